@@ -1,0 +1,1 @@
+"""The detectors that ICL is compared with, one a file."""

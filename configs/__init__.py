@@ -1,0 +1,1 @@
+"""Hydra configuration groups: dataset, method, protocol and experiment."""

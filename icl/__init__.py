@@ -1,0 +1,35 @@
+"""Anomaly detection for tabular data with Internal Contrastive Learning."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from icl import datasets as datasets
+    from icl.detector import Detector as Detector
+    from icl.errors import IclError as IclError
+    from icl.methods import make_detector as make_detector
+    from icl.model.estimator import ICL as ICL
+    from icl.persistence import load as load
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that `icl --help` does not wait for PyTorch.
+_HOMES = {
+    "Detector": "icl.detector",
+    "ICL": "icl.model.estimator",
+    "IclError": "icl.errors",
+    "load": "icl.persistence",
+    "make_detector": "icl.methods",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("icl.datasets")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'icl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "datasets", "__version__"])

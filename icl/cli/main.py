@@ -1,0 +1,40 @@
+"""Dispatch to a subcommand, and turn expected failures into a message and an exit status."""
+
+import sys
+from importlib import import_module
+
+from icl import __version__
+from icl.errors import IclError, unknown_name
+
+# Each name is a module of icl.cli with `main(argv: list[str]) -> int`.
+COMMANDS = {
+    "score": "rank the rows of a table by how odd they are, with reasons",
+    "fit": "fit a detector to a table and save it",
+    "select": "rank detectors on a table without labels",
+    "reproduce": "run what a table or figure of the papers lacks, then draw it",
+    "run": "run one method on one dataset, or a sweep with -m",
+    "report": "draw tables and figures from stored runs; never trains",
+    "data": "list, fetch or verify the benchmark datasets",
+}
+
+
+def usage() -> str:
+    commands = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+    return f"usage: icl COMMAND [ARGUMENTS]\n\n{commands}\n\nSee icl COMMAND --help for each."
+
+
+def main(argv: list[str] | None = None) -> int:
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command in ("-h", "--help", "--version"):
+        print(f"icl-anomaly {__version__}" if command == "--version" else usage())
+        return 0
+    try:
+        if command not in COMMANDS:
+            raise unknown_name("command", command, COMMANDS)
+        return int(import_module(f"icl.cli.{command}").main(arguments))
+    except IclError as error:
+        print(f"icl: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("icl: interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,1 @@
+"""The catalogue of benchmark datasets, their verified download and their recipes."""

@@ -1,0 +1,1 @@
+"""Splits, metrics, significance tests and label-free criteria, as functions of arrays."""

@@ -1,0 +1,1 @@
+"""Plan the missing runs, execute them and store their records."""

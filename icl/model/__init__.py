@@ -1,0 +1,1 @@
+"""Internal Contrastive Learning: the plain version and the engines tested against it."""

@@ -1,0 +1,1 @@
+"""Tables, figures and pages, as pure functions of run records."""

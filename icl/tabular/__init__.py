@@ -1,0 +1,1 @@
+"""Users' own tables: read, encode, score and write."""
