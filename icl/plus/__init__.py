@@ -1,0 +1,1 @@
+"""`icl_plus`, the general-purpose default detector. docs/icl-plus.md describes and measures it."""
