@@ -1,6 +1,7 @@
 """The one contract for detectors: a scikit-learn estimator whose higher scores are more anomalous."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from icl.arrays import Array, Floats
 from icl.errors import InputError, TrainingError
+from icl.explain import Explanation, counterfactuals, reference_rows
 from icl.validation import as_matrix, check_same_columns, column_names
 
 
@@ -47,6 +49,7 @@ class Detector(BaseEstimator, ABC):
             delattr(self, learned)
         self._fit(rows)
         self.training_rows_: Floats | None = rows
+        self.reference_rows_ = reference_rows(rows)
         self.n_features_in_ = d
         if (names := column_names(X)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -66,6 +69,23 @@ class Detector(BaseEstimator, ABC):
                 raise AttributeError("This saved model holds no training rows. Use decision_function(X).")
             self.training_scores_ = self._checked(self._score_training_rows(self.training_rows_))
         return self.training_scores_
+
+    def explain(self, X: Any) -> Floats:
+        """Each column's share of each row's score: shape (n, d), in X's column order, rows adding up to 1.
+
+        A column's share is how far the score falls when that column alone gets an ordinary value.
+        """
+        return self.counterfactuals(X).shares
+
+    def counterfactuals(self, X: Any, groups: Sequence[Sequence[int]] | None = None) -> Explanation:
+        """What `explain` is computed from, with the expected values; `groups` of columns change together."""
+        rows = self._rows_to_score(X)
+        if self.batch_dependent:
+            raise InputError(
+                f"{type(self).__name__} cannot explain a row: its score depends on the rows scored with it. "
+                "Use a method that scores each row by itself, or this one's frozen or fitted mode."
+            )
+        return counterfactuals(lambda x: self._checked(self._score(x)), rows, self.reference_rows_, groups)
 
     def score_with_details(self, X: Any) -> tuple[Floats, dict[str, Floats]]:
         """The scores, and any per-row arrays behind them that a run record should summarise."""
@@ -109,7 +129,7 @@ class Detector(BaseEstimator, ABC):
         scores = np.asarray(scores, dtype=np.float64)
         if not np.isfinite(scores).all():
             raise TrainingError(
-                f"{type(self).__name__} gave row {np.argmin(np.isfinite(scores))} a score that is not finite. "
+                f"{type(self).__name__} gave row {np.argmin(np.isfinite(scores))} a non-finite score. "
                 "Its values may be too large to compute with: rescale the columns."
             )
         return scores
