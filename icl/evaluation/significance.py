@@ -1,0 +1,124 @@
+"""Whether differences between methods are more than chance. Higher scores are better throughout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+ALPHA = 0.05
+# Scores that differ by rounding error alone are ties.
+_DECIMALS = 9
+# The exact distribution costs the cube of the number of pairs; by here the normal one is as good.
+_MOST_EXACT_PAIRS = 100
+
+
+@dataclass(frozen=True)
+class Paired:
+    """The outcome of comparing two methods pair by pair."""
+
+    wins: int
+    ties: int
+    losses: int
+    #: Two-sided.
+    p: float
+    #: Whether the first method's wins outweigh its losses, in the ranks that the test uses.
+    ahead: bool
+
+    @property
+    def pairs(self) -> int:
+        return self.wins + self.ties + self.losses
+
+    @property
+    def smallest_p(self) -> float:
+        """The p that winning every untied pair would give: above the level, there are too few pairs."""
+        return min(1.0, 2.0 ** (1 - self.wins - self.losses))
+
+
+@dataclass(frozen=True)
+class Friedman:
+    """Whether any of several methods differ over datasets, and by how much two mean ranks must."""
+
+    statistic: float
+    p: float
+    #: Shape (methods,); 1 is best.
+    mean_ranks: NDArray[np.float64]
+    #: Nemenyi's, at level `ALPHA`.
+    critical_difference: float
+
+
+def wilcoxon(a: ArrayLike, b: ArrayLike) -> Paired:
+    """Wilcoxon's signed-rank test of paired scores, each of shape (pairs,). Tied pairs are left out.
+
+    The p-value is exact even when differences repeat, as they do for F1 with few anomalies. There SciPy
+    turns to the normal approximation, which is far off in the tail that the paper's claims are about.
+    """
+    differences = np.round(np.asarray(a, dtype=float) - np.asarray(b, dtype=float), _DECIMALS)
+    untied = differences[differences != 0]
+    # Doubled, so that averaged ranks are whole numbers.
+    ranks = np.rint(2 * stats.rankdata(np.abs(untied))).astype(int)
+    won, lost = int(ranks[untied > 0].sum()), int(ranks[untied < 0].sum())
+    if len(untied) > _MOST_EXACT_PAIRS:
+        p = float(stats.wilcoxon(untied).pvalue)
+    else:
+        p = min(1.0, 2 * float(_signed_rank_distribution(ranks)[: min(won, lost) + 1].sum()))
+    wins = int((untied > 0).sum())
+    return Paired(wins, len(differences) - len(untied), len(untied) - wins, p, ahead=won > lost)
+
+
+def _signed_rank_distribution(ranks: NDArray[np.int_]) -> NDArray[np.float64]:
+    """The probability of each sum of ranks, when every rank counts on the toss of a coin."""
+    chances = np.zeros(ranks.sum() + 1)
+    chances[0] = 1.0
+    for rank in ranks:
+        chances = (chances + np.roll(chances, rank)) / 2
+    return chances
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Holm's correction of a family of p-values, of shape (tests,), in their own order."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def bootstrap_interval(values: ArrayLike, seed: int = 0, resamples: int = 10_000) -> tuple[float, float]:
+    """The 95 % percentile interval of the mean of `values`, of shape (n,). Unbounded for fewer than two."""
+    sample = np.asarray(values, dtype=float)
+    if len(sample) < 2:
+        return -np.inf, np.inf
+    draws = np.random.default_rng(seed).integers(len(sample), size=(resamples, len(sample)))
+    low, high = np.quantile(sample[draws].mean(axis=1), [ALPHA / 2, 1 - ALPHA / 2])
+    return float(low), float(high)
+
+
+def ranks(scores: ArrayLike) -> NDArray[np.float64]:
+    """Each method's rank on each dataset, for scores of shape (datasets, methods).
+
+    The best is 1, ties share their ranks, and a missing score (NaN) comes last, as in the paper.
+    """
+    rounded = np.round(np.asarray(scores, dtype=float), _DECIMALS)
+    return stats.rankdata(np.where(np.isnan(rounded), np.inf, -rounded), axis=1)
+
+
+def mean_ranks(scores: ArrayLike) -> NDArray[np.float64]:
+    """The mean of `ranks` over datasets, of shape (methods,)."""
+    return ranks(scores).mean(axis=0)
+
+
+def friedman(scores: ArrayLike) -> Friedman:
+    """Friedman's test, corrected for ties, on scores of shape (datasets, methods), for two methods or more."""
+    ranked = ranks(scores)
+    datasets, methods = ranked.shape
+    centred = ranked - (methods + 1) / 2
+    spread = (centred**2).sum()
+    statistic = float((methods - 1) * (centred.sum(axis=0) ** 2).sum() / spread) if spread else 0.0
+    quantile = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / np.sqrt(2)
+    return Friedman(
+        statistic,
+        float(stats.chi2.sf(statistic, methods - 1)),
+        ranked.mean(axis=0),
+        float(quantile * np.sqrt(methods * (methods + 1) / (6 * datasets))),
+    )

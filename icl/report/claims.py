@@ -1,0 +1,20 @@
+"""The rules that all claims share."""
+
+from icl.report.outputs import Claim, Verdict
+
+#: A mean of fewer splits has no usable uncertainty, and decides nothing about one dataset.
+MIN_SPLITS = 3
+
+
+def above(low: float, high: float, threshold: float = 0.0) -> Verdict:
+    """Whether a quantity known to lie between `low` and `high` exceeds `threshold`."""
+    if low > threshold:
+        return "holds"
+    return "does not hold" if high < threshold else "undecided"
+
+
+def undecided(
+    source: str, statement: str, published: str, rule: str, why: str, paper: str = "Shenkar & Wolf"
+) -> Claim:
+    """A claim that the stored runs cannot test, for the reason `why`."""
+    return Claim(source, statement, published, "–", why, "undecided", rule, paper)

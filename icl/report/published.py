@@ -1,0 +1,45 @@
+"""The numbers that Shenkar & Wolf print in Tables 1, 2, 3 and 6. None of them is a result of ours."""
+
+import csv
+from importlib import resources
+
+from icl.report.outputs import PaperValue
+
+_ROWS = list(
+    csv.DictReader((resources.files("icl.report") / "published.csv").read_text("utf-8").splitlines())
+)
+_CELLS: dict[tuple[bool, str, str, str], PaperValue] = {
+    (row["table"] == "1", row["dataset"], row["method"], row["metric"]): (
+        float(row["mean"]),
+        float(row["sd"]) if row["sd"] else None,
+    )
+    for row in _ROWS
+    if row["mean"]
+}
+
+#: The 30 datasets in the order of Table 2.
+DATASETS = tuple(dict.fromkeys(row["dataset"] for row in _ROWS if row["table"] == "2"))
+DEEP_BASELINES = (
+    "drocc_thyroid",
+    "drocc_arrhythmia",
+    "drocc_abalone",
+    "goad_thyroid",
+    "goad_kddrev",
+    "goad_kdd",
+)
+CLASSICAL_BASELINES = ("copod", "iforest", "knn", "pidforest", "rrcf")
+BASELINES = (*DEEP_BASELINES, *CLASSICAL_BASELINES)
+#: The twelve methods of Tables 2 and 3.
+METHODS = (*BASELINES, "icl")
+#: Appendix C: KNN's mean F1 over the 30 datasets, by its number of neighbours.
+KNN_F1_BY_K = {1: 67.1, 2: 66.3, 5: 67.7, 10: 66.8, 20: 66.4}
+
+
+def cell(dataset: str, method: str, metric: str = "f1") -> PaperValue | None:
+    """The mean and SD in Table 2 or 3 (F1) or Table 6 (AUC), or None where the paper has no value."""
+    return _CELLS.get((False, dataset, method, metric))
+
+
+def table1_cell(dataset: str, method: str) -> PaperValue | None:
+    """Table 1's F1, where "goad" and "drocc" each stand for one configuration a dataset."""
+    return _CELLS.get((True, dataset, method, "f1"))

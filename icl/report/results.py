@@ -1,0 +1,112 @@
+"""Select and summarise records, without ever mixing two variants or two protocols."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from statistics import fmean
+from typing import Any
+
+from icl.harness.record import Record, Run
+from icl.report import published
+from icl.report.outputs import Cell, PaperValue, Score
+
+Settings = Mapping[str, Any] | None
+SUBSAMPLED = "‡"
+FAILED = "!"
+
+_PAPER_POSITION = {name: position for position, name in enumerate(published.DATASETS)}
+
+
+class Results:
+    """Records, indexed by dataset, method and variant.
+
+    In every method, `settings` and `protocol` are those of a `Run`: the changes to the method's
+    defaults and to the paper's protocol. A setting given with its default value is ignored.
+    """
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._finished: dict[tuple[str, str], dict[str, dict[int, Record]]] = defaultdict(dict)
+        self._failed: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+        for record in records:
+            run = record.run
+            if record.status == "finished":
+                self._finished[run.method, run.variant].setdefault(run.dataset, {})[run.seed] = record
+            else:
+                self._failed[run.method, run.variant, run.dataset].add(run.seed)
+
+    def runs(
+        self, dataset: str, method: str, settings: Settings = None, protocol: Settings = None
+    ) -> list[Record]:
+        """The finished runs, one a seed, in the order of their seeds."""
+        by_seed = self._finished.get(_key(method, settings, protocol), {}).get(dataset, {})
+        return [by_seed[seed] for seed in sorted(by_seed)]
+
+    def values(
+        self,
+        dataset: str,
+        method: str,
+        settings: Settings = None,
+        protocol: Settings = None,
+        metric: str = "f1",
+    ) -> dict[int, float]:
+        """One metric by seed."""
+        runs = self.runs(dataset, method, settings, protocol)
+        return {record.run.seed: record.metrics[metric] for record in runs if metric in record.metrics}
+
+    def score(
+        self,
+        dataset: str,
+        method: str,
+        settings: Settings = None,
+        protocol: Settings = None,
+        metric: str = "f1",
+        paper: PaperValue | None = None,
+        form: str = ".1f",
+    ) -> Score:
+        """A table cell, marked if a run subsampled its rows or failed."""
+        runs = self.runs(dataset, method, settings, protocol)
+        failed = self._failed.get((*_key(method, settings, protocol), dataset), set())
+        mark = SUBSAMPLED * any(record.diagnostics.get("subsampled") for record in runs)
+        mark += FAILED * bool(failed - {record.run.seed for record in runs})
+        values = (record.metrics[metric] for record in runs if metric in record.metrics)
+        return replace(Score.of(values, paper, form), mark=mark)
+
+    def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
+        """The datasets that have a finished run."""
+        return in_paper_order(self._finished.get(_key(method, settings, protocol), {}))
+
+
+def in_paper_order(datasets: Iterable[str]) -> list[str]:
+    """The paper's datasets as it lists them, then the others by name."""
+    return sorted(set(datasets), key=lambda name: (_PAPER_POSITION.get(name, len(_PAPER_POSITION)), name))
+
+
+def mean_row(label: str, rows: Sequence[Sequence[Cell]]) -> list[Cell]:
+    """A footer of column means for rows that start with a dataset's name.
+
+    Only rows without a gap count, so every mean, the paper's too, covers the same datasets.
+    """
+    complete = [row for row in rows if all(cell.mean is not None for cell in row if isinstance(cell, Score))]
+    means: list[Cell] = []
+    for position in range(1, len(rows[0]) if rows else 0):
+        scores = [cell for row in complete if isinstance(cell := row[position], Score)]
+        ours = [score.mean for score in scores if score.mean is not None]
+        theirs = [score.paper for score in scores if score.paper is not None]
+        paper = fmean(theirs) if scores and len(theirs) == len(scores) else None
+        means.append(Score(fmean(ours), paper=paper, form=scores[0].form) if scores else None)
+    return [f"{label} of {len(complete)}", *means]
+
+
+def _key(method: str, settings: Settings, protocol: Settings) -> tuple[str, str]:
+    defaults = method_defaults(method) if settings else {}
+    changed = {key: value for key, value in (settings or {}).items() if defaults.get(key, ...) != value}
+    return method, Run("", method, 0, changed, dict(protocol or {})).variant
+
+
+@cache
+def method_defaults(method: str) -> dict[str, Any]:
+    """A shipped method's default settings; nothing is known of a user's method."""
+    from icl.methods import method_config, method_names
+
+    return method_config(method) if method in method_names() else {}
