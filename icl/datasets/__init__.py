@@ -1,1 +1,31 @@
-"""The catalogue of benchmark datasets, their verified download and their recipes."""
+"""The benchmark datasets and users' labelled files, by name or path.
+
+>>> data = load("wine")
+>>> data.X.shape, int(data.y.sum())
+((129, 13), 10)
+"""
+
+from icl.datasets.availability import Availability, Missing, MissingDataError, describe_missing, fetch
+from icl.datasets.catalogue import Entry, Shape, Source, entry, expand, names, suite, suite_names
+from icl.datasets.loading import Dataset, checksum, load
+from icl.datasets.user_file import is_file_source
+
+__all__ = [
+    "Availability",
+    "Dataset",
+    "Entry",
+    "Missing",
+    "MissingDataError",
+    "Shape",
+    "Source",
+    "checksum",
+    "describe_missing",
+    "entry",
+    "expand",
+    "fetch",
+    "is_file_source",
+    "load",
+    "names",
+    "suite",
+    "suite_names",
+]

@@ -1,0 +1,140 @@
+"""What is known of each dataset without loading it. The facts are in catalogue.csv and files.csv."""
+
+import csv
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module, resources
+from importlib.util import find_spec
+from os import PathLike
+from typing import Any, NamedTuple
+
+from icl.arrays import Array
+from icl.datasets.download import RemoteFile
+from icl.datasets.user_file import UserFile, is_file_source
+from icl.errors import InputError, unknown_name
+
+#: A catalogue name, the path of a labelled file, or the keys of configs/dataset/file.yaml.
+Source = str | PathLike[str] | Mapping[str, Any]
+
+
+class Shape(NamedTuple):
+    rows: int
+    features: int
+    anomalies: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One dataset: where it comes from and what it should look like."""
+
+    name: str
+    suite: str
+    #: A key of `recipes.RECIPES`; empty for synthetic sets and users' files.
+    recipe: str = ""
+    files: tuple[RemoteFile, ...] = ()
+    #: What `load` must return.
+    shape: Shape | None = None
+    #: What the paper that used the dataset prints.
+    paper_shape: Shape | None = None
+    #: Why ours differs from the paper's.
+    note: str = ""
+    #: The loader has only been tested on files made to the published description.
+    untried: bool = False
+    user_file: UserFile | None = None
+
+    @property
+    def seeded(self) -> bool:
+        """Whether the rows depend on the seed. If not, one load serves every seed."""
+        return self.recipe == "kddrev" or self.suite == "synthetic"
+
+
+def names() -> list[str]:
+    """Every dataset that can be loaded by name."""
+    return list(_entries())
+
+
+def suite_names() -> list[str]:
+    """The names that `suite` accepts."""
+    return list(dict.fromkeys(known.suite for known in _entries().values()))
+
+
+def suite(name: str) -> list[str]:
+    """The datasets of "paper", "goix", "adbench" or "synthetic", cheapest first."""
+    if name not in suite_names():
+        raise unknown_name("suite", name, suite_names())
+    return [known.name for known in _entries().values() if known.suite == name]
+
+
+def expand(items: str | Iterable[str]) -> list[str]:
+    """Replace each suite's name by its datasets, without repeats."""
+    expanded: list[str] = []
+    for item in [items] if isinstance(items, str) else items:
+        expanded += suite(item) if item in suite_names() else [item]
+    return list(dict.fromkeys(expanded))
+
+
+def entry(source: Source) -> Entry:
+    """Resolve a name, a path or a dataset config, reading no data."""
+    if isinstance(source, Mapping):
+        if set(source) == {"name"}:
+            return entry(str(source["name"]))
+        return _user_entry(UserFile.from_config(source))
+    if source in _entries():
+        return _entries()[str(source)]
+    if isinstance(source, PathLike) or is_file_source(str(source)):
+        return _user_entry(UserFile.from_config({"path": source}))
+    raise unknown_name("dataset", source, names())
+
+
+def synthetic_generators() -> dict[str, Callable[[int], tuple[Array, Array]]]:
+    """Functions from a seed to (X, y), by dataset name."""
+    module = "icl.datasets.synthetic"
+    return import_module(module).GENERATORS if find_spec(module) else {}
+
+
+def _user_entry(file: UserFile) -> Entry:
+    # Reports go by name, so a user's wine.csv must never pass for the paper's wine.
+    if file.name in _entries():
+        raise InputError(
+            f"The name {file.name!r} belongs to a benchmark dataset. Give your file another name."
+        )
+    name = file.name or (file.path.name if file.path.stem in _entries() else file.path.stem)
+    return Entry(name, suite="", user_file=file)
+
+
+@cache
+def _entries() -> dict[str, Entry]:
+    files = {
+        row["name"]: RemoteFile(
+            name=row["name"],
+            urls=tuple(row["urls"].split()),
+            sha256=row["sha256"] or None,
+            size=int(row["bytes"]) if row["bytes"] else None,
+            arff_rows=int(row["arff_rows"]) if row["arff_rows"] else None,
+        )
+        for row in _read_table("files.csv")
+    }
+    listed = [
+        Entry(
+            name=row["name"],
+            suite=row["suite"],
+            recipe=row["recipe"],
+            files=tuple(files[name] for name in row["files"].split()),
+            shape=_shape(row, ""),
+            paper_shape=_shape(row, "paper_"),
+            note=row["note"],
+            untried=bool(row["untried"]),
+        )
+        for row in _read_table("catalogue.csv")
+    ]
+    listed += [Entry(name, "synthetic") for name in synthetic_generators()]
+    return {known.name: known for known in listed}
+
+
+def _shape(row: dict[str, str], prefix: str) -> Shape | None:
+    return Shape(*(int(row[prefix + field]) for field in Shape._fields)) if row[prefix + "rows"] else None
+
+
+def _read_table(name: str) -> list[dict[str, str]]:
+    return list(csv.DictReader((resources.files("icl.datasets") / name).read_text("utf-8").splitlines()))

@@ -1,0 +1,178 @@
+"""Bring files into the data folder. A file gets its name only once it is verified."""
+
+import hashlib
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from icl.datasets import network
+from icl.errors import IclError
+from icl.files import atomic_path
+from icl.paths import data_dir
+
+TIMEOUT_SECONDS = 30
+ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A file of the catalogue."""
+
+    #: Its path within the data folder and within a mirror.
+    name: str
+    #: Upstream first, then the pinned mirrors. "archive.zip#member" names a file inside an archive.
+    urls: tuple[str, ...]
+    sha256: str | None
+    size: int | None = None
+    #: For a file with no published checksum: how many data rows it must hold.
+    arff_rows: int | None = None
+
+    @property
+    def path(self) -> Path:
+        return data_dir() / self.name
+
+
+class _SourceFailed(Exception):
+    """One source did not deliver the file; the next may."""
+
+
+def sha256_of(path: Path) -> str:
+    """The hexadecimal digest of a file."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise IclError(
+            f"Cannot read {path}: {error.strerror}. Check the path and its permissions."
+        ) from error
+
+
+def defect(file: RemoteFile, path: Path) -> str | None:
+    """What is wrong with the copy of `file` at `path`, or None if it is sound."""
+    digest = sha256_of(path)
+    if digest == file.sha256:
+        return None
+    content = path.read_bytes()
+    if content[:1000].lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        return "is an HTML page, not data"
+    if file.size is not None and len(content) < file.size:
+        return f"is truncated ({len(content):,} of {file.size:,} bytes)"
+    if file.sha256 is not None:
+        return f"has the wrong checksum (SHA-256 {digest[:12]}..., expected {file.sha256[:12]}...)"
+    lines = (line.strip() for line in content.splitlines())
+    rows = sum(1 for line in lines if line and not line.startswith((b"@", b"%")))
+    if rows != file.arff_rows:
+        return f"is truncated or another file ({rows:,} data rows, expected {file.arff_rows:,})"
+    return None
+
+
+def obtain(
+    files: Iterable[RemoteFile], on_download: Callable[[RemoteFile], None] | None = None
+) -> dict[RemoteFile, list[str]]:
+    """Make sure that each file lies verified at its `path`. Returns those that do not, with the causes.
+
+    The order is the data folder, ICL_DATA_MIRROR, upstream, the pinned mirrors.
+    """
+    lacking: dict[RemoteFile, list[str]] = {}
+    for file in dict.fromkeys(files):
+        if not os.path.isfile(file.path):
+            lacking[file] = []
+        elif problem := defect(file, file.path):
+            lacking[file] = [f"the copy at {file.path} {problem}"]
+
+    def try_sources(file: RemoteFile, sources: Iterable[str | Path]) -> None:
+        for source in sources:
+            try:
+                _require_available(source)
+                if on_download:
+                    on_download(file)
+                _install(file, source)
+            except _SourceFailed as failure:
+                if str(failure) not in lacking[file]:
+                    lacking[file].append(str(failure))
+            else:
+                del lacking[file]
+                return
+
+    for file in list(lacking):
+        try_sources(file, _in_mirror(file))
+    # Only now, so that a complete mirror means no contact with anyone else.
+    network.probe(url for file in lacking for url in file.urls)
+    for file in list(lacking):
+        try_sources(file, file.urls)
+    return lacking
+
+
+def _in_mirror(file: RemoteFile) -> list[str | Path]:
+    mirror = os.environ.get("ICL_DATA_MIRROR", "")
+    if not mirror:
+        return []
+    if mirror.lower().startswith(("http://", "https://")):
+        return [f"{mirror.rstrip('/')}/{file.name}"]
+    if mirror.startswith("file://"):
+        mirror = url2pathname(urlsplit(mirror).path)
+    return [Path(mirror).expanduser() / file.name]
+
+
+def _require_available(source: str | Path) -> None:
+    if isinstance(source, Path):
+        if not os.path.isfile(source):
+            raise _SourceFailed(f"ICL_DATA_MIRROR has no {source}")
+    elif network.offline_requested():
+        raise _SourceFailed("ICL_OFFLINE forbids downloads")
+    elif not network.reachable(source):
+        raise _SourceFailed(f"{_host(source)} cannot be reached")
+
+
+def _install(file: RemoteFile, source: str | Path) -> None:
+    with atomic_path(file.path) as temporary:
+        if isinstance(source, Path):
+            if not os.access(source, os.R_OK):
+                raise _SourceFailed(f"{source} is not readable")
+            shutil.copyfile(source, temporary)
+        else:
+            url, _, member = source.partition("#")
+            _download(url, temporary)
+            if member:
+                _replace_by_member(temporary, member, _host(url))
+        if problem := defect(file, temporary):
+            where = f"at {source}" if isinstance(source, Path) else f"from {_host(source)}"
+            raise _SourceFailed(f"the copy {where} {problem}")
+
+
+def _download(url: str, target: Path) -> None:
+    import pooch
+    import requests
+
+    for _ in range(ATTEMPTS):
+        try:
+            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(url, str(target), None)
+            return
+        except requests.HTTPError as error:
+            status = error.response.status_code if error.response is not None else 500
+            cause = f"answered with HTTP {status}"
+            if status < 500:
+                break
+        except requests.RequestException:
+            cause = "broke off the transfer, leaving it truncated"
+    raise _SourceFailed(f"{_host(url)} {cause}")
+
+
+def _replace_by_member(archive: Path, member: str, host: str) -> None:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            content = opened.read(member)
+    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        raise _SourceFailed(f"{host} did not send an archive that holds {member}") from error
+    archive.write_bytes(content)
+
+
+def _host(url: str) -> str:
+    """Without any password, which must not reach a message or a record."""
+    return urlsplit(url).netloc.rpartition("@")[2]

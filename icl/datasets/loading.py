@@ -1,0 +1,101 @@
+"""Turn a name or a path into arrays."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+
+from icl.arrays import Floats, Ints
+from icl.datasets.availability import MissingDataError, describe_missing, fetch
+from icl.datasets.catalogue import Entry, Shape, Source, entry, synthetic_generators
+from icl.datasets.download import sha256_of
+from icl.datasets.formats import Labelled
+from icl.errors import InputError
+
+#: Raise a recipe's number whenever a change alters its arrays, so that stored runs on it are not reused.
+RECIPE_REVISIONS: dict[str, int] = {}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A labelled table."""
+
+    name: str
+    #: Finite float64 values of shape (n, d), unscaled.
+    X: Floats
+    #: Shape (n,); 1 is an anomaly, 0 a normal row.
+    y: Ints
+    feature_names: list[str]
+    #: Identifies the files and the recipe; with the seed it determines X and y.
+    checksum: str
+
+
+def load(source: Source, seed: int = 0) -> Dataset:
+    """Load a dataset, downloading and verifying its files if need be.
+
+    Parameters
+    ----------
+    source : str, path or mapping
+        One of `names()`; a labelled .csv, .mat, .npz or .parquet file; or a mapping with the keys
+        of configs/dataset/file.yaml.
+    seed : int
+        Draws kddrev's anomalies and the synthetic sets. Other datasets ignore it.
+
+    Raises
+    ------
+    MissingDataError
+        If a file cannot be had. No other data is ever put in its place.
+    """
+    known = entry(source)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    _require_files(source)
+    X, y, feature_names = _read(known, seed)
+    shape = Shape(X.shape[0], X.shape[1], int(np.count_nonzero(y)))
+    if known.shape is not None and shape != known.shape:
+        paths = ", ".join(str(file.path) for file in known.files)
+        raise InputError(
+            f"{known.name} has {tuple(shape)} rows, features and anomalies, but should have "
+            f"{tuple(known.shape)}. Delete {paths} and fetch it again."
+        )
+    return Dataset(
+        name=known.name,
+        X=np.ascontiguousarray(X, dtype=np.float64),
+        y=np.asarray(y, dtype=np.int8),
+        feature_names=list(feature_names or (f"x{j}" for j in range(shape.features))),
+        checksum=checksum(source),
+    )
+
+
+def checksum(source: Source) -> str:
+    """`load(source).checksum`, without loading. Files with a published checksum need not be present."""
+    known = entry(source)
+    facts: list[object]
+    if known.user_file:
+        facts = known.user_file.identity()
+    elif known.suite == "synthetic":
+        facts = [known.name, import_module("icl.datasets.synthetic").REVISION]
+    else:
+        if any(file.sha256 is None for file in known.files):
+            _require_files(source)
+        digests = [file.sha256 or sha256_of(file.path) for file in known.files]
+        facts = [known.recipe, RECIPE_REVISIONS.get(known.recipe, 1), *digests]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+
+
+def _require_files(source: Source) -> None:
+    if missing := fetch([source]).missing:
+        raise MissingDataError(describe_missing(missing))
+
+
+def _read(known: Entry, seed: int) -> Labelled:
+    if known.user_file:
+        return known.user_file.read()
+    if known.suite == "synthetic":
+        return Labelled(*synthetic_generators()[known.name](seed))
+    from icl.datasets.recipes import RECIPES
+
+    paths = [file.path for file in known.files]
+    return RECIPES[known.recipe](*paths, seed=seed) if known.seeded else RECIPES[known.recipe](*paths)
