@@ -71,11 +71,11 @@ class Architecture:
             for i in range(depth + 1)
         ]
 
-    def window_columns(self) -> tuple[Tensor, Tensor]:
+    def window_columns(self, device: torch.device | None = None) -> tuple[Tensor, Tensor]:
         """Column numbers of each window a, (m, k), and of its complement b, (m, d - k)."""
-        start = torch.arange(self.m)[:, None]
-        rest = torch.arange(self.d - self.k)
-        return start + torch.arange(self.k), rest + self.k * (rest >= start)
+        start = torch.arange(self.m, device=device)[:, None]
+        rest = torch.arange(self.d - self.k, device=device)
+        return start + torch.arange(self.k, device=device), rest + self.k * (rest >= start)
 
 
 def default_k(d: int) -> int:

@@ -63,7 +63,7 @@ def contrast(architecture: Architecture, f: Tensor, g: Tensor, other_rows: Tenso
 
 def window_losses(architecture: Architecture, weights: Weights, x: Tensor, training: bool) -> Tensor:
     """The loss of each window of each row: (n, d) to (n, m). Training updates the running statistics."""
-    a_columns, b_columns = (columns.to(x.device) for columns in architecture.window_columns())
+    a_columns, b_columns = architecture.window_columns(x.device)
 
     def embed(side: Side, parts: Tensor) -> Tensor:
         return normalise(architecture, encode(architecture, weights, side, parts, training))

@@ -1,0 +1,50 @@
+"""Pick the engine that trains or scores one pair of networks at a time."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from icl.devices import Precision, resolve_device, resolve_precision
+from icl.model.architecture import Architecture, Weights
+from icl.model.plain import PlainEngine
+
+
+class Engine(Protocol):
+    """One pair of networks and its optimiser. `PlainEngine` is the reference."""
+
+    def step(self, batch: Tensor) -> float: ...
+    def window_losses(self, x: Tensor) -> Tensor: ...
+    def weights(self) -> Weights: ...
+    def optimiser_state(self) -> dict[str, Tensor]: ...
+    def load_optimiser_state(self, state: dict[str, Tensor]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Where and how to compute. `engine` is "plain", "cpu" or "stacked"."""
+
+    engine: str
+    device: torch.device
+    precision: Precision
+    threads: int
+
+    def open(self, architecture: Architecture, weights: Weights, threads: int) -> Engine:
+        if self.engine == "cpu":
+            from icl.model.cpu.engine import CpuEngine
+
+            return CpuEngine(architecture, weights, self.precision, threads)
+        return PlainEngine(architecture, {name: w.to(self.device) for name, w in weights.items()})
+
+
+def choose_backend(
+    architecture: Architecture, engine: str, device: str, precision: str, n_jobs: int | None
+) -> Backend:
+    place = resolve_device(device)
+    resolved = resolve_precision(precision, place)
+    threads = torch.get_num_threads() if n_jobs in (None, -1) else int(n_jobs or 1)
+    if engine == "auto":
+        engine = "stacked" if place.type == "cuda" else "cpu" if architecture.is_standard else "plain"
+    has_kernels = engine != "plain" and architecture.is_standard
+    return Backend(engine, place, resolved if has_kernels else "float32", threads)

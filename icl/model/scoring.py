@@ -1,0 +1,29 @@
+"""Window losses of trained repeats, in memory bounded by a block of rows."""
+
+from collections.abc import Iterator
+
+import torch
+from torch.nn import functional
+
+from icl.arrays import Floats, Ints
+from icl.model.architecture import Architecture, Weights
+from icl.model.engines import Backend
+
+_WINDOWS_PER_BLOCK = {"cpu": 2**19, "plain": 2**13, "stacked": 2**17}
+
+
+def window_loss_blocks(
+    architecture: Architecture, weights: list[Weights], permutations: Ints, X: Floats, backend: Backend
+) -> Iterator[tuple[slice, int, Floats]]:
+    """Yield (rows of X, repeat, their float32 losses of shape (rows, m)) until X is covered."""
+    size = max(1, _WINDOWS_PER_BLOCK[backend.engine] // architecture.m)
+    for repeat, permutation in enumerate(permutations):
+        engine = backend.open(architecture, weights[repeat], backend.threads)
+        columns = torch.tensor(permutation, device=backend.device)
+        for start in range(0, len(X), size):
+            block = torch.tensor(X[start : start + size], dtype=torch.float32).to(backend.device)[:, columns]
+            n = len(block)
+            if backend.engine != "cpu":
+                # BLAS picks its kernel by shape: one shape keeps a row's rounding the same in any batch.
+                block = functional.pad(block, (0, 0, 0, size - n))
+            yield slice(start, start + n), repeat, engine.window_losses(block)[:n].cpu().numpy()
