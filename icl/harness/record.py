@@ -1,10 +1,22 @@
 """What one run is, and what is kept of it."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 
-@dataclass(frozen=True)
+def canonical(value: Any) -> str:
+    """JSON that is the same for equal values. It tells 1 from 1.0, as some detectors do."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: Any, length: int = 12) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()[:length]
+
+
+@dataclass(frozen=True, eq=False)
 class Run:
     """One method on one split of one dataset."""
 
@@ -21,6 +33,24 @@ class Run:
         """Empty for a method's defaults under the paper's protocol; runs of two variants are never averaged."""
         changes = {**self.settings, **{f"protocol.{key}": value for key, value in self.protocol.items()}}
         return ",".join(f"{key}={changes[key]}" for key in sorted(changes))
+
+    @property
+    def label(self) -> str:
+        """The run as messages name it."""
+        variant = f" ({self.variant})" if self.variant else ""
+        return f"{self.method}{variant} on {self.dataset}, seed {self.seed}"
+
+    @cached_property
+    def key(self) -> tuple[str, str, str, int]:
+        """Equal for equal runs, and the order in which runs are listed."""
+        changes = canonical([self.settings, self.protocol]) if self.settings or self.protocol else ""
+        return self.dataset, self.method, changes, self.seed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
 
 @dataclass(frozen=True)
@@ -43,3 +73,7 @@ class Record:
     #: commit, machine, versions and the like.
     provenance: dict[str, Any]
     error: str | None = None
+    #: What the method's name stood for: its `target`, all its `settings` and its `revision`.
+    definition: dict[str, Any] = field(default_factory=dict)
+    #: The configuration of each measure that was taken.
+    measures: dict[str, Any] = field(default_factory=dict)

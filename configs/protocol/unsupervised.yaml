@@ -1,0 +1,2 @@
+# Fit on all rows, anomalies included, and score those same rows.
+setting: unsupervised

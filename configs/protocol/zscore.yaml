@@ -1,0 +1,2 @@
+# Standardise each column by its training mean and SD.
+scaling: zscore

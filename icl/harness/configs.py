@@ -1,0 +1,59 @@
+"""Find configuration files: the user's own folder first, then the shipped ones."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+from yaml import YAMLError
+
+import icl.configs
+from icl.errors import InputError, unknown_name
+
+CONFIG_DIR = "ICL_CONFIG_DIR"
+
+
+def user_config_dir() -> Path | None:
+    value = os.environ.get(CONFIG_DIR)
+    return Path(value).expanduser().absolute() if value else None
+
+
+def config_files(group: str) -> dict[str, Path]:
+    """The files of a group such as `method`, by name."""
+    folders = [Path(icl.configs.__file__).parent, user_config_dir()]
+    return {
+        file.stem: file for folder in folders if folder for file in sorted((folder / group).glob("*.yaml"))
+    }
+
+
+def read_config(group: str, name: str) -> dict[str, Any]:
+    """One file's content, read as Hydra reads it: 1e-3 is a number and `${oc.env:NAME}` is filled in."""
+    files = config_files(group)
+    if name not in files:
+        raise unknown_name(group, name, files)
+    try:
+        content = OmegaConf.to_container(OmegaConf.load(files[name]), resolve=True)
+    except (OSError, YAMLError, ValueError, KeyError) as error:
+        raise InputError(f"Cannot read {files[name]}. Correct it. The cause: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{files[name]} must hold `key: value` lines, not a list.")
+    return {str(key): value for key, value in content.items()}
+
+
+def import_target(target: object, where: str) -> Any:
+    """The object that a `_target_` names. Its module may lie in the user's config folder or the working one."""
+    if not isinstance(target, str) or "." not in target.strip("."):
+        raise InputError(f"{where} needs a line `_target_: module.Name`, but has {target!r}.")
+    for folder in (user_config_dir(), Path.cwd()):
+        if folder and str(folder) not in sys.path:
+            sys.path.append(str(folder))
+    module, _, attribute = target.rpartition(".")
+    try:
+        return getattr(import_module(module), attribute)
+    except Exception as error:
+        raise InputError(
+            f"{where} names {target}, which cannot be imported ({type(error).__name__}: {error}). "
+            "Check the spelling, and install the module or put it in the --config-dir folder."
+        ) from error

@@ -1,0 +1,131 @@
+"""An experiment: the runs behind one table or figure, and the function that draws it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from icl import datasets
+from icl.errors import InputError, unknown_name
+from icl.evaluation.split import Protocol
+from icl.harness.configs import config_files, read_config
+from icl.harness.methods import Method
+from icl.harness.record import Record, Run
+
+_BLOCK_KEYS = ("datasets", "methods", "settings", "protocol", "measures", "seeds")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Every combination of its datasets, methods, settings and seeds 0 to `seeds` - 1."""
+
+    datasets: list[str]
+    methods: list[str]
+    seeds: int
+    settings: dict[str, list[Any]] = field(default_factory=dict)
+    #: The switches that differ from the paper's.
+    protocol: dict[str, Any] = field(default_factory=dict)
+    measures: tuple[str, ...] = ()
+
+    def runs(self) -> list[Run]:
+        grid = [dict(zip(self.settings, values, strict=True)) for values in product(*self.settings.values())]
+        variants = []
+        for name in self.methods:
+            changes = Method.named(name).changes if self.settings else dict
+            variants += [(name, changes(point)) for point in grid]
+        return [
+            Run(dataset, method, seed, settings, self.protocol)
+            for dataset, (method, settings), seed in product(self.datasets, variants, range(self.seeds))
+        ]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    #: The dotted path of a function (experiment, records) -> tables and figures.
+    draw: str
+    blocks: list[Block]
+    #: The file's other keys, for the drawing function.
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(name for block in self.blocks for name in block.datasets))
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(name for block in self.blocks for name in block.methods))
+
+    def runs(self) -> dict[Run, tuple[str, ...]]:
+        """Every run, once, with the measures asked of it."""
+        return runs_of(self.blocks)
+
+    def select(self, records: Iterable[Record]) -> list[Record]:
+        """The records of this experiment's runs, finished or failed."""
+        planned = self.runs()
+        return [record for record in records if record.run in planned]
+
+
+def runs_of(blocks: Iterable[Block]) -> dict[Run, tuple[str, ...]]:
+    """The blocks' runs. One that several blocks share gets all their measures."""
+    planned: dict[Run, tuple[str, ...]] = {}
+    for block in blocks:
+        for run in block.runs():
+            planned[run] = tuple(dict.fromkeys((*planned.get(run, ()), *block.measures)))
+    return planned
+
+
+def experiment_names() -> list[str]:
+    """In natural order: table2 comes before table10."""
+    return sorted(config_files("experiment"), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(6), name))
+
+
+def load_experiment(name: str) -> Experiment:
+    options = read_config("experiment", name)
+    title, draw, blocks = options.pop("title", name), options.pop("draw", None), options.pop("runs", None)
+    if not isinstance(draw, str) or not isinstance(blocks, list):
+        raise InputError(
+            f"The experiment {name} needs `draw: module.function` and a list of blocks in `runs`."
+        )
+    return Experiment(name, str(title), draw, [_block(block, name) for block in blocks], options)
+
+
+def protocol_changes(protocol: str | Mapping[str, Any]) -> dict[str, Any]:
+    """The switches that differ from the paper's, given a protocol's name or its switches."""
+    switches = protocol if isinstance(protocol, Mapping) else read_config("protocol", str(protocol))
+    return Protocol.from_switches(switches).changes()
+
+
+def dataset_names(names: Any) -> list[str]:
+    """Suites are replaced by their members. Other names are the catalogue's, or files of the group `dataset`."""
+    own = config_files("dataset")
+    expanded = ([name] if name in own else datasets.expand([name]) for name in map(str, as_list(names)))
+    return list(dict.fromkeys(name for group in expanded for name in group))
+
+
+def positive_count(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+        raise InputError(f"{name}={value!r} cannot be used. Give a whole number, 1 or more.")
+    return value
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _block(config: Any, experiment: str) -> Block:
+    if not isinstance(config, dict) or not {"datasets", "methods"} <= config.keys():
+        raise InputError(f"Each block of the experiment {experiment} needs `datasets` and `methods`.")
+    for key in config:
+        if key not in _BLOCK_KEYS:
+            raise unknown_name(f"key of the experiment {experiment}", key, _BLOCK_KEYS)
+    return Block(
+        datasets=dataset_names(config["datasets"]),
+        methods=as_list(config["methods"]),
+        seeds=positive_count("seeds", config.get("seeds", 1)),
+        settings={key: as_list(values) for key, values in (config.get("settings") or {}).items()},
+        protocol=protocol_changes(config.get("protocol", {})),
+        measures=tuple(as_list(config.get("measures", []))),
+    )

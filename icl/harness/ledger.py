@@ -1,0 +1,45 @@
+"""Many records in one small file: gzipped JSON lines, without per-row scores."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import icl
+from icl.errors import InputError
+from icl.files import write_atomically
+from icl.harness.record import Record, canonical
+from icl.harness.serialise import from_json, to_json
+from icl.paths import checkout_root
+
+SUFFIX = ".jsonl.gz"
+_HEADER = {"format": "icl-ledger", "version": 1}
+
+
+def published_ledger() -> Path:
+    """The ledger of the published reproduction, in a checkout or an installed wheel."""
+    root = checkout_root()
+    folder = root / "results/published" if root else Path(icl.__file__).parent / "published"
+    return folder / f"ledger{SUFFIX}"
+
+
+def write_ledger(records: Iterable[Record], path: Path) -> None:
+    """The same records give the same bytes, in whatever order they come."""
+    lines = [canonical(_HEADER), *map(to_json, sorted(records, key=lambda record: record.run.key))]
+    with_header = bytearray(gzip.compress("\n".join(lines).encode() + b"\n", mtime=0))
+    # This byte of gzip's header names the operating system, in some versions of Python. 255 is "unknown".
+    with_header[9] = 255
+    write_atomically(path, bytes(with_header))
+
+
+def read_ledger(path: Path) -> list[Record]:
+    try:
+        header, *lines = gzip.decompress(path.read_bytes()).splitlines()
+        if json.loads(header) != _HEADER:
+            raise ValueError(f"it does not start with {canonical(_HEADER)}")
+        return [from_json(line) for line in lines]
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise InputError(
+            f"Cannot read the ledger {path}: {error}. Copy or export it again, or move it away."
+        ) from error

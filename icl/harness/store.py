@@ -1,0 +1,101 @@
+"""The results folder: one JSON file per run, written whole or not at all, with its scores beside it."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from icl.arrays import Array
+from icl.errors import IclError, InputError
+from icl.files import atomic_path, write_atomically
+from icl.harness import ledger
+from icl.harness.currency import current_records
+from icl.harness.record import Record, Run, digest
+from icl.harness.serialise import from_json, to_json, warn
+from icl.paths import results_dir
+
+
+def load_records(*sources: Path) -> list[Record]:
+    """The current record of each run in these results folders and ledgers; by default, the user's own."""
+    return current_records(read_all(sources) if sources else read_folder(results_dir()))
+
+
+def read_all(sources: Iterable[Path]) -> list[Record]:
+    """Every record in these folders and ledgers, stale ones included."""
+    records = []
+    for source in sources:
+        records += read_folder(source) if source.is_dir() else ledger.read_ledger(source)
+    return records
+
+
+def read_folder(folder: Path, runs: Iterable[Run] | None = None) -> list[Record]:
+    """A folder's ledgers and records, stale ones included. `runs` narrows the search for speed."""
+    trees = [folder / "runs"] if runs is None else sorted({_variant_folder(folder, run) for run in runs})
+    records = [
+        record for path in sorted(folder.glob(f"*{ledger.SUFFIX}")) for record in ledger.read_ledger(path)
+    ]
+    for path in (path for tree in trees for path in tree.rglob("seed*.json")):
+        try:
+            records.append(from_json(path.read_bytes()))
+        except FileNotFoundError:
+            continue  # A failure that another sweep has just made good.
+        except (OSError, ValueError) as error:
+            warn(f"Ignoring the damaged record {path}: {error}. Repeat its run, or delete the file.")
+    return records
+
+
+def save_record(record: Record, folder: Path, arrays: Mapping[str, Array] | None = None) -> None:
+    """Store the arrays, then the record, so that a record always has its scores."""
+    path = record_path(record, folder)
+    if arrays is not None:
+        with atomic_path(path.with_suffix(".npz")) as temporary, temporary.open("wb") as file:
+            np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+    write_atomically(path, to_json(record) + "\n")
+    if record.status == "finished":
+        for failure in path.parent.glob(f"seed{record.run.seed}-*.failed.json"):
+            with suppress(OSError):
+                failure.unlink()
+
+
+def load_scores(record: Record, folder: Path | None = None) -> dict[str, Array]:
+    """A local run's `scores`, `y_test` and `test_rows`, each of shape (n,), and any `repeat_scores`, (n, r)."""
+    path = record_path(record, folder or results_dir()).with_suffix(".npz")
+    try:
+        with np.load(path) as arrays:
+            return dict(arrays)
+    except Exception as error:
+        raise InputError(
+            f"Cannot read the scores of {record.run.label} from {path}: {error}. "
+            "A ledger holds no scores. For a local run, delete its record and repeat it."
+        ) from error
+
+
+def record_path(record: Record, folder: Path) -> Path:
+    """Records share a name only if they are interchangeable, so folders merge by copying."""
+    identity = digest([record.run.key, record.definition, record.data.get("checksum"), record.measures])
+    suffix = ".json" if record.status == "finished" else ".failed.json"
+    return _variant_folder(folder, record.run) / f"seed{record.run.seed}-{identity}{suffix}"
+
+
+def require_writable(folder: Path) -> None:
+    """Find out before training rather than after."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise IclError(
+            f"Cannot write to the results folder {folder}: {error.strerror or error}. "
+            "Make it writable, or set ICL_RESULTS_DIR to another folder."
+        ) from error
+
+
+def _variant_folder(folder: Path, run: Run) -> Path:
+    variant = digest([run.settings, run.protocol], 8) if run.variant else "default"
+    return folder / "runs" / _file_name(run.dataset) / _file_name(run.method) / variant
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:80]
