@@ -1,0 +1,32 @@
+"""The floor for every comparison: scores that know nothing."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from icl.arrays import Array, Floats
+from icl.baselines.distinct import distinct_rows
+from icl.baselines.settings import resolve_seed
+from icl.detector import Detector
+
+
+class RandomScorer(Detector):
+    """Uniform scores in [0, 1], from a seeded hash of each row, so that a row always gets the same one."""
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def _fit(self, X: Floats) -> None:
+        self.seed_ = resolve_seed(self.random_state)
+
+    def _score(self, X: Floats) -> Floats:
+        rows, inverse, _ = distinct_rows(X + 0.0)  # Adding zero turns -0.0 into 0.0.
+        salt = self.seed_.to_bytes(8, "little")
+        digests = b"".join(blake2b(row.tobytes(), digest_size=8, salt=salt).digest() for row in rows)
+        return (np.frombuffer(digests, dtype="<u8") / 2.0**64)[inverse]
+
+    def _get_state(self) -> dict[str, Array]:
+        return {"seed": np.array([self.seed_])}
+
+    def _set_state(self, state: dict[str, Array]) -> None:
+        self.seed_ = int(state["seed"][0])

@@ -1,0 +1,20 @@
+"""ECOD: Li, Zhao, Hu, Botta, Ionescu and Chen, outliers by empirical distribution functions (TKDE 2022)."""
+
+from typing import Any
+
+import numpy as np
+
+from icl.arrays import Floats
+from icl.baselines.tails import TailMethod
+
+
+class ECOD(TailMethod):
+    """Per column, the largest of the skewed, the left and the right tail. See `TailMethod`."""
+
+    def _combine(self, left: Floats, right: Floats, skewed: Floats) -> Floats:
+        return np.maximum(skewed, np.maximum(left, right))
+
+    def _pyod_model(self, n: int) -> Any:
+        from pyod.models import ecod
+
+        return ecod.ECOD()

@@ -1,0 +1,56 @@
+"""Refuse a setting that a baseline cannot use, before any work is done."""
+
+from collections.abc import Sequence
+from math import inf, isfinite
+from numbers import Integral, Real
+
+import numpy as np
+
+from icl.errors import InputError, unknown_name
+
+
+def check_counts(detector: object, *names: str, least: int = 1) -> None:
+    """Each named setting must be a whole number of at least `least`."""
+    for name in names:
+        value = getattr(detector, name)
+        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+            raise _refusal(detector, name, f"a whole number of at least {least}")
+
+
+def check_numbers(detector: object, *names: str, allow_zero: bool = False, most: float = inf) -> None:
+    """Each named setting must be a finite number above zero and at most `most`."""
+    for name in names:
+        value = getattr(detector, name)
+        number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else inf
+        if not (isfinite(number) and 0 <= number <= most and (number > 0 or allow_zero)):
+            lower = "of at least 0" if allow_zero else "above 0"
+            raise _refusal(
+                detector, name, f"a number {lower}" + (f" and at most {most:g}" if most < inf else "")
+            )
+
+
+def check_flag(detector: object, name: str) -> None:
+    """The named setting must be true or false; the text "false" would count as true."""
+    if not isinstance(getattr(detector, name), bool | np.bool_):
+        raise _refusal(detector, name, "true or false")
+
+
+def check_choice(detector: object, name: str, choices: Sequence[str]) -> None:
+    """The named setting must be one of `choices`."""
+    if getattr(detector, name) not in choices:
+        raise unknown_name(f"{name} of {type(detector).__name__}", getattr(detector, name), choices)
+
+
+def resolve_seed(random_state: int | None) -> int:
+    """The seed itself, or a fresh one for None. The global random state is never used."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**32))
+    if not isinstance(random_state, Integral) or not 0 <= random_state < 2**32:
+        raise InputError(f"random_state={random_state!r} is no seed. Use a whole number from 0 to 2**32 - 1.")
+    return int(random_state)
+
+
+def _refusal(detector: object, name: str, remedy: str) -> InputError:
+    return InputError(
+        f"{type(detector).__name__} cannot use {name}={getattr(detector, name)!r}. Use {remedy}."
+    )

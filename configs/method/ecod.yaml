@@ -1,0 +1,4 @@
+# ECOD as in PyOD, which pools the rows scored with the training rows; frozen=true does not.
+_target_: icl.baselines.ecod.ECOD
+frozen: false
+engine: fast

@@ -1,0 +1,2 @@
+# A control: uniform random scores.
+_target_: icl.baselines.chance.RandomScorer
