@@ -1,0 +1,7 @@
+title: "Appendix F: negatives from other rows"
+draw: icl.report.studies.variants.appendix_f
+runs:
+  - datasets: paper
+    methods: [icl]
+    settings: {negatives: [windows, rows]}
+    seeds: 10

@@ -1,0 +1,7 @@
+title: "Figure 5: F1 against the losses"
+draw: icl.report.studies.assumptions.figure5
+runs:
+  # Table 2's runs.
+  - datasets: paper
+    methods: [icl]
+    seeds: 10

@@ -1,0 +1,11 @@
+title: "Table 10: the correlated Gaussian"
+draw: icl.report.studies.gaussian.table10
+runs:
+  - datasets: [synthetic_correlated]
+    methods: [icl]
+    settings: {repeats: [1]}
+    measures: [leading_columns]
+    seeds: 10
+  - datasets: [synthetic_correlated]
+    methods: [copod, iforest, ocsvm, goad_kdd, goad_thyroid]
+    seeds: 10

@@ -1,0 +1,11 @@
+title: "Table 4: ablations of tanh and the two normalisations"
+draw: icl.report.studies.ablations.table4
+runs:
+  - datasets: [wine, glass, thyroid, letter]
+    methods: [icl]
+    settings: {first_activation: [tanh, leaky_relu]}
+    seeds: 10
+  - datasets: [wine, glass, thyroid, letter]
+    methods: [icl]
+    settings: {normalisation: [first, second, reversed, none]}
+    seeds: 10

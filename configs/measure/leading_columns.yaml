@@ -1,0 +1,2 @@
+# Which column leads the explanations of the flagged rows.
+_target_: icl.measures.explanations.leading_columns

@@ -1,0 +1,1 @@
+"""The drawing functions of the studies: every figure and table beyond the leaderboards."""
