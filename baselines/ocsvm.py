@@ -89,13 +89,15 @@ class OCSVM(PyodMethod):
             svm = OneClassSVM(nu=self.nu, gamma=self.gamma_, cache_size=400).fit(X)
         except ValueError as error:
             raise InputError("X has values too large for OCSVM's kernel. Rescale the columns.") from error
-        self.vectors_, inverse, _ = distinct_rows(svm.support_vectors_)
-        self.weights_ = np.bincount(inverse, svm.dual_coef_[0])
+        self.support_vectors_, inverse, _ = distinct_rows(svm.support_vectors_)
+        self.dual_coef_ = np.bincount(inverse, svm.dual_coef_[0])
         self.offset_ = float(svm.offset_[0])
 
     def _score_fast(self, X: Floats) -> Floats:
         rows, inverse, _ = distinct_rows(X)
-        return (self.offset_ - kernel_sums(rows, self.vectors_, self.weights_, self.gamma_))[inverse]
+        return (self.offset_ - kernel_sums(rows, self.support_vectors_, self.dual_coef_, self.gamma_))[
+            inverse
+        ]
 
 
 def kernel_sums(X: Floats, vectors: Floats, weights: Floats, gamma: float) -> Floats:

@@ -1,0 +1,5 @@
+# Robust random cut forest grown on the training rows; unseen rows get their expected CoDisp.
+_target_: icl.baselines.rrcf_fitted.RRCFFitted
+n_trees: 100
+tree_size: 256
+engine: fast
