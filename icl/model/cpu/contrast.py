@@ -1,0 +1,108 @@
+"""From the outputs of F and G to the loss of each window (Equation 1), and back, one data row at a time."""
+
+import math
+
+from icl.model.architecture import UNIT_EPS
+from icl.model.cpu.jit.functions import Real, kernel
+from icl.model.cpu.jit.language import (
+    FLOAT32,
+    Pointer,
+    Value,
+    Variable,
+    at_least,
+    loop,
+    vector,
+    vectors,
+)
+from icl.model.cpu.jit.maths import exp, largest, log, sqrt, total
+from icl.model.cpu.layers import through_activation
+from icl.model.cpu.products import multiply, transpose
+from icl.model.cpu.records import Embedding, Network, Scratch
+
+
+@kernel
+def forward(network: Network, scratch: Scratch, row: Value, losses: Pointer) -> None:
+    """Normalise both embeddings in place, and leave each window's softmax in `scratch.logits`."""
+    m, u, logits = network.m, network.u, scratch.logits
+    _normalise(network, scratch.f, row)
+    _normalise(network, scratch.g, row)
+    transpose(m, u, scratch.g.values + row * m, scratch.g_transposed)
+    multiply((m, u, m), scratch.f.values + row * m, scratch.g_transposed, logits)
+    sharpness = (1.0 / network.tau).to(FLOAT32)
+    for j in loop(m):
+        own, highest, weights = logits[j][j], Variable(vector(-math.inf)), Variable(vector(0.0))
+        for c in vectors(m):
+            highest.set(at_least(highest, c.below(m, logits[j][c], -math.inf)))
+        top = largest(highest)
+        for c in vectors(m):
+            logits[j][c] = c.below(m, exp((logits[j][c] - top) * sharpness))
+            weights += logits[j][c]
+        weight = total(weights)
+        losses[j] = log(weight) + (top - own) * sharpness
+        share = 1.0 / weight
+        for c in vectors(m):
+            logits[j][c] *= share
+
+
+@kernel
+def backward(
+    network: Network, scratch: Scratch, row: Value, weight: Real, f_db: Pointer, g_db: Pointer
+) -> None:
+    """The gradient, before the last activation of F and of G, of `weight` times the sum of the row's losses."""
+    m, u, logits, f, g = network.m, network.u, scratch.logits, scratch.f, scratch.g
+    first = row * m
+    for j in loop(m):
+        logits[j][j] -= 1.0
+    multiply((m, m, u), logits, g.values + first, f.gradient + first)
+    multiply((m, m, u), logits, f.values + first, g.gradient + first, transposed=True)
+    factor = Real((weight / network.tau).code)
+    _normalise_backward(network, f, row, factor, f_db)
+    _normalise_backward(network, g, row, factor, g_db)
+
+
+@kernel
+def _normalise(network: Network, embedding: Embedding, row: Value) -> None:
+    """Unit length across the windows first, then within each window."""
+    m, u, scale = network.m, network.u, embedding.column_scale
+    values = embedding.values + row * m
+    for c in vectors(u):
+        squares = Variable(vector(0.0))
+        for j in loop(m):
+            squares += values[j][c] * values[j][c]
+        scale[c] = 1.0 / at_least(sqrt(squares), UNIT_EPS)
+    for j in loop(m):
+        squares = Variable(vector(0.0))
+        for c in vectors(u):
+            scaled = values[j][c] * scale[c]
+            squares += scaled * scaled
+        embedding.window_length[j] = at_least(sqrt(total(squares)), UNIT_EPS)
+    for j in loop(m):
+        shrink = 1.0 / embedding.window_length[j]
+        for c in vectors(u):
+            values[j][c] = values[j][c] * scale[c] * shrink
+
+
+@kernel
+def _normalise_backward(
+    network: Network, embedding: Embedding, row: Value, factor: Real, db: Pointer
+) -> None:
+    """Each normalisation removes the gradient's component along its own output, then rescales the rest."""
+    m, u, projection = network.m, network.u, embedding.projection
+    values, gradient = embedding.values + row * m, embedding.gradient + row * m
+    for c in vectors(u):
+        projection[c] = 0.0
+    for j in loop(m):
+        products = Variable(vector(0.0))
+        for c in vectors(u):
+            products += gradient[j][c] * values[j][c]
+        along = total(products)
+        for c in vectors(u):
+            gradient[j][c] -= along * values[j][c]
+            projection[c] += gradient[j][c] * values[j][c]
+    for j in loop(m):
+        length = embedding.window_length[j]
+        own, shared = factor.to(FLOAT32) / length, factor.to(FLOAT32) * length
+        for c in vectors(u):
+            value = values[j][c]  # It has the sign of the activation that it was made from.
+            dh = (gradient[j][c] * own - value * projection[c] * shared) * embedding.column_scale[c]
+            gradient[j][c] = through_activation(dh, value, db, c)

@@ -1,0 +1,200 @@
+"""Train and score one pair of networks with the compiled kernels."""
+
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from icl.arrays import Array
+from icl.devices import Precision
+from icl.errors import InputError
+from icl.model.architecture import ADAM_BETAS, LEARNING_RATE, Architecture, Weights, is_parameter
+from icl.model.cpu import memory, passes, records
+from icl.model.cpu.jit.compiler import Entry, Library
+from icl.model.cpu.jit.functions import Filled
+from icl.model.cpu.jit.target import Target, host_target
+
+#: Scoring returns to Python this often, so that Ctrl-C is heard.
+_SCORED_WINDOWS = 1 << 16
+_COMPILING = threading.Lock()
+
+
+@cache
+def _library(target: Target, precision: Precision) -> Library:
+    return Library(passes.ENTRIES, target, bfloat16=precision == "bfloat16")
+
+
+def training_bytes(architecture: Architecture, rows: int) -> int:
+    """The memory that an engine needs for the activations of a batch with this many distinct rows."""
+    return 4 * rows * architecture.m * sum(map(memory.padded, memory.kept_widths(architecture).values()))
+
+
+class CpuEngine:
+    """`PlainEngine`'s counterpart for the paper's architecture: the same results up to rounding, sooner.
+
+    It changes no setting of the process. Use each engine from one Python thread at a time.
+
+    Parameters
+    ----------
+    architecture
+        One that `is_standard`.
+    weights
+        The initial parameters and running statistics, which are copied.
+    precision
+        Of the products of the second and third layers. Everything else is float32, or float64 for statistics.
+    threads
+        How many may work on a batch. It can be changed at any time, and has no effect on any result.
+    target
+        The processor to compile for, if not this one. This one must have all its features.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        weights: Weights,
+        precision: Precision = "float32",
+        threads: int = 1,
+        target: Target | None = None,
+    ) -> None:
+        if not architecture.is_standard or architecture.u < 4 or architecture.m < 2 or architecture.k < 1:
+            raise InputError(
+                f"The CPU engine needs the paper's layers, u >= 4 and 1 <= k < d, not {architecture}."
+            )
+        self.architecture = architecture
+        self.threads = threads
+        with _COMPILING:
+            self._library = _library(target or host_target(), precision)
+
+        self._layout = memory.Layout(architecture, list(weights))
+        parameters, self._gradient, self._average, self._average_square = (
+            memory.aligned(self._layout.size) for _ in range(4)
+        )
+        views = self._layout.views(parameters)
+        self._weights = {n: views[n] if is_parameter(n) else memory.aligned(architecture.m) for n in weights}
+        for name, view in self._weights.items():
+            view[...] = weights[name].detach().cpu().numpy()
+        self._network = memory.network(architecture, self._layout, parameters, self._weights)
+        self._library[passes.arrange_weights](self._network.address)
+
+        self._steps = 0
+        self._kept = memory.kept(architecture, 0)
+        self._part_gradients = memory.matrix(0, self._layout.size)
+        self._scratches: list[Filled] = []
+        self._helpers: ThreadPoolExecutor | None = None
+
+    def loss_and_gradients(self, batch: Tensor) -> tuple[float, Weights]:
+        """The mean loss of `batch`, (b, d), and its gradients. This updates the running statistics."""
+        return self._train(batch, updates=False), _tensors(self._layout.views(self._gradient))
+
+    def step(self, batch: Tensor) -> float:
+        """Take one step of Adam on `batch`, (b, d), and return its loss before the step."""
+        return self._train(batch, updates=True)
+
+    def window_losses(self, x: Tensor) -> Tensor:
+        """The loss of each window of each row, by the running statistics: (n, d) to (n, m)."""
+        rows, m = self._rows(x), self.architecture.m
+        losses = np.empty((len(rows), m), np.float32)
+        size = max(self.threads, self.threads * _SCORED_WINDOWS // m)
+        for start in range(0, len(rows), size):
+            batch = _batch(rows[start : start + size], losses[start : start + size])
+            self._run(
+                passes.score, [batch], min(batch.rows, math.ceil(batch.rows * m / memory.BLOCK_WINDOWS))
+            )
+        return torch.from_numpy(losses)
+
+    def weights(self) -> Weights:
+        return _tensors(self._weights)
+
+    def optimiser_state(self) -> dict[str, Tensor]:
+        """In `PlainEngine`'s form, so that either engine can go on from the other's."""
+        steps = {f"{i}/step": np.array(self._steps, np.float32) for i in range(len(self._averages()) // 2)}
+        return _tensors(steps | self._averages()) if self._steps else {}
+
+    def load_optimiser_state(self, state: dict[str, Tensor]) -> None:
+        self._steps = int(state["0/step"]) if state else 0
+        for name, view in self._averages().items():
+            view[...] = state[name].cpu().numpy() if state else 0
+
+    def _averages(self) -> dict[str, Array]:
+        return {
+            f"{i}/{part}": view
+            for part, flat in (("exp_avg", self._average), ("exp_avg_sq", self._average_square))
+            for i, view in enumerate(self._layout.views(flat).values())
+        }
+
+    def _rows(self, x: Tensor) -> Array:
+        if x.ndim != 2 or x.shape[1] != self.architecture.d:
+            raise InputError(f"Expected rows of {self.architecture.d} features, not shape {tuple(x.shape)}.")
+        return x.detach().numpy()
+
+    def _train(self, x: Tensor, updates: bool) -> float:
+        if len(x) == 0:
+            raise InputError("A training batch needs at least one row.")
+        rows, copies = _distinct(self._rows(x))
+        m = self.architecture.m
+        parts = memory.part_count(len(rows), m)
+        if len(self._kept.f1) < len(rows) * m:
+            # Room for any batch of this size. The pages that repeated rows leave untouched cost nothing.
+            self._kept = memory.kept(self.architecture, len(x))
+        if len(self._part_gradients) < parts:
+            self._part_gradients = memory.matrix(parts, self._layout.size)
+        batch = _batch(rows, np.empty((len(rows), m), np.float32))
+        step = Filled(
+            records.Step,
+            copies=copies,
+            all_rows=len(x),
+            parts=parts,
+            kept=self._kept,
+            part_gradients=self._part_gradients,
+            gradient=self._gradient,
+            updates=updates,
+            average=self._average,
+            average_square=self._average_square,
+            step_size=LEARNING_RATE / (1 - ADAM_BETAS[0] ** (self._steps + 1)),
+            square_correction=1 / math.sqrt(1 - ADAM_BETAS[1] ** (self._steps + 1)),
+        )
+        self._steps += updates
+        self._run(passes.train, [batch, step], parts)
+        return float((batch.losses.sum(axis=1, dtype=np.float64) * copies).sum()) / (len(x) * m)
+
+    def _run(self, entry: Entry, arguments: list[Filled], useful_threads: int) -> None:
+        """Run `entry` on this thread, and on helpers that share its work."""
+        threads = max(1, min(self.threads, useful_threads))
+        if len(self._scratches) < threads:
+            self._scratches += [
+                memory.scratch(self.architecture) for _ in range(len(self._scratches), threads)
+            ]
+            self._helpers = ThreadPoolExecutor(threads - 1, "icl-kernel") if threads > 1 else None
+
+        def work(scratch: Filled) -> None:
+            self._library[entry](*(record.address for record in (self._network, *arguments, scratch)))
+
+        helping = [self._helpers.submit(work, s) for s in self._scratches[1:threads]] if self._helpers else []
+        work(self._scratches[0])
+        for helper in helping:
+            if not helper.cancel():
+                helper.result()
+
+
+def _batch(rows: Array, losses: Array) -> Filled:
+    x = memory.aligned(rows.size).reshape(rows.shape)
+    x[...] = rows
+    return Filled(
+        records.Batch, rows=len(x), x=x, losses=losses, counters=np.zeros(passes.COUNTERS, np.int64)
+    )
+
+
+def _distinct(rows: Array) -> tuple[Array, Array]:
+    """The distinct rows, and how often each occurs."""
+    rows = np.ascontiguousarray(rows, np.float32)
+    whole_rows = rows.view(np.dtype((np.void, rows[0].nbytes))).ravel()
+    distinct, copies = np.unique(whole_rows, return_counts=True)
+    return distinct.view(np.float32).reshape(len(distinct), -1), copies.astype(np.float32)
+
+
+def _tensors(arrays: dict[str, Array]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array.copy()) for name, array in arrays.items()}

@@ -1,0 +1,79 @@
+"""What kernels ask of the processor beyond arithmetic: its denormal flag, its caches and its other threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from llvmlite import ir
+
+from icl.model.cpu.jit.language import (
+    INT32,
+    INT64,
+    Integers,
+    Number,
+    Pointer,
+    Value,
+    builder,
+    intrinsic,
+    target,
+)
+
+_VOID = ir.VoidType()
+_X86_FLUSH_BITS = 1 << 15 | 1 << 6
+_ARM_FLUSH_BIT = 1 << 24
+
+
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """Treat denormal numbers, which are slow, as zero; then give the thread its own setting back."""
+    if target().is_x86:
+        with builder().goto_entry_block():
+            slot = builder().alloca(INT32)
+        intrinsic("llvm.x86.sse.stmxcsr", _VOID, slot)
+        found = Value(builder().load(slot))
+        builder().store((found | _X86_FLUSH_BITS).code, slot)
+        intrinsic("llvm.x86.sse.ldmxcsr", _VOID, slot)
+        yield
+        builder().store(found.code, slot)
+        intrinsic("llvm.x86.sse.ldmxcsr", _VOID, slot)
+    elif target().is_arm:
+        found = intrinsic("llvm.aarch64.get.fpcr", INT64)
+        intrinsic("llvm.aarch64.set.fpcr", _VOID, (found | _ARM_FLUSH_BIT).code)
+        yield
+        intrinsic("llvm.aarch64.set.fpcr", _VOID, found.code)
+    else:
+        yield
+
+
+def prefetch(address: Pointer, level: int) -> None:
+    """Start to bring the line at `address`, which need not be valid, into cache `level`."""
+    reading, locality, data = INT32(0), INT32(4 - level), INT32(1)
+    intrinsic("llvm.prefetch.p0", _VOID, address.code, reading, locality, data)
+
+
+def shared_loop(count: Number, counters: Integers) -> Iterator[Value]:
+    """A loop whose turns go to whichever thread asks next, and which no thread leaves before all are done.
+
+    `counters` are two zeros that the threads share. Threads wait for work, never for each other's arrival,
+    so one that starts late, or not at all, holds nobody up.
+    """
+    claimed, finished = counters.code, (counters + 1).code
+    claim, body, check, wait, done = (builder().append_basic_block() for _ in range(5))
+    builder().branch(claim)
+
+    builder().position_at_end(claim)
+    turn = Value(builder().atomic_rmw("add", claimed, INT64(1), "monotonic"))
+    builder().cbranch((turn < count).code, body, check)
+
+    builder().position_at_end(body)
+    yield turn
+    builder().atomic_rmw("add", finished, INT64(1), "release")
+    builder().branch(claim)
+
+    builder().position_at_end(check)
+    so_far = Value(builder().load_atomic(finished, "acquire", align=8, typ=INT64))
+    builder().cbranch((so_far < count).code, wait, done)
+
+    builder().position_at_end(wait)
+    intrinsic("SwitchToThread" if "windows" in target().triple else "sched_yield", INT32)
+    builder().branch(check)
+    builder().position_at_end(done)

@@ -1,0 +1,167 @@
+"""Allocate the records that the kernels work on."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from icl.arrays import Array
+from icl.model.architecture import SIDES, Architecture, is_parameter
+from icl.model.cpu import records
+from icl.model.cpu.jit.functions import Filled
+
+#: float32 values in a cache line, and in the widest vector.
+LINE = 16
+#: A block's activations, with the weights of one layer, should fit in the second-level cache.
+BLOCK_WINDOWS = 200
+#: More parts allow more threads, but each part's gradient has to be stored and added.
+MOST_PARTS = 32
+PART_WINDOWS = 1000
+
+
+def aligned(size: int) -> Array:
+    """Zeros that start on a cache line. A vector may be read from any of them, even the last."""
+    spacious = np.zeros(size + 3 * LINE, np.float32)
+    start = -spacious.ctypes.data // 4 % LINE
+    return spacious[start : start + size]
+
+
+def padded(width: int) -> int:
+    """An odd number of cache lines, so that the rows of a matrix spread over all sets of the cache."""
+    return (math.ceil(width / LINE) | 1) * LINE
+
+
+def matrix(rows: int, width: int) -> Array:
+    """(rows, padded width), with room for the whole squares that a transposition writes."""
+    return aligned((rows + LINE) * padded(width)).reshape(-1, padded(width))[:rows]
+
+
+def part_count(rows: int, m: int) -> int:
+    """A power of two, which the usual numbers of cores divide."""
+    windows = rows * m
+    wanted = max(windows // PART_WINDOWS, 2 if windows >= 2 * BLOCK_WINDOWS else 1)
+    return 1 << min(wanted, rows, MOST_PARTS).bit_length() - 1
+
+
+class Layout:
+    """Where each trained parameter lies in one flat array, and its gradient and Adam's averages in theirs."""
+
+    def __init__(self, architecture: Architecture, names: list[str]) -> None:
+        shapes = {}
+        for side in SIDES:
+            for i, layer in enumerate(architecture.layers(side), start=1):
+                shapes[f"{side}.linear{i}.weight"] = layer.inputs, layer.outputs
+                shapes[f"{side}.linear{i}.bias"] = 1, layer.outputs
+                if layer.normed:
+                    shapes[f"{side}.norm{i}.weight"] = shapes[f"{side}.norm{i}.bias"] = 1, architecture.m
+        self.size = 0
+        self._places = {}
+        for name in filter(is_parameter, names):
+            rows, width = shapes[name]
+            self._places[name] = slice(self.size, self.size + rows * padded(width)), width
+            self.size += rows * padded(width)
+
+    def rows(self, flat: Array, name: str) -> Array:
+        """As the kernels see it: padded, and a weight as (inputs, outputs)."""
+        place, width = self._places[name]
+        return flat[place].reshape(-1, padded(width))
+
+    def views(self, flat: Array) -> dict[str, Array]:
+        """As PyTorch sees them."""
+        views = {}
+        for name, (_, width) in self._places.items():
+            values = self.rows(flat, name)[:, :width]
+            views[name] = values.T if ".linear" in name and name.endswith("weight") else values[0]
+        return views
+
+
+def network(
+    architecture: Architecture, layout: Layout, parameters: Array, statistics: Mapping[str, Array]
+) -> Filled:
+    m, members = architecture.m, {}
+    for side in SIDES:
+        for i, layer in enumerate(architecture.layers(side), start=1):
+            # First layers take the weight as it is, and pass no gradient on.
+            inputs, outputs = (layer.inputs, layer.outputs) if i > 1 else (0, 0)
+            members[f"{side.lower()}{i}"] = Filled(
+                records.Layer,
+                inputs=layer.inputs,
+                outputs=layer.outputs,
+                weight=layout.rows(parameters, f"{side}.linear{i}.weight"),
+                bias=layout.rows(parameters, f"{side}.linear{i}.bias"),
+                transposed=matrix(outputs, inputs),
+                paired_rows=matrix(math.ceil(inputs / 2), outputs),
+                paired_columns=matrix(inputs, math.ceil(outputs / 2)),
+            )
+            if layer.normed:
+                members[f"{side.lower()}{i}_norm"] = Filled(
+                    records.Norm,
+                    m=m,
+                    width=layer.outputs,
+                    gain=layout.rows(parameters, f"{side}.norm{i}.weight"),
+                    shift=layout.rows(parameters, f"{side}.norm{i}.bias"),
+                    running_mean=statistics[f"{side}.norm{i}.running_mean"],
+                    running_var=statistics[f"{side}.norm{i}.running_var"],
+                    batch_mean=aligned(m),
+                    batch_var=aligned(m),
+                    mean_gradient=aligned(m),
+                    mean_product=aligned(m),
+                    sums=np.zeros((MOST_PARTS, m, 2)),
+                )
+    return Filled(
+        records.Network,
+        m=m,
+        u=architecture.u,
+        tanh=architecture.layers("F")[0].tanh,
+        tau=architecture.tau,
+        size=layout.size,
+        parameters=parameters,
+        **members,
+    )
+
+
+def kept_widths(architecture: Architecture) -> dict[str, int]:
+    u = architecture.u
+    return {"f1": u, "f2": 2 * u, "g1": u // 4, "f2_gradient": 2 * u, "g1_gradient": u // 4}
+
+
+def kept(architecture: Architecture, rows: int) -> Filled:
+    windows = rows * architecture.m
+    return Filled(
+        records.Kept, **{name: matrix(windows, width) for name, width in kept_widths(architecture).items()}
+    )
+
+
+def scratch(architecture: Architecture) -> Filled:
+    m, u = architecture.m, architecture.u
+    rows = max(1, BLOCK_WINDOWS // m)
+    windows = rows * m
+
+    def embedding() -> Filled:
+        return Filled(
+            records.Embedding,
+            values=matrix(windows, u),
+            gradient=matrix(windows, u),
+            column_scale=aligned(padded(u)),
+            window_length=aligned(m),
+            projection=aligned(padded(u)),
+        )
+
+    return Filled(
+        records.Scratch,
+        block_rows=rows,
+        kept=kept(architecture, rows),
+        windows=matrix(windows, architecture.k),
+        wide=matrix(windows, 2 * u),
+        narrow=matrix(windows, u),
+        g1=matrix(windows, u // 4),
+        g2=matrix(windows, u // 2),
+        g2_gradient=matrix(windows, u // 2),
+        f=embedding(),
+        g=embedding(),
+        g_transposed=matrix(u, m),
+        logits=matrix(m, m),
+        running=aligned(padded(u)),
+        paired_left=matrix(windows, 2 * u),
+        paired_right=matrix(windows, 2 * u),
+    )

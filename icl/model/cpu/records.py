@@ -1,0 +1,118 @@
+"""What the kernels see of a network, a batch and a thread's working memory. `memory` allocates them.
+
+Activations have one row for each window of each data row. Rows are padded to whole vectors, and the padding
+of weights, biases, activations and their gradients is zero.
+"""
+
+from icl.model.cpu.jit.functions import Real, Record
+from icl.model.cpu.jit.language import Doubles, Integers, Matrix, Pointer, Value
+
+
+class Layer(Record):
+    inputs: Value
+    outputs: Value
+    weight: Matrix  # (inputs, outputs)
+    bias: Pointer
+    # The weight as the products take it, renewed after each step.
+    transposed: Matrix  # (outputs, inputs), paired in bfloat16
+    paired_rows: Matrix  # (inputs / 2, outputs), in bfloat16 only
+    paired_columns: Matrix  # (inputs, outputs / 2), in bfloat16 only
+
+
+class Norm(Record):
+    """A batch norm. Its arrays have one element for each of the m windows."""
+
+    m: Value
+    width: Value
+    gain: Pointer
+    shift: Pointer
+    running_mean: Pointer
+    running_var: Pointer
+    batch_mean: Pointer
+    batch_var: Pointer
+    # The batch's means of the incoming gradient, and of its product with the standardised activation.
+    mean_gradient: Pointer
+    mean_product: Pointer
+    sums: Doubles  # (parts, m, 2): each part's share of the two moments, or of those two means
+
+
+class Network(Record):
+    m: Value
+    u: Value
+    tanh: Value
+    tau: Real
+    size: Value
+    parameters: Pointer  # (size,): every weight, bias, gain and shift below is a view of it
+    f1: Layer
+    f2: Layer
+    f3: Layer
+    g1: Layer
+    g2: Layer
+    g3: Layer
+    f1_norm: Norm
+    f2_norm: Norm
+    g1_norm: Norm
+
+
+class Kept(Record):
+    """What one pass leaves for a later one: the inputs of the norms, and the gradients of their outputs."""
+
+    f1: Matrix
+    f2: Matrix
+    g1: Matrix
+    f2_gradient: Matrix
+    g1_gradient: Matrix
+
+
+class Embedding(Record):
+    """The output of F or of G for a block."""
+
+    values: Matrix
+    gradient: Matrix
+    # For the data row at hand:
+    column_scale: Pointer  # (u,): the first normalisation's factors
+    window_length: Pointer  # (m,): the second normalisation's divisors
+    projection: Pointer  # (u,)
+
+
+class Scratch(Record):
+    """One thread's memory for one block of rows."""
+
+    block_rows: Value
+    kept: Kept  # for scoring, which takes a block through all passes at once
+    windows: Matrix  # the inputs of G
+    wide: Matrix  # F's second layer: normalised going forward, its gradient going back
+    narrow: Matrix  # the same for F's first layer
+    g1: Matrix  # the same for G's first layer
+    g2: Matrix
+    g2_gradient: Matrix
+    f: Embedding
+    g: Embedding
+    g_transposed: Matrix  # (u, m)
+    logits: Matrix  # (m, m)
+    running: Pointer  # (u,)
+    paired_left: Matrix
+    paired_right: Matrix
+
+
+class Batch(Record):
+    rows: Value
+    x: Matrix
+    losses: Matrix  # (rows, m)
+    counters: Integers  # two zeros for each shared loop
+
+
+class Step(Record):
+    """What training needs beyond its batch."""
+
+    copies: Pointer  # (rows,): how often each distinct row occurs
+    all_rows: Value  # their sum
+    parts: Value
+    kept: Kept
+    part_gradients: Matrix  # (parts, size), zero between steps
+    gradient: Pointer
+    updates: Value  # 0 to stop at the gradient
+    average: Pointer
+    average_square: Pointer
+    step_size: Real
+    square_correction: Real
