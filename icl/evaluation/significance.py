@@ -94,22 +94,31 @@ def bootstrap_interval(values: ArrayLike, seed: int = 0, resamples: int = 10_000
     return float(low), float(high)
 
 
+def t_interval(values: ArrayLike) -> tuple[float, float]:
+    """Student's 95 % interval of the mean, for samples so small that the bootstrap's is too narrow."""
+    sample = np.asarray(values, dtype=float)
+    if len(sample) < 2:
+        return -np.inf, np.inf
+    margin = stats.t.ppf(1 - ALPHA / 2, len(sample) - 1) * sample.std(ddof=1) / np.sqrt(len(sample))
+    return float(sample.mean() - margin), float(sample.mean() + margin)
+
+
 def ranks(scores: ArrayLike) -> NDArray[np.float64]:
     """Each method's rank on each dataset, for scores of shape (datasets, methods).
 
     The best is 1, ties share their ranks, and a missing score (NaN) comes last, as in the paper.
     """
     rounded = np.round(np.asarray(scores, dtype=float), _DECIMALS)
-    return stats.rankdata(np.where(np.isnan(rounded), np.inf, -rounded), axis=1)
+    return stats.rankdata(np.where(np.isnan(rounded), np.inf, -rounded), axis=-1)
 
 
 def mean_ranks(scores: ArrayLike) -> NDArray[np.float64]:
     """The mean of `ranks` over datasets, of shape (methods,)."""
-    return ranks(scores).mean(axis=0)
+    return ranks(scores).mean(axis=-2)
 
 
 def friedman(scores: ArrayLike) -> Friedman:
-    """Friedman's test, corrected for ties, on scores of shape (datasets, methods), for two methods or more."""
+    """Friedman's test, corrected for ties, on scores of shape (datasets, two or more methods)."""
     ranked = ranks(scores)
     datasets, methods = ranked.shape
     centred = ranked - (methods + 1) / 2

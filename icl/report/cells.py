@@ -1,6 +1,7 @@
 """The text of a table's cells and of its legend, shared by every format."""
 
 import math
+import re
 
 from icl.report.outputs import Cell, Score, Table
 from icl.report.results import FAILED, SUBSAMPLED
@@ -27,8 +28,8 @@ def side_text(cell: Cell) -> str:
     if not isinstance(cell, Score):
         return ""
     splits = f"{cell.splits}×" if cell.splits else ""
-    paper = "" if cell.paper is None else f"[{cell.paper:{cell.form}}{cell.paper_mark}]"
-    return f"{splits} {paper}".strip()
+    paper = ("" if cell.paper is None else f"{cell.paper:{cell.form}}") + cell.paper_mark
+    return f"{splits} [{paper}]".strip() if paper else splits
 
 
 def is_best(cell: Cell) -> bool:
@@ -50,7 +51,7 @@ def caption(table: Table) -> list[str]:
         "mean±SD over splits": any(score.sd is not None for score in scores),
         "N× is the number of splits": any(score.splits for score in scores),
         "[brackets] hold the paper's value": any(score.paper is not None for score in scores),
-        "bold is our best in its row": any(score.best for score in scores),
+        "bold is our best": any(score.best for score in scores),
         f"{GAP} has no finished run": any(score.mean is None for score in scores),
         f"{SUBSAMPLED} was fitted on a subsample": any(SUBSAMPLED in score.mark for score in scores),
         f"{FAILED} has failed runs": any(FAILED in score.mark for score in scores),
@@ -60,4 +61,4 @@ def caption(table: Table) -> list[str]:
 
 
 def _is_words(cell: Cell) -> bool:
-    return isinstance(cell, str) and sum(character.isalpha() for character in cell) > 1
+    return isinstance(cell, str) and re.search(r"[^\W\d_]{2}", cell.replace(" to ", " ")) is not None

@@ -1,9 +1,15 @@
 """The rules that all claims share."""
 
+from collections.abc import Iterable
+
 from icl.report.outputs import Claim, Verdict
 
 #: A mean of fewer splits has no usable uncertainty, and decides nothing about one dataset.
 MIN_SPLITS = 3
+#: A claim about the paper's 30 datasets needs two thirds of them.
+MIN_DATASETS = 20
+#: The heading of claims that neither paper makes.
+BEYOND = "Beyond the papers"
 
 
 def above(low: float, high: float, threshold: float = 0.0) -> Verdict:
@@ -11,6 +17,14 @@ def above(low: float, high: float, threshold: float = 0.0) -> Verdict:
     if low > threshold:
         return "holds"
     return "does not hold" if high < threshold else "undecided"
+
+
+def all_hold(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict on a claim made of parts: one part that fails is enough to refute it."""
+    found = set(verdicts)
+    if "does not hold" in found:
+        return "does not hold"
+    return "holds" if found == {"holds"} else "undecided"
 
 
 def undecided(

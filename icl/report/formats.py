@@ -18,6 +18,7 @@ _LATEX = {
     "\n": " ",
     "–": "--",
     "−": "$-$",
+    "²": "$^2$",
     "±": r"$\pm$",
     "×": r"$\times$",
     "·": r"$\cdot$",
@@ -36,7 +37,14 @@ _LATEX = {
     "χ": r"$\chi$",
 }
 # CSV columns that a score adds after its mean.
-_SCORE_FIELDS = {"sd": "SD", "splits": "splits", "mark": "mark", "paper": "paper", "paper_sd": "paper SD"}
+_SCORE_FIELDS = {
+    "sd": "SD",
+    "splits": "splits",
+    "mark": "mark",
+    "paper": "paper",
+    "paper_sd": "paper SD",
+    "paper_mark": "paper mark",
+}
 
 
 def escape_markdown(text: str) -> str:
@@ -81,7 +89,7 @@ def to_csv(table: Table) -> str:
 
 def _field(cell: Cell, name: str) -> object:
     value = getattr(cell, name, None) if isinstance(cell, Score) else None
-    return (value or None) if name in ("splits", "mark") else value
+    return (value or None) if name in ("splits", "mark", "paper_mark") else value
 
 
 def csv_text(rows: Sequence[Sequence[object]]) -> str:

@@ -1,5 +1,10 @@
-"""How methods are called in print."""
+"""How methods, metrics, settings and numbers are put into words."""
 
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+
+METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
 _LABELS = {
     "icl": "ICL",
     "icl_plus": "ICL+",
@@ -22,6 +27,8 @@ _LABELS = {
     "dagmm": "DAGMM",
     "fbae": "FB-AE",
     "random": "Random",
+    "goad": "GOAD",
+    "drocc": "DROCC",
 }
 
 
@@ -33,3 +40,29 @@ def method_label(method: str) -> str:
 def counted(number: int, noun: str) -> str:
     """The number with its noun, as in 1 split or 3 splits."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def assignments(settings: Mapping[str, object]) -> str:
+    """Settings as they are typed on the command line."""
+    return " ".join(f"{key}={setting_text(settings[key])}" for key in sorted(settings))
+
+
+def setting_text(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(value)
+
+
+def p_text(p: float) -> str:
+    return f"{p:.2g}" if p >= 1e-4 else f"{p:.1e}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Names for a sentence, cut short when there are many."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def file_stem(text: str) -> str:
+    """A user's name as part of a file name. Two different names never give the same."""
+    safe = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:60]
+    return safe if safe == text else f"{safe}-{zlib.crc32(text.encode()):08x}"

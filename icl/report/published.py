@@ -16,6 +16,7 @@ _CELLS: dict[tuple[bool, str, str, str], PaperValue] = {
     for row in _ROWS
     if row["mean"]
 }
+_NOT_AVAILABLE = {(row["dataset"], row["method"], row["metric"]) for row in _ROWS if not row["mean"]}
 
 #: The 30 datasets in the order of Table 2.
 DATASETS = tuple(dict.fromkeys(row["dataset"] for row in _ROWS if row["table"] == "2"))
@@ -31,6 +32,8 @@ CLASSICAL_BASELINES = ("copod", "iforest", "knn", "pidforest", "rrcf")
 BASELINES = (*DEEP_BASELINES, *CLASSICAL_BASELINES)
 #: The twelve methods of Tables 2 and 3.
 METHODS = (*BASELINES, "icl")
+#: Table 3 prints 73.9 here, which no forest comes near; its neighbours in the row are about 30.
+MISPRINT = ("seismic", "iforest", "f1")
 #: Appendix C: KNN's mean F1 over the 30 datasets, by its number of neighbours.
 KNN_F1_BY_K = {1: 67.1, 2: 66.3, 5: 67.7, 10: 66.8, 20: 66.4}
 
@@ -38,6 +41,11 @@ KNN_F1_BY_K = {1: 67.1, 2: 66.3, 5: 67.7, 10: 66.8, 20: 66.4}
 def cell(dataset: str, method: str, metric: str = "f1") -> PaperValue | None:
     """The mean and SD in Table 2 or 3 (F1) or Table 6 (AUC), or None where the paper has no value."""
     return _CELLS.get((False, dataset, method, metric))
+
+
+def is_not_available(dataset: str, method: str, metric: str = "f1") -> bool:
+    """Whether the paper has this cell, and prints N/A in it."""
+    return (dataset, method, metric) in _NOT_AVAILABLE
 
 
 def table1_cell(dataset: str, method: str) -> PaperValue | None:

@@ -67,7 +67,7 @@ class Results:
         """A table cell, marked if a run subsampled its rows or failed."""
         runs = self.runs(dataset, method, settings, protocol)
         failed = self._failed.get((*_key(method, settings, protocol), dataset), set())
-        mark = SUBSAMPLED * any(record.diagnostics.get("subsampled") for record in runs)
+        mark = SUBSAMPLED * any(record.diagnostics.get("subsampled_rows") for record in runs)
         mark += FAILED * bool(failed - {record.run.seed for record in runs})
         values = (record.metrics[metric] for record in runs if metric in record.metrics)
         return replace(Score.of(values, paper, form), mark=mark)
@@ -75,6 +75,13 @@ class Results:
     def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
         """The datasets that have a finished run."""
         return in_paper_order(self._finished.get(_key(method, settings, protocol), {}))
+
+    def variants(self) -> list[Record]:
+        """One finished record of each method, settings and protocol that has any."""
+        return [
+            next(iter(next(iter(by_dataset.values())).values()))
+            for _, by_dataset in sorted(self._finished.items())
+        ]
 
 
 def in_paper_order(datasets: Iterable[str]) -> list[str]:
@@ -99,13 +106,16 @@ def mean_row(label: str, rows: Sequence[Sequence[Cell]]) -> list[Cell]:
 
 
 def _key(method: str, settings: Settings, protocol: Settings) -> tuple[str, str]:
-    defaults = method_defaults(method) if settings else {}
-    changed = {key: value for key, value in (settings or {}).items() if defaults.get(key, ...) != value}
-    return method, Run("", method, 0, changed, dict(protocol or {})).variant
+    return method, Run("", method, 0, changed_settings(method, settings), dict(protocol or {})).variant
+
+
+def changed_settings(method: str, settings: Settings) -> dict[str, Any]:
+    """The settings that differ from the method's defaults."""
+    return {key: value for key, value in (settings or {}).items() if _defaults(method).get(key, ...) != value}
 
 
 @cache
-def method_defaults(method: str) -> dict[str, Any]:
+def _defaults(method: str) -> dict[str, Any]:
     """A shipped method's default settings; nothing is known of a user's method."""
     from icl.methods import method_config, method_names
 

@@ -1,6 +1,8 @@
 """Tables in the terminal."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -8,8 +10,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from icl.report.cells import caption, is_best, main_text, side_text, text_columns
-from icl.report.outputs import Cell, Table
+from icl.report.cells import GAP, caption, is_best, main_text, side_text, text_columns
+from icl.report.outputs import Cell, Score, Table
 
 #: The width assumed when the output goes to a file or a pipe.
 DEFAULT_WIDTH = 100
@@ -26,10 +28,19 @@ def show(table: Table, console: Console | None = None) -> None:
     """Print a table. One that is too wide is cut into panels, each repeating the first column."""
     console = console or default_console()
     console.print(Text(f"\n{_printable(table.title)}", style="bold"))
+    waiting = [main_text(row[0]) for row in table.rows if _has_no_run(row)]
+    table = replace(table, rows=[row for row in table.rows if not _has_no_run(row)])
     for panel in _panels(table, console.width):
         console.print(_grid(table, panel))
+    if waiting:
+        console.print(Text(_printable(f"No finished run: {', '.join(waiting)}.")))
     for note in caption(table):
         console.print(Text(_printable(note), style="dim"))
+
+
+def _has_no_run(row: Sequence[Cell]) -> bool:
+    """Such rows would push the results off the screen, so they are named in one line instead."""
+    return len(row) > 1 and all(isinstance(cell, Score) and main_text(cell) == GAP for cell in row[1:])
 
 
 def _panels(table: Table, width: int) -> list[list[int]]:

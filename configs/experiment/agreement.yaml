@@ -1,0 +1,8 @@
+title: "Agreement with the numbers in the paper"
+draw: icl.report.paper.agreement.agreement
+runs:
+  - datasets: paper
+    methods:
+      [drocc_thyroid, drocc_arrhythmia, drocc_abalone, goad_thyroid, goad_kddrev, goad_kdd,
+       copod, iforest, knn, pidforest, rrcf, icl, knn_scaled]
+    seeds: 20

@@ -1,0 +1,8 @@
+title: "Figure 2: Dolan-Moré profile"
+draw: icl.report.paper.figure2.figure2
+runs:
+  - datasets: paper
+    methods:
+      [drocc_thyroid, drocc_arrhythmia, drocc_abalone, goad_thyroid, goad_kddrev, goad_kdd,
+       copod, iforest, knn, pidforest, rrcf, icl, knn_scaled]
+    seeds: 20

@@ -1,0 +1,5 @@
+title: "Appendix C: KNN's number of neighbours"
+draw: icl.report.paper.knn_k.knn_k
+runs:
+  - {datasets: paper, methods: [knn], settings: {n_neighbors: [1, 2, 5, 10, 20]}, seeds: 20}
+  - {datasets: paper, methods: [knn_scaled], seeds: 20}

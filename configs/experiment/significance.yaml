@@ -1,0 +1,8 @@
+title: "Significance of the differences in Tables 2 and 3"
+draw: icl.report.paper.significance.significance
+runs:
+  - datasets: paper
+    methods:
+      [drocc_thyroid, drocc_arrhythmia, drocc_abalone, goad_thyroid, goad_kddrev, goad_kdd,
+       copod, iforest, knn, pidforest, rrcf, icl, knn_scaled]
+    seeds: 20

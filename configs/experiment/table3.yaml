@@ -1,0 +1,7 @@
+title: "Table 3: F1 of the classical methods"
+draw: icl.report.paper.leaderboards.leaderboard
+metric: f1
+runs:
+  - datasets: paper
+    methods: [copod, iforest, knn, pidforest, rrcf, icl, knn_scaled]
+    seeds: 20

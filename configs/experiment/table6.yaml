@@ -1,0 +1,8 @@
+title: "Table 6: AUC"
+draw: icl.report.paper.leaderboards.leaderboard
+metric: auc
+runs:
+  - datasets: paper
+    methods:
+      [drocc_thyroid, drocc_arrhythmia, drocc_abalone, goad_thyroid, goad_kddrev, goad_kdd, copod, icl, knn_scaled]
+    seeds: 20

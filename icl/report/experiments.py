@@ -1,0 +1,33 @@
+"""Draw an experiment, print it and store it."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from icl.harness.configs import import_target
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.report.outputs import Output, Table
+from icl.report.runs_csv import write_runs_csv
+from icl.report.terminal import show
+from icl.report.write import write_outputs
+
+
+def draw_experiment(experiment: Experiment, records: list[Record]) -> list[Output]:
+    """The tables, figures and claims that the experiment's drawing function makes of `records`."""
+    draw = import_target(experiment.draw, f"The experiment {experiment.name}")
+    return list(draw(experiment, records))
+
+
+def report_experiment(
+    experiment: Experiment, records: list[Record], folder: Path, console: Console | None = None
+) -> list[Path]:
+    """Print the experiment's tables, and write them, its figures and runs.csv into `folder`.
+
+    `records` are all the records of that folder. Returns the files written.
+    """
+    outputs = draw_experiment(experiment, records)
+    for output in outputs:
+        if isinstance(output, Table):
+            show(output, console)
+    return [*write_outputs(outputs, folder), write_runs_csv(records, folder)]

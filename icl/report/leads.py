@@ -1,0 +1,111 @@
+"""Whether one method's lead over others, on fixed datasets, is more than the luck of the splits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icl.report.claims import MIN_DATASETS, MIN_SPLITS, above, all_hold, undecided
+from icl.report.comparison import Comparison
+from icl.report.labels import counted
+from icl.report.outputs import Claim, Score, Verdict
+
+#: From scores of shape (..., datasets, methods) to one figure a method, (..., methods). Higher is better.
+Statistic = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+
+LEAD_RULE = (
+    "Holds if the 95% interval of the lead, from split noise, is above 0 against every rival; does not hold "
+    f"if it is below 0 against one. Each comparison needs {MIN_DATASETS} datasets."
+)
+_DRAWS = 2000
+
+
+def mean_score(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    return scores.mean(axis=-2)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The first contender of `block` against its closest rival there."""
+
+    block: Comparison
+    rival: int
+    #: The statistic of each contender.
+    values: NDArray[np.float64]
+    low: float
+    high: float
+
+    @property
+    def margin(self) -> float:
+        return float(self.values[0] - self.values[self.rival])
+
+    @property
+    def verdict(self) -> Verdict:
+        return above(self.low, self.high) if len(self.block.datasets) >= MIN_DATASETS else "undecided"
+
+
+def redrawn(scores: Sequence[Sequence[Score]]) -> NDArray[np.float64]:
+    """The means that other splits might have given, of shape (draws, datasets, methods).
+
+    Each is drawn from a normal distribution with the cell's standard error. A cell with too few splits
+    for an SD of its own borrows the paper's, or else the largest known on its dataset or anywhere.
+    """
+    spreads = np.array(
+        [[s.sd if s.splits >= MIN_SPLITS else s.paper_sd for s in row] for row in scores], float
+    )
+    for stand_in in (np.fmax.reduce(spreads, axis=1, keepdims=True), np.fmax.reduce(spreads, axis=None)):
+        spreads = np.where(np.isnan(spreads), stand_in, spreads)
+    errors = spreads / np.sqrt([[score.splits for score in row] for row in scores])
+    means = np.array([[score.mean for score in row] for row in scores], float)
+    return means + errors * np.random.default_rng(0).standard_normal((_DRAWS, *means.shape))
+
+
+def interval(draws: NDArray[np.float64]) -> tuple[float, float]:
+    """The central 95 % of redrawn values; unbounded if no cell has a known spread."""
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return (-np.inf, np.inf) if np.isnan(low) else (float(low), float(high))
+
+
+def leads(block: Comparison, statistic: Statistic = mean_score) -> list[Lead | None]:
+    """The first contender's lead over each other one, on the datasets that all have; None without any."""
+    block = block.complete()
+    rivals = range(1, len(block.contenders))
+    if not block.datasets:
+        return [None for _ in rivals]
+    values, draws = statistic(block.means), statistic(redrawn(block.scores))
+    return [Lead(block, rival, values, *interval(draws[:, 0] - draws[:, rival])) for rival in rivals]
+
+
+def pairwise_leads(comparison: Comparison) -> list[Lead | None]:
+    """The first contender's lead in the mean over each other one, on the datasets that those two have."""
+    first, *rivals = comparison.contenders
+    return [lead for rival in rivals for lead in leads(comparison.among([first, rival]))]
+
+
+def lead_claim(
+    source: str,
+    statement: str,
+    published: str,
+    found: Sequence[Lead | None],
+    form: Callable[[float], str] = "{:.1f}".format,
+    method: str = "",
+    paper: str = "Shenkar & Wolf",
+) -> Claim:
+    """The claim that all these leads are real. It quotes the one that decides, or else the narrowest."""
+    rule = f"{method} {LEAD_RULE}".strip()
+    known = [lead for lead in found if lead]
+    if not known:
+        return undecided(source, statement, published, rule, "No dataset has the runs it needs.", paper)
+    verdict = all_hold(lead.verdict if lead else "undecided" for lead in found)
+    quoted = min(known, key=lambda lead: (lead.verdict != "does not hold", lead.margin))
+    block, (first, rival) = quoted.block, quoted.values[[0, quoted.rival]]
+    ours = (
+        f"{block.labels[0]} {form(first)}, {block.labels[quoted.rival]} {form(rival)}, "
+        f"on {counted(len(block.datasets), 'dataset')}"
+    )
+    uncertainty = f"lead {quoted.margin:+.2f}, 95% interval {quoted.low:+.2f} to {quoted.high:+.2f}"
+    uncertainty += f"; {block.split_counts}"
+    if short := sum(not lead or len(lead.block.datasets) < MIN_DATASETS for lead in found):
+        uncertainty += f"; too few datasets for {short} of {counted(len(found), 'comparison')}"
+    return Claim(source, statement, published, ours, uncertainty, verdict, rule, paper)
