@@ -75,6 +75,7 @@ def pack_detector(detector: Detector) -> ModelFile:
     state = detector._get_state()
     if state is not None:
         arrays = {f"state/{name}": value for name, value in state.items()}
+        arrays["reference_rows"] = detector.reference_rows_
     elif (rows := detector.training_rows_) is None or settings.get("random_state", 0) is None:
         raise InputError(
             f"{type(detector).__name__} is saved as its training rows and fitted again on loading, "
@@ -108,6 +109,7 @@ def unpack_detector(file: ModelFile, classes: Iterable[type[Detector]] = ()) -> 
     else:
         detector.n_features_in_ = int(description["n_features"])
         detector.training_rows_ = None
+        detector.reference_rows_ = file.arrays["reference_rows"]
         detector._set_state(file.group("state/"))
     if description["feature_names"] is not None:
         detector.feature_names_in_ = np.array(description["feature_names"], dtype=object)
