@@ -18,7 +18,7 @@ def flag_shares(scores: Floats, count: int) -> Floats:
 
 
 def f1_at_anomaly_count(y: Ints, scores: Floats) -> float:
-    """F1, from 0 to 1, when as many rows are flagged as there are anomalies: it equals precision and recall."""
+    """F1, from 0 to 1, when as many rows are flagged as there are anomalies. It equals the recall."""
     return float(flag_shares(scores, np.count_nonzero(y))[y == 1].mean())
 
 

@@ -102,8 +102,8 @@ def make_split(X: Floats, y: Ints, seed: int, protocol: Protocol | None = None) 
     train, test = _divide(rows, y, protocol)
     if len(train) < 2 or not (y[test] == 0).any() or (y.any() and not y[test].any()):
         raise InputError(
-            f"Too few rows: the split leaves {len(train)} to train on, and {np.sum(y[test] == 0)} normal and "
-            f"{np.sum(y[test] == 1)} anomalous rows to test on. Use more data or another protocol.train_share."
+            f"Too few rows: the split leaves {len(train)} to train on, and {len(test)} to test on, "
+            f"{y[test].sum()} of them anomalous. Use more data or another protocol.train_share."
         )
     train = generator.permutation(train)
     test = train if protocol.setting == "unsupervised" else generator.permutation(test)
@@ -126,8 +126,8 @@ def _divide(shuffled: Ints, y: Ints, protocol: Protocol) -> tuple[Ints, Ints]:
     n_mixed = round(n_normal * protocol.contamination / (1 - protocol.contamination))
     if n_mixed and n_mixed >= len(anomalies):
         raise InputError(
-            f"protocol.contamination={protocol.contamination} puts {n_mixed} anomalies into training, but the "
-            f"dataset has only {len(anomalies)}, and the test set needs one. Lower it."
+            f"protocol.contamination={protocol.contamination} puts {n_mixed} anomalies into training, but "
+            f"the dataset has only {len(anomalies)}, and the test set needs one. Lower it."
         )
     return (
         np.concatenate([normal[:n_normal], anomalies[:n_mixed]]),

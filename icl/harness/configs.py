@@ -39,11 +39,16 @@ def read_config(group: str, name: str) -> dict[str, Any]:
         raise InputError(f"Cannot read {files[name]}. Correct it. The cause: {error}") from error
     if not isinstance(content, dict):
         raise InputError(f"{files[name]} must hold `key: value` lines, not a list.")
-    return {str(key): value for key, value in content.items()}
+    inherited: dict[str, Any] = {}
+    for parent in content.pop("defaults", []):
+        if not isinstance(parent, str) or parent == name:
+            raise InputError(f"The `defaults` of {files[name]} may only name other files of {group}/.")
+        inherited |= {} if parent == "_self_" else read_config(group, parent)
+    return inherited | {str(key): value for key, value in content.items()}
 
 
 def import_target(target: object, where: str) -> Any:
-    """The object that a `_target_` names. Its module may lie in the user's config folder or the working one."""
+    """What a `_target_` names. Its module may lie in the user's config folder or the working one."""
     if not isinstance(target, str) or "." not in target.strip("."):
         raise InputError(f"{where} needs a line `_target_: module.Name`, but has {target!r}.")
     for folder in (user_config_dir(), Path.cwd()):

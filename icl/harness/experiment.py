@@ -99,7 +99,7 @@ def protocol_changes(protocol: str | Mapping[str, Any]) -> dict[str, Any]:
 
 
 def dataset_names(names: Any) -> list[str]:
-    """Suites are replaced by their members. Other names are the catalogue's, or files of the group `dataset`."""
+    """Replace suites by their members, unless a file of the group `dataset` has that name."""
     own = config_files("dataset")
     expanded = ([name] if name in own else datasets.expand([name]) for name in map(str, as_list(names)))
     return list(dict.fromkeys(name for group in expanded for name in group))

@@ -93,7 +93,7 @@ class Method:
 def same_definition(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     """Whether two definitions give the same results.
 
-    A setting that only one of them has was added to the class, and since the revision stayed, it moved nothing.
+    A setting that only one of them has was added to the class. The revision stayed, so it moved nothing.
     """
     if first.get("target") != second.get("target") or first.get("revision") != second.get("revision"):
         return False

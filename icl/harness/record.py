@@ -30,7 +30,7 @@ class Run:
 
     @property
     def variant(self) -> str:
-        """Empty for a method's defaults under the paper's protocol; runs of two variants are never averaged."""
+        """Empty for a method's defaults under the paper's protocol. Two variants are never averaged."""
         changes = {**self.settings, **{f"protocol.{key}": value for key, value in self.protocol.items()}}
         return ",".join(f"{key}={changes[key]}" for key in sorted(changes))
 

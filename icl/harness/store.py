@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from icl.harness.currency import current_records
 from icl.harness.record import Record, Run, digest
 from icl.harness.serialise import from_json, to_json, warn
 from icl.paths import results_dir
+
+_warn_once = cache(warn)
 
 
 def load_records(*sources: Path) -> list[Record]:
@@ -31,19 +34,25 @@ def read_all(sources: Iterable[Path]) -> list[Record]:
     return records
 
 
-def read_folder(folder: Path, runs: Iterable[Run] | None = None) -> list[Record]:
-    """A folder's ledgers and records, stale ones included. `runs` narrows the search for speed."""
-    trees = [folder / "runs"] if runs is None else sorted({_variant_folder(folder, run) for run in runs})
-    records = [
-        record for path in sorted(folder.glob(f"*{ledger.SUFFIX}")) for record in ledger.read_ledger(path)
-    ]
-    for path in (path for tree in trees for path in tree.rglob("seed*.json")):
+def read_folder(folder: Path) -> list[Record]:
+    """A folder's ledgers and records, stale ones included."""
+    records = [record for path in folder.glob(f"*{ledger.SUFFIX}") for record in ledger.read_ledger(path)]
+    for path in (folder / "runs").rglob("seed*.json"):
         try:
             records.append(from_json(path.read_bytes()))
         except FileNotFoundError:
             continue  # A failure that another sweep has just made good.
         except (OSError, ValueError) as error:
-            warn(f"Ignoring the damaged record {path}: {error}. Repeat its run, or delete the file.")
+            _warn_once(f"Ignoring the damaged record {path}: {error}. Repeat its run, or delete the file.")
+    return records
+
+
+def read_run(folder: Path, run: Run) -> list[Record]:
+    """The readable record files of one run, found without reading the rest of the folder."""
+    records = []
+    for path in _variant_folder(folder, run).glob(f"seed{run.seed}-*.json"):
+        with suppress(OSError, ValueError):
+            records.append(from_json(path.read_bytes()))
     return records
 
 
@@ -61,7 +70,7 @@ def save_record(record: Record, folder: Path, arrays: Mapping[str, Array] | None
 
 
 def load_scores(record: Record, folder: Path | None = None) -> dict[str, Array]:
-    """A local run's `scores`, `y_test` and `test_rows`, each of shape (n,), and any `repeat_scores`, (n, r)."""
+    """A local run's `scores`, `y_test` and `test_rows`, each (n,), and any `repeat_scores`, (n, r)."""
     path = record_path(record, folder or results_dir()).with_suffix(".npz")
     try:
         with np.load(path) as arrays:

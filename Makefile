@@ -1,0 +1,69 @@
+# Every target builds .venv first, from the pinned versions. PYTHON=path uses an existing environment instead.
+BUDGET ?= 10m
+ARGS ?=
+VENV ?= .venv
+
+ifdef PYTHON
+READY :=
+else
+PYTHON := $(VENV)/bin/python
+READY := $(VENV)/.installed
+# The first interpreter that the pinned versions support.
+BASE_PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
+	&& echo $$python && break; done)
+endif
+
+RUN := "$(PYTHON)" -m
+.PHONY: help setup test lint reproduce figures publish benchmark benchmark-gpu benchmark-score
+
+help:
+	@echo "make reproduce-table2   the paper's Table 2; BUDGET=10m by default, BUDGET=none for all of it"
+	@echo "make reproduce          list the experiments; make reproduce-NAME or reproduce-all runs them"
+	@echo "                        ARGS='datasets=[wine,wbc] seeds=3' passes overrides"
+	@echo "make figures            redraw everything from the stored runs"
+	@echo "make test, make lint    the tests; ruff and mypy"
+	@echo "make benchmark          training speed; also benchmark-gpu and benchmark-score"
+	@echo "make publish            add the stored runs to results/published and redraw it"
+
+setup: $(READY)
+
+$(VENV)/.installed: requirements.txt pyproject.toml
+	@test -x "$(PYTHON)" -o -n "$(BASE_PYTHON)" || { \
+		echo "Python 3.11, 3.12 or 3.13 is needed. Install one, or pass BASE_PYTHON=path." >&2; exit 1; }
+	test -x "$(VENV)/bin/pip" || "$(BASE_PYTHON)" -m venv "$(VENV)"
+	$(RUN) pip install --quiet --disable-pip-version-check --no-compile --requirement requirements.txt
+	$(RUN) pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --editable .
+	touch "$@"
+
+test: $(READY)
+	$(RUN) pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+reproduce: $(READY)
+	@$(RUN) icl reproduce $(ARGS)
+
+# `set -f` keeps the shell from reading datasets=[wine,wbc] as a file pattern.
+reproduce-%: $(READY)
+	@set -f; $(RUN) icl reproduce $* budget=$(BUDGET) $(ARGS)
+
+figures: $(READY)
+	$(RUN) icl report $(ARGS)
+
+publish: $(READY)
+	$(RUN) scripts.export_ledger $(ARGS)
+	ICL_RESULTS_DIR=results/published $(RUN) icl report --html
+
+benchmark: $(READY)
+	$(RUN) scripts.benchmark $(ARGS)
+
+benchmark-gpu: $(READY)
+	$(RUN) pytest -q -m gpu
+	$(RUN) scripts.benchmark_gpu $(ARGS)
+
+benchmark-score: $(READY)
+	$(RUN) scripts.benchmark_score $(ARGS)

@@ -1,0 +1,100 @@
+"""Hydra's side of `icl run` and `icl reproduce`: parse overrides, compose, and explain mistakes."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from hydra import compose, initialize_config_module
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from icl import datasets
+from icl.errors import InputError, unknown_name
+from icl.harness.configs import CONFIG_DIR, user_config_dir
+from icl.paths import results_dir
+
+
+@contextmanager
+def hydra_session(config_dir: str | None) -> Iterator[None]:
+    """Folders travel by environment variable: workers inherit them, and nothing in them needs quoting."""
+    before = {name: os.environ.get(name) for name in (CONFIG_DIR, "ICL_RESULTS_DIR")}
+    folder = Path(config_dir).expanduser().absolute() if config_dir else user_config_dir()
+    if folder and not folder.is_dir():
+        raise InputError(
+            f"There is no folder {folder}. Give --config-dir the one that holds method/ or dataset/."
+        )
+    for name in (*datasets.names(), *datasets.suite_names()):
+        ConfigStore.instance().store(group="dataset", name=f"{name}.yaml", node={"name": name})
+    try:
+        os.environ.update(
+            {"ICL_RESULTS_DIR": str(results_dir()), **({CONFIG_DIR: str(folder)} if folder else {})}
+        )
+        with initialize_config_module("icl.configs", job_name="icl", version_base="1.3"):
+            yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})
+
+
+def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:
+    """Parse `key=value` arguments whose keys start with one of `keys`."""
+    parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+    overrides = []
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if not equals:
+            raise InputError(f"Cannot understand {argument!r}. Write settings as key=value.")
+        if (root := re.split("[./]", key.lstrip("+"))[0]) not in keys:
+            raise unknown_name("key", root, keys)
+        if key in ("dataset", "dataset.path", "datasets", "skip") and _is_path(value):
+            argument = f"{key}={quoted(value)}"
+        try:
+            overrides.append(parser.parse_overrides([argument])[0])
+        except HydraException as error:
+            raise InputError(
+                f"Cannot understand {argument!r}: {str(error).splitlines()[0]}. "
+                "Put a value with special characters in inner quotes, as in \"key='a=b'\"."
+            ) from error
+    return overrides
+
+
+def composed(config_name: str, overrides: Sequence[str]) -> DictConfig:
+    """The whole configuration, with its `hydra` node."""
+    search = ["hydra.searchpath=['file://${oc.env:" + CONFIG_DIR + "}']"] if user_config_dir() else []
+    with _explained():
+        return compose(config_name, [*search, *overrides], return_hydra_config=True)
+
+
+def settings_of(config: DictConfig) -> dict[str, Any]:
+    """All but the `hydra` node, as plain values."""
+    with _explained():
+        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        return cast(dict[str, Any], OmegaConf.to_container(own, resolve=True))
+
+
+def quoted(text: str) -> str:
+    """`text` as a literal value in Hydra's grammar."""
+    return QuotedString(text.replace("${", "\\${"), Quote.single).with_quotes()
+
+
+def _is_path(value: str) -> bool:
+    return datasets.is_file_source(value) and os.path.exists(os.path.expanduser(value))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
+        cause = str(error).partition("Config search path")[0].strip() or error.__cause__
+        raise InputError(f"The settings cannot be used; see --help. {cause}") from error

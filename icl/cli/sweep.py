@@ -1,0 +1,118 @@
+"""Expand `icl run`'s overrides into combinations, and each combination into jobs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from hydra.core.override_parser.types import Override
+from omegaconf import DictConfig
+
+from icl import datasets
+from icl.cli.overrides import composed, parse, quoted, settings_of
+from icl.errors import InputError, unknown_name
+from icl.harness.configs import config_files
+from icl.harness.experiment import as_list, positive_count, protocol_changes
+from icl.harness.jobs import Job, Planner, dataset_source
+from icl.harness.methods import SPEED_SETTINGS
+from icl.harness.record import Run
+
+_GROUPS = ("dataset", "method", "protocol")
+_KEYS = (*_GROUPS, "seeds", "measures", "device", "workers", "hydra")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One combination: a dataset or suite, a method and a protocol, with their seeds."""
+
+    #: The file chosen from each group, and the composed settings.
+    choices: Mapping[str, str]
+    settings: dict[str, Any]
+    overrides: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, overrides: Sequence[str]) -> "Request":
+        config: DictConfig = composed("config", overrides)
+        return cls(dict(config.hydra.runtime.choices), settings_of(config), overrides)
+
+    @cached_property
+    def sources(self) -> list[datasets.Source]:
+        name, config = self.choices["dataset"], self.settings["dataset"]
+        if config == {"name": name}:
+            return list(datasets.expand(name))
+        return [dataset_source(name, config)]
+
+    @property
+    def workers(self) -> int | None:
+        workers = self.settings["workers"]
+        return None if workers is None else positive_count("workers", workers)
+
+    def jobs(self, planner: Planner, ready: Collection[datasets.Source]) -> list[Job]:
+        """The jobs on those of its datasets that are `ready`."""
+        method, given = planner.method(self.choices["method"]), dict(self.settings["method"])
+        if given.pop("_target_", None) != method.config.get("_target_"):
+            raise InputError("Do not override method._target_. Give the other class a YAML file of its own.")
+        method.check(given)
+        changes, protocol = method.changes(given), protocol_changes(self.settings["protocol"])
+        speed = {key: value for key, value in given.items() if key in SPEED_SETTINGS}
+        measures, seeds = as_list(self.settings["measures"]), self._seeds()
+        names = [(datasets.entry(source).name, source) for source in self.sources if source in ready]
+        return [
+            planner.job(
+                Run(name, method.name, seed, changes, protocol),
+                source,
+                measures,
+                self.settings["device"],
+                speed,
+            )
+            for (name, source), seed in product(names, seeds)
+        ]
+
+    def _seeds(self) -> Sequence[int]:
+        seeds = self.settings["seeds"]
+        if not isinstance(seeds, list):
+            return range(positive_count("seeds", seeds))
+        if not seeds or not all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds):
+            raise InputError(f"seeds={seeds} cannot be used. List whole numbers from 0 up, or give a count.")
+        return seeds
+
+
+def combinations(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
+    """One list of overrides for each combination of the swept values."""
+    # As in Hydra, the last mention of a key wins.
+    overrides = {override.key_or_group: override for override in parse(arguments, _KEYS)}
+    alternatives = [_alternatives(override, multirun) for override in overrides.values()]
+    return [[line for lines in choice for line in lines] for choice in product(*alternatives)]
+
+
+def _alternatives(override: Override, multirun: bool) -> list[list[str]]:
+    key = override.key_or_group
+    if not override.is_sweep_override():
+        values = [override.get_value_element_as_str()]
+    elif not multirun:
+        raise InputError(f"{override.input_line} lists several values. Add -m to sweep over them.")
+    elif not override.is_discrete_sweep() or key.startswith("hydra"):
+        raise InputError(f"Cannot sweep {override.input_line}. List a setting's values, or use range(a,b).")
+    else:
+        values = list(override.sweep_string_iterator())
+    if not values:
+        raise InputError(f"{override.input_line} gives no value to sweep over. Check its range or pattern.")
+    if key in _GROUPS:
+        return [_choose(key, value) for value in values]
+    # A setting need not be in its YAML file: it is checked against the class instead.
+    prefix = f"++{key}" if key.partition(".")[0] in _GROUPS else override.get_key_element()
+    return [[f"{prefix}={value}"] for value in values]
+
+
+def _choose(group: str, value: str) -> list[str]:
+    name = str(parse([f"key={value}"], ["key"])[0].value())
+    known = [
+        *config_files(group),
+        *([*datasets.names(), *datasets.suite_names()] if group == "dataset" else []),
+    ]
+    if name in known:
+        return [f"{group}={quoted(name)}"]
+    if group == "dataset" and datasets.is_file_source(name):
+        return ["dataset=file", f"dataset.path={value}"]
+    raise unknown_name(group, name, known)

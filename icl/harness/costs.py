@@ -1,0 +1,132 @@
+"""Estimate how long a run takes: a rough prior, corrected by the runs that this machine has finished."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+from icl import datasets
+from icl.errors import InputError
+from icl.harness import provenance
+from icl.harness.record import Record, Run
+
+#: Core-seconds per training row. They only order the first runs, so a factor of three is close enough.
+_SECONDS_PER_ROW = {
+    "goad_thyroid": 1e-3,
+    "goad_kdd": 8e-3,
+    "goad_kddrev": 1e-1,
+    "drocc_thyroid": 5e-3,
+    "drocc_arrhythmia": 1.5e-2,
+    "drocc_abalone": 1.5e-2,
+    "dagmm": 2e-3,
+    "fbae": 5e-3,
+    "pidforest": 3e-4,
+    "rrcf": 1e-3,
+    "rrcf_fitted": 1e-3,
+}
+_OTHER_SECONDS_PER_ROW = 1e-4
+_SECONDS_PER_WINDOW_STEP = 1.5e-5
+_USUAL_SHAPE = (1000, 10)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float
+    #: Taken from other seeds of the same run, rather than extrapolated.
+    measured: bool
+
+    @property
+    def at_least(self) -> float:
+        """Optimistic: a run that proves too long is stopped, but one that is never tried is never timed."""
+        return self.seconds * (0.8 if self.measured else 0.35)
+
+
+class CostModel:
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._shapes: dict[str, tuple[int, int]] = {}
+        #: (method, on a GPU) -> dataset and variant -> its prior and its times.
+        self._times: dict[tuple[str, bool], dict[object, tuple[float, list[float]]]] = defaultdict(dict)
+        self._estimates: dict[tuple[str, bool], dict[object, Estimate]] = defaultdict(dict)
+        for record in records:
+            self.learn(record)
+
+    def learn(self, record: Record) -> None:
+        here = str(record.provenance.get("machine", "")).partition(";")[0] == provenance.processor()
+        if record.status != "finished" or not here:
+            return
+        run, kind = record.run, (record.run.method, record.device == "cuda")
+        self._shapes.setdefault(run.dataset, (record.data["rows"], record.data["features"]))
+        seconds = record.fit_seconds + record.score_seconds + record.provenance.get("measure_seconds", 0)
+        self._times[kind].setdefault(run.key[:3], (self.prior(run), []))[1].append(seconds)
+        self._estimates[kind].clear()
+
+    def estimate(self, run: Run, gpu: bool) -> Estimate:
+        known = self._estimates[run.method, gpu]
+        if run.key[:3] not in known:
+            known[run.key[:3]] = self._estimate(run, gpu)
+        return known[run.key[:3]]
+
+    def shape(self, dataset: str) -> tuple[int, int]:
+        """Rows and features, as far as they are known without loading."""
+        if dataset not in self._shapes:
+            shape = datasets.entry(dataset).shape if dataset in datasets.names() else None
+            if shape is None:
+                return _USUAL_SHAPE
+            self._shapes[dataset] = (shape.rows, shape.features)
+        return self._shapes[dataset]
+
+    def prior(self, run: Run) -> float:
+        """Seconds on one ordinary core."""
+        rows, features = self.shape(run.dataset)
+        if run.method == "icl":
+            return 0.1 + _SECONDS_PER_WINDOW_STEP * _window_steps(rows / 2, features, run.settings)
+        return 0.1 + _SECONDS_PER_ROW.get(run.method, _OTHER_SECONDS_PER_ROW) * rows / 2
+
+    def _estimate(self, run: Run, gpu: bool) -> Estimate:
+        times, prior = self._times[run.method, gpu], self.prior(run)
+        if run.key[:3] in times:
+            return Estimate(median(times[run.key[:3]][1]), measured=True)
+        # Small runs leave most of a GPU idle, so its time grows more slowly than the work.
+        exponent = 0.5 if gpu else 1.0
+        if not times:
+            return Estimate(prior**exponent / (3 if gpu else 1), measured=False)
+        nearest = sorted(times.values(), key=lambda known: abs(math.log(known[0] / prior)))[:3]
+        scaled = [median(seconds) * (prior / theirs) ** exponent for theirs, seconds in nearest]
+        return Estimate(median(scaled), measured=False)
+
+
+def _window_steps(n: float, d: int, settings: dict[str, Any]) -> float:
+    """Windows times training steps of ICL. The paper's rules are approximated, to spare importing PyTorch."""
+
+    def setting(name: str, default: float) -> float:
+        value = settings.get(name)
+        return value if isinstance(value, int) and value > 0 else default
+
+    windows = max(d - settings["k"] + 1, 1) if isinstance(settings.get("k"), int) else min(d, 150)
+    repeats = setting("repeats", 1 + 100 // (math.log(n + 1) + d))
+    epochs = min(setting("max_epochs", math.inf), 600 / math.ceil(n / 3000))
+    return n * windows * repeats * epochs * (setting("u", 200) / 200) ** 2
+
+
+def parse_duration(name: str, value: object) -> float:
+    """`90s`, `10m`, `2h` or a bare number of seconds. `none` is infinite."""
+    text = str(value).strip().lower()
+    if text in ("none", "null"):
+        return math.inf
+    unit = {"s": 1, "m": 60, "h": 3600, "d": 86400}.get(text[-1:])
+    try:
+        seconds = float(text[:-1]) * unit if unit else float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds >= 0:
+        raise InputError(f"{name}={value} is not a length of time. Write it like 90s, 10m or 2h, or none.")
+    return seconds
+
+
+def format_duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{math.ceil(seconds)} s"

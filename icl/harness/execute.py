@@ -1,0 +1,128 @@
+"""One run from start to finish: load, split, fit, score, measure."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from icl import datasets
+from icl.adapter import as_detector
+from icl.arrays import Array
+from icl.detector import Detector
+from icl.errors import IclError
+from icl.evaluation.metrics import evaluate
+from icl.evaluation.split import Protocol, make_split
+from icl.harness import provenance
+from icl.harness.jobs import Job
+from icl.harness.measures import Trial, take_measure
+from icl.harness.methods import Method
+from icl.harness.record import Record
+from icl.harness.serialise import plain, warn
+
+_KEPT_BYTES = 1 << 30
+
+
+class DatasetCache:
+    """Keeps what a worker has loaded, up to a gigabyte; the least recently used dataset goes first."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[tuple[str, str, int], datasets.Dataset] = {}
+
+    def load(self, job: Job) -> datasets.Dataset:
+        seed = job.run.seed if datasets.entry(job.source).seeded else 0
+        key = (job.run.dataset, job.checksum, seed)
+        data = self._loaded.pop(key, None) or datasets.load(job.source, seed)
+        if data.checksum != job.checksum:
+            raise IclError(f"The file of {data.name} changed while the runs went on. Repeat the command.")
+        while self._loaded and sum(d.X.nbytes for d in (data, *self._loaded.values())) > _KEPT_BYTES:
+            del self._loaded[next(iter(self._loaded))]
+        self._loaded[key] = data
+        return data
+
+
+def build_detector(config: Mapping[str, Any], seed: int) -> Detector:
+    """The unfitted detector of a method's configuration."""
+    return as_detector(_instantiate(config, seed), random_state=seed)
+
+
+def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tuple[Record, dict[str, Array]]:
+    """The finished record, and the per-row arrays to keep beside it."""
+    protocol = Protocol(**job.run.protocol)
+    split = make_split(data.X, data.y, job.run.seed, protocol)
+    facts = {
+        "rows": len(data.X),
+        "features": data.X.shape[1],
+        "anomalies": int(data.y.sum()),
+        "training_rows": len(split.X_train),
+        "test_rows": len(split.X_test),
+        "copied_share": split.copied_share,
+        "checksum": data.checksum,
+    }
+    detector = build_detector(job.config, job.run.seed)
+
+    processor_start, start = time.process_time(), time.perf_counter()
+    detector.fit(split.X_train)
+    fitted = time.perf_counter()
+    if protocol.setting == "unsupervised":
+        scores, arrays = detector.decision_scores_, {}
+    else:
+        scores, arrays = detector.score_with_details(split.X_test)
+    scored, processor_seconds = time.perf_counter(), time.process_time() - processor_start
+
+    diagnostics = plain(detector.diagnostics())
+    device = str(diagnostics.get("device", "cpu")).partition(":")[0]
+    metrics, details, measures = _measure(job, Trial(job.run, detector, split, scores, arrays))
+    record = Record(
+        run=job.run,
+        status="finished",
+        metrics={**evaluate(split.y_test, scores), **metrics},
+        fit_seconds=round(fitted - start, 6),
+        score_seconds=round(scored - fitted, 6),
+        device=device,
+        data=facts,
+        diagnostics=diagnostics,
+        details=details,
+        provenance={
+            **origin,
+            "machine": provenance.machine(device),
+            "processor_seconds": round(processor_seconds, 3),
+            "measure_seconds": round(time.perf_counter() - scored, 3),
+            "finished_at": provenance.timestamp(),
+        },
+        definition=job.definition,
+        measures=measures,
+    )
+    kept = {name: array for name, array in arrays.items() if array.ndim <= 2}
+    return record, {**kept, "scores": scores, "y_test": split.y_test, "test_rows": split.test_rows}
+
+
+def _measure(job: Job, trial: Trial) -> tuple[dict[str, float], dict[str, Any], dict[str, Any]]:
+    """The metrics, the details and the configurations of the measures taken."""
+    automatic = {name: c for name, c in job.automatic.items() if c["automatic_with"] in trial.arrays}
+    metrics, details, taken = {}, {}, {}
+    for name, config in {**automatic, **job.measures}.items():
+        try:
+            values, summary = take_measure(name, config, trial)
+        except Exception as error:
+            if name in job.measures:
+                raise
+            # Nobody asked for this measure, so it must not cost a fit that may have taken hours.
+            warn(f"The measure {name} failed for {job.run.label} and is left out: {error!r}")
+            continue
+        metrics.update({key: float(value) for key, value in plain(values).items() if value is not None})
+        details[name], taken[name] = plain(summary), config
+    return metrics, details, taken
+
+
+def _instantiate(node: Any, seed: int) -> Any:
+    """Build a `_target_`, and any nested in its settings, such as the steps of a pipeline."""
+    if isinstance(node, list):
+        return [_instantiate(item, seed) for item in node]
+    if not isinstance(node, Mapping):
+        return node
+    arguments = {key: _instantiate(value, seed) for key, value in node.items() if key != "_target_"}
+    if "_target_" not in node:
+        return arguments
+    method = Method(str(node["_target_"]), dict(node))
+    if "random_state" in method.parameters:
+        arguments["random_state"] = seed
+    return method.target(**arguments)

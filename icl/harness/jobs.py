@@ -1,0 +1,125 @@
+"""A job is a run with all its names resolved and checked, so that a worker needs nothing else."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from icl import datasets
+from icl.harness.configs import config_files, import_target, read_config, user_config_dir
+from icl.harness.measures import automatic_measures
+from icl.harness.methods import Method, same_definition
+from icl.harness.record import Record, Run
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    source: datasets.Source
+    checksum: str
+    #: `_target_` and the constructor's arguments, those that only affect speed included.
+    config: dict[str, Any]
+    definition: dict[str, Any]
+    #: Configurations by name: of the measures asked for, and of those taken whenever they apply.
+    measures: dict[str, Any]
+    automatic: dict[str, Any]
+
+    def describes(self, record: Record) -> bool:
+        """Whether the record is of this run, with today's method and data."""
+        return (
+            record.run == self.run
+            and record.data.get("checksum") == self.checksum
+            and same_definition(record.definition, self.definition)
+        )
+
+    def is_done_by(self, record: Record) -> bool:
+        measured = all(record.measures.get(name) == config for name, config in self.measures.items())
+        return record.status == "finished" and measured and self.describes(record)
+
+
+class Planner:
+    """Turns runs into jobs. Each file is read, and each class imported, only once."""
+
+    def __init__(self) -> None:
+        self.method = cache(Method.named)
+        self._measure = cache(_checked_measure)
+        self._checksums: dict[str, str] = {}
+
+    @cached_property
+    def _automatic(self) -> dict[str, Any]:
+        return automatic_measures()
+
+    def job(
+        self,
+        run: Run,
+        source: datasets.Source,
+        measures: Iterable[str] = (),
+        device: str | None = None,
+        speed: Mapping[str, Any] | None = None,
+    ) -> Job:
+        """`device` goes to the methods that take one; `speed` holds other settings outside the identity."""
+        method = self.method(run.method)
+        settings = {**run.settings, **(speed or {})}
+        if device is not None and "device" in method.parameters:
+            settings["device"] = device
+        method.check(settings)
+        if repr(source) not in self._checksums:
+            self._checksums[repr(source)] = datasets.checksum(source)
+        return Job(
+            run=run,
+            source=source,
+            checksum=self._checksums[repr(source)],
+            config={**method.config, **settings},
+            definition=method.definition(run.settings),
+            measures={name: self._measure(name) for name in measures},
+            automatic=self._automatic,
+        )
+
+
+def dataset_source(name: str, config: Mapping[str, Any] | None = None) -> datasets.Source:
+    """What `icl.datasets` loads for a name: a catalogue entry, a path, or a file of the group `dataset`."""
+    if config is None:
+        if name not in config_files("dataset"):
+            return name
+        config = read_config("dataset", name)
+    source = dict(config)
+    if source.get("path") is None:
+        return source
+    if name != "file" and source.get("name") is None:
+        source["name"] = name
+    path = Path(str(source["path"])).expanduser()
+    home = user_config_dir()
+    places = [path, *([home / "dataset" / path, home / path] if home else [])]
+    source["path"] = str(next((place for place in places if place.exists()), path).absolute())
+    return source
+
+
+def require_devices(devices: Iterable[object]) -> None:
+    """Refuse a device that does not exist before any run starts."""
+    for device in set(devices) - {None, "auto", "cpu"}:
+        from icl.devices import resolve_device
+
+        resolve_device(str(device))
+
+
+def uses_gpu(device: object) -> bool:
+    """Whether a method with this `device` setting computes on a GPU here."""
+    return _has_gpu() if device == "auto" else str(device).startswith("cuda")
+
+
+@cache
+def _has_gpu() -> bool:
+    # Without a driver there is no need to wait for PyTorch's import.
+    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _checked_measure(name: str) -> dict[str, Any]:
+    config = read_config("measure", name)
+    import_target(config.get("_target_"), f"The measure {name}")
+    return config

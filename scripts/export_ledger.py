@@ -1,0 +1,42 @@
+"""Merge results into one ledger: `python -m scripts.export_ledger SOURCE... --out FILE`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from icl.errors import IclError
+from icl.harness.currency import current_records
+from icl.harness.ledger import SUFFIX, published_ledger, write_ledger
+from icl.harness.store import read_all
+from icl.paths import results_dir
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description="Merge results folders and ledgers into one ledger.")
+    parser.add_argument("sources", nargs="*", type=Path, help="default: your results folder")
+    parser.add_argument("--out", type=Path, default=published_ledger(), help="default: the published ledger")
+    parser.add_argument("--replace", action="store_true", help="drop the runs that --out already holds")
+    arguments = parser.parse_args(argv)
+    if not arguments.out.name.endswith(SUFFIX):
+        parser.error(f"--out must end in {SUFFIX}, or a results folder will not see it")
+    kept = [arguments.out] if arguments.out.exists() and not arguments.replace else []
+    try:
+        records = read_all([*kept, *(arguments.sources or filter(Path.exists, [results_dir()]))])
+        current = current_records(records)
+        write_ledger(current, arguments.out)
+    except IclError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    failed = sum(record.status == "failed" for record in current)
+    stale = {record.run for record in records} - {record.run for record in current}
+    print(
+        f"{arguments.out}: {len(current)} runs, {failed} of them failed, {arguments.out.stat().st_size:,} bytes"
+    )
+    if stale:
+        methods = ", ".join(sorted({run.method for run in stale}))
+        print(f"Left out {len(stale)} runs of an older revision, older defaults or other data: {methods}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
