@@ -25,7 +25,7 @@ from icl.paths import results_dir
 
 @contextmanager
 def hydra_session(config_dir: str | None) -> Iterator[None]:
-    """Folders travel by environment variable: workers inherit them, and nothing in them needs quoting."""
+    """Start Hydra, with the folders in environment variables, which workers and cluster jobs inherit."""
     before = {name: os.environ.get(name) for name in (CONFIG_DIR, "ICL_RESULTS_DIR")}
     folder = Path(config_dir).expanduser().absolute() if config_dir else user_config_dir()
     if folder and not folder.is_dir():
@@ -70,7 +70,8 @@ def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:
 
 def composed(config_name: str, overrides: Sequence[str]) -> DictConfig:
     """The whole configuration, with its `hydra` node."""
-    search = ["hydra.searchpath=['file://${oc.env:" + CONFIG_DIR + "}']"] if user_config_dir() else []
+    folder = user_config_dir()
+    search = [f"hydra.searchpath=[{quoted(f'file://{folder}')}]"] if folder else []
     with _explained():
         return compose(config_name, [*search, *overrides], return_hydra_config=True)
 
