@@ -9,8 +9,8 @@ from scipy import stats
 ALPHA = 0.05
 # Scores that differ by rounding error alone are ties.
 _DECIMALS = 9
-# The exact distribution costs the cube of the number of pairs; by here the normal one is as good.
-_MOST_EXACT_PAIRS = 100
+# The printed tables end here too, and the normal approximation takes over.
+_MOST_EXACT_PAIRS = 25
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,12 @@ class Paired:
 
     @property
     def smallest_p(self) -> float:
-        """The p that winning every untied pair would give: above the level, there are too few pairs."""
-        return min(1.0, 2.0 ** (1 - self.wins - self.losses))
+        """The p that winning every pair would give: above the level, there are too few pairs."""
+        return min(1.0, 2.0 ** (1 - self.pairs))
+
+    @property
+    def tally(self) -> str:
+        return f"{self.wins}/{self.ties}/{self.losses}"
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,8 @@ class Friedman:
 def wilcoxon(a: ArrayLike, b: ArrayLike) -> Paired:
     """Wilcoxon's signed-rank test of paired scores, each of shape (pairs,). Tied pairs are left out.
 
-    The p-value is exact even when differences repeat, as they do for F1 with few anomalies. There SciPy
-    turns to the normal approximation, which is far off in the tail that the paper's claims are about.
+    Up to 25 untied pairs, p is exact even when differences repeat, as they do for F1 with few anomalies.
+    There SciPy turns to the normal approximation, which is far off in the tail of the paper's claims.
     """
     differences = np.round(np.asarray(a, dtype=float) - np.asarray(b, dtype=float), _DECIMALS)
     untied = differences[differences != 0]
@@ -59,7 +63,7 @@ def wilcoxon(a: ArrayLike, b: ArrayLike) -> Paired:
     ranks = np.rint(2 * stats.rankdata(np.abs(untied))).astype(int)
     won, lost = int(ranks[untied > 0].sum()), int(ranks[untied < 0].sum())
     if len(untied) > _MOST_EXACT_PAIRS:
-        p = float(stats.wilcoxon(untied).pvalue)
+        p = float(stats.wilcoxon(untied, method="approx").pvalue)
     else:
         p = min(1.0, 2 * float(_signed_rank_distribution(ranks)[: min(won, lost) + 1].sum()))
     wins = int((untied > 0).sum())

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icl.harness.experiment import Experiment
+from icl.harness.record import Record
 from icl.report import published
 from icl.report.labels import assignments, method_label
 from icl.report.outputs import Score
@@ -43,6 +44,9 @@ class Contender:
 
     def datasets(self) -> list[str]:
         return self.results.datasets(self.method, self.settings, self.protocol)
+
+    def runs(self, dataset: str) -> list[Record]:
+        return self.results.runs(dataset, self.method, self.settings, self.protocol)
 
     def values(self, dataset: str, metric: str) -> dict[int, float]:
         return self.results.values(dataset, self.method, self.settings, self.protocol, metric)

@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 
 from icl.evaluation.significance import ALPHA, Paired, bootstrap_interval, friedman, holm, wilcoxon
 from icl.report.comparison import Comparison, Contender
+from icl.report.critical_difference import critical_difference_height, plot_critical_difference
 from icl.report.labels import METRICS, counted, listed, p_text
-from icl.report.outputs import Cell, Figure, Output, Table
-from icl.report.plots import critical_difference_height, plot_critical_difference
+from icl.report.outputs import Cell, Figure, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 TOO_FEW = "too few pairs"
 _TEST_NOTE = (
-    f"Exact two-sided tests at the {ALPHA:.0%} level; tied pairs are left out. "
+    f"Two-sided tests at the {ALPHA:.0%} level; tied pairs are left out. "
     f'"{TOO_FEW}": not even winning every pair would be significant.'
 )
 
@@ -26,7 +26,7 @@ def reading(test: Paired, p: float, tests: int = 1) -> str:
     """What a test says of its first method, where `p` is corrected for a family of `tests`."""
     if p < ALPHA:
         return "better" if test.ahead else "worse"
-    return TOO_FEW if 2.0 ** (1 - test.pairs) * tests >= ALPHA else "not significant"
+    return TOO_FEW if test.smallest_p * tests >= ALPHA else "not significant"
 
 
 def tests_over_datasets(
@@ -39,7 +39,7 @@ def tests_over_datasets(
     return list(zip(pairs, tests, holm([test.p for test in tests]).tolist(), strict=True))
 
 
-def over_datasets(name: str, comparison: Comparison, reference: Contender) -> list[Output]:
+def over_datasets(name: str, comparison: Comparison, reference: Contender) -> list[Table]:
     """Wilcoxon tests of `reference` against each other contender, pairing the datasets' means."""
     tests = tests_over_datasets(comparison, reference)
     rows: list[list[Cell]] = []
@@ -49,7 +49,7 @@ def over_datasets(name: str, comparison: Comparison, reference: Contender) -> li
             [
                 pair.labels[1],
                 test.pairs,
-                _record(test),
+                test.tally,
                 f"{differences.mean():+.1f}",
                 _interval(differences, "+.1f"),
                 p_text(test.p),
@@ -60,15 +60,15 @@ def over_datasets(name: str, comparison: Comparison, reference: Contender) -> li
     metric = METRICS[comparison.metric]
     columns = ["Against", "Datasets", "Win/tie/loss", "Mean lead", "95% interval", "p", "Holm's p", "Reading"]
     notes = [
-        f"One pair is one dataset's mean {metric} for each method ({comparison.split_counts}). The interval is a "
-        f"bootstrap over datasets. Holm's correction covers the table's rows. {_TEST_NOTE}"
+        f"One pair is one dataset's mean {metric} for each method ({comparison.split_counts}). The interval "
+        f"is a bootstrap over datasets. Holm's correction covers the table's rows. {_TEST_NOTE}"
     ]
     title = f"{reference.label} against the others in {metric}: Wilcoxon test over datasets"
     return [Table(name, title, columns, rows, notes=notes)] if rows else []
 
 
-def over_splits(name: str, comparison: Comparison, reference: Contender) -> list[Output]:
-    """On each dataset, a Wilcoxon test of `reference` against the best other contender, pairing the splits."""
+def over_splits(name: str, comparison: Comparison, reference: Contender) -> list[Table]:
+    """On each dataset, a Wilcoxon test of `reference` against the best other, pairing the splits."""
     others = comparison.among(contender for contender in comparison.contenders if contender is not reference)
     rows: list[list[Cell]] = []
     for dataset, means in zip(others.datasets, others.means, strict=True):
@@ -80,19 +80,19 @@ def over_splits(name: str, comparison: Comparison, reference: Contender) -> list
             test = wilcoxon(ours, theirs)
             lead = f"{np.mean(ours) - np.mean(theirs):+.1f}"
             rows.append(
-                [dataset, rival.label, test.pairs, _record(test), lead, p_text(test.p), reading(test, test.p)]
+                [dataset, rival.label, test.pairs, test.tally, lead, p_text(test.p), reading(test, test.p)]
             )
     metric = METRICS[comparison.metric]
     columns = ["Dataset", "Best other method", "Splits", "Win/tie/loss", "Mean lead", "p", "Reading"]
     notes = [
-        "One pair is one split that both methods ran, as in the paper. Splits of one dataset share rows, and p "
-        f"is not corrected, so it says nothing of other data. {_TEST_NOTE}"
+        "One pair is one split that both methods ran, as in the paper. Splits of one dataset share rows, "
+        f"and p is not corrected, so it says nothing of other data. {_TEST_NOTE}"
     ]
     title = f"{reference.label} against the best other method in {metric}: Wilcoxon test over splits"
     return [Table(name, title, columns, rows, notes=notes)] if rows else []
 
 
-def ranking(name: str, comparison: Comparison, keep: Sequence[Contender] = ()) -> list[Output]:
+def ranking(name: str, comparison: Comparison, keep: Sequence[Contender] = ()) -> list[Table | Figure]:
     """Means with intervals, mean ranks, Friedman's test and its critical-difference diagram."""
     started = comparison.started()
     block = started.largest_block(keep)
@@ -111,9 +111,10 @@ def ranking(name: str, comparison: Comparison, keep: Sequence[Contender] = ()) -
         for column in np.argsort(test.mean_ranks, kind="stable")
     ]
     summary = (
-        f"On the {counted(len(block.datasets), 'dataset')} that all these methods have ({block.split_counts}), "
-        f"Friedman's test gives χ² = {test.statistic:.1f} and p = {p_text(test.p)}. Mean ranks that differ by "
-        f"{test.critical_difference:.2f} or more differ significantly (Nemenyi, {ALPHA:.0%} level)."
+        f"On the {counted(len(block.datasets), 'dataset')} that all these methods have "
+        f"({block.split_counts}), Friedman's test gives χ² = {test.statistic:.1f} and p = {p_text(test.p)}. "
+        f"Mean ranks that differ by {test.critical_difference:.2f} or more differ significantly (Nemenyi, "
+        f"{ALPHA:.0%} level)."
     )
     if test.critical_difference > len(block.contenders) - 1:
         summary += " These are too few datasets for any two to do so."
@@ -136,10 +137,6 @@ def ranking(name: str, comparison: Comparison, keep: Sequence[Contender] = ()) -
         ),
         Figure(f"{name}-diagram", f"Critical-difference diagram for {metric}", draw, size, [summary, bars]),
     ]
-
-
-def _record(test: Paired) -> str:
-    return f"{test.wins}/{test.ties}/{test.losses}"
 
 
 def _interval(values: ArrayLike, form: str) -> str | None:

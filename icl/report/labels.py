@@ -37,6 +37,11 @@ def method_label(method: str) -> str:
     return _LABELS.get(method, method)
 
 
+def is_shipped(method: str) -> bool:
+    """Whether the project has this method, as opposed to a user."""
+    return method in _LABELS
+
+
 def counted(number: int, noun: str) -> str:
     """The number with its noun, as in 1 split or 3 splits."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
@@ -64,5 +69,5 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def file_stem(text: str) -> str:
     """A user's name as part of a file name. Two different names never give the same."""
-    safe = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:60]
+    safe = re.sub(r"[^a-z0-9_.]+", "-", text.lower()).strip("-")[:60]
     return safe if safe == text else f"{safe}-{zlib.crc32(text.encode()):08x}"

@@ -8,6 +8,7 @@ import numpy as np
 from icl.evaluation.significance import mean_ranks
 from icl.report import published
 from icl.report.comparison import Comparison, Contender
+from icl.report.labels import counted
 from icl.report.outputs import Cell, Score, Table
 
 MISPRINT = "?"
@@ -22,16 +23,20 @@ def leaderboard_table(
         cells = [
             _annotated(score, contender, (dataset, contender.method, comparison.metric))
             if beside_paper
-            else replace(score, paper=None, paper_sd=None)
+            else score.without_paper()
             for score, contender in zip(scores, comparison.contenders, strict=True)
         ]
         rows.append([dataset, *mark_best(cells)])
 
-    blocks = _blocks(comparison)
-    footer = [_mean_row(comparison, block, beside_paper) for block in blocks]
-    if blocks and len(blocks[0].contenders) > 1:
-        footer.append(rank_row(comparison, blocks[0]))
-    explained = [*_footer_notes(blocks), *notes]
+    footer = [_mean_row(comparison, block, beside_paper) for block in _blocks(comparison)]
+    explained = ["Mean of N: over the same N datasets in every column that shows one."] * bool(footer)
+    ranked = comparison.started().largest_block()
+    if ranked.datasets and len(ranked.contenders) > 1:
+        footer.append(rank_row(comparison, ranked))
+        explained[0] += (
+            f" Rank of M: mean rank among M methods on {counted(len(ranked.datasets), 'dataset')}; 1 is best."
+        )
+    explained += notes
     if any(isinstance(cell, Score) and cell.paper_mark == MISPRINT for row in rows for cell in row):
         explained.append(f"{MISPRINT} The paper's value is evidently a misprint.")
     return Table(name, title, ["Dataset", *comparison.labels], rows, footer, explained)
@@ -94,12 +99,3 @@ def _mean_row(comparison: Comparison, block: Comparison, beside_paper: bool) -> 
 def _under(comparison: Comparison, label: str, block: Comparison, scores: Sequence[Score]) -> list[Cell]:
     by_label = dict(zip(block.labels, scores, strict=True))
     return [label, *(by_label.get(column) for column in comparison.labels)]
-
-
-def _footer_notes(blocks: Sequence[Comparison]) -> list[str]:
-    if not blocks:
-        return []
-    return [
-        "Mean of N: over the same N datasets in every column that shows one. "
-        "Rank of M: mean rank among M methods, 1 being best, on the datasets of the first mean."
-    ]

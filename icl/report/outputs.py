@@ -1,7 +1,7 @@
 """What a drawing function returns: tables, figures and claims, in no particular format yet."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -41,6 +41,9 @@ class Score:
             paper_sd=paper[1] if paper else None,
             form=form,
         )
+
+    def without_paper(self) -> "Score":
+        return replace(self, paper=None, paper_sd=None, paper_mark="")
 
 
 Cell = str | int | float | Score | None
@@ -97,3 +100,16 @@ class Claim:
 
 
 Output = Table | Figure | Claim
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of a report, such as all that one experiment draws."""
+
+    name: str
+    title: str
+    outputs: Sequence[Output]
+
+    @property
+    def drawn(self) -> list[Table | Figure]:
+        return [output for output in self.outputs if not isinstance(output, Claim)]

@@ -7,7 +7,8 @@ from functools import cache
 from statistics import fmean
 from typing import Any
 
-from icl.harness.record import Record, Run
+from icl.harness.configs import config_files, read_config
+from icl.harness.record import Record, Run, canonical
 from icl.report import published
 from icl.report.outputs import Cell, PaperValue, Score
 
@@ -110,13 +111,12 @@ def _key(method: str, settings: Settings, protocol: Settings) -> tuple[str, str]
 
 
 def changed_settings(method: str, settings: Settings) -> dict[str, Any]:
-    """The settings that differ from the method's defaults."""
-    return {key: value for key, value in (settings or {}).items() if _defaults(method).get(key, ...) != value}
+    """The settings that differ from those in the method's file. Its class is never imported to find more."""
+    defaults = _defaults(method) if settings else {}
+    return {key: value for key, value in (settings or {}).items() if defaults.get(key) != canonical(value)}
 
 
 @cache
-def _defaults(method: str) -> dict[str, Any]:
-    """A shipped method's default settings; nothing is known of a user's method."""
-    from icl.methods import method_config, method_names
-
-    return method_config(method) if method in method_names() else {}
+def _defaults(method: str) -> dict[str, str]:
+    config = read_config("method", method) if method in config_files("method") else {}
+    return {key: canonical(value) for key, value in config.items()}

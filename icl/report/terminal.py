@@ -7,6 +7,7 @@ from dataclasses import replace
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -30,8 +31,8 @@ def show(table: Table, console: Console | None = None) -> None:
     console.print(Text(f"\n{_printable(table.title)}", style="bold"))
     waiting = [main_text(row[0]) for row in table.rows if _has_no_run(row)]
     table = replace(table, rows=[row for row in table.rows if not _has_no_run(row)])
-    for panel in _panels(table, console.width):
-        console.print(_grid(table, panel))
+    for number, panel in enumerate(_panels(table, console.width)):
+        console.print(Padding(_grid(table, panel), (int(number > 0), 0, 0, 0), expand=False))
     if waiting:
         console.print(Text(_printable(f"No finished run: {', '.join(waiting)}.")))
     for note in caption(table):

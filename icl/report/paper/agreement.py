@@ -84,9 +84,9 @@ def _methods_table(name: str, results: Results) -> Table:
         )
     columns = ["Method", "Datasets", "Mean F1", "Difference", "Agreeing datasets", "Mean AUC"]
     notes = [
-        "Each row covers the datasets on which both we and the paper have a value, so rows are not comparable "
-        f"with each other. A dataset agrees if F1 is {_TOLERANCE}. The paper prints no AUC for four methods. "
-        "IForest's mean includes the paper's misprint on seismic."
+        "Each row covers the datasets on which both we and the paper have a value, so rows are not "
+        f"comparable with each other. A dataset agrees if F1 is {_TOLERANCE}. The paper prints no AUC for "
+        "four methods. IForest's mean includes the paper's misprint on seismic."
     ]
     return Table(name, "Every method beside the paper", columns, rows, notes=notes)
 
@@ -95,8 +95,9 @@ def _cells_claim(icl: Comparison) -> Claim:
     statement = "ICL's F1 on each dataset can be reproduced."
     printed = "the last column of Table 2"
     rule = (
-        f"A dataset agrees if F1 is {_TOLERANCE}, which allows for a single split. Holds if {_AGREEING_DATASETS} "
-        "agree; does not hold if so many differ that they no longer can among the 28 datasets we could obtain."
+        f"A dataset agrees if F1 is {_TOLERANCE}, which allows for a single split. Holds if "
+        f"{_AGREEING_DATASETS} agree; does not hold if so many differ that they no longer can among the 28 "
+        "datasets we could obtain."
     )
     if not icl.datasets:
         return undecided("Table 2", statement, printed, rule, "ICL has no finished run.")
@@ -112,8 +113,9 @@ def _cells_claim(icl: Comparison) -> Claim:
 def _mean_claim(icl: Comparison) -> Claim:
     statement = "ICL's mean F1 can be reproduced."
     rule = (
-        f"Holds if the 95% interval of our mean, from split noise, lies within {_POINTS:g} points of the paper's "
-        f"mean on the same datasets; does not hold if it lies outside. Needs {MIN_DATASETS} datasets."
+        f"Holds if the 95% interval of our mean, from split noise, lies within {_POINTS:g} points of the "
+        f"paper's mean on the same datasets; does not hold if it lies outside. Needs {MIN_DATASETS} "
+        "datasets."
     )
     if not icl.datasets:
         return undecided("Table 2", statement, "69.7 on 30 datasets", rule, "ICL has no finished run.")

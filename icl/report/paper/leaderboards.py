@@ -36,7 +36,7 @@ def protocol_notes(experiment: Experiment) -> list[str]:
 
 def _papers_pool(comparison: Comparison, results: Results) -> Comparison | None:
     """The methods to rank as the paper does: its twelve if they have all run, else those in this table."""
-    shared = comparison.started().complete()
+    shared = comparison.started().largest_block()
     shown = [contender for contender in shared.contenders if contender.in_paper]
     if len(shown) < 2 or not shared.datasets or not set(shared.datasets) <= set(published.DATASETS):
         return None

@@ -89,7 +89,7 @@ def _papers_wins(name: str, twelve: Comparison) -> list[Output]:
             entry.dataset,
             entry.rival,
             entry.test.pairs,
-            f"{entry.test.wins}/{entry.test.ties}/{entry.test.losses}",
+            entry.test.tally,
             p_text(entry.test.p) if entry.test.pairs else None,
             entry.verdict,
         ]
@@ -124,10 +124,11 @@ def _beyond(results: Results, twelve: Comparison) -> list[Claim]:
 
 def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
     methods = published.DEEP_BASELINES if deep else published.CLASSICAL_BASELINES
-    statement = f"Over datasets, ICL's F1 is significantly higher than every {'deep' if deep else 'classical'} baseline's."
+    kind = "deep" if deep else "classical"
+    statement = f"Over datasets, ICL's F1 is significantly higher than every {kind} baseline's."
     rule = (
-        "Wilcoxon tests that pair datasets, with Holm's correction for the eleven baselines. Holds if each has ICL "
-        f"ahead with p < {ALPHA}; does not hold if one has not. Each needs {MIN_DATASETS} datasets."
+        "Wilcoxon tests that pair datasets, with Holm's correction for the eleven baselines. Holds if each "
+        f"has ICL ahead with p < {ALPHA}; does not hold if one has not. Each needs {MIN_DATASETS} datasets."
     )
     theirs = {}
     for column, contender in enumerate(twelve.contenders):
@@ -154,7 +155,7 @@ def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
     pair, test, p = max(
         found, key=lambda entry: (verdicts.get(entry[0].labels[1]) == "does not hold", entry[1].p)
     )
-    ours = f"against {pair.labels[1]}, win/tie/loss {test.wins}/{test.ties}/{test.losses}, Holm's p = {p_text(p)}"
+    ours = f"against {pair.labels[1]}, win/tie/loss {test.tally}, Holm's p = {p_text(p)}"
     uncertainty = f"{counted(test.pairs, 'dataset')}; {pair.split_counts}"
     if short := [label for label in theirs if label not in verdicts]:
         uncertainty += f"; too few datasets for {listed(short, 3)}"

@@ -10,9 +10,9 @@ from icl.report.labels import counted, listed
 from icl.report.outputs import Claim, Verdict
 
 _RULE = (
-    "Exact Wilcoxon tests over paired splits, one-sided, the reading that is kinder to the paper. Holds if every "
-    "dataset reaches the level. Does not hold if one misses it with as many splits as the paper had, or if ICL "
-    "is significantly behind on one."
+    "Wilcoxon tests over paired splits, one-sided, the reading that is kinder to the paper. Holds if every "
+    "dataset reaches the level. Does not hold if one misses it with as many splits as the paper had, or if "
+    "ICL is significantly behind on one."
 )
 
 

@@ -25,9 +25,9 @@ _NOTES = (
     f"{_QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and DAGMM come "
     "from Zong et al., whose test sets hold half of the anomalies. LOF, FB-AE and GOAD come from Bergman & "
     "Hoshen, who do not shuffle arrhythmia and thyroid.",
-    "GOAD runs in each dataset's own configuration. DROCC runs in the one that the paper reports: Thyroid's on "
-    "arrhythmia and Abalone's on thyroid; on kdd and kddrev, where it reports none, Thyroid's. OC-SVM and LOF "
-    "see z-scores. FB-AE's sizes are unpublished, and are our choice.",
+    "GOAD runs in each dataset's own configuration. DROCC runs in the one that the paper reports: "
+    "Thyroid's on arrhythmia and Abalone's on thyroid; on kdd and kddrev, where it reports none, "
+    "Thyroid's. OC-SVM and LOF see z-scores. FB-AE's sizes are unpublished, and are our choice.",
 )
 
 #: The contender behind each cell, by row and dataset.
@@ -75,7 +75,7 @@ def _cell(row: str, dataset: str, contender: Contender | None) -> Score:
     if contender is None:
         return Score()
     paper = None if contender.protocol else published.table1_cell(dataset, row)
-    score = replace(contender.score(dataset, "f1"), paper=None, paper_sd=None)
+    score = contender.score(dataset, "f1").without_paper()
     if paper:
         return replace(score, paper=paper[0], paper_sd=paper[1], paper_mark=_QUOTED * (row in _QUOTED_ROWS))
     return replace(score, paper_mark="N/A") if row == "drocc" and not contender.protocol else score

@@ -1,44 +1,16 @@
-"""The figures that compare many methods: performance profiles and critical-difference diagrams."""
+"""Critical-difference diagrams."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icl.evaluation.profiles import dolan_more, ratios_to_best
 from icl.evaluation.significance import Friedman
-from icl.report.style import line_style, plain_label
+from icl.report.style import plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.lines import Line2D
-
-_MARKED_THETAS = np.linspace(0.08, 0.98, 7)
-
-
-def profile_style(index: int, emphasised: bool) -> dict[str, Any]:
-    """Emphasised methods are thick, filled and on top; the others differ in dashes and marker too."""
-    if emphasised:
-        return {**line_style(index), "linewidth": 2.0, "markersize": 4.5, "zorder": 4 - index / 100}
-    return {**line_style(index), "linewidth": 0.8, "markersize": 3.5, "markerfacecolor": "white"}
-
-
-def plot_profile(ax: "Axes", scores: NDArray[np.float64], styles: Sequence[dict[str, Any]]) -> list["Line2D"]:
-    """One exact staircase for each column of `scores`, of shape (datasets, methods) and without gaps."""
-    ratios = ratios_to_best(scores)
-    start = min(np.floor(ratios.min() * 10) / 10, 0.9)
-    lines = []
-    for column, style in enumerate(styles):
-        # Staggered, so that the markers of methods that coincide do not hide each other.
-        marked = start + (1 - start) * (_MARKED_THETAS - 0.011 * column) % (1 - start)
-        thetas = np.unique([start, 1.0, *ratios[:, column], *marked])
-        shares = dolan_more(scores, thetas)[column]
-        every = np.flatnonzero(np.isin(thetas, marked)).tolist()
-        lines += ax.plot(thetas, shares, drawstyle="steps-pre", markevery=every, **style)
-    ax.set(xlim=(start, 1.005), ylim=(-0.02, 1.02), xlabel="θ")
-    ax.grid()
-    return lines
 
 
 def critical_difference_height(methods: int) -> float:
@@ -73,7 +45,7 @@ def plot_critical_difference(ax: "Axes", labels: Sequence[str], test: Friedman) 
 
 
 def indistinct_groups(ranks: NDArray[np.float64], critical_difference: float) -> list[tuple[int, int]]:
-    """The first and last positions of each longest run of sorted `ranks` that spans less than the difference."""
+    """The ends of each longest run of sorted `ranks` that spans less than the critical difference."""
     groups: list[tuple[int, int]] = []
     for first, rank in enumerate(ranks):
         last = int(np.searchsorted(ranks, rank + critical_difference)) - 1

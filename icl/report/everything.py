@@ -1,0 +1,90 @@
+"""A whole report: which sections it has, and its files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from icl.harness.experiment import Experiment, experiment_names, load_experiment
+from icl.harness.record import Record
+from icl.report.experiments import draw_experiment
+from icl.report.general import comparisons
+from icl.report.outputs import Claim, Section
+from icl.report.runs_csv import RUNS_CSV, runs_csv
+from icl.report.sweeps import find_sweeps, sweep_section
+from icl.report.verdict import Verdicts, verdict_csv, verdict_markdown
+from icl.report.write import files_of
+
+PAGE = "report.html"
+#: Written whatever has been run, since its gaps say what remains of the main job.
+_ALWAYS_DRAWN = "table2"
+# The paper's main results come first, in its order; the other experiments follow in the order of their names.
+_FIRST = ("table1", "table2", "table3", "table6", "figure2", "significance", "agreement", "knn_k", "table5")
+
+
+@dataclass
+class Report:
+    """Sections drawn from the same records. One that cannot be drawn does not cost the others."""
+
+    records: list[Record]
+    sections: list[Section] = field(default_factory=list)
+    #: What could not be drawn, and why.
+    problems: list[str] = field(default_factory=list)
+
+    def add_experiments(self, names: Sequence[str] = ()) -> None:
+        """The named experiments, or else all. Of one that has no runs, only the claims are kept."""
+        started = {(record.run.dataset, record.run.method, record.run.variant) for record in self.records}
+        known = experiment_names()
+        for name in names or [
+            *(name for name in _FIRST if name in known),
+            *(n for n in known if n not in _FIRST),
+        ]:
+            try:
+                experiment = load_experiment(name)
+                outputs = draw_experiment(experiment, self.records)
+                if not names and name != _ALWAYS_DRAWN and not _has_started(experiment, started):
+                    outputs = [output for output in outputs if isinstance(output, Claim)]
+                self.sections.append(Section(name, experiment.title, outputs))
+            except Exception as error:
+                self.problems.append(f"{name} ({type(error).__name__}: {error})")
+
+    def add_comparisons(self) -> None:
+        """All methods side by side under each protocol, and every sweep."""
+        sweeps = find_sweeps(self.records)
+        swept = {(sweep.method, point.variant) for sweep in sweeps for point in sweep.points}
+        self.sections += [*comparisons(self.records, swept), *map(sweep_section, sweeps)]
+
+    def verdicts(self) -> Verdicts:
+        return Verdicts.of(self.sections, sum(record.status == "finished" for record in self.records))
+
+    def files(
+        self, formats: Sequence[str], with_verdict: bool = True, page_title: str = ""
+    ) -> dict[str, bytes]:
+        """Every file's content by name. A `page_title` adds the HTML page, and the PNGs that it embeds."""
+        files = {RUNS_CSV: runs_csv(self.records).encode()}
+        drawn = []
+        for section in self.sections:
+            try:
+                files |= files_of(section.outputs, [*formats, "png"] if page_title else formats)
+                drawn.append(section)
+            except Exception as error:
+                self.problems.append(f"{section.name} ({type(error).__name__}: {error})")
+                drawn.append(replace(section, outputs=[o for o in section.outputs if isinstance(o, Claim)]))
+        self.sections = drawn
+        verdicts = self.verdicts() if with_verdict else None
+        if verdicts:
+            files["verdict.md"] = verdict_markdown(verdicts).encode()
+            files["verdict.csv"] = verdict_csv(verdicts).encode()
+        if page_title:
+            from icl.report.page import html_page
+
+            files[PAGE] = html_page(page_title, self.sections, verdicts, files).encode()
+        return files
+
+
+def _has_started(experiment: Experiment, started: Iterable[tuple[str, str, str]]) -> bool:
+    """Whether any of its cells has a run. An experiment that lists no runs needs none."""
+    cells = {
+        (run.dataset, run.method, run.variant)
+        for block in experiment.blocks
+        for run in replace(block, seeds=1).runs()
+    }
+    return not cells or not cells.isdisjoint(started)

@@ -1,0 +1,102 @@
+"""Every claim of the papers on one page, with what the runs say of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from icl.report.claims import BEYOND
+from icl.report.formats import csv_text, escape_markdown
+from icl.report.labels import counted
+from icl.report.outputs import Claim, Section, Table
+
+_HEADINGS = {
+    "Shenkar & Wolf": "Shenkar & Wolf (2022): Internal Contrastive Learning",
+    "Goix": "Goix (2016): Excess-Mass and Mass-Volume",
+    BEYOND: "What the papers do not show",
+}
+COLUMNS = ("Source", "Claim", "Verdict", "Published", "Ours", "Uncertainty", "Rule")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A claim, the number of its rule, and the section that shows the evidence, if it was drawn."""
+
+    claim: Claim
+    rule: int
+    section: Section | None
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The claims of a report, under their papers' headings."""
+
+    groups: dict[str, list[Entry]]
+    rules: list[str]
+    runs: int
+
+    @classmethod
+    def of(cls, sections: Sequence[Section], runs: int) -> "Verdicts":
+        claims = {
+            output: section for section in sections for output in section.outputs if isinstance(output, Claim)
+        }
+        papers = dict.fromkeys([*_HEADINGS, *(claim.paper for claim in claims)])
+        ordered = [claim for paper in papers for claim in claims if claim.paper == paper]
+        rules = list(dict.fromkeys(claim.rule for claim in ordered))
+        groups: dict[str, list[Entry]] = {}
+        for claim in ordered:
+            section = claims[claim] if claims[claim].drawn else None
+            entry = Entry(claim, rules.index(claim.rule) + 1, section)
+            groups.setdefault(_HEADINGS.get(claim.paper, claim.paper), []).append(entry)
+        return cls(groups, rules, runs)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for group in self.groups.values() for entry in group]
+
+    @property
+    def introduction(self) -> str:
+        return (
+            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Published values "
+            "are the papers' own. Undecided means that the runs are too few, or too close, to tell."
+        )
+
+
+def tally(entries: Sequence[Entry]) -> str:
+    counts = Counter(entry.claim.verdict for entry in entries)
+    return (
+        f"{counted(len(entries), 'claim')}: {counts['holds']} upheld, {counts['does not hold']} not upheld, "
+        f"{counts['undecided']} undecided"
+    )
+
+
+def verdict_markdown(verdicts: Verdicts) -> str:
+    lines = ["# Verdict on the papers' claims", "", verdicts.introduction]
+    for heading, entries in verdicts.groups.items():
+        lines += ["", f"## {escape_markdown(heading)}", "", f"{tally(entries)}.", ""]
+        lines += [f"| {' | '.join(COLUMNS)} |", "|:--" * (len(COLUMNS) - 1) + "|--:|"]
+        for entry in entries:
+            claim = entry.claim
+            source, verdict = escape_markdown(claim.source), claim.verdict
+            cells = [
+                f"[{source}]({_evidence(entry.section)})" if entry.section else source,
+                escape_markdown(claim.statement),
+                verdict if verdict == "undecided" else f"**{verdict}**",
+                *map(escape_markdown, (claim.published, claim.ours, claim.uncertainty, str(entry.rule))),
+            ]
+            lines.append(f"| {' | '.join(cells)} |")
+    lines += ["", "## Rules", ""]
+    lines += [f"{number}. {escape_markdown(rule)}" for number, rule in enumerate(verdicts.rules, 1)]
+    return "\n".join(lines) + "\n"
+
+
+def verdict_csv(verdicts: Verdicts) -> str:
+    fields = ("paper", "source", "statement", "verdict", "published", "ours", "uncertainty", "rule")
+    return csv_text(
+        [fields, *([getattr(entry.claim, name) for name in fields] for entry in verdicts.entries)]
+    )
+
+
+def _evidence(section: Section) -> str:
+    """The file of the section's first table or figure."""
+    first = section.drawn[0]
+    return f"{first.name}.{'md' if isinstance(first, Table) else 'png'}"

@@ -1,0 +1,55 @@
+"""Regenerate results/published/ and the README's results table from the published ledger."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from icl.errors import IclError
+from icl.files import write_atomically
+from icl.harness.currency import current_records
+from icl.harness.ledger import published_ledger, read_ledger
+from icl.report.publish import published_files, published_report, with_results
+from icl.report.write import FORMATS, write_files
+
+MOST_BYTES = 10_000_000
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ledger", type=Path, default=published_ledger(), help="the files go beside it")
+    parser.add_argument("--readme", type=Path, default=Path(__file__).resolve().parent.parent / "README.md")
+    arguments = parser.parse_args(argv)
+    folder = arguments.ledger.parent
+
+    report = published_report(current_records(read_ledger(arguments.ledger)))
+    files = published_files(report)
+    readme = with_results(arguments.readme.read_text("utf-8"), report)
+    size = arguments.ledger.stat().st_size + sum(map(len, files.values()))
+    if size > MOST_BYTES:
+        raise IclError(
+            f"{folder} would take {size:,} bytes, above {MOST_BYTES:,}. Draw fewer or smaller figures."
+        )
+
+    stale = _generated_earlier(folder) - files.keys()
+    write_files(files, folder)
+    write_atomically(arguments.readme, readme)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
+    print(
+        f"Wrote {len(files)} files to {folder}, {size / 1e6:.1f} MB with the ledger, and {arguments.readme}."
+    )
+
+
+def _generated_earlier(folder: Path) -> set[str]:
+    """The tables and figures that the folder's last index links to. Other files are not ours to remove."""
+    index = folder / "README.md"
+    stems = re.findall(r"\]\(([\w.-]+)\.(?:md|png)\)", index.read_text("utf-8")) if index.exists() else []
+    return {f"{stem}.{suffix}" for stem in stems for suffix in FORMATS}
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except IclError as error:
+        sys.exit(f"error: {error}")
