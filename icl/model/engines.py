@@ -46,5 +46,9 @@ def choose_backend(
     threads = torch.get_num_threads() if n_jobs in (None, -1) else int(n_jobs or 1)
     if engine == "auto":
         engine = "stacked" if place.type == "cuda" else "cpu" if architecture.is_standard else "plain"
+    if engine == "cpu" and precision == "auto":
+        from icl.model.cpu.jit.target import bfloat16_pays
+
+        resolved = "bfloat16" if bfloat16_pays() else "float32"
     has_kernels = engine != "plain" and architecture.is_standard
     return Backend(engine, place, resolved if has_kernels else "float32", threads)
