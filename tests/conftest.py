@@ -27,3 +27,11 @@ def real_data(isolated_folders, monkeypatch):
         pytest.skip("needs the real datasets: set ICL_DATA_MIRROR to a folder that holds them")
     monkeypatch.setenv("ICL_DATA_MIRROR", str(_REAL_DATA))
     return _REAL_DATA
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")

@@ -9,14 +9,19 @@ from icl.arrays import Floats, Ints
 from icl.model.architecture import Architecture, Weights
 from icl.model.engines import Backend
 
-_WINDOWS_PER_BLOCK = {"cpu": 2**19, "plain": 2**13, "stacked": 2**17}
+
+def _windows_per_block(backend: Backend) -> int:
+    if backend.device.type == "cuda":
+        return 2**17
+    # The CPU engine cuts its input into cache-sized pieces itself.
+    return 2**19 if backend.engine == "cpu" else 2**10
 
 
 def window_loss_blocks(
     architecture: Architecture, weights: list[Weights], permutations: Ints, X: Floats, backend: Backend
 ) -> Iterator[tuple[slice, int, Floats]]:
     """Yield (rows of X, repeat, their float32 losses of shape (rows, m)) until X is covered."""
-    size = max(1, _WINDOWS_PER_BLOCK[backend.engine] // architecture.m)
+    size = max(1, _windows_per_block(backend) // architecture.m)
     for repeat, permutation in enumerate(permutations):
         engine = backend.open(architecture, weights[repeat], backend.threads)
         columns = torch.tensor(permutation, device=backend.device)

@@ -1,6 +1,5 @@
 """The epoch loop of a stack. Members stop on the device; the host looks only now and then."""
 
-import gc
 import warnings
 from collections.abc import Callable
 from contextlib import closing, nullcontext
@@ -57,15 +56,21 @@ def train_stacked(
 ) -> tuple[list[Trained], dict[str, str]]:
     """Train with the fastest stack that passes its check; also return the engine and precision used."""
     with torch.cuda.device(backend.device) if backend.device.type == "cuda" else nullcontext():
-        on_device = rows.to(backend.device)
-        for name, precision, make in _candidates(architecture, backend):
-            fault = first_step_fault(make, precision, architecture, on_device, repeats[0])
-            if fault is None:
-                trained = _train_in_groups(make, architecture, on_device, repeats, schedule, checkpoint)
-                return trained, {"engine": name, "precision": precision}
-            warnings.warn(f"ICL's {name} engine {fault}; a slower engine takes over.", stacklevel=2)
-        trained = train_separately(architecture, rows, repeats, schedule, backend, checkpoint)
-        return trained, {"engine": "plain", "precision": "float32"}
+        try:
+            on_device = rows.to(backend.device)
+            for name, precision, make in _candidates(architecture, backend):
+                fault = first_step_fault(make, precision, architecture, on_device, repeats[0])
+                if fault is None:
+                    trained = _train_in_groups(make, architecture, on_device, repeats, schedule, checkpoint)
+                    return trained, {"engine": name, "precision": precision}
+                warnings.warn(f"ICL's {name} engine {fault}; a slower engine takes over.", stacklevel=2)
+            trained = train_separately(architecture, rows, repeats, schedule, backend, checkpoint)
+            return trained, {"engine": "plain", "precision": "float32"}
+        except torch.OutOfMemoryError as error:
+            raise TrainingError(
+                "The GPU has too little free memory for even one repeat. "
+                "Free some, lower batch_size or use device=cpu."
+            ) from error
 
 
 def first_step_fault(
@@ -82,6 +87,8 @@ def first_step_fault(
         with closing(make(architecture, sample, [repeat], len(sample))) as stack:
             stack_loss = stack.run_epoch(None, torch.ones(1, dtype=torch.bool, device=rows.device)).item()
             stack_gradients = stack.last_gradients()[0]
+    except torch.OutOfMemoryError:
+        raise
     except Exception as error:  # Compilers and drivers raise many types, and each means the same here.
         return f"failed on this device ({type(error).__name__}: {error})"
     expected = torch.cat([gradient.flatten() for gradient in gradients.values()]).cpu().double()
@@ -120,24 +127,21 @@ def _train_in_groups(
 ) -> list[Trained]:
     """All repeats at once if they fit in memory, else in ever smaller stacks."""
     progress = checkpoint.load() or {"size": len(repeats), "done": [], "running": None}
+
+    def train(group: list[Repeat]) -> list[tuple[Weights, list[float]]]:
+        with closing(make(architecture, rows, group, schedule.batch_size)) as stack:
+            curves = _run_epochs(stack, architecture, rows, group, schedule, checkpoint, progress)
+            return list(zip(stack.weights(), curves, strict=True))
+
     while len(progress["done"]) < len(repeats):
         group = repeats[len(progress["done"]) :][: progress["size"]]
         try:
-            with closing(make(architecture, rows, group, schedule.batch_size)) as stack:
-                curves = _run_epochs(stack, architecture, rows, group, schedule, checkpoint, progress)
-                progress["done"] += zip(stack.weights(), curves, strict=True)
-        except torch.OutOfMemoryError as error:
+            progress["done"] += train(group)
+        except torch.OutOfMemoryError:
             if len(group) == 1:
-                raise TrainingError(
-                    "The GPU has too little free memory for even one repeat. "
-                    "Free some, lower batch_size or use device=cpu."
-                ) from error
+                raise
             progress["size"] = (len(group) + 1) // 2
         progress["running"] = None
-        if len(progress["done"]) < len(repeats):
-            stack = None  # type: ignore[assignment]
-            gc.collect()
-            torch.cuda.empty_cache()
     return [Trained(weights, losses) for weights, losses in progress["done"]]
 
 
