@@ -1,0 +1,237 @@
+"""Figures 3 to 5: whether the matching is learned, and learned for the normal class only."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import stats
+
+from icl.arrays import Floats
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.report.claims import MIN_DATASETS
+from icl.report.labels import counted, listed, p_text
+from icl.report.outputs import Claim, Figure, Output, Verdict
+from icl.report.studies import symmetric
+from icl.report.studies.evidence import Estimate, Statement, split_range
+from icl.report.studies.study import Study
+from icl.report.style import COLOURS, plain_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+_BOXES = [(order, kind) for order in ("original", "permuted") for kind in ("normal", "anomalous")]
+_PER_ROW, _PER_FIGURE = 8, 16
+#: Losses of exactly zero are common, and a logarithmic axis needs a floor.
+_FLOOR = 1e-6
+_MAJORITY = 0.8
+
+
+@dataclass(frozen=True)
+class _Panel:
+    label: str
+    chance: float
+    #: The five quantiles of each of `_BOXES` that has runs.
+    boxes: Mapping[tuple[str, str], Floats]
+    splits: int
+
+
+def figure3(experiment: Experiment, records: list[Record]) -> list[Output]:
+    study = Study(experiment, records)
+    names = sorted(study.datasets, key=lambda name: name == symmetric.DATASET)
+    found = {name: _panel(study, name) for name in names}
+    panels = [panel for panel in found.values() if panel]
+    notes = [
+        "Loss (Equation 1) over all test rows and windows of one repeat. Boxes span the quartiles and "
+        "whiskers the 5th to the 95th percentile, each averaged over a dataset's "
+        f"{split_range(p.splits for p in panels)}; the paper does not define its whiskers. Losses below "
+        "10⁻⁶ are drawn there. The dashed line is the loss of guessing, ln m. Each split draws its own "
+        "permutation. The counter-example is that of Appendix E."
+    ]
+    if missing := [name for name, panel in found.items() if not panel]:
+        notes.append(f"No runs: {listed(missing)}.")
+    first, second = panels[:_PER_FIGURE], panels[_PER_FIGURE:]
+    figures: list[Output] = [
+        Figure(
+            name,
+            f"Figure {number}: window losses of normal and anomalous rows",
+            partial(_draw_boxes, part),
+            (8.0, 0.5 + 2.3 * math.ceil(len(part) / _PER_ROW)),
+            notes,
+        )
+        for number, name, part in ((3, study.name, first), (4, study.name.replace("3", "4", 1), second))
+        if part
+    ]
+    return [*figures, *_assumption_claims(study)]
+
+
+def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
+    study = Study(experiment, records)
+    means = _class_losses(study)
+    default = study.default()
+    f1 = np.array([default.score(name).mean for name in means], dtype=float)
+    normal, anomalous = np.array(list(means.values())).reshape(-1, 2).T
+    splits = split_range(len(study.runs(name)) for name in means)
+    sides = [
+        ("Mean loss of normal rows", normal, -0.16),
+        ("Normal minus anomalous loss", normal - anomalous, -0.76),
+    ]
+    found = [_correlation(f1, losses, splits) for _, losses, _ in sides]
+
+    def draw(canvas: "Canvas") -> None:
+        for ax, (label, losses, theirs), ours in zip(canvas.subplots(1, 2), sides, found, strict=True):
+            ax.plot(f1, losses, "o")
+            text = f"r = {ours[0].mean:+.2f}, p = {p_text(ours[1])}" if ours else "too few datasets for r"
+            ax.set(xlabel="F1", ylabel=label, xlim=(-3, 103), title=f"{text} (the paper: r = {theirs:+.2f})")
+            ax.grid()
+            for i in np.argsort(-np.abs(losses))[:4]:
+                right = f1[i] < 60
+                ax.annotate(
+                    plain_label(list(means)[i]),
+                    (f1[i], losses[i]),
+                    xytext=(5 if right else -5, 0),
+                    textcoords="offset points",
+                    ha="left" if right else "right",
+                    va="center",
+                    fontsize=7,
+                )
+
+    note = (
+        f"One point is one of {counted(len(means), 'dataset')}, averaged over {splits}; the four farthest "
+        "from zero are named. A loss is the mean over test rows, windows and repeats. The paper does not "
+        "name its coefficient: r is Pearson's."
+    )
+    interval = f"The interval is Fisher's, and needs {MIN_DATASETS} datasets."
+    weak = Statement(
+        "Figure 5",
+        "The loss of normal rows is not highly correlated with F1.",
+        "r = -0.16, p = 0.40",
+        f"Holds if Pearson's r is between -0.5 and 0.5. {interval}",
+    )
+    strong = Statement(
+        "Figure 5",
+        "The gap between the losses of normal and anomalous rows is highly correlated with F1.",
+        "r = -0.76, p = 1.3e-06",
+        f"Holds if Pearson's r is below -0.5. {interval}",
+    )
+    with_loss, with_gap = (ours[0] if ours else None for ours in found)
+    return [
+        *([Figure(study.name, study.title, draw, (8.0, 3.4), [note])] if means else []),
+        weak.judged(with_loss, lambda e: e.within(0, 0.5), "r = {}", "+.2f"),
+        strong.judged(with_gap, lambda e: e.below(-0.5), "r = {}", "+.2f"),
+    ]
+
+
+def _panel(study: Study, dataset: str) -> _Panel | None:
+    is_example = dataset == symmetric.DATASET
+    settings = {"repeats": 1} if is_example else {}
+    summaries = list(study.details(dataset, "window_summary", settings).values())
+    boxes = {}
+    for order, kind in _BOXES:
+        repeats = study.single_repeats(dataset, order, settings).values()
+        if quantiles := [repeat[kind] for repeat in repeats if kind in repeat]:
+            boxes[order, kind] = np.maximum(np.mean(quantiles, axis=0), _FLOOR)
+    if not summaries:
+        return None
+    label = "counter-example" if is_example else dataset
+    return _Panel(label, math.log(summaries[0]["windows"]), boxes, len(summaries))
+
+
+def _draw_boxes(panels: Sequence[_Panel], canvas: "Canvas") -> None:
+    from matplotlib.patches import Patch
+
+    axes = canvas.subplots(math.ceil(len(panels) / _PER_ROW), squeeze=False, sharey=True)[:, 0]
+    for row, ax in enumerate(axes):
+        _draw_row(ax, panels[row * _PER_ROW : (row + 1) * _PER_ROW])
+    handles = [Patch(label=f"{kind}, {order} order", **_box_style(order, kind)) for order, kind in _BOXES]
+    canvas.legend(handles=handles, loc="outside lower center", ncols=4)
+
+
+def _draw_row(ax: "Axes", panels: Sequence[_Panel]) -> None:
+    ax.set_yscale("log")
+    for slot, (order, kind) in enumerate(_BOXES):
+        having = [i for i, panel in enumerate(panels) if (order, kind) in panel.boxes]
+        if having:
+            x = np.array(having) + 0.19 * (slot - 1.5)
+            lowest, lower, median, upper, highest = np.array([panels[i].boxes[order, kind] for i in having]).T
+            style = _box_style(order, kind)
+            ax.vlines(x, lowest, highest, color=style["edgecolor"], linewidth=0.8, zorder=1)
+            ax.bar(x, upper - lower, 0.15, lower, zorder=2, **style)
+            ax.hlines(median, x - 0.075, x + 0.075, color="black", linewidth=1.3, zorder=3)
+    centres = np.arange(len(panels))
+    chances = [panel.chance for panel in panels]
+    ax.hlines(chances, centres - 0.45, centres + 0.45, color="#555555", linewidth=0.9, linestyle="--")
+    ax.set_xticks(centres, [plain_label(panel.label) for panel in panels], fontsize=8)
+    ax.set(xlim=(-0.5, _PER_ROW - 0.5), ylim=(_FLOOR / 2, 200), ylabel="Loss of a window")
+    ax.set_yticks([1e-6, 1e-4, 1e-2, 1, 100])
+    ax.minorticks_off()
+    ax.tick_params(axis="x", length=0)
+
+
+def _box_style(order: str, kind: str) -> dict[str, Any]:
+    colour = COLOURS[kind == "anomalous"]
+    return {"edgecolor": colour, "facecolor": colour if order == "original" else "white"}
+
+
+def _class_losses(study: Study) -> dict[str, tuple[float, float]]:
+    """The mean loss of a window for normal and for anomalous rows, on each dataset that has default runs."""
+    default = study.default()
+    found = {
+        name: [default.values(name, metric).values() for metric in ("normal_loss", "anomalous_loss")]
+        for name in study.datasets
+        if name != symmetric.DATASET
+    }
+    return {
+        name: (fmean(normal), fmean(other)) for name, (normal, other) in found.items() if normal and other
+    }
+
+
+def _assumption_claims(study: Study) -> list[Claim]:
+    means = _class_losses(study)
+    windows = {name: [s["windows"] for s in study.details(name, "window_summary").values()] for name in means}
+    rule = f"on {_MAJORITY:.0%} of the datasets, of which it needs {MIN_DATASETS}."
+    learned = Statement(
+        "Figures 3 and 4",
+        "Assumption 1: normal rows are matched far better than by guessing.",
+        "on the vast majority of datasets",
+        f"Holds if their mean loss is under half of ln m {rule}",
+    )
+    specific = Statement(
+        "Figures 3 and 4",
+        "Assumption 2: anomalous rows are matched far worse than normal ones.",
+        "almost always; not on pima and vertebral",
+        f"Holds if their mean loss is over twice that of normal rows {rule}",
+    )
+    if not means:
+        return [learned.untested(), specific.untested()]
+    exceptions = (
+        [name for name, (normal, _) in means.items() if normal >= math.log(windows[name][0]) / 2],
+        [name for name, (normal, anomalous) in means.items() if anomalous <= 2 * normal],
+    )
+    claims = []
+    for statement, failing in zip((learned, specific), exceptions, strict=True):
+        passing = len(means) - len(failing)
+        ours = f"on {passing} of {len(means)}" + (f"; not on {listed(failing)}" if failing else "")
+        verdict: Verdict = "holds" if passing >= _MAJORITY * len(means) else "does not hold"
+        splits = split_range(map(len, windows.values()))
+        claims.append(
+            statement.claim(
+                ours, f"a count; {splits}", verdict if len(means) >= MIN_DATASETS else "undecided"
+            )
+        )
+    return claims
+
+
+def _correlation(f1: Floats, losses: Floats, splits: str) -> tuple[Estimate, float] | None:
+    """Pearson's r and its p-value, if there are enough points that differ."""
+    if len(f1) < 4 or not np.ptp(f1) or not np.ptp(losses):
+        return None
+    test = stats.pearsonr(f1, losses)
+    low, high = test.confidence_interval()
+    basis = f"{counted(len(f1), 'dataset')}, {splits}"
+    return Estimate(test.statistic, low, high, basis, len(f1) >= MIN_DATASETS), float(test.pvalue)

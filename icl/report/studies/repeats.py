@@ -1,0 +1,119 @@
+"""Tables 9 and 11: the order of the features and the number of repeats, mostly from Table 2's runs."""
+
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.report import published
+from icl.report.labels import listed, method_label
+from icl.report.outputs import Cell, Output, Score, Table
+from icl.report.results import mean_row
+from icl.report.studies.evidence import OVER_DATASETS, SMALL_LOSS, Statement, changes, over_datasets
+from icl.report.studies.published import paper_column, paper_default, papers_change
+from icl.report.studies.study import Study, Variant
+from icl.report.studies.variants import SMALL_RULE, variant_table
+
+_NO_ADVANTAGE = 3.0
+_FASTER_REPEATS = 2
+_BEATEN_BY_ONE_REPEAT = ("goad_thyroid", "goad_kddrev", "goad_kdd", "copod")
+
+
+def table9(experiment: Experiment, records: list[Record]) -> list[Output]:
+    study = Study(experiment, records)
+    original, permuted = (_single_repeat(study, order) for order in ("original", "permuted"))
+    note = (
+        "One repeat each: the paper's r = 0 and r = 1. They are the first and second repeat of a default "
+        "run; sets with one repeat by default have a permuted run of their own. The paper does not give "
+        "its fixed permutation, so each split draws one, which then serves training and scoring."
+    )
+    order = Statement(
+        "Table 9",
+        "The original order of the features has no clear advantage over a permuted one.",
+        "+0.3 points of F1 when permuted",
+        f"Holds if permuting changes mean F1 by less than {_NO_ADVANTAGE:g} points either way. "
+        f"{OVER_DATASETS}",
+    )
+    alone = Statement(
+        "Appendix D",
+        "Even one repeat has a higher mean F1 than GOAD and COPOD.",
+        "64.1 against at most 55.9",
+        f"Holds if its lead on the same splits is above 0 against all four. {OVER_DATASETS}",
+    )
+    leads = {
+        method_label(method): over_datasets(
+            changes(original, study.variant("", method=method), study.datasets)
+        )
+        for method in _BEATEN_BY_ONE_REPEAT
+    }
+    return [
+        variant_table(study, [original, permuted], [note]),
+        order.judged(
+            over_datasets(changes(permuted, original, study.datasets)),
+            lambda e: e.within(0, _NO_ADVANTAGE),
+            "{} points of F1 when permuted",
+        ),
+        alone.judged_on_all(leads, lambda e: e.above(0), "{} points of F1 against {part}"),
+    ]
+
+
+def table11(experiment: Experiment, records: list[Record]) -> list[Output]:
+    study = Study(experiment, records)
+    default = study.default()
+    faster = study.derived("Faster", study.up_to(_FASTER_REPEATS), paper_column(11, "faster"))
+    rows: list[list[Cell]] = []
+    devices: set[str] = set()
+    for name in study.datasets:
+        runs = study.runs(name)
+        repeats = runs[0].diagnostics.get("repeats") if runs else None
+        is_same = repeats is not None and repeats <= _FASTER_REPEATS
+        timed = runs if is_same else study.runs(name, {"repeats": "faster"})
+        # A ledger may mix machines, and times from two of them cannot be compared or averaged.
+        device = next((record.device for record in (*timed, *runs)), None)
+        devices |= {device} if device else set()
+        times = [
+            _seconds([record for record in found if record.device == device], name, variant)
+            for found, variant in ((runs, "default"), (timed, "faster"))
+        ]
+        rows.append([name, repeats, *times, default.score(name), faster.score(name)])
+    footer = []
+    for label, first, last in (("Mean time", 2, 4), ("Mean F1", 4, 6)):
+        heading, *means = mean_row(label, [[row[0], *row[first:last]] for row in rows])
+        if any(means):
+            footer.append([heading, *[""] * (first - 1), *means, *[""] * (6 - last)])
+    columns = ["Dataset", "Repeats", "Seconds: Default", "Seconds: Faster", "F1: Default", "F1: Faster"]
+    note = (
+        "The faster mode stops at 2 repeats, so its F1 comes from the first two of each default run. Its "
+        "time needs a run of its own, as repeats train side by side. Seconds are wall time for fitting and "
+        f"scoring (ours on {listed(sorted(devices)) or 'no device yet'}, the paper's on a Tesla K80). Runs "
+        "that shared their device with others took longer than they would alone."
+    )
+    minor = Statement(
+        "Table 11",
+        "Stopping at two repeats costs little F1.",
+        papers_change(paper_column(11, "faster"), paper_default, published.DATASETS),
+        SMALL_RULE,
+    )
+    helps = Statement(
+        "Figure 7",
+        "Adding repeats raises F1.",
+        papers_change(paper_default, paper_column(9, "original"), published.DATASETS)
+        + ", from Tables 2 and 9",
+        f"Holds if the default repeats have a higher mean F1 than the first alone. {OVER_DATASETS}",
+    )
+    first_alone = study.derived("", study.up_to(1))
+    return [
+        Table(study.name, study.title, columns, rows, footer, [note]),
+        minor.judged(over_datasets(changes(faster, default, study.datasets)), lambda e: e.above(-SMALL_LOSS)),
+        helps.judged(over_datasets(changes(default, first_alone, study.datasets)), lambda e: e.above(0)),
+    ]
+
+
+def _single_repeat(study: Study, order: str) -> Variant:
+    def values(dataset: str, metric: str) -> dict[int, float]:
+        repeats = study.single_repeats(dataset, order)
+        return {seed: repeat[metric] for seed, repeat in repeats.items() if metric in repeat}
+
+    return study.derived(order.capitalize(), values, paper_column(9, order))
+
+
+def _seconds(runs: list[Record], dataset: str, variant: str) -> Score:
+    seconds = [record.fit_seconds + record.score_seconds for record in runs]
+    return Score.of(seconds, paper_column(11, variant)(dataset, "seconds"))
