@@ -1,0 +1,79 @@
+"""What is known about one of the user's columns, and how its cells become values and values become text."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import pyarrow as pa
+
+from icl.arrays import Floats
+from icl.tabular.cells import BLANK_WORDS, BLANKS, TRUTHS, map_distinct, shown, value_key
+from icl.tabular.dates import format_date
+
+Kind = Literal["number", "date", "category", "boolean", "aside"]
+
+#: The value of a category that training did not hold. The others count from 0.
+UNSEEN = -1.0
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    #: Why it was set aside.
+    why: str = ""
+    #: Whether training settled its values so firmly that any other is evidence by itself.
+    closed: bool = False
+
+    #: A category's values as first written, commonest first. "" is among them if blanks are common.
+    levels: tuple[str, ...] = ()
+    #: Whether NA and None stand for a blank here, rather than for North America or for no discount.
+    words_are_blank: bool = False
+
+    #: The only value of a number or date that never varied.
+    constant: float | None = None
+    #: The decimal mark or the order of day and month, if the training file showed one.
+    spelling: str | None = None
+    currency: str = ""
+    unit: str = ""
+    #: Whether the numbers lie within -1 and 1, so that another file may give them in percent.
+    fractions: bool = False
+    decimals: int = 0
+    has_time: bool = False
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind in ("category", "boolean")
+
+    def codes(self, cells: pa.Array) -> Floats:
+        """Each cell's position among `levels`; NaN for a blank, or `UNSEEN`."""
+        return map_distinct(cells, self._code)
+
+    def level_key(self, text: str) -> str:
+        key = value_key(text)
+        if key in BLANKS or (self.words_are_blank and key in BLANK_WORDS):
+            return ""
+        return TRUTHS.get(key, key) if self.kind == "boolean" else key
+
+    def format(self, value: float) -> str:
+        """A value in the words and units of the training file."""
+        if math.isnan(value):
+            return "blank"
+        if self.has_levels:
+            return shown(self.levels[int(value)]) or "blank"
+        if self.kind == "date":
+            return format_date(value, self.has_time)
+        # A value that nobody measured needs no more than four significant digits.
+        decimals = min(self.decimals, max(2, 3 - math.floor(math.log10(abs(value) or 1))))
+        digits = f"{abs(value):.{decimals}f}" if abs(value) < 1e15 and decimals < 9 else f"{abs(value):.4g}"
+        unit = self.unit if self.unit in ("", "%") else f" {self.unit}"
+        return f"{'-' * (value < 0)}{self.currency}{digits}{unit}"
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {self.level_key(level): code for code, level in enumerate(self.levels)}
+
+    def _code(self, text: str) -> float:
+        key = self.level_key(text)
+        return self._positions.get(key, UNSEEN if key else math.nan)

@@ -1,0 +1,165 @@
+"""Turn one column's values into features of about unit spread. NaN stays NaN."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from icl.arrays import Floats
+from icl.tabular.dates import DAY
+
+#: Beyond this a value is as odd as it can be, and squaring it must not overflow.
+_FARTHEST = 1e6
+#: New rows are usually newer than all training rows. Only beyond this distance is a date itself odd.
+DATE_HORIZON = 2 * 365.25 * DAY
+MAX_INDICATORS = 10
+_MAX_DIRECTIONS = 3
+
+
+@dataclass(frozen=True)
+class NumberFeature:
+    """The standardised value; on a logarithmic scale above `knee` if the column is skewed, as prices are."""
+
+    knee: float
+    centre: float
+    scale: float
+
+    @classmethod
+    def fit(cls, known: Floats) -> Self:
+        knee = _find_knee(known)
+        bent = _bend(known, knee)
+        trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99], method="nearest"))
+        centre = float(np.median(bent))
+        spreads = [float(part.std()) for part in (trimmed, bent) if np.ptp(part) > 0]
+        return cls(knee, centre, next(filter(None, [*spreads, abs(centre) / 10]), 1.0))
+
+    def transform(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            standardised = (_bend(values, self.knee) - self.centre) / self.scale
+        return np.clip(standardised, -_FARTHEST, _FARTHEST)[:, None]
+
+
+@dataclass(frozen=True)
+class DateFeature:
+    """The place in time; and whether it is a weekend and the time of day, where these are not uniform."""
+
+    first: float
+    last: float
+    horizon: float
+    centre: float
+    scale: float
+    weekend: bool
+    clock: bool
+
+    @classmethod
+    def fit(cls, known: Floats, horizon: float) -> Self:
+        line = NumberFeature.fit(known - known.min())
+        spread = np.std(np.clip(known, *np.quantile(known, [0.01, 0.99], method="nearest"))) or line.scale
+        angle = 2 * np.pi * known / DAY
+        many = len(known) >= 50
+        return cls(
+            float(known.min()),
+            float(known.max()),
+            horizon,
+            float(np.median(known)),
+            max(float(spread), 1.0),
+            weekend=many
+            and len(np.unique(known // DAY)) >= 20
+            and not 0.12 < _is_weekend(known).mean() < 0.5,
+            clock=bool(
+                many
+                and np.ptp(known) > 2 * DAY
+                and (known % DAY != 0).mean() > 0.5
+                and abs(np.exp(1j * angle).mean()) > 0.3
+            ),
+        )
+
+    def transform(self, values: Floats) -> Floats:
+        # Mirrored at the ends of the training period, next month looks like last month.
+        period = 2 * (self.last - self.first) or 1e-3
+        mirrored = self.first + period / 2 - np.abs((values - self.first) % period - period / 2)
+        outside = np.maximum(self.first - values, values - self.last)
+        moments = np.where((outside > 0) & (outside <= self.horizon), mirrored, values)
+        parts = [np.clip((moments - self.centre) / self.scale, -_FARTHEST, _FARTHEST)]
+        if self.weekend:
+            parts.append(np.where(np.isnan(values), np.nan, _is_weekend(values)))
+        if self.clock:
+            angle = 2 * np.pi * (values % DAY) / DAY
+            parts += [np.sin(angle), np.cos(angle)]
+        return np.column_stack(parts)
+
+
+@dataclass(frozen=True)
+class LevelFeature:
+    """A point for each value of a category. The last stands for an unseen one."""
+
+    points: Floats
+
+    @classmethod
+    def indicators(cls, counts: Floats) -> Self:
+        """One indicator a value, or a single one for two values."""
+        present = np.flatnonzero(counts)
+        points = np.eye(len(counts) + 1)[:, present]
+        if len(present) == 2:
+            points = np.where(points.any(axis=1, keepdims=True), points[:, 1:], 2.0)
+        return cls(points if len(present) else np.zeros((len(counts) + 1, 1)))
+
+    @classmethod
+    def by_company(cls, codes: Floats, levels: int, others: Floats) -> Self:
+        """Many values in a few features: how rare each is, and where its rows lie in the `others`.
+
+        Indicators would put two rows far apart for any difference in this column, and drown the rest.
+        """
+        known = ~np.isnan(codes)
+        at = codes[known].astype(int)
+        counts = np.bincount(at, minlength=levels + 1).astype(float)
+        rarity = -np.log(counts + 1)
+        points = ((rarity - np.median(rarity[at])) / max(rarity[at].std(), 0.5))[:, None]
+        white = _whitened(others[known])
+        if not white.shape[1]:
+            return cls(points)
+        sums = np.column_stack([np.bincount(at, column, levels + 1) for column in white.T])
+        _, strengths, directions = np.linalg.svd(sums / np.sqrt(counts + 1)[:, None], full_matrices=False)
+        # Unrelated columns would give singular values of up to this size (Marchenko-Pastur).
+        chance = np.sqrt(np.count_nonzero(counts)) + np.sqrt(white.shape[1])
+        real = directions[strengths > 1.2 * chance][:_MAX_DIRECTIONS]
+        places = sums @ real.T / (counts + 0.1)[:, None]
+        # A direction's sign is arbitrary; fix it so that equal tables give equal features.
+        places *= np.sign(places[np.abs(places).argmax(axis=0), np.arange(len(real))])
+        return cls(np.column_stack([points, places]))
+
+    def transform(self, values: Floats) -> Floats:
+        points = self.points[np.nan_to_num(values).astype(int)]
+        points[np.isnan(values)] = np.nan
+        return points
+
+
+Feature = NumberFeature | DateFeature | LevelFeature
+
+
+def _bend(values: Floats, knee: float) -> Floats:
+    values = np.clip(values, -1e150, 1e150)
+    return np.arcsinh(values / knee) if knee else values
+
+
+def _find_knee(known: Floats) -> float:
+    """Where the logarithm should take over; 0 unless it makes a long upper tail nearly symmetric."""
+    low, middle, high = marks = np.quantile(_bend(known, 0), [0.05, 0.5, 0.95])
+    if low < 0 or middle == low or high - middle < 2 * (middle - low):
+        return 0.0
+    knee = max(float(np.quantile(known[known > 0], 0.02)), 1e-150)
+    low, middle, high = _bend(marks, knee)
+    return knee if high - middle < 2.5 * (middle - low) else 0.0
+
+
+def _is_weekend(moments: Floats) -> Floats:
+    return ((moments // DAY + 3) % 7 >= 5).astype(float)  # Day 0 was a Thursday.
+
+
+def _whitened(X: Floats) -> Floats:
+    """Uncorrelated columns of unit variance, with outliers drawn in and blanks at the centre."""
+    X = np.clip(np.nan_to_num(X), -4, 4)
+    X -= X.mean(axis=0)
+    variances, axes = np.linalg.eigh(X.T @ X / len(X))
+    kept = variances > 0.01
+    return X @ (axes[:, kept] / np.sqrt(variances[kept]))

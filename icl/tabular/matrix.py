@@ -1,0 +1,65 @@
+"""A whole table as one numeric matrix, for commands that need no more than that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icl.arrays import Floats, Ints
+from icl.errors import InputError
+from icl.tabular.encoder import Encoder
+from icl.tabular.labels import read_labels
+from icl.tabular.options import TableOptions
+from icl.tabular.reading import Source, read_table
+from icl.tabular.schema import ValueReader, describe_columns, label_position
+from icl.tabular.summary import CellTally, counted, describe_table, describe_use
+from icl.tabular.table import Chunk, Table
+
+#: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
+FIT_ROWS = 100_000
+FIT_CELLS = 5_000_000
+MIN_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Encoded:
+    #: (n, d) finite features.
+    X: Floats
+    feature_names: list[str]
+    #: (n,) 1 for an anomaly, if the table has a label column.
+    y: Ints | None
+    #: What was done with each column, as lines to show the user.
+    summary: list[str]
+
+
+def training_sample(table: Table, seed: int) -> Chunk:
+    if table.n_rows < MIN_ROWS:
+        raise InputError(
+            f"{table.name} has only {counted(table.n_rows, 'row')}, too few to learn what is normal. "
+            f"Give at least {MIN_ROWS}, or compare it with other rows by --train or --model."
+        )
+    return table.sample(min(FIT_ROWS, FIT_CELLS // len(table.names)), seed)
+
+
+def read_matrix(source: Source, options: TableOptions | None = None) -> Encoded:
+    """Read `source`, work out its columns and encode every row."""
+    options = options or TableOptions()
+    table = read_table(source, options)
+    sample = training_sample(table, seed=0)
+    columns = describe_columns(table, sample, options)
+    reader = ValueReader(columns, table, sample, options)
+    encoder = Encoder.fit(reader.used, reader.values(sample))
+    tally = CellTally(reader)
+    X = np.empty((table.n_rows, len(encoder.feature_names)))
+    for chunk in table.chunks():
+        values = reader.values(chunk)
+        tally.add(chunk, values)
+        X[chunk.rows] = encoder.transform(values)
+    summary = [*describe_table(table), *describe_use(columns, reader), *tally.lines()]
+    if (label := label_position(table, options)) is None:
+        return Encoded(X, encoder.feature_names, None, summary)
+    y, meaning = read_labels(table, label, options)
+    if np.isnan(y).any():
+        raise InputError(
+            f"Row {np.isnan(y).argmax() + 1} of {table.name} has no label. Fill it in or drop it."
+        )
+    return Encoded(X, encoder.feature_names, y.astype(np.int8), [*summary, f"  {meaning}"])

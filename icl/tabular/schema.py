@@ -1,0 +1,233 @@
+"""Describe a training table's columns, and read any table's cells as those columns' values."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icl.arrays import Floats
+from icl.errors import InputError
+from icl.tabular import limits
+from icl.tabular.cells import BLANK_WORDS, as_text, is_text, name_key, shown, value_key
+from icl.tabular.columns import Column, Kind
+from icl.tabular.dates import DAY, parse_dates
+from icl.tabular.kinds import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
+from icl.tabular.numbers import parse_numbers
+from icl.tabular.options import TableOptions
+from icl.tabular.spelling import find_spellings
+from icl.tabular.table import Chunk, Table
+
+RESULT_COLUMNS = ("anomaly_score", "anomaly_rank", "is_anomaly", "reasons")
+#: From this share on, a category's blanks are one of its values.
+COMMON_BLANKS = 0.2
+#: The share of values seen just once estimates the chance of a new one (Good-Turing).
+#: Below this chance, a new one is a surprise.
+RARE_NOVELTY = 0.003
+
+
+@dataclass(frozen=True)
+class _Field:
+    """A used column as one table spells it."""
+
+    column: Column
+    position: int
+    spelling: str | None
+    unit: str
+    missing: tuple[str, ...]
+
+    def values(self, chunk: Chunk) -> Floats:
+        cells, column = _blanked(chunk.columns[self.position], self.missing), self.column
+        if column.has_levels:
+            return column.codes(cells)
+        if column.kind == "date":
+            return parse_dates(cells, self.spelling or "dmy")
+        values = parse_numbers(cells, self.spelling or "point", [column.unit or self.unit])
+        # One file's 5 % is the other's 0.05.
+        if self.unit == "%" and column.unit != "%" and column.fractions:
+            return values / 100
+        if self.unit == "fraction" and column.unit == "%" and not column.fractions:
+            return values * 100
+        return values
+
+
+class ValueReader:
+    """Matches `columns` to a table's by name, and turns its cells into one float for each used column.
+
+    A blank is NaN, a stray is infinite, a date is in seconds, and a category is its `Column.codes`.
+    """
+
+    def __init__(self, columns: Sequence[Column], table: Table, sample: Chunk, options: TableOptions) -> None:
+        self.table = table
+        self.used = [column for column in columns if column.kind != "aside"]
+        matched = _match(columns, table)
+        self.positions = [matched[column.name] for column in self.used]
+        #: The table's columns that training did not have.
+        self.extra = [name for j, name in enumerate(table.names) if j not in matched.values()]
+        placed = dict(zip(self.positions, self.used, strict=True))
+        kinds: dict[int, str] = {j: column.kind for j, column in placed.items()}
+        trained = {j: column.spelling for j, column in placed.items()}
+        self.spellings = find_spellings(table, sample, kinds, options, trained)
+        self._fields = [
+            _Field(column, j, self.spellings.get(j), self._unit(column, j, sample), options.missing)
+            for j, column in placed.items()
+        ]
+
+    def values(self, chunk: Chunk) -> Floats:
+        """Of shape (rows, used columns)."""
+        return np.column_stack([field.values(chunk) for field in self._fields])
+
+    def _unit(self, column: Column, j: int, sample: Chunk) -> str:
+        if column.kind != "number":
+            return ""
+        cells = sample.columns[j]
+        unit = usual_signs(examined_cells(cells))[1] if is_text(cells) else ""
+        if column.unit == "%" and not unit:
+            values = np.abs(parse_numbers(cells, self.spellings[j] or "point"))
+            values = values[np.isfinite(values)]
+            return "fraction" if _are_fractions(values) and (values % 1).any() else ""
+        return unit
+
+
+def describe_columns(table: Table, sample: Chunk, options: TableOptions) -> list[Column]:
+    """Every column of a training table, from a sample of its rows and the user's flags."""
+    chosen = _chosen_kinds(table, options)
+    cells = [_blanked(column, options.missing) for column in sample.columns]
+    columns = []
+    for j, name in enumerate(table.names):
+        column = Column(name, *(chosen.get(j) or find_kind(name, cells[j], table.n_rows, j == 0)))
+        if column.has_levels:
+            column = _with_levels(column, cells[j])
+        elif column.kind == "number" and is_text(cells[j]):
+            currency, unit = usual_signs(examined_cells(cells[j]))
+            column = replace(column, currency=currency, unit=unit)
+        columns.append(column)
+    _require_some(columns, table)
+    reader = ValueReader(columns, table, sample, options)
+    for j, values in zip(reader.positions, reader.values(sample).T, strict=True):
+        if columns[j].has_levels:
+            continue
+        known = values[np.isfinite(values)]
+        if j in chosen and not len(known):
+            raise InputError(
+                f"No cell of column {shown(table.names[j])!r} reads as a {columns[j].kind}. "
+                f"Leave out --{columns[j].kind}, or check --decimal and --dates."
+            )
+        if j not in chosen and len(known) < MIN_FILLED * len(values):
+            columns[j] = Column(columns[j].name, "aside", "mostly blank")
+        else:
+            columns[j] = _with_values(columns[j], known, reader.spellings[j])
+    _require_some(columns, table)
+    return columns
+
+
+def label_position(table: Table, options: TableOptions) -> int | None:
+    name = options.label or table.label
+    return None if name is None else table.require(name, "--label")
+
+
+def _chosen_kinds(table: Table, options: TableOptions) -> dict[int, tuple[Kind, str]]:
+    """The kinds that the user's flags fix."""
+    chosen: dict[int, tuple[Kind, str]] = {}
+    flags: dict[str, Kind] = {"number": "number", "category": "category", "date": "date", "ignore": "aside"}
+    for flag, kind in flags.items():
+        for text in getattr(options, flag):
+            for name in [text] if table.find(text) is not None else text.split(","):
+                j = table.require(name.strip(), f"--{flag}")
+                if chosen.setdefault(j, (kind, "--ignore" * (flag == "ignore")))[0] != kind:
+                    raise InputError(f"Column {shown(name)!r} is given two kinds. Name it in one flag only.")
+    if (label := label_position(table, options)) is not None:
+        chosen[label] = ("aside", "label")
+    results = {name_key(name + suffix) for name in RESULT_COLUMNS for suffix in ("", "_input")}
+    for j, name in enumerate(table.names):
+        if name_key(name) in results:
+            chosen.setdefault(j, ("aside", "named like a result"))
+    return chosen
+
+
+def _match(columns: Sequence[Column], table: Table) -> dict[str, int]:
+    if not table.has_header and len(table.names) == len(columns):
+        return {column.name: j for j, column in enumerate(columns)}
+    exact = {name: j for j, name in enumerate(table.names)}
+    matched = {column.name: exact[column.name] for column in columns if column.name in exact}
+    for column in columns:
+        if column.name in matched:
+            continue
+        j = table.find(column.name) if column.kind == "aside" else table.require(column.name, "the model")
+        if j is not None and j not in matched.values():
+            matched[column.name] = j
+        elif column.kind != "aside":
+            raise InputError(
+                f"{table.name} has no column {shown(column.name)!r}, which the model needs. Add it."
+            )
+    return matched
+
+
+def _blanked(cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:
+    """With the user's own spellings of a blank made empty."""
+    if not missing:
+        return cells
+    keys = set(map(value_key, missing))
+    text = as_text(cells)
+    found = [value for value in pc.unique(text).to_pylist() if value_key(value) in keys]
+    return pc.if_else(pc.is_in(text, pa.array(found, text.type)), None, cells) if found else cells
+
+
+def _with_levels(column: Column, cells: pa.Array) -> Column:
+    written = [level for key, level in level_counts(cells).items() if column.level_key(key)]
+    words = [text for text, _ in written if value_key(text) not in BLANK_WORDS]
+    # Among EU and APAC, NA is a region. So it is beside empty cells, which are how that file writes a blank.
+    are_codes = all(text.isupper() or not any(map(str.isalpha, text)) for text in words)
+    is_blank_word = len(words) < len(written)
+    has_empties = sum(count for _, count in written) < len(cells)
+    rare = sum(count for text, count in written if text not in words) < len(cells) / 20
+    words_are_blank = column.kind == "boolean" or not (
+        are_codes or (is_blank_word and (has_empties or not rare))
+    )
+    column = replace(column, words_are_blank=words_are_blank)
+
+    counts: Counter[str] = Counter()
+    spellings = {"": ""}
+    for text, count in written:
+        if key := column.level_key(text):
+            counts[key] += count
+            spellings.setdefault(key, text)
+    if (blanks := len(cells) - counts.total()) >= COMMON_BLANKS * len(cells):
+        counts[""] = blanks
+    if len(counts) > limits.MAX_CATEGORIES + 1:
+        raise InputError(
+            f"Column {shown(column.name)!r} has {len(counts):,} values, and the limit for a category is "
+            f"{limits.MAX_CATEGORIES:,}. Leave out --category, or group its values."
+        )
+    keys = sorted(counts, key=lambda key: (-counts[key], key))
+    singles = sum(count == 1 for count in counts.values())
+    return replace(
+        column, levels=tuple(spellings[k] for k in keys), closed=singles <= RARE_NOVELTY * len(cells)
+    )
+
+
+def _with_values(column: Column, known: Floats, spelling: str | None) -> Column:
+    is_constant = bool(known.min() == known.max())
+    column = replace(
+        column, spelling=spelling, closed=is_constant, constant=float(known[0]) if is_constant else None
+    )
+    if column.kind == "date":
+        return replace(column, has_time=bool((known % DAY != 0).mean() > 0.5))
+    some = np.clip(known[:: 1 + len(known) // 500], -1e15, 1e15)
+    decimals = next((d for d in range(12) if np.isclose(some.round(d), some, 1e-7, 0).mean() > 0.95), 12)
+    return replace(column, decimals=decimals, fractions=_are_fractions(np.abs(known)))
+
+
+def _are_fractions(sizes: Floats) -> bool:
+    return len(sizes) > 0 and bool((sizes <= 1).mean() > 0.95)
+
+
+def _require_some(columns: list[Column], table: Table) -> None:
+    if all(column.kind == "aside" for column in columns):
+        listing = ", ".join(f"{shown(column.name)} ({column.why})" for column in columns[:10])
+        raise InputError(
+            f"{table.name} has no column to score. These were set aside: {listing}. "
+            "Check the separator (--sep), or name a column with --number, --category or --date."
+        )
