@@ -7,9 +7,12 @@ if TYPE_CHECKING:
     from icl import datasets as datasets
     from icl.detector import Detector as Detector
     from icl.errors import IclError as IclError
+    from icl.evaluation.emmv import em_mv as em_mv
     from icl.methods import make_detector as make_detector
     from icl.model.estimator import ICL as ICL
     from icl.persistence import load as load
+    from icl.tabular.api import fit_table as fit_table
+    from icl.tabular.api import score_table as score_table
 
 __version__ = "0.1.0"
 
@@ -18,8 +21,11 @@ _HOMES = {
     "Detector": "icl.detector",
     "ICL": "icl.model.estimator",
     "IclError": "icl.errors",
+    "em_mv": "icl.evaluation.emmv",
+    "fit_table": "icl.tabular.api",
     "load": "icl.persistence",
     "make_detector": "icl.methods",
+    "score_table": "icl.tabular.api",
 }
 
 

@@ -50,7 +50,7 @@ def save(detector: Detector, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str], classes: Iterable[type[Detector]] = ()) -> Any:
-    """Read a file written by `detector.save`.
+    """Read a file written by `detector.save` or by `icl fit`.
 
     Parameters
     ----------
@@ -61,12 +61,16 @@ def load(path: str | PathLike[str], classes: Iterable[type[Detector]] = ()) -> A
 
     Returns
     -------
-    Detector
-        Fitted, and giving the scores that it gave when saved.
+    Detector or TableModel
+        Fitted, and giving the scores that it gave when saved. A `TableModel` goes to `icl.score_table`.
     """
     file = read_model_file(path)
     with refusing_nonsense(path):
-        return unpack_detector(file, classes)
+        if "table" not in file.manifest:
+            return unpack_detector(file, classes)
+        from icl.tabular.model import TableModel
+
+        return TableModel.unpack(file)
 
 
 def pack_detector(detector: Detector) -> ModelFile:

@@ -1,15 +1,16 @@
 """What is known about one of the user's columns, and how its cells become values and values become text."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self, get_args
 
 import pyarrow as pa
 
 from icl.arrays import Floats
 from icl.tabular.cells import BLANK_WORDS, BLANKS, TRUTHS, map_distinct, shown, value_key
-from icl.tabular.dates import format_date
+from icl.tabular.dates import ORDERS, format_date
+from icl.tabular.numbers import MARKS
 
 Kind = Literal["number", "date", "category", "boolean", "aside"]
 
@@ -41,6 +42,23 @@ class Column:
     fractions: bool = False
     decimals: int = 0
     has_time: bool = False
+
+    @classmethod
+    def from_saved(cls, saved: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, for what a model file holds."""
+        column = cls(**saved | {"levels": tuple(map(str, saved["levels"]))})
+        spellings = {"number": tuple(MARKS), "date": ORDERS}.get(column.kind, ())
+        if (
+            column.kind not in get_args(Kind)
+            or column.spelling not in (None, *spellings)
+            or not all(
+                isinstance(getattr(column, f.name), f.type) for f in fields(cls) if isinstance(f.type, type)
+            )
+            or not isinstance(column.constant, float | None)
+            or column.decimals < 0
+        ):
+            raise ValueError("a column's description makes no sense")
+        return column
 
     @property
     def has_levels(self) -> bool:

@@ -6,6 +6,8 @@ from icl.errors import InputError, unknown_name
 
 Names = tuple[str, ...]
 
+DEFAULT_METHOD = "icl_plus"
+
 
 @dataclass(frozen=True)
 class TableOptions:

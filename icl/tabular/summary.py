@@ -35,6 +35,14 @@ def describe_use(columns: Sequence[Column], reader: ValueReader) -> list[str]:
     return lines
 
 
+def describe_cells(reader: ValueReader) -> list[str]:
+    """The blanks and strays of a table that is not being scored."""
+    tally = CellTally(reader)
+    for chunk in reader.table.chunks():
+        tally.add(chunk, reader.values(chunk))
+    return tally.lines()
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

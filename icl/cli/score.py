@@ -1,0 +1,124 @@
+"""`icl score`: rank the rows of a table by how odd they are, with reasons."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from icl.cli.fit import TABLE_HELP, add_detector_flags
+from icl.cli.table_flags import add_table_flags, table_options
+from icl.cli.terminal import print_results, progress_display, tolerate_any_text
+from icl.errors import InputError
+from icl.files import write_atomically
+from icl.tabular.destinations import OUTPUT_FORMATS, check_destinations, output_format
+
+_ROWS_SHOWN = 10
+_MOST_ROWS_SHOWN = 50
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    tolerate_any_text()
+    try:
+        if args.make_sample:
+            _make_sample(args.file)
+        else:
+            _score(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # A reader such as `head` has seen enough. Python would complain again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="icl score",
+        usage="%(prog)s FILE [--train FILE | --model FILE] [--out FILE] [--report FILE.html] [options]",
+        description="Rank the rows of a table by how odd they are, with reasons.",
+        epilog="To try it: icl score --make-sample orders.csv && icl score orders.csv --report orders.html",
+    )
+    parser.add_argument("file", metavar="FILE", help=TABLE_HELP)
+    against = parser.add_mutually_exclusive_group()
+    against.add_argument("--train", metavar="FILE", help="normal rows to compare with (default: FILE itself)")
+    against.add_argument("--model", metavar="FILE", help="a model from icl fit to compare with")
+    parser.add_argument(
+        "--make-sample", action="store_true", help="write 1,000 invented orders to FILE and stop"
+    )
+    results = parser.add_argument_group("results")
+    results.add_argument("--out", metavar="FILE", help=f"the scored table: {' '.join(OUTPUT_FORMATS)}, or -")
+    results.add_argument("--report", metavar="FILE.html", help="a self-contained page with charts")
+    results.add_argument(
+        "--top", type=int, metavar="N", help="flag the N highest rows, whatever the threshold"
+    )
+    results.add_argument("--explain", type=int, metavar="N", help="give reasons for the N highest rows")
+    results.add_argument(
+        "--raw-cells",
+        action="store_true",
+        help="in CSV, put no apostrophe before text that looks like a formula",
+    )
+    add_detector_flags(parser)
+    add_table_flags(parser)
+    return parser
+
+
+def _score(args: Namespace) -> None:
+    options = table_options(args)
+    check_destinations([args.out, args.report], [args.file, args.train, args.model])
+    if args.out is not None:
+        output_format(args.out)
+    if args.report is not None and not args.report.lower().endswith((".html", ".htm")):
+        raise InputError(f"The report is a web page, but {args.report} is not named as one. End it in .html.")
+
+    notes = []
+    with progress_display() as progress:
+        progress("Reading", 0, 0)
+        from icl.tabular.api import choose_recipe, score_against
+        from icl.tabular.page import write_page
+        from icl.tabular.reading import read_table
+        from icl.tabular.scoring import check_counts
+        from icl.tabular.writing import check_fits, write_scored
+
+        check_counts(args.top, args.explain)
+        recipe = choose_recipe(
+            args.train,
+            args.model,
+            args.method,
+            args.seed,
+            dict(args.set),
+            args.false_alarms,
+            args.contaminated,
+        )
+        table = read_table(args.file, options)
+        if args.out:
+            check_fits(table, args.out)
+        scored = score_against(
+            table, args.train, args.model, recipe, options, args.top, args.explain, progress
+        )
+        if args.out:
+            notes += write_scored(scored, args.out, args.raw_cells, progress)
+        if args.report:
+            write_page(scored, Path(args.report))
+
+    stream = sys.stderr if args.out == "-" else sys.stdout
+    count = args.top or max(_ROWS_SHOWN, int(scored.flagged.sum()))
+    print_results(scored, min(count, _MOST_ROWS_SHOWN), stream)
+    if written := [path for path in (args.out, args.report) if path not in (None, "-")]:
+        notes.append(f"Wrote {' and '.join(written)}.")
+    elif not args.out:
+        notes.append("Add --out FILE.csv for every row's score, or --report FILE.html for charts.")
+    for note in notes:
+        print(note, file=stream)
+
+
+def _make_sample(path: str) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and the sample would replace it. Choose another name.")
+    if not path.lower().endswith(".csv"):
+        raise InputError(f"The sample is a CSV file, but {path} is not named as one. End it in .csv.")
+    from icl.tabular.sample import PLANTED, sample_orders
+
+    orders = sample_orders()
+    write_atomically(Path(path), orders.to_csv(index=False, lineterminator="\n"))
+    rows = ", ".join(str(row + 1) for row in PLANTED)
+    print(f"Wrote {path}: {len(orders):,} invented orders, with faults planted in rows {rows}.")

@@ -1,0 +1,76 @@
+"""Progress and results of the table commands, for a terminal or a log."""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from icl.tabular.scoring import Scored
+
+
+def tolerate_any_text() -> None:
+    """A name that the terminal's encoding lacks is escaped, rather than ending the command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[str, int, int], None]]:
+    """A live bar on a terminal. Elsewhere, one line as each stage starts."""
+    if not sys.stderr.isatty():
+        started = set()
+
+        def log(stage: str, done: int, total: int) -> None:
+            if stage not in started:
+                started.add(stage)
+                print(f"{stage}...", file=sys.stderr, flush=True)
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    parts = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+
+        def show(stage: str, done: int, total: int) -> None:
+            if not bar.tasks or bar.tasks[0].description != stage:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(stage, total=total or None)
+            bar.update(bar.task_ids[0], completed=done)
+
+        yield show
+
+
+def print_results(scored: "Scored", count: int, stream: TextIO) -> None:
+    """The summary, the `count` highest rows and the verdict. Each row is one line, so that grep finds it."""
+    from icl.tabular.cells import as_text, shown
+    from icl.tabular.scoring import describe_metrics
+
+    print(*scored.summary, "", sep="\n", file=stream)
+    if count:
+        chunk = scored.table.take(scored.order[:count])
+        rows = chunk.rows.tolist()
+        columns = [["rank", *map(str, range(1, len(rows) + 1))], ["row", *(str(row + 1) for row in rows)]]
+        if (j := scored.identifier) is not None:
+            columns.append(
+                [shown(text, 24) for text in [scored.table.names[j], *as_text(chunk.columns[j]).to_pylist()]]
+            )
+        columns.append(["score", *(f"{scored.scores[row]:.4g}" for row in rows)])
+        columns.append(["flagged", *("yes" if scored.flagged[row] else "no" for row in rows)])
+        padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
+        for line in zip(*padded, ["reasons", *map(scored.reason_text, rows)], strict=True):
+            print("  ".join(line).rstrip(), file=stream)
+        print(file=stream)
+    print(scored.verdict, file=stream)
+    if scored.metrics:
+        print(describe_metrics(scored.metrics), file=stream)

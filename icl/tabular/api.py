@@ -1,0 +1,191 @@
+"""`icl score` and `icl fit` for Python: `icl.score_table` and `icl.fit_table`."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from icl.errors import InputError, unknown_name
+from icl.tabular import model as models
+from icl.tabular.destinations import check_destinations
+from icl.tabular.model import Recipe, TableModel
+from icl.tabular.options import DEFAULT_METHOD, TableOptions
+from icl.tabular.page import write_page
+from icl.tabular.reading import Source, as_frame, read_table
+from icl.tabular.schema import RESULT_COLUMNS
+from icl.tabular.scoring import Progress, Scored, check_counts, no_progress, score
+from icl.tabular.summary import describe_cells, describe_table
+from icl.tabular.table import Table
+from icl.tabular.writing import input_names
+
+
+def score_table(
+    data: Source,
+    train: Source | None = None,
+    model: TableModel | str | PathLike[str] | None = None,
+    *,
+    method: str | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    false_alarms: float | None = None,
+    contaminated: bool = False,
+    top: int | None = None,
+    explain: int | None = None,
+    report: str | PathLike[str] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Rank the rows of a table by how odd they are, with reasons.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, or the path of a file that `icl score` reads.
+    train, model
+        Normal rows to compare with; or a model from `fit_table`, or its path. With neither, `data` is
+        compared with itself.
+    method, seed, settings, false_alarms, contaminated
+        As for `fit_table`.
+    top
+        Flag this many rows, in place of those above the threshold.
+    explain
+        Give reasons for this many of the highest rows. By default, for those flagged and the nearest misses.
+    report
+        Where to write the HTML page.
+    **options
+        The fields of `TableOptions`, such as `label="fraud"` or `ignore=["notes"]`.
+
+    Returns
+    -------
+    DataFrame
+        A copy of `data` with `anomaly_score`, `anomaly_rank`, `is_anomaly` and `reasons`. Its `attrs` hold
+        `summary`, `threshold` and, with a label, `metrics` in percent.
+    """
+    chosen = _table_options(options)
+    check_destinations([report], [data, train, model])
+    check_counts(top, explain)
+    recipe = choose_recipe(train, model, method, seed, settings, false_alarms, contaminated)
+    table = read_table(data, chosen)
+    scored = score_against(table, train, model, recipe, chosen, top, explain)
+    if report is not None:
+        write_page(scored, Path(report))
+    frame = data.copy() if isinstance(data, pd.DataFrame) else as_frame(table)
+    if any(name in RESULT_COLUMNS for name in frame.columns):
+        frame.columns = input_names(list(frame.columns))
+    reasons = [scored.reason_text(row) for row in range(table.n_rows)]
+    for name, column in zip(
+        RESULT_COLUMNS, (scored.scores, scored.ranks, scored.flagged, reasons), strict=True
+    ):
+        frame[name] = column
+    summary = "\n".join([*scored.summary, scored.verdict])
+    frame.attrs |= {"summary": summary, "threshold": scored.model.threshold, "metrics": scored.metrics}
+    return frame
+
+
+def fit_table(
+    data: Source,
+    *,
+    method: str = DEFAULT_METHOD,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    false_alarms: float | None = None,
+    contaminated: bool = False,
+    **options: Any,
+) -> TableModel:
+    """Learn what is normal from a table. Pass the result to `score_table`, or `save` it.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, or the path of a file.
+    method, seed, settings
+        The detector, as for `icl.make_detector`.
+    false_alarms
+        The share of fresh normal rows that the threshold should flag; 0.01 by default.
+    contaminated
+        Whether `data` may hold anomalies. The threshold is then one that only far outliers exceed.
+    **options
+        The fields of `TableOptions`.
+    """
+    chosen = _table_options(options)
+    recipe = Recipe(method, seed, settings, false_alarms, contaminated)
+    return models.train(read_table(data, chosen), chosen, recipe).model
+
+
+def choose_recipe(
+    train: object,
+    model: object,
+    method: str | None,
+    seed: int | None,
+    settings: Mapping[str, Any] | None,
+    false_alarms: float | None,
+    contaminated: bool,
+) -> Recipe:
+    """What to fit. A choice that would have no effect is refused, before any table is read."""
+    if model is not None:
+        given = {"train": train, "method": method, "set": settings or None, "false-alarms": false_alarms}
+        for flag, value in (given | {"contaminated": contaminated or None}).items():
+            if value is not None:
+                raise InputError(
+                    f"--{flag} cannot change a model that is already fitted. Give it to `icl fit`."
+                )
+        return Recipe()
+    recipe = Recipe(
+        method or DEFAULT_METHOD, seed or 0, settings, false_alarms, contaminated or train is None
+    )
+    recipe.build()
+    return recipe
+
+
+def score_against(
+    table: Table,
+    train: Source | None,
+    model: TableModel | str | PathLike[str] | None,
+    recipe: Recipe,
+    options: TableOptions,
+    top: int | None,
+    explain: int | None,
+    progress: Progress = no_progress,
+) -> Scored:
+    """Score `table` against a model, against training rows, or else against itself."""
+    fitting = f"Fitting {recipe.method}"
+    if model is not None:
+        if not isinstance(model, TableModel | str | PathLike):
+            raise InputError(f"A {type(model).__name__} is not a table's model. Make one with icl.fit_table.")
+        loaded = model if isinstance(model, TableModel) else TableModel.load(model)
+        scored = score(table, loaded, options, top, explain, progress)
+        if options.ignore + options.number + options.category + options.date:
+            scored.summary.append(
+                "  The model fixes the columns' kinds, so the flags for those had no effect."
+            )
+        return scored
+    if train is None:
+        progress(fitting, 0, 0)
+        own = models.train(table, options, recipe, for_other_tables=False)
+        return score(table, own, options, top, explain, progress)
+    normal = read_table(train, options)
+    progress(fitting, 0, 0)
+    training = models.train(normal, _for_training(options, normal, table), recipe)
+    scored = score(table, training.model, options, top, explain, progress)
+    first, *notes = describe_table(normal)
+    scored.summary[:0] = [f"Training data: {first}", *notes, *describe_cells(training.reader)]
+    return scored
+
+
+def _for_training(options: TableOptions, normal: Table, table: Table) -> TableOptions:
+    """The label, and columns to ignore, may be in the scored table alone."""
+
+    def only_scored(name: str) -> bool:
+        return normal.find(name) is None and table.find(name) is not None
+
+    label = None if options.label is None or only_scored(options.label) else options.label
+    return replace(options, label=label, ignore=tuple(n for n in options.ignore if not only_scored(n)))
+
+
+def _table_options(options: dict[str, Any]) -> TableOptions:
+    known = [field.name for field in fields(TableOptions)]
+    for name in options.keys() - known:
+        raise unknown_name("option", name, known)
+    return TableOptions(**options)
