@@ -14,6 +14,9 @@ from icl.model.plain import PlainEngine
 class Engine(Protocol):
     """One pair of networks and its optimiser. `PlainEngine` is the reference."""
 
+    #: May change between steps, with no effect on the results.
+    threads: int
+
     def step(self, batch: Tensor) -> float: ...
     def window_losses(self, x: Tensor) -> Tensor: ...
     def weights(self) -> Weights: ...

@@ -78,6 +78,9 @@ def window_losses(architecture: Architecture, weights: Weights, x: Tensor, train
 class PlainEngine:
     """One pair of networks, trained by autograd and Adam on the device and in the type of its weights."""
 
+    #: Not used: the operations run on PyTorch's own threads.
+    threads = 1
+
     def __init__(self, architecture: Architecture, weights: Weights) -> None:
         self.architecture = architecture
         self._weights = {name: w.clone().requires_grad_(is_parameter(name)) for name, w in weights.items()}

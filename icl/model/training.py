@@ -26,7 +26,7 @@ def train_separately(
     saving, cancelled = Lock(), Event()
     # The plain engine spreads each operation over PyTorch's own threads.
     workers = min(backend.threads, len(repeats)) if backend.engine == "cpu" else 1
-    n = len(rows)
+    n, unfinished = len(rows), {repeat.index for repeat in repeats}
 
     def train(repeat: Repeat) -> Trained:
         saved = progress.get(str(repeat.index), {"weights": repeat.weights, "optimiser": None, "losses": []})
@@ -36,6 +36,8 @@ def train_separately(
         losses = list(saved["losses"])
         x = rows[:, torch.from_numpy(repeat.permutation)].to(backend.device)
         while not schedule.is_finished(losses) and not cancelled.is_set():
+            # The last repeats take over the cores that the others have left.
+            engine.threads = backend.threads // min(workers, len(unfinished))
             batches: Any = [x]
             if schedule.shuffles(architecture, n):
                 order = torch.from_numpy(repeat.row_order(n, len(losses))).to(backend.device)
@@ -51,6 +53,7 @@ def train_separately(
                 with saving:
                     progress[str(repeat.index)] = state
                     checkpoint.save(progress)
+        unfinished.remove(repeat.index)
         trained = Trained(engine.weights(), losses)
         if not cancelled.is_set():
             with saving:
