@@ -1,0 +1,171 @@
+"""Rank several detectors on shared draws, and say which differences the data supports."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from icl.arrays import Floats, Ints
+from icl.errors import IclError, InputError
+from icl.evaluation.emmv.criteria import like_held_out, resolve_seed
+from icl.evaluation.emmv.result import Outcome, no_hits_error, notes_on_hits, notes_on_rows
+from icl.evaluation.emmv.sampling import Design, Sampling
+from icl.evaluation.emmv.scoring import Scorer
+from icl.validation import as_matrix
+
+#: The procedure whose track record the `selection` experiment measures.
+SELECTION = Sampling(points=20_000, draws=10, sampler="focused")
+REPLICATES = 200
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One criterion for every candidate. Arrays have shape (candidates,)."""
+
+    #: The logarithm of the geometric mean of the area over the draws.
+    log_areas: Floats
+    #: The candidates' positions, best first.
+    order: Ints
+    #: The logarithm of how many times worse than the best each one is, and the half-width of its
+    #: interval. The intervals hold together with 95 % confidence.
+    gaps: Floats
+    margins: Floats
+    #: The share of draws in which each one was best.
+    shares_won: Floats
+
+    @property
+    def contenders(self) -> set[int]:
+        """The best, and all that cannot be told from it."""
+        return set(np.flatnonzero(self.gaps <= self.margins).tolist())
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The outcome of `rank_detectors`."""
+
+    names: list[str]
+    em: Criterion
+    mv: Criterion
+    #: Geometric means over the draws, with volume as a share of the box: for each candidate, t at
+    #: each of `exact.HEIGHTS` and the volume at each of `exact.MASSES`.
+    em_curves: Floats
+    mv_curves: Floats
+    #: Shape (candidates, draws), including the draws that were left out for lack of hits.
+    hits: Floats
+    #: The numbers of the constant and discrete columns.
+    columns_left_out: list[int]
+    #: Candidates that could not be judged, with the cause.
+    refused: dict[str, str]
+    notes: list[str]
+
+    @property
+    def contenders(self) -> list[str]:
+        """All that either criterion cannot tell from its best, in EM's order. One name is a clear pick."""
+        either = self.em.contenders | self.mv.contenders
+        return [self.names[i] for i in self.em.order if i in either]
+
+
+def rank_detectors(
+    detectors: Mapping[str, Any],
+    X: Any,
+    X_train: Any,
+    *,
+    random_state: int | None = 0,
+    sampling: Sampling = SELECTION,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Ranking:
+    """Fit copies of `detectors` on `X_train`, (m, d), and rank them on the held-out rows X, (n, d).
+
+    Areas are averaged geometrically, so that neither the columns' units nor a few subsets with
+    extreme volumes decide. `on_progress` is told how many of how many draws are done.
+    """
+    rows, training, seed = as_matrix(X), like_held_out(X_train, X), resolve_seed(random_state)
+    design = Design(rows, sampling, seed, can_refit=True)
+    outcomes, refused = _score_draws(detectors, design, training, on_progress)
+    if len(outcomes) < 2:
+        causes = "".join(f" {name}: {cause}" for name, cause in refused.items())
+        raise InputError(f"A ranking needs two detectors that can be judged, not {len(outcomes)}.{causes}")
+    hits = np.array([[outcome.sets.hits for outcome in own] for own in outcomes.values()])
+    # A draw counts for all or for none, and never on zero hits.
+    usable = np.flatnonzero(hits.all(axis=0))
+    if len(usable) < min(2, len(design)):
+        raise no_hits_error()
+    table = [[own[draw] for draw in usable] for own in outcomes.values()]
+    logs = np.array([[outcome.log_areas for outcome in own] for own in table])
+    replicates = _resample_rows(table, np.random.default_rng([seed, *b"rank"]))
+    with np.errstate(divide="ignore"):
+        em_curves = np.exp(np.log([[o.sets.em_curve() for o in own] for own in table]).mean(axis=1))
+    return Ranking(
+        names=list(outcomes),
+        em=_criterion(logs[..., 0], replicates[..., 0], larger_is_better=True),
+        mv=_criterion(logs[..., 1], replicates[..., 1], larger_is_better=False),
+        em_curves=em_curves,
+        mv_curves=np.exp(np.log([[o.sets.mv_curve() for o in own] for own in table]).mean(axis=1)),
+        hits=hits,
+        columns_left_out=design.left_out.tolist(),
+        refused=refused,
+        notes=[*notes_on_rows(len(rows)), *notes_on_hits(hits.min(axis=0))],
+    )
+
+
+def _score_draws(
+    detectors: Mapping[str, Any],
+    design: Design,
+    X_train: Floats | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> tuple[dict[str, list[Outcome]], dict[str, str]]:
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in detectors}
+    refused: dict[str, str] = {}
+    for done, draw in enumerate(design, start=1):
+        for name in list(outcomes):
+            try:
+                scores = Scorer(detectors[name], X_train, design.seed, refit=True)(draw)
+                outcomes[name].append(Outcome.of(design, draw, *scores))
+            except IclError as error:
+                refused[name] = str(error)
+                del outcomes[name]
+        if on_progress:
+            on_progress(done, len(design))
+    for name in [name for name, own in outcomes.items() if not any(outcome.sets.hits for outcome in own)]:
+        refused[name] = str(no_hits_error())
+        del outcomes[name]
+    return outcomes, refused
+
+
+def _resample_rows(table: list[list[Outcome]], generator: np.random.Generator) -> Floats:
+    """Mean log areas, (replicates, candidates, 2), with the same random row weights for all candidates."""
+    count = len(table[0][0].sets.volumes)
+    replicates = np.empty((REPLICATES, len(table), 2))
+    for replicate in replicates:
+        weights = generator.standard_exponential(count)
+        for candidate, own in enumerate(table):
+            # New weights can move the 90 % set to one without hits, which would count as infinitely good.
+            areas = [outcome.sets.areas(weights) for outcome in own]
+            areas = [
+                new if np.isfinite(new[0]) else o.sets.areas() for new, o in zip(areas, own, strict=True)
+            ]
+            replicate[candidate] = np.log(areas).mean(axis=0) + generator.normal(0, own[0].errors or (0, 0))
+    return replicates
+
+
+def _criterion(logs: Floats, replicates: Floats, larger_is_better: bool) -> Criterion:
+    """From log areas, (candidates, draws), and their resampled means, (replicates, candidates)."""
+    badness = -logs if larger_is_better else logs
+    candidates, draws = logs.shape
+    order = np.argsort(badness.mean(axis=1), kind="stable")
+    gaps = badness - badness[order[0]]
+    # Two sources of noise: which rows were held out, and which features and points were drawn.
+    from_rows = (replicates - replicates[:, order[:1]]).var(axis=0, ddof=1)
+    from_draws = gaps.var(axis=1, ddof=1) / draws if draws > 1 else np.zeros(candidates)
+    # The leader was picked by looking, so the confidence is shared among all pairs.
+    level = 1 - (1 - CONFIDENCE) / (candidates * (candidates - 1))
+    margins = np.sqrt(
+        stats.norm.ppf(level) ** 2 * from_rows + stats.t.ppf(level, max(draws - 1, 1)) ** 2 * from_draws
+    )
+    won = badness == badness.min(axis=0)
+    return Criterion(
+        logs.mean(axis=1), order, gaps.mean(axis=1), margins, (won / won.sum(axis=0)).mean(axis=1)
+    )

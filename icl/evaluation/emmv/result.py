@@ -1,0 +1,142 @@
+"""What is kept of a detector's draws, and the areas and curves that follow from it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import logsumexp
+
+from icl.arrays import Floats
+from icl.errors import InputError
+from icl.evaluation.emmv.exact import HEIGHTS, MASSES, LevelSets, level_sets, monte_carlo_errors
+from icl.evaluation.emmv.official import official_areas
+from icl.evaluation.emmv.sampling import Design, Draw
+
+#: With fewer, a volume is uncertain by more than 10 %.
+FEW_HITS = 100
+FEW_ROWS = 100
+LARGEST_LOG = 700.0
+
+
+class EmMvWarning(UserWarning):
+    """The areas were computed, but something limits what they mean."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One detector in one draw."""
+
+    sets: LevelSets
+    log_volume: float
+    #: Logarithms of the EM and MV areas, in the data's units.
+    log_areas: Floats
+    #: Their standard errors due to the points. Only a lone draw needs them: several show their own spread.
+    errors: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, design: Design, draw: Draw, rows: Floats, points: Floats, official: bool = False) -> Self:
+        """From the scores of the draw's rows and points."""
+        sets = level_sets(rows, points, draw.weights)
+        areas = official_areas(rows, points, design.subsampled) if official else sets.areas()
+        errors = None
+        if len(design) == 1 and sets.hits:
+            errors = monte_carlo_errors(rows, points, draw.weights, np.random.default_rng(design.seed))
+        with np.errstate(divide="ignore"):
+            return cls(sets, draw.log_volume, np.log(areas) + [-draw.log_volume, draw.log_volume], errors)
+
+
+@dataclass(frozen=True)
+class EmMv:
+    """A detector's two areas, in the data's units. Compare them only on the same rows, options and seed."""
+
+    #: The area under the Excess-Mass curve; larger is better.
+    em: float
+    #: The area under the Mass-Volume curve; smaller is better.
+    mv: float
+    #: Monte-Carlo standard errors: how much the areas vary with `random_state`.
+    em_error: float
+    mv_error: float
+    #: (t, EM(t)) and (mass, MV(mass)), ready for `ax.plot(*curve)`.
+    em_curve: tuple[Floats, Floats]
+    mv_curve: tuple[Floats, Floats]
+    #: Shape (draws,): the points that fell in the level set of mass 0.9.
+    hits: Floats
+    #: Shape (draws,): the areas of each draw, NaN where there was no hit.
+    em_draws: Floats
+    mv_draws: Floats
+    #: The constant and discrete columns, by name or else by number.
+    columns_left_out: list[str | int]
+    #: What limits the result; each was also raised as an `EmMvWarning`.
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return (
+            f"EmMv(em={self.em:.4g} ± {self.em_error:.2g}, mv={self.mv:.4g} ± {self.mv_error:.2g}, "
+            f"draws={len(self.hits)}, fewest hits={self.hits.min():.0f})"
+        )
+
+
+def summarise(outcomes: list[Outcome], columns_left_out: list[str | int], notes: list[str]) -> EmMv:
+    """Average over the draws that have hits."""
+    hits = np.array([outcome.sets.hits for outcome in outcomes])
+    used = [outcome for outcome in outcomes if outcome.sets.hits]
+    if not used:
+        raise no_hits_error()
+    logs = np.array([outcome.log_areas if outcome.sets.hits else [np.nan] * 2 for outcome in outcomes])
+    if np.nanmax(np.abs(logs)) > LARGEST_LOG:
+        raise InputError(
+            f"In these units the box has a volume of 1e{used[0].log_volume / np.log(10):.0f}, so the areas "
+            "would overflow. Standardise the columns."
+        )
+    log_means = logsumexp(logs[hits > 0], axis=0) - np.log(len(used))
+    em, mv = np.exp(log_means)
+    if len(used) > 1:
+        errors = np.exp(logs[hits > 0] - log_means).std(axis=0, ddof=1) / np.sqrt(len(used))
+    else:
+        errors = used[0].errors or (np.inf, np.inf)
+    # Averaging t at each height, not the height at each t, keeps the area under the curve equal to `em`.
+    t = np.mean([outcome.sets.em_curve() * np.exp(-outcome.log_volume) for outcome in used], axis=0)
+    volumes = np.mean([outcome.sets.mv_curve() * np.exp(outcome.log_volume) for outcome in used], axis=0)
+    return EmMv(
+        em=float(em),
+        mv=float(mv),
+        em_error=float(em * errors[0]),
+        mv_error=float(mv * errors[1]),
+        em_curve=(t, HEIGHTS.copy()),
+        mv_curve=(MASSES.copy(), volumes),
+        hits=hits,
+        em_draws=np.exp(logs[:, 0]),
+        mv_draws=np.exp(logs[:, 1]),
+        columns_left_out=columns_left_out,
+        notes=[*notes, *notes_on_hits(hits)],
+    )
+
+
+def no_hits_error() -> InputError:
+    return InputError(
+        "No random point fell in the level set that holds 90 % of the rows (zero hits), so its volume is "
+        "unknown. Extreme values or many columns make the box too large. Use more points, the focused "
+        "sampler, or X_train with smaller feature subsets."
+    )
+
+
+def notes_on_hits(hits: Floats) -> list[str]:
+    """Cautions for the hits of each draw, of shape (draws,)."""
+    notes = []
+    if empty := int(np.sum(hits == 0)):
+        notes.append(f"{empty} of {len(hits)} draws had zero hits in the 90 % level set and were left out.")
+    if (typical := float(np.median(hits[hits > 0]))) < FEW_HITS:
+        notes.append(
+            f"Few hits: about {typical:.0f} points fell in the 90 % level set, so a draw's volume is "
+            f"uncertain by about {typical**-0.5:.0%}. Use more points."
+        )
+    return notes
+
+
+def notes_on_rows(count: int) -> list[str]:
+    """A caution if a handful of rows decide both areas."""
+    if count >= FEW_ROWS:
+        return []
+    return [
+        f"Only {count} rows are held out, so the worst {-(-count // 10)} decide. Use more rows or splits."
+    ]

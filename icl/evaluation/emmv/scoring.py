@@ -1,0 +1,69 @@
+"""Score one draw with one detector, refitting a copy where the draw has other columns than the fit."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from icl.adapter import Adapted, as_detector, row_independent
+from icl.arrays import Floats
+from icl.detector import Detector
+from icl.errors import InputError
+from icl.evaluation.emmv.sampling import Draw
+
+PROBE_ROWS = 32
+
+
+class Scorer:
+    """Any detector as a fixed function of a row. The caller's object is never changed.
+
+    Parameters
+    ----------
+    X_train : (n, d) array or None
+    names : list of str, optional
+        The columns' names, for a detector that was fitted on a DataFrame.
+    refit : bool
+        Fit a copy even when the draw has all columns, because `X_train` is not what it was fitted on.
+    """
+
+    def __init__(
+        self, detector: Any, X_train: Floats | None, seed: int, names: Any = None, refit: bool = False
+    ) -> None:
+        self.detector = row_independent(as_detector(detector, random_state=seed))
+        self.X_train, self.names, self.refit = X_train, names, refit
+
+    def __call__(self, draw: Draw) -> tuple[Floats, Floats]:
+        """The scores of the draw's rows and of its points."""
+        if self.X_train is None or (len(draw.columns) == self.X_train.shape[1] and not self.refit):
+            try:
+                return self._score(self.detector, draw, self.names)
+            except NotFittedError as error:
+                if self.X_train is None:
+                    raise InputError("The detector is not fitted. Fit it first, or pass X_train.") from error
+        if not hasattr(getattr(self.detector, "estimator", self.detector), "fit"):
+            raise InputError(
+                "Wide data and discrete columns need refits on some of the columns, but this detector has no "
+                "fit(X). Give it one, or leave out X_train."
+            )
+        return self._score(clone(self.detector).fit(self.X_train[:, draw.columns]), draw, None)
+
+    def _score(self, detector: Detector, draw: Draw, names: Any) -> tuple[Floats, Floats]:
+        def score(X: Floats) -> Floats:
+            if names is None:
+                return detector.decision_function(X)
+            import pandas as pd
+
+            return detector.decision_function(pd.DataFrame(X, columns=names))
+
+        rows = score(draw.rows)
+        if isinstance(detector, Adapted):
+            # Foreign code declares nothing, so look: a few rows, among points instead of other rows.
+            count = min(PROBE_ROWS, len(rows))
+            again = score(np.vstack([draw.rows[:count], draw.points[:PROBE_ROWS]]))[:count]
+            if not np.allclose(again, rows[:count], rtol=1e-5, atol=1e-4 * np.ptp(rows[:count])):
+                raise InputError(
+                    f"{type(detector.estimator).__name__} gives a row other scores in another batch, so it "
+                    "has no fixed level sets. Use a detector that scores each row on its own and repeatably."
+                )
+        return rows, score(draw.points)

@@ -1,0 +1,196 @@
+"""Goix's dataset table, his ROC / PR / EM / MV tables, and the agreement counts behind his "80 %"."""
+
+import csv
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+from importlib import resources
+from itertools import combinations
+
+import numpy as np
+
+from icl import datasets
+from icl.arrays import Floats
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.report.claims import undecided
+from icl.report.emmv.agreement import Count, counts, pair_orders
+from icl.report.labels import counted, method_label
+from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
+
+MEASURE = "emmv_goix"
+METHODS = ("iforest", "ocsvm", "lof")
+SETTINGS = {"holdout_clean": "novelty", "holdout_mixed": "unsupervised"}
+#: By heading: the record's metric, its factor to Goix's units, its format, and 1 if larger is better.
+FIGURES = {
+    "ROC": ("auc", 0.01, ".3f", 1),
+    "PR": ("pr_area", 0.01, ".3f", 1),
+    "EM": ("em_goix", 1.0, ".1e", 1),
+    "MV": ("mv_goix", 1.0, ".1e", -1),
+}
+#: From his thesis: agreement with ROC, with PR, and with both where they agree.
+PUBLISHED_COUNTS = {
+    ("novelty", "EM"): ("28/36", "29/36", "27/33"),
+    ("novelty", "MV"): ("27/36", "26/36", "25/33"),
+    ("unsupervised", "EM"): ("26/36", "27/36", "24/31"),
+    ("unsupervised", "MV"): ("27/36", "28/36", "24/31"),
+}
+NO_HITS = "†"
+MIN_DATASETS = 10
+
+#: Finished runs by (dataset, method).
+Runs = dict[tuple[str, str], list[Record]]
+
+
+def tables(experiment: Experiment, records: list[Record]) -> list[Output]:
+    runs: dict[str, Runs] = {setting: defaultdict(list) for setting in SETTINGS.values()}
+    for record in experiment.select(records):
+        setting = SETTINGS.get(record.run.protocol.get("setting", ""))
+        if setting and "em_goix" in record.metrics:
+            runs[setting][record.run.dataset, record.run.method].append(record)
+    names = experiment.datasets
+    methods = [name for name in dict.fromkeys([*METHODS, *experiment.methods]) if name in experiment.methods]
+    tallies = {
+        (setting, criterion): _tally(runs[setting], names, criterion)
+        for setting, criterion in PUBLISHED_COUNTS
+    }
+    return [
+        _dataset_table(names, runs["unsupervised"] | runs["novelty"]),
+        *(_results_table(setting, runs[setting], names, methods) for setting in runs),
+        _agreement_table(tallies),
+        *(_claim(*key, official[2]) for key, (official, _) in tallies.items()),
+    ]
+
+
+@cache
+def published() -> dict[tuple[str, str, str], dict[str, float]]:
+    """Goix's figures by (setting, dataset, method), then by heading."""
+    text = (resources.files("icl.report.emmv") / "goix_published.csv").read_text("utf-8")
+    return {
+        (row["setting"], row["dataset"], row["method"]): {name: float(row[name.lower()]) for name in FIGURES}
+        for row in csv.DictReader(text.splitlines())
+    }
+
+
+def _dataset_table(names: list[str], runs: Runs) -> Table:
+    used = {dataset: records[0].data for (dataset, _), records in runs.items() if records}
+    rows: list[list[Cell]] = []
+    notes = ["Anomalies beyond 10% of the normal rows are dropped at random before each split."]
+    for known in [datasets.entry(name) for name in names if name in datasets.suite("goix")]:
+        assert known.paper_shape is not None
+        his, data = known.paper_shape, used.get(known.name, {})
+        share = 100 * data["anomalies"] / data["rows"] if data else None
+        rows.append(
+            [
+                _short(known.name),
+                Score(data.get("rows"), paper=his.rows, form=",.0f"),
+                Score(data.get("features"), paper=his.features, form=",.0f"),
+                Score(share, paper=100 * his.anomalies / his.rows, form=".3g"),
+                data["training_rows"] + data["test_rows"] if data else None,
+            ]
+        )
+        notes += [f"{_short(known.name)}: {known.note}"] if known.note else []
+    columns = ["Dataset", "Rows", "Features", "Anomalies, %", "Rows used"]
+    return Table("emmv_datasets", "Goix's datasets", columns, rows, notes=notes)
+
+
+def _results_table(setting: str, runs: Runs, names: list[str], methods: list[str]) -> Table:
+    rows: list[list[Cell]] = []
+    for dataset in names:
+        columns = [_cells(setting, runs, dataset, methods, heading) for heading in FIGURES]
+        rows += [
+            [_short(dataset), method_label(method), *cells]
+            for method, *cells in zip(methods, *columns, strict=True)
+        ]
+    source = "his slides" if setting == "novelty" else "his thesis"
+    notes = [
+        f"Brackets hold Goix's values, from {source}. Larger EM and smaller MV are better; both use his "
+        "grids and z-scored units. PR is the trapezoid area. Bold marks a dataset's best detector.",
+        f"{NO_HITS} In some draws no uniform point fell in the 90% level set; his grids then cap the area.",
+    ]
+    title = f"ROC, PR, EM and MV in the {setting} setting"
+    return Table(f"emmv_{setting}", title, ["Dataset", "Detector", *FIGURES], rows, notes=notes)
+
+
+def _cells(setting: str, runs: Runs, dataset: str, methods: list[str], heading: str) -> list[Score]:
+    metric, factor, form, sign = FIGURES[heading]
+    cells = []
+    for method in methods:
+        records, his = runs.get((dataset, method), []), published().get((setting, dataset, method))
+        values = [factor * record.metrics[metric] for record in records]
+        capped = heading in ("EM", "MV") and any(None in r.details[MEASURE]["log_em"] for r in records)
+        cell = Score.of(values, (his[heading], None) if his else None, form)
+        cells.append(replace(cell, mark=NO_HITS * capped))
+    means = [sign * cell.mean for cell in cells if cell.mean is not None]
+    if len(means) < len(cells):
+        return cells
+    return [replace(cell, best=mean == max(means)) for cell, mean in zip(cells, means, strict=True)]
+
+
+def _tally(runs: Runs, names: list[str], criterion: str) -> tuple[tuple[Count, ...], tuple[Count, ...]]:
+    """The counts by Goix's grids and by the exact areas, on the splits that all three detectors have."""
+    complete = []
+    for dataset in names:
+        by_seed = [{record.run.seed: record for record in runs.get((dataset, m), [])} for m in METHODS]
+        if seeds := sorted(set.intersection(*map(set, by_seed))):
+            complete.append([[own[seed] for seed in seeds] for own in by_seed])
+
+    def orders(heading: str) -> Floats:
+        metric, _, _, sign = FIGURES[heading]
+        means = [[np.mean([r.metrics[metric] for r in own]) for own in dataset] for dataset in complete]
+        return pair_orders(sign * np.reshape(means, (-1, len(METHODS))))
+
+    exact = [[_exact_order(a, b, criterion) for a, b in combinations(dataset, 2)] for dataset in complete]
+    roc, pr = orders("ROC"), orders("PR")
+    return counts(orders(criterion), roc, pr), counts(np.reshape(exact, roc.shape), roc, pr)
+
+
+def _exact_order(first: list[Record], second: list[Record], criterion: str) -> float:
+    """By the mean area over the draws in which both had hits; NaN unless those are most draws."""
+    key = f"log_{criterion.lower()}"
+    logs = np.array(
+        [[v for r in own for v in r.details[MEASURE][key]] for own in (first, second)], dtype=float
+    )
+    both = ~np.isnan(logs).any(axis=0)
+    if both.mean() <= 0.5:
+        return np.nan
+    a, b = np.exp(logs[:, both]).mean(axis=1)
+    return float(FIGURES[criterion][3] * np.sign(a - b))
+
+
+def _agreement_table(tallies: dict[tuple[str, str], tuple[tuple[Count, ...], tuple[Count, ...]]]) -> Table:
+    rows: list[list[Cell]] = []
+    for key, (official, exact) in tallies.items():
+        rows.append([*key, "Goix, published", *PUBLISHED_COUNTS[key]])
+        for label, found in (("ours, his grids", official), ("ours, exact", exact)):
+            rows.append([*key, label, *(str(count) if count.pairs.sum() else None for count in found)])
+    columns = ["Setting", "Criterion", "Source", "With ROC", "With PR", "Where ROC and PR agree"]
+    notes = [
+        "Pairs of detectors (three a dataset) that the criterion orders as the labels do, by means over "
+        'splits. His "80%" is the first row\'s 27/33.',
+        "The exact rows use only draws in which both detectors had hits, and skip a pair unless most did.",
+    ]
+    return Table("emmv_agreement", "How often EM and MV agree with ROC and PR", columns, rows, notes=notes)
+
+
+def _claim(setting: str, criterion: str, count: Count) -> Claim:
+    his = PUBLISHED_COUNTS[setting, criterion][2]
+    source = f"{criterion}, {setting} setting"
+    statement = (
+        f"Where ROC and PR agree on the better of two detectors, {criterion} finds it in about 80% of cases."
+    )
+    rule = (
+        "Does not hold if the 95% interval over datasets lies below 80%; holds if it reaches 80% and lies "
+        f"above a coin's 50%; otherwise, or with fewer than {MIN_DATASETS} datasets, undecided."
+    )
+    covered = f"{counted(len(count.pairs), 'dataset')} of 12"
+    if len(count.pairs) < MIN_DATASETS or not count.pairs.sum():
+        return undecided(source, statement, his, rule, f"Runs cover {covered}.", paper="Goix")
+    low, high = count.interval()
+    verdict: Verdict = "does not hold" if high < 0.8 else "holds" if low > 0.5 else "undecided"
+    uncertainty = f"95% interval {low:.0%} to {high:.0%}; {covered}"
+    return Claim(source, statement, his, f"{count} ({count.share:.0%})", uncertainty, verdict, rule, "Goix")
+
+
+def _short(dataset: str) -> str:
+    return dataset.removeprefix("goix_")

@@ -1,0 +1,150 @@
+"""How good is the detector that EM or MV picks? What the `selection` experiment draws."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from icl.arrays import Floats
+from icl.evaluation.significance import bootstrap_interval
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.report.claims import above, undecided
+from icl.report.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
+from icl.report.labels import counted, method_label
+from icl.report.outputs import Cell, Claim, Figure, Output, Score, Table
+from icl.report.results import mean_row
+from icl.report.style import COLOURS, plain_label
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+#: By measure: the name in file names, and what the setting is.
+SETTINGS = {
+    "emmv_normal": ("clean", "clean training rows, judged on held-out normal rows"),
+    "emmv": ("unlabelled", "an unlabelled table that holds anomalies"),
+}
+FIXED_CHOICES = ("iforest", "knn_scaled")
+MIN_DATASETS = 8
+
+
+def study(experiment: Experiment, records: list[Record]) -> list[Output]:
+    outputs: list[Output] = []
+    panels = {}
+    for measure, (name, description) in SETTINGS.items():
+        picks = picks_in(experiment, records, measure)
+        outputs += [_summary(name, description, picks), _by_dataset(name, description, picks)]
+        outputs += [_claim(description, picks, criterion) for criterion in (EM, MV)]
+        if len(picks.aucs) > 1:
+            panels[description] = picks
+    if panels:
+        notes = ["Grey dots are datasets; bars are 95% bootstrap intervals of the mean over datasets."]
+        title = "AUC gained over a random pick from the pool"
+        outputs.append(Figure("selection", title, lambda canvas: _draw(canvas, panels), (9.0, 4.2), notes))
+    return outputs
+
+
+def picks_in(experiment: Experiment, records: list[Record], measure: str) -> Picks:
+    """The study in the setting whose runs take `measure`."""
+    planned = [run for run, measures in experiment.runs().items() if measure in measures]
+    return picks_of(planned, records, measure)
+
+
+def strategy_label(strategy: str, picks: Picks) -> str:
+    return f"Always {method_label(strategy)}" if strategy in picks.pool else strategy
+
+
+def main_strategies(picks: Picks) -> list[str]:
+    return [EM, MV, CONSENSUS, RANDOM, *(name for name in FIXED_CHOICES if name in picks.pool), HINDSIGHT]
+
+
+def gains(picks: Picks, strategy: str, over: str = RANDOM) -> Floats:
+    """Shape (datasets,): AUC points."""
+    return picks.means(strategy) - picks.means(over)
+
+
+def coverage(picks: Picks) -> str:
+    splits = [len(by_strategy[RANDOM]) for by_strategy in picks.aucs.values()] or [0]
+    fewest = f"{min(splits)} to " if min(splits) < max(splits) else ""
+    return f"{counted(len(picks.aucs), 'dataset')}, {fewest}{counted(max(splits), 'split')} each"
+
+
+def _summary(name: str, description: str, picks: Picks) -> Table:
+    rivals = [RANDOM, *(method for method in FIXED_CHOICES if method in picks.pool)]
+    rows: list[list[Cell]] = [
+        [
+            strategy_label(strategy, picks),
+            Score(float(picks.means(strategy).mean()) if picks.aucs else None),
+            *(_gain_text(gains(picks, strategy, rival)) if rival != strategy else "" for rival in rivals),
+        ]
+        for strategy in [*CRITERIA, CONSENSUS, RANDOM, *picks.pool, HINDSIGHT]
+    ]
+    notes = [
+        f"{coverage(picks)}. Differences are in AUC points, with 95% bootstrap intervals over datasets.",
+        "EM and MV average the logarithms of the areas over the draws, as icl select does; Goix takes the "
+        "arithmetic mean.",
+        "Consensus picks the detector whose ranking of 300 test rows is closest to the others' mean ranking.",
+        *(f"No pick on {dataset}: {cause}" for dataset, cause in picks.refused.items()),
+    ]
+    columns = ["Choice", "Mean AUC", *(f"Against {strategy_label(r, picks)}" for r in rivals)]
+    return Table(f"selection_{name}", f"Choosing a detector: {description}", columns, rows, notes=notes)
+
+
+def _by_dataset(name: str, description: str, picks: Picks) -> Table:
+    strategies = main_strategies(picks)
+    rows: list[list[Cell]] = [
+        [
+            dataset,
+            *(Score(float(np.mean(aucs[strategy]))) for strategy in strategies),
+            *(_most_picked(picks.picked[dataset][criterion]) for criterion in (EM, MV)),
+        ]
+        for dataset, aucs in picks.aucs.items()
+    ]
+    columns = ["Dataset", *(strategy_label(s, picks) for s in strategies), "EM picked", "MV picked"]
+    footer = [[*mean_row("Mean", rows)[:-2], "", ""]] if rows else []
+    title = f"AUC of the chosen detector by dataset: {description}"
+    return Table(f"selection_{name}_datasets", title, columns, rows, footer, [f"{coverage(picks)}."])
+
+
+def _most_picked(methods: list[str]) -> str:
+    method, count = Counter(methods).most_common(1)[0]
+    return f"{method_label(method)} ({count}/{len(methods)})"
+
+
+def _gain_text(values: Floats) -> str | None:
+    if len(values) < 2:
+        return None
+    low, high = bootstrap_interval(values)
+    return f"{values.mean():+.1f} ({low:+.1f}, {high:+.1f})"
+
+
+def _claim(description: str, picks: Picks, criterion: str) -> Claim:
+    source, paper = "Choosing a detector", "Beyond the papers"
+    statement = (
+        f"With {description}, the detector that {criterion} picks has a higher AUC than a random pick."
+    )
+    rule = f"Decided by the 95% interval of the mean gain over datasets; needs {MIN_DATASETS} datasets."
+    if len(picks.aucs) < MIN_DATASETS:
+        return undecided(source, statement, "–", rule, f"Runs cover {coverage(picks)}.", paper)
+    gained = gains(picks, criterion)
+    low, high = bootstrap_interval(gained)
+    uncertainty = f"95% interval {low:+.1f} to {high:+.1f}; {coverage(picks)}"
+    return Claim(
+        source, statement, "–", f"{gained.mean():+.1f} points", uncertainty, above(low, high), rule, paper
+    )
+
+
+def _draw(canvas: "Canvas", panels: dict[str, Picks]) -> None:
+    all_axes = canvas.subplots(1, len(panels), squeeze=False, sharex=True)[0]
+    for axes, (description, picks) in zip(all_axes, panels.items(), strict=True):
+        strategies = [EM, MV, CONSENSUS, *picks.pool, HINDSIGHT]
+        for position, strategy in enumerate(strategies):
+            gained = gains(picks, strategy)
+            colour = COLOURS[1] if strategy in (EM, MV) else COLOURS[0]
+            axes.plot(gained, np.full(len(gained), position + 0.25), ".", color="#999999", markersize=3)
+            axes.plot(bootstrap_interval(gained), [position] * 2, color=colour)
+            axes.plot(gained.mean(), position, "o", color=colour)
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.set_yticks(range(len(strategies)), [plain_label(strategy_label(s, picks)) for s in strategies])
+        axes.invert_yaxis()
+        axes.set(xlabel="AUC points over a random pick", title=description.capitalize().replace(", ", ",\n"))
