@@ -101,10 +101,10 @@ class DAGMM(NeuralDetector):
         learned = {name: value.cpu().double() for name, value in weights.values.items()}
         z = torch.cat([compress(learned, block.double()).z for block in X.cpu().split(4096)])
         memberships = linear(learned, "estimator1", linear(learned, "estimator0", z).tanh_()).softmax(dim=1)
-        return learned | estimate(z, memberships.T).mixture._asdict()
+        return learned | estimate(z.T, memberships.T).mixture._asdict()
 
     def _score_rows(self, learned: dict[str, Tensor], X: Tensor) -> Tensor:
-        return Mixture(*(learned[name] for name in Mixture._fields)).energy(compress(learned, X).z)
+        return Mixture(*(learned[name] for name in Mixture._fields)).energy(compress(learned, X).z.T)
 
 
 def nearest_preset(n: int, d: int) -> str:
@@ -153,14 +153,16 @@ def backward(weights: Weights, x: Tensor, kept: Tensor, energy_weight: float, pe
     hidden = linear(values, "estimator0", z).tanh_()
     dropped = hidden * kept
     memberships = linear(values, "estimator1", dropped).double().T.softmax(dim=0)
-    of_z, of_memberships = mixture_gradients(z.double(), memberships, energy_weight, penalty_weight)
+    of_z, of_memberships = mixture_gradients(
+        z.T.contiguous().double(), memberships, energy_weight, penalty_weight
+    )
 
     of_memberships *= memberships
     upstream = of_memberships.addcmul_(memberships, of_memberships.sum(dim=0), value=-1).T.to(x.dtype)
     layer_gradients(gradients, "estimator1", dropped, upstream)
     upstream = torch.ops.aten.tanh_backward((upstream @ values["estimator1.weight"].T).mul_(kept), hidden)
     layer_gradients(gradients, "estimator0", z, upstream)
-    of_z = of_z.to(x.dtype).addmm_(upstream, values["estimator0.weight"].T)
+    of_z = of_z.to(x.dtype).addmm_(values["estimator0.weight"], upstream.T).T
 
     of_code, of_error, of_cosine = of_z[:, :-2], of_z[:, -2:-1], of_z[:, -1:] / theirs
     upstream = errors.mul_((of_error / (own * error)).add_(2 / len(x)))

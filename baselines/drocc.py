@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from icl.baselines.drocc_ascent import STEPS_PER_PROJECTION, Shell, ascend, ascend_on_cpu
+from icl.baselines.drocc_ascent import STEPS_PER_PROJECTION, Shell, fastest_search
 from icl.baselines.neural import NeuralDetector
 from icl.baselines.settings import check_counts, check_numbers
 from icl.baselines.weights import Weights, initial_layers, layer_gradients, linear
@@ -96,7 +96,7 @@ class DROCC(NeuralDetector):
         values = weights.values
         network = values["layer0.weight"], values["layer0.bias"], values["layer1.weight"][:, 0]
         shell = Shell(float(self.radius), float(self.gamma * self.radius), self.ascent_steps)
-        search = ascend if X.is_cuda else ascend_on_cpu
+        search = fastest_search(X, *network, shell)
 
         def step(rows: Tensor, noise: Tensor | None = None) -> None:
             x = X.index_select(0, rows)

@@ -3,6 +3,8 @@
 The network is f(x) = relu(xW + b) v + c, so its gradient is the sum of v_j W_j over the active units.
 """
 
+import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -11,6 +13,8 @@ from torch import Tensor
 STEP_LENGTH = 1e-3
 STEPS_PER_PROJECTION = 10
 _TINY = 1e-30
+#: The GPU kernel holds W, padded to powers of two, in registers.
+_MOST_FUSED_WEIGHTS = 1 << 15
 
 
 class Shell(NamedTuple):
@@ -19,6 +23,9 @@ class Shell(NamedTuple):
     inner: float
     outer: float
     steps: int
+
+
+Search = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor, Shell], Tensor]
 
 
 def ascend(x: Tensor, noise: Tensor, W: Tensor, b: Tensor, v: Tensor, shell: Shell) -> Tensor:
@@ -47,6 +54,46 @@ def ascend_on_cpu(x: Tensor, noise: Tensor, W: Tensor, b: Tensor, v: Tensor, she
     rounds = shell.steps // STEPS_PER_PROJECTION
     walk(*(t.numpy() for t in tensors), shell.inner, shell.outer, rounds, STEPS_PER_PROJECTION, STEP_LENGTH)
     return offset.add_(x)
+
+
+def ascend_fused(x: Tensor, noise: Tensor, W: Tensor, b: Tensor, v: Tensor, shell: Shell) -> Tensor:
+    """The same path as `ascend`, from one Triton kernel in place of three hundred launches."""
+    from icl.baselines.drocc_kernel import ascent_kernel
+
+    (d, h), (D, H) = W.shape, map(_padded, W.shape)
+    negatives = torch.empty_like(x)
+    tensors = (tensor.contiguous() for tensor in (x, noise, W, b, v))
+    constants = shell.steps // STEPS_PER_PROJECTION, STEPS_PER_PROJECTION, STEP_LENGTH, D, H
+    warps = min(8, max(1, D * H // 2048))
+    ascent_kernel[(len(x),)](*tensors, negatives, d, h, shell.inner, shell.outer, *constants, num_warps=warps)
+    return negatives
+
+
+def fastest_search(X: Tensor, W: Tensor, b: Tensor, v: Tensor, shell: Shell) -> Search:
+    """The search for X's device. The Triton kernel is used only if it runs and agrees with `ascend`."""
+    if not X.is_cuda:
+        return ascend_on_cpu
+    if _padded(W.shape[0]) * _padded(W.shape[1]) > _MOST_FUSED_WEIGHTS:
+        return ascend
+    with torch.cuda.device(X.device):
+        return _fused_if_sound(W, b, v, shell)
+
+
+def _fused_if_sound(W: Tensor, b: Tensor, v: Tensor, shell: Shell) -> Search:
+    x, noise = torch.randn(2, 64, len(W), generator=torch.Generator().manual_seed(0)).to(W.device)
+    try:
+        errors = _lengths(ascend_fused(x, noise, W, b, v, shell) - ascend(x, noise, W, b, v, shell))
+        if errors.median() < STEP_LENGTH:
+            return ascend_fused
+        problem = "it disagrees with the plain version"
+    except Exception as error:  # Triton may be absent, or lack a C compiler or support for this GPU.
+        problem = f"{type(error).__name__}: {error}"
+    warnings.warn(f"DROCC is training without its fused kernel, and so more slowly: {problem}", stacklevel=2)
+    return ascend
+
+
+def _padded(size: int) -> int:
+    return max(16, 1 << (size - 1).bit_length())
 
 
 def _lengths(rows: Tensor) -> Tensor:

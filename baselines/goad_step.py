@@ -8,7 +8,7 @@ from icl.baselines.weights import Weights, linear
 
 SLOPE = 0.2
 #: On a CPU, projections are taken in groups whose activations stay in the cache.
-CACHED_VALUES = 1 << 17
+CACHED_VALUES = 1 << 18
 
 
 def nearness(z: Tensor, centres: Tensor) -> Tensor:

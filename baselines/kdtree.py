@@ -12,7 +12,9 @@ import numpy as np
 from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
 
-_LEAF_ROWS = 64
+_LEAF_ROWS = 128
+#: For this many queries of at most this width, the search is compiled for the exact width.
+_MANY_QUERIES, _NARROW = 5000, 8
 
 
 class KDTree(NamedTuple):
@@ -24,6 +26,7 @@ class KDTree(NamedTuple):
     high: Floats  # (nodes, d)
     order: Ints  # (n,): row numbers, leaf by leaf
     values: Floats  # (n * d,): each leaf's rows, column by column, so that a scan vectorises
+    rows: Floats  # (n, d)
 
 
 def build_tree(X: Floats) -> KDTree:
@@ -48,7 +51,8 @@ def build_tree(X: Floats) -> KDTree:
         order[start:end] = order[start:end][np.argpartition(column, left)]
         child.append(len(spans))
         spans += [(start, start + left), (start + left, end)]
-    return KDTree(np.array(child), np.array(spans), np.array(lows), np.array(highs), order, values)
+    arrays = np.array(child), np.array(spans), np.array(lows), np.array(highs)
+    return KDTree(*arrays, order, values, np.require(X, requirements="CW"))
 
 
 def nearest(tree: KDTree, counts: Ints, queries: Floats, k: int) -> tuple[Floats, Ints]:
@@ -59,8 +63,23 @@ def nearest(tree: KDTree, counts: Ints, queries: Floats, k: int) -> tuple[Floats
     """
     squared = np.full((len(queries), k), np.inf)
     found = np.zeros((len(queries), k), dtype=np.int64)
-    _search(*tree, counts, np.require(queries, requirements="CW"), squared, found)
-    return np.sqrt(squared, out=squared), found
+    if len(queries) < _MANY_QUERIES or queries.shape[1] > _NARROW:
+        _search(*tree, counts, np.require(queries, requirements="CW"), squared, found, ())
+        return np.sqrt(squared, out=squared), found
+    walk = _z_order(queries)
+    _search(*tree, counts, np.ascontiguousarray(queries[walk]), squared, found, (0,) * queries.shape[1])
+    back = np.argsort(walk)
+    return np.sqrt(squared[back]), found[back]
+
+
+def _z_order(X: Floats) -> Ints:
+    """An order in which each row is usually near the one before: by the interleaved bits of its ranks."""
+    keys = np.zeros(len(X), dtype=np.int64)
+    spread = sum(((np.arange(64) >> bit) & 1) << (bit * X.shape[1]) for bit in range(6))
+    for j, column in enumerate(X.T):
+        sample = np.sort(column[:: 1 + len(X) // 1024])
+        keys |= np.take(spread, np.searchsorted(sample[np.arange(1, 64) * len(sample) // 64], column)) << j
+    return np.argsort(keys)
 
 
 @compiled
@@ -71,21 +90,32 @@ def _search(
     high: Floats,
     order: Ints,
     values: Floats,
+    rows: Floats,
     counts: Ints,
     queries: Floats,
     squared: Floats,
     found: Ints,
+    unrolled: tuple[int, ...],
 ) -> None:
-    d, last = queries.shape[1], squared.shape[1] - 1
+    # A tuple's length is part of its type, so with one item a column the loops over columns unroll.
+    d, last = len(unrolled) if len(unrolled) else queries.shape[1], squared.shape[1] - 1
     pending = np.empty(len(child) + 1, np.int64)
     bounds = np.empty(len(child) + 1)
     sums = np.empty(_LEAF_ROWS)
+    close = np.empty(_LEAF_ROWS + 1, np.int64)
     for i in range(len(queries)):
-        pending[0], bounds[0], top = 0, 0.0, 1
+        # The previous query's neighbours are k rows too, so the farthest of them bounds the search.
+        limit = 0.0 if i else np.inf
+        for slot in range(last + 1 if i else 0):
+            distance = 0.0
+            for j in range(d):
+                distance += (queries[i, j] - rows[found[i - 1, slot], j]) ** 2
+            limit = max(limit, distance if squared[i - 1, slot] < np.inf else np.inf)
+        pending[0], bounds[0], top, filled = 0, 0.0, 1, 0
         while top:
             top -= 1
             node = pending[top]
-            if bounds[top] > squared[i, last]:
+            if bounds[top] > limit:
                 continue
             first = child[node]
             if first >= 0:
@@ -101,21 +131,37 @@ def _search(
                 top += 2
                 continue
             start, size = span[node, 0], span[node, 1] - span[node, 0]
+            if len(unrolled):
+                for r in range(size):
+                    distance = 0.0
+                    for j in range(d):  # Unsigned indices need no wrap-around check.
+                        distance += (queries[i, j] - values[np.uint64(start * d + j * size + r)]) ** 2
+                    sums[r] = distance
+            else:
+                for r in range(size):
+                    sums[r] = 0.0
+                for j in range(d):
+                    x = queries[i, j]
+                    if x != low[node, j] or x != high[node, j]:
+                        offset = np.uint64(start * d + j * size)
+                        for r in range(size):
+                            sums[r] += (x - values[offset + np.uint64(r)]) ** 2
+            # Counted, then collected, without a branch to mispredict.
+            within = 0
             for r in range(size):
-                sums[r] = 0.0
-            for j in range(d):
-                x = queries[i, j]
-                if x != low[node, j] or x != high[node, j]:
-                    offset = np.uint64(start * d + j * size)  # Unsigned indices need no wrap-around check.
-                    for r in range(size):
-                        sums[r] += (x - values[offset + np.uint64(r)]) ** 2
+                within += sums[r] <= limit
+            if not within:
+                continue
+            within = 0
             for r in range(size):
-                distance = sums[r]
-                if distance > squared[i, last]:
+                close[np.uint64(within)] = r
+                within += sums[r] <= limit
+            for candidate in range(within):
+                distance, row = sums[close[candidate]], order[start + close[candidate]]
+                if distance > limit:
                     continue
-                row = order[start + r]
                 for _ in range(min(counts[row], last + 1)):
-                    slot = last + 1
+                    slot = filled
                     while slot and (
                         distance < squared[i, slot - 1]
                         or (distance == squared[i, slot - 1] and row < found[i, slot - 1])
@@ -125,3 +171,5 @@ def _search(
                             squared[i, slot + 1], found[i, slot + 1] = squared[i, slot], found[i, slot]
                     if slot <= last:
                         squared[i, slot], found[i, slot] = distance, row
+                    filled = min(filled + 1, last + 1)
+                limit = min(limit, squared[i, last])

@@ -1,4 +1,7 @@
-"""DAGMM's Gaussian mixture, estimated from soft memberships. Shapes: K components, n rows, D dimensions."""
+"""DAGMM's Gaussian mixture, estimated from soft memberships.
+
+Shapes: K components, D dimensions, n points. The points come last, as D is too short to vectorise over.
+"""
 
 from math import log, pi
 from typing import NamedTuple
@@ -14,19 +17,18 @@ _LEAST_MASS = 1e-12
 class Mixture(NamedTuple):
     """In float64: the two reconstruction features are close to collinear."""
 
-    means: Tensor  # (K, 1, D)
+    means: Tensor  # (K, D, 1)
     precisions: Tensor  # (K, D, D)
     log_peaks: Tensor  # (K, 1): the log of each weighted component's density at its mean
 
-    def log_densities(self, z: Tensor) -> tuple[Tensor, Tensor]:
-        """Each weighted component's log density (K, n), and its gradient in z, negated (K, n, D)."""
-        residuals = z - self.means
-        whitened = residuals @ self.precisions
-        return torch.add(self.log_peaks, (residuals * whitened).sum(dim=2), alpha=-0.5), whitened
+    def log_densities(self, residuals: Tensor) -> tuple[Tensor, Tensor]:
+        """From z - means, each weighted component's log density (K, n) and minus its gradient (K, D, n)."""
+        whitened = self.precisions.bmm(residuals)
+        return torch.add(self.log_peaks, (residuals * whitened).sum(dim=1), alpha=-0.5), whitened
 
     def energy(self, z: Tensor) -> Tensor:
-        """Minus the log density of each row of z."""
-        return -self.log_densities(z)[0].logsumexp(dim=0)
+        """Minus the log density of each of the points z (D, n)."""
+        return -self.log_densities(z - self.means)[0].logsumexp(dim=0)
 
 
 class Estimate(NamedTuple):
@@ -34,19 +36,19 @@ class Estimate(NamedTuple):
 
     mixture: Mixture
     masses: Tensor  # (K, 1)
-    shares: Tensor  # (K, n): memberships divided by their component's mass
-    residuals: Tensor  # (K, n, D)
+    shares: Tensor  # (K, 1, n): memberships divided by their component's mass
+    residuals: Tensor  # (K, D, n)
     scatter: Tensor  # (K, D, D): covariances before the jitter
 
 
 def estimate(z: Tensor, memberships: Tensor) -> Estimate:
-    """The mixture of the rows z (n, D) with memberships (K, n)."""
-    n, D = z.shape
+    """The mixture of the points z (D, n) with memberships (K, n)."""
+    D, n = z.shape
     masses = memberships.sum(dim=1, keepdim=True).clamp_min_(_LEAST_MASS)
-    shares = memberships / masses
-    means = (shares @ z)[:, None]
+    shares = (memberships / masses)[:, None]
+    means = (z * shares).sum(dim=2, keepdim=True)
     residuals = z - means
-    scatter = (residuals * shares[:, :, None]).mT @ residuals
+    scatter = (residuals * shares).bmm(residuals.mT)
     precisions, log_determinants = _invert(scatter)
     log_peaks = masses.log().sub_(log_determinants, alpha=0.5).sub_(log(n) + D / 2 * log(2 * pi))
     return Estimate(Mixture(means, precisions, log_peaks), masses, shares, residuals, scatter)
@@ -57,21 +59,21 @@ def mixture_gradients(
 ) -> tuple[Tensor, Tensor]:
     """The gradients, in z and in the memberships, of the weighted mean energy and sum of 1 / variance."""
     mixture, masses, shares, residuals, scatter = estimate(z, memberships)
-    log_densities, whitened = mixture.log_densities(z)
-    blame = log_densities.softmax(dim=0).mul_(energy_weight / len(z))
+    log_densities, whitened = mixture.log_densities(residuals)
+    blame = log_densities.softmax(dim=0).mul_(energy_weight / z.shape[1])
     total_blame = blame.sum(dim=1, keepdim=True)
-    pulls = whitened * blame[:, :, None]
-    of_means = pulls.sum(dim=1, keepdim=True).neg_()
-    of_covariances = torch.baddbmm(
-        mixture.precisions * total_blame[:, :, None], pulls.mT, whitened, beta=0.5, alpha=-0.5
+    pulls = whitened * blame[:, None]
+    of_covariances = (mixture.precisions * total_blame[:, None]).baddbmm_(
+        pulls, whitened.mT, beta=0.5, alpha=-0.5
     )
     variances = scatter.diagonal(dim1=1, dim2=2) + JITTER
     of_covariances.diagonal(dim1=1, dim2=2).sub_(variances.pow_(-2), alpha=penalty_weight)
-    stretched = residuals @ of_covariances
-    moved = stretched + of_means
-    of_z = pulls.addcmul_(stretched.add_(moved), shares[:, :, None]).sum(dim=0)
+    # A point acts on the covariances by `stretched`, and on the means, whose gradient is minus the pulls.
+    stretched = of_covariances.bmm(residuals)
+    moved = stretched - pulls.sum(dim=2, keepdim=True)
+    of_z = pulls.addcmul_(stretched.add_(moved), shares).sum(dim=0)
     of_masses = (of_covariances * scatter).sum(dim=(1, 2))[:, None].add_(total_blame)
-    return of_z, (moved * residuals).sum(dim=2).sub_(of_masses).div_(masses)
+    return of_z, moved.mul_(residuals).sum(dim=1).sub_(of_masses).div_(masses)
 
 
 def _invert(scatter: Tensor) -> tuple[Tensor, Tensor]:

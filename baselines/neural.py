@@ -53,7 +53,8 @@ class NeuralDetector(Detector):
         self.scaling_ = fit_scaling(X, self.scale, self._spread_padding)
         generator = torch.Generator().manual_seed(resolve_seed(self.random_state))
         rows = torch.tensor(self.scaling_(X), dtype=torch.float32).to(device)
-        with torch.inference_mode(), _denormals_flushed():
+        # Inference mode saves a CPU some bookkeeping, but a CUDA graph captured in it breaks later captures.
+        with torch.inference_mode(not rows.is_cuda), _denormals_flushed():
             self.learned_ = {name: t.cpu().numpy().copy() for name, t in self._train(rows, generator).items()}
 
     def _epochs(

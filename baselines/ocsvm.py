@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import OneClassSVM
 
 from icl.arrays import Floats
+from icl.baselines import rbf
 from icl.baselines.classical import PyodMethod
 from icl.baselines.distinct import distinct_rows
 from icl.baselines.settings import check_choice, check_counts, check_numbers, resolve_seed
@@ -60,6 +61,7 @@ class OCSVM(PyodMethod):
 
     def _check_settings(self) -> None:
         check_numbers(self, "nu", most=0.999)
+        resolve_seed(self.random_state)
         check_choice(self, "subsample", ["random", "first"])
         if isinstance(self.gamma, str):
             check_choice(self, "gamma", ["auto", "scale"])
@@ -85,8 +87,17 @@ class OCSVM(PyodMethod):
             self.gamma_ = 1 / (X.shape[1] * ((X.var() or 1.0) if self.gamma == "scale" else 1.0))
         else:
             self.gamma_ = self.gamma
+        self.vectorised_ = rbf.suits(X, self.gamma_)
+        if self.vectorised_:
+            rows, _, counts = distinct_rows(X)
+            units = rbf.kernel_units(rows, np.median(X, axis=0), self.gamma_)
+            weights, self.offset_ = rbf.solve(units, counts, self.nu)
+            self.support_vectors_, self.dual_coef_ = rows[weights > 0], weights[weights > 0]
+            return
+        svm = OneClassSVM(nu=self.nu, gamma=self.gamma_, cache_size=400)
+        svm.random_state = 0  # It has no use for a seed, yet would draw one from the global generator.
         try:
-            svm = OneClassSVM(nu=self.nu, gamma=self.gamma_, cache_size=400).fit(X)
+            svm.fit(X)
         except ValueError as error:
             raise InputError("X has values too large for OCSVM's kernel. Rescale the columns.") from error
         self.support_vectors_, inverse, _ = distinct_rows(svm.support_vectors_)
@@ -95,9 +106,8 @@ class OCSVM(PyodMethod):
 
     def _score_fast(self, X: Floats) -> Floats:
         rows, inverse, _ = distinct_rows(X)
-        return (self.offset_ - kernel_sums(rows, self.support_vectors_, self.dual_coef_, self.gamma_))[
-            inverse
-        ]
+        summed = rbf.kernel_sums if self.vectorised_ else kernel_sums
+        return (self.offset_ - summed(rows, self.support_vectors_, self.dual_coef_, self.gamma_))[inverse]
 
 
 def kernel_sums(X: Floats, vectors: Floats, weights: Floats, gamma: float) -> Floats:

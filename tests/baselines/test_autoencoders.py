@@ -59,8 +59,8 @@ def test_energy_is_minus_scipys_log_density():
         ).pdf(z)
         for gamma in memberships
     )
-    mixture = estimate(torch.tensor(z), torch.tensor(memberships)).mixture
-    np.testing.assert_allclose(mixture.energy(torch.tensor(z)), -np.log(density))
+    mixture = estimate(torch.tensor(z.T), torch.tensor(memberships)).mixture
+    np.testing.assert_allclose(mixture.energy(torch.tensor(z.T)), -np.log(density))
 
 
 def test_each_of_the_papers_datasets_gets_its_own_preset():

@@ -1,13 +1,19 @@
 """DROCC against a version written straight from its definition, with autograd."""
 
+import os
+
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 import icl
-from icl.baselines.drocc_ascent import Shell, ascend, ascend_on_cpu
+from icl.baselines import drocc_ascent
+from icl.baselines.drocc_ascent import Shell, ascend, ascend_fused, ascend_on_cpu
 from icl.baselines.weights import initial_layers
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 
 def logits(values, x):
@@ -88,3 +94,24 @@ def test_whole_fit_gives_the_plain_versions_scores():
             loss.backward()
             adam.step()
     np.testing.assert_allclose(detector.decision_function(X), -logits(values, x).detach()[:, 0], atol=2e-5)
+
+
+@pytest.mark.parametrize(("d", "radius"), [(6, 0.5), (20, 16.0)])
+def test_triton_kernel_follows_the_same_path(d, radius):
+    pytest.importorskip("triton", reason="the GPU kernel needs Triton, or its interpreter")
+    generator = torch.Generator().manual_seed(0)
+    tensors = (
+        *torch.randn(2, 2, d, generator=generator),
+        *network(initial_layers("layer", [d, 50, 1], generator)),
+    )
+    tensors = [tensor.to("cuda" if torch.cuda.is_available() else "cpu") for tensor in tensors]
+    shell = Shell(radius, 2 * radius, 20)
+    np.testing.assert_allclose(ascend_fused(*tensors, shell).cpu(), ascend(*tensors, shell).cpu(), atol=2e-5)
+
+
+@pytest.mark.parametrize("kernel", [lambda x, noise, *_: x + noise, lambda *_: 1 / 0])
+def test_a_wrong_or_broken_kernel_gives_way_to_the_plain_search(monkeypatch, kernel):
+    monkeypatch.setattr(drocc_ascent, "ascend_fused", kernel)
+    weights = network(initial_layers("layer", [6, 16, 1], torch.Generator().manual_seed(0)))
+    with pytest.warns(UserWarning, match="without its fused kernel"):
+        assert drocc_ascent._fused_if_sound(*weights, Shell(2.5, 5.0, 50)) is ascend
