@@ -48,13 +48,13 @@ def forward(network: Network, scratch: Scratch, row: Value, losses: Pointer) -> 
 def backward(
     network: Network, scratch: Scratch, row: Value, weight: Real, f_db: Pointer, g_db: Pointer
 ) -> None:
-    """The gradient, before the last activation of F and of G, of `weight` times the sum of the row's losses."""
+    """Replace the row's embeddings by the gradient of `weight` times its losses, before their activation."""
     m, u, logits, f, g = network.m, network.u, scratch.logits, scratch.f, scratch.g
     first = row * m
     for j in loop(m):
         logits[j][j] -= 1.0
-    multiply((m, m, u), logits, g.values + first, f.gradient + first)
-    multiply((m, m, u), logits, f.values + first, g.gradient + first, transposed=True)
+    multiply((m, m, u), logits, g.values + first, f.gradient)
+    multiply((m, m, u), logits, f.values + first, g.gradient, transposed=True)
     factor = Real((weight / network.tau).code)
     _normalise_backward(network, f, row, factor, f_db)
     _normalise_backward(network, g, row, factor, g_db)
@@ -88,7 +88,7 @@ def _normalise_backward(
 ) -> None:
     """Each normalisation removes the gradient's component along its own output, then rescales the rest."""
     m, u, projection = network.m, network.u, embedding.projection
-    values, gradient = embedding.values + row * m, embedding.gradient + row * m
+    values, gradient = embedding.values + row * m, embedding.gradient
     for c in vectors(u):
         projection[c] = 0.0
     for j in loop(m):
@@ -105,4 +105,4 @@ def _normalise_backward(
         for c in vectors(u):
             value = values[j][c]  # It has the sign of the activation that it was made from.
             dh = (gradient[j][c] * own - value * projection[c] * shared) * embedding.column_scale[c]
-            gradient[j][c] = through_activation(dh, value, db, c)
+            values[j][c] = through_activation(dh, value, db, c)

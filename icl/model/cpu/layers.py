@@ -111,8 +111,8 @@ def gather_windows(network: Network, rows: Value, x: Matrix, windows: Matrix) ->
 def complement_forward(network: Network, x: Pointer, h: Matrix, running: Pointer) -> None:
     """F's first layer for one data row, in time linear in m.
 
-    Input i of window j is feature i if i < j, and feature i + k otherwise. So the layer is a sum over a prefix
-    of the features plus one over a suffix, and each window extends its neighbour's sums by one term.
+    Input i of window j is feature i if i < j, and feature i + k otherwise. So the layer is a sum over a
+    prefix of the features plus one over a suffix, and each window extends its neighbour's sums by one term.
     """
     layer, last, k = network.f1, network.m - 1, network.g1.inputs
     for c in vectors(layer.outputs):

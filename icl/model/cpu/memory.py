@@ -13,7 +13,7 @@ from icl.model.cpu.jit.functions import Filled
 #: float32 values in a cache line, and in the widest vector.
 LINE = 16
 #: A block's activations, with the weights of one layer, should fit in the second-level cache.
-BLOCK_WINDOWS = 200
+BLOCK_WINDOWS = 140
 #: More parts allow more threads, but each part's gradient has to be stored and added.
 MOST_PARTS = 32
 PART_WINDOWS = 1000
@@ -39,7 +39,7 @@ def matrix(rows: int, width: int) -> Array:
 def part_count(rows: int, m: int) -> int:
     """A power of two, which the usual numbers of cores divide."""
     windows = rows * m
-    wanted = max(windows // PART_WINDOWS, 2 if windows >= 2 * BLOCK_WINDOWS else 1)
+    wanted = max(windows // PART_WINDOWS, 2 if windows >= PART_WINDOWS // 2 else 1)
     return 1 << min(wanted, rows, MOST_PARTS).bit_length() - 1
 
 
@@ -141,7 +141,7 @@ def scratch(architecture: Architecture) -> Filled:
         return Filled(
             records.Embedding,
             values=matrix(windows, u),
-            gradient=matrix(windows, u),
+            gradient=matrix(m, u),
             column_scale=aligned(padded(u)),
             window_length=aligned(m),
             projection=aligned(padded(u)),

@@ -9,30 +9,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from icl.model.architecture import ADAM_BETAS, ADAM_EPS
-from icl.model.cpu import contrast, layers, norms
-from icl.model.cpu.jit.functions import Real, kernel
+from icl.model.cpu import adam, contrast, layers, norms
+from icl.model.cpu.jit.functions import Real
 from icl.model.cpu.jit.language import (
-    FLOAT32,
     FLOAT64,
-    Lanes,
     Matrix,
     Number,
     Pointer,
     Value,
     at_most,
     loop,
-    target,
     when,
-    where,
 )
-from icl.model.cpu.jit.maths import sqrt
 from icl.model.cpu.jit.processor import denormals_flushed, shared_loop
 from icl.model.cpu.records import Batch, Kept, Layer, Network, Norm, Scratch, Step
 
 #: Two for each shared loop of `train`.
 COUNTERS = 2 * 12
-_ADAM_CHUNK = 8192
 
 
 @dataclass(frozen=True)
@@ -120,12 +113,12 @@ class _TrainingBlock(_Block):
 
     def last_layers_backward(self) -> None:
         network, scratch = self.network, self.scratch
-        self.linear_backward(network.g3, scratch.g2, scratch.g.gradient, scratch.g2_gradient)
+        self.linear_backward(network.g3, scratch.g2, scratch.g.values, scratch.g2_gradient)
         db = self.gradients.of(network.g2.bias)
         layers.leaky_backward(network.g2, self.windows, scratch.g2, scratch.g2_gradient, db)
         self.linear_backward(network.g2, scratch.g1, scratch.g2_gradient, self["g1_gradient"])
         norms.add_gradient_sums(network.g1_norm, self.part, self.rows, self["g1"], self["g1_gradient"])
-        self.linear_backward(network.f3, scratch.wide, scratch.f.gradient, self["f2_gradient"])
+        self.linear_backward(network.f3, scratch.wide, scratch.f.values, self["f2_gradient"])
         norms.add_gradient_sums(network.f2_norm, self.part, self.rows, self["f2"], self["f2_gradient"])
 
     def second_layer_backward(self) -> None:
@@ -166,7 +159,7 @@ def score(network: Network, batch: Batch, scratch: Scratch, bfloat16: bool) -> N
 
 
 def train(network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16: bool) -> None:
-    """Fill `batch.losses` and `step.gradient`, and take Adam's step if `step.updates`."""
+    """Fill `batch.losses`; then take Adam's step if `step.updates`, or else fill `step.gradient`."""
     counters = count(step=2)
 
     def shared(turns: Number) -> Iterator[Value]:
@@ -211,8 +204,8 @@ def train(network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16
             settle_gradients(network.f1_norm)
         for block in blocks():
             block.first_layers_backward()
-        for chunk in shared((network.size + _ADAM_CHUNK - 1) // _ADAM_CHUNK):
-            _update(network, step, chunk * _ADAM_CHUNK, at_most((chunk + 1) * _ADAM_CHUNK, network.size))
+        for chunk in shared(adam.chunks(network)):
+            adam.update(network, step, chunk)
         for i in shared(len(_hidden_layers(network))):
             for number, layer in enumerate(_hidden_layers(network)):
                 with when(i.equals(number)):
@@ -228,25 +221,6 @@ def arrange_weights(network: Network, bfloat16: bool) -> None:
 
 def _hidden_layers(network: Network) -> list[Layer]:
     return [network.f2, network.f3, network.g2, network.g3]
-
-
-@kernel
-def _update(network: Network, step: Step, start: Value, stop: Value) -> None:
-    """Add up the parts' gradients for a range of the parameters, and apply Adam to it."""
-    for part in loop(step.parts):
-        for i in loop(stop, start, target().lanes):
-            c, share = Lanes(i), step.part_gradients[part]
-            step.gradient[c] = share[c] + where(part > 0, step.gradient[c], 0.0)
-            share[c] = 0.0
-    with when(step.updates > 0):
-        step_size, correction = step.step_size.to(FLOAT32), step.square_correction.to(FLOAT32)
-        for i in loop(stop, start, target().lanes):
-            c = Lanes(i)
-            gradient = step.gradient[c]
-            step.average[c] += (1 - ADAM_BETAS[0]) * (gradient - step.average[c])
-            step.average_square[c] += (1 - ADAM_BETAS[1]) * (gradient * gradient - step.average_square[c])
-            spread = sqrt(step.average_square[c]) * correction + ADAM_EPS
-            network.parameters[c] -= step_size * step.average[c] / spread
 
 
 ENTRIES = (arrange_weights, score, train)

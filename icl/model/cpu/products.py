@@ -1,7 +1,7 @@
 """The matrix product, where nearly all the time goes, and the rearrangements that feed it.
 
-A bfloat16 operand is *paired*: each 32-bit element holds two neighbours along the summed axis. That is the form
-which the processor's dot product takes, so one loop serves both precisions.
+A bfloat16 operand is *paired*: each 32-bit element holds two neighbours along the summed axis. That is the
+form which the processor's dot product takes, so one loop serves both precisions.
 """
 
 from llvmlite import ir
@@ -54,12 +54,19 @@ def multiply(
 ) -> None:
     """out = a b + plus, then LeakyReLU if `leaky`.
 
-    `shape` is (rows, depth, columns), and `transposed` applies to `a`. Each element is summed in the same order
-    wherever it lies, so that a row's result does not depend on the other rows.
+    `shape` is (rows, depth, columns), and `transposed` applies to `a`. Each element is summed in the same
+    order wherever it lies, so that a row's result does not depend on the other rows.
     """
     one = scalar(1)
     a, step = (Matrix(a.data, one), a.stride) if transposed else (a, one)
     _multiply(*shape, a, step, b, out, plus or out, scalar(plus is not None), scalar(leaky), paired)
+
+
+def product(
+    rows: Value, depth: Value, columns: Value, a: Matrix, b: Matrix, out: Matrix, bfloat16: bool
+) -> None:
+    """`multiply` for Python to call, as the benchmark does. In bfloat16, `depth` counts pairs."""
+    multiply((rows, depth, columns), a, b, out, paired=bfloat16)
 
 
 @kernel

@@ -67,9 +67,9 @@ class Kept(Record):
 class Embedding(Record):
     """The output of F or of G for a block."""
 
-    values: Matrix
-    gradient: Matrix
+    values: Matrix  # their gradient takes their place, row by row
     # For the data row at hand:
+    gradient: Matrix  # (m, u): of the normalised values
     column_scale: Pointer  # (u,): the first normalisation's factors
     window_length: Pointer  # (m,): the second normalisation's divisors
     projection: Pointer  # (u,)

@@ -4,7 +4,6 @@ import ctypes
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from inspect import signature
 from pathlib import Path
 
 import llvmlite
@@ -12,7 +11,7 @@ import llvmlite.binding as llvm
 
 from icl.errors import IclError
 from icl.files import write_atomically
-from icl.model.cpu.jit.functions import trace
+from icl.model.cpu.jit.functions import trace, word_count
 from icl.model.cpu.jit.target import Target
 from icl.paths import cache_dir
 
@@ -43,7 +42,7 @@ def optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 
 class Library:
-    """Compiled kernels. `library[entry](*integers_and_addresses)` runs one, without the interpreter's lock."""
+    """Compiled kernels. `library[entry](*integers_and_addresses)` runs one, and releases the GIL."""
 
     def __init__(self, entries: Sequence[Entry], target: Target, **constants: int) -> None:
         machine = target_machine(target)
@@ -58,7 +57,7 @@ class Library:
         self._loader.finalize_object()
         self._functions = {}
         for entry in entries:
-            words = [ctypes.c_int64 for name in signature(entry).parameters if name not in constants]
+            words = [ctypes.c_int64] * word_count(entry)
             address = self._loader.get_function_address(entry.__name__)
             self._functions[entry] = ctypes.CFUNCTYPE(None, *words)(address)
 

@@ -94,6 +94,12 @@ def _word_types(kind: type) -> list[ir.Type]:
     return _WORD_TYPES.get(kind, [_ADDRESS])
 
 
+def word_count(entry: Callable[..., None]) -> int:
+    """How many integers and addresses Python passes to `entry`. A matrix is its address and its stride."""
+    kinds = [kind for name, kind in get_type_hints(entry).items() if name != "return"]
+    return sum(len(_word_types(kind)) for kind in kinds if kind not in (bool, int))
+
+
 def _to_words(kind: type, value: Any) -> list[ir.Value]:
     if kind is Matrix:
         return [value.data.code, value.stride.code]
@@ -111,6 +117,7 @@ def _define(
     word_types = [word for kind in kinds.values() for word in _word_types(kind)]
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), word_types), name)
     function.attributes.add("nounwind")
+    function.attributes.add("noinline")
     entry, first = function.append_basic_block(), function.append_basic_block()
     ir.IRBuilder(entry).branch(first)
     token = TRACING.set((processor, ir.IRBuilder(first)))

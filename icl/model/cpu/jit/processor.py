@@ -1,4 +1,4 @@
-"""What kernels ask of the processor beyond arithmetic: its denormal flag, its caches and its other threads."""
+"""What kernels ask of the processor beyond arithmetic: its denormal flag, and its other threads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,6 @@ from icl.model.cpu.jit.language import (
     INT64,
     Integers,
     Number,
-    Pointer,
     Value,
     builder,
     intrinsic,
@@ -42,12 +41,6 @@ def denormals_flushed() -> Iterator[None]:
         intrinsic("llvm.aarch64.set.fpcr", _VOID, found.code)
     else:
         yield
-
-
-def prefetch(address: Pointer, level: int) -> None:
-    """Start to bring the line at `address`, which need not be valid, into cache `level`."""
-    reading, locality, data = INT32(0), INT32(4 - level), INT32(1)
-    intrinsic("llvm.prefetch.p0", _VOID, address.code, reading, locality, data)
 
 
 def shared_loop(count: Number, counters: Integers) -> Iterator[Value]:
