@@ -1,6 +1,7 @@
 """icl report: tables, figures and the verdict from stored runs. It never trains, and needs no dataset."""
 
 import argparse
+import gc
 import os
 from pathlib import Path
 
@@ -94,7 +95,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _stored(source: Path) -> list[Record]:
-    records = load_records(source) if source.exists() else []
+    # The records last as long as the command: searching them for garbage again and again is time lost.
+    gc.disable()
+    try:
+        records = load_records(source) if source.exists() else []
+    finally:
+        gc.freeze()
+        gc.enable()
     if not records:
         raise InputError(
             f"There are no stored runs in {source}. Check the path, or make some with `icl reproduce "

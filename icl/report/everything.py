@@ -8,10 +8,11 @@ from icl.harness.record import Record
 from icl.report.experiments import draw_experiment
 from icl.report.general import comparisons
 from icl.report.outputs import Claim, Section
+from icl.report.parallel import files_of_each
+from icl.report.results import IndexedRecords
 from icl.report.runs_csv import RUNS_CSV, runs_csv
 from icl.report.sweeps import find_sweeps, sweep_section
 from icl.report.verdict import Verdicts, verdict_csv, verdict_markdown
-from icl.report.write import files_of
 
 PAGE = "report.html"
 #: Written whatever has been run, since its gaps say what remains of the main job.
@@ -29,9 +30,12 @@ class Report:
     #: What could not be drawn, and why.
     problems: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.records = IndexedRecords(self.records)
+
     def add_experiments(self, names: Sequence[str] = ()) -> None:
         """The named experiments, or else all. Of one that has no runs, only the claims are kept."""
-        started = {(record.run.dataset, record.run.method, record.run.variant) for record in self.records}
+        started = {record.run.key[:3] for record in self.records}
         known = experiment_names()
         for name in names or [
             *(name for name in _FIRST if name in known),
@@ -60,15 +64,20 @@ class Report:
     ) -> dict[str, bytes]:
         """Every file's content by name. A `page_title` adds the HTML page, and the PNGs that it embeds."""
         files = {RUNS_CSV: runs_csv(self.records).encode()}
-        drawn = []
-        for section in self.sections:
-            try:
-                files |= files_of(section.outputs, [*formats, "png"] if page_title else formats)
-                drawn.append(section)
-            except Exception as error:
-                self.problems.append(f"{section.name} ({type(error).__name__}: {error})")
-                drawn.append(replace(section, outputs=[o for o in section.outputs if isinstance(o, Claim)]))
-        self.sections = drawn
+        outputs = [output for section in self.sections for output in section.drawn]
+        failed = set()
+        for output, made in zip(
+            outputs, files_of_each(outputs, [*formats, "png"] if page_title else formats), strict=True
+        ):
+            if isinstance(made, str):
+                self.problems.append(f"{output.name} ({made})")
+                failed.add(id(output))
+            else:
+                files |= made
+        self.sections = [
+            replace(section, outputs=[output for output in section.outputs if id(output) not in failed])
+            for section in self.sections
+        ]
         verdicts = self.verdicts() if with_verdict else None
         if verdicts:
             files["verdict.md"] = verdict_markdown(verdicts).encode()
@@ -82,9 +91,5 @@ class Report:
 
 def _has_started(experiment: Experiment, started: Iterable[tuple[str, str, str]]) -> bool:
     """Whether any of its cells has a run. An experiment that lists no runs needs none."""
-    cells = {
-        (run.dataset, run.method, run.variant)
-        for block in experiment.blocks
-        for run in replace(block, seeds=1).runs()
-    }
+    cells = {run.key[:3] for block in experiment.blocks for run in replace(block, seeds=1).runs()}
     return not cells or not cells.isdisjoint(started)

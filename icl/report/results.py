@@ -19,28 +19,40 @@ FAILED = "!"
 _PAPER_POSITION = {name: position for position, name in enumerate(published.DATASETS)}
 
 
+class IndexedRecords(list[Record]):
+    """Records that no longer change, so that all the drawing functions of a report can share one index."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        super().__init__(records)
+        #: By method and variant, then dataset, then seed.
+        self.finished: dict[tuple[str, str], dict[str, dict[int, Record]]] = defaultdict(dict)
+        #: Seeds by method, variant and dataset.
+        self.failed: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+        #: The cells computed so far, by method, variant, dataset and metric.
+        self.scores: dict[tuple[str, str, str, str], Score] = {}
+        for record in self:
+            run = record.run
+            if record.status == "finished":
+                self.finished[run.method, run.variant].setdefault(run.dataset, {})[run.seed] = record
+            else:
+                self.failed[run.method, run.variant, run.dataset].add(run.seed)
+
+
 class Results:
-    """Records, indexed by dataset, method and variant.
+    """Records, looked up by dataset, method and variant.
 
     In every method, `settings` and `protocol` are those of a `Run`: the changes to the method's
     defaults and to the paper's protocol. A setting given with its default value is ignored.
     """
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._finished: dict[tuple[str, str], dict[str, dict[int, Record]]] = defaultdict(dict)
-        self._failed: dict[tuple[str, str, str], set[int]] = defaultdict(set)
-        for record in records:
-            run = record.run
-            if record.status == "finished":
-                self._finished[run.method, run.variant].setdefault(run.dataset, {})[run.seed] = record
-            else:
-                self._failed[run.method, run.variant, run.dataset].add(run.seed)
+        self._index = records if isinstance(records, IndexedRecords) else IndexedRecords(records)
 
     def runs(
         self, dataset: str, method: str, settings: Settings = None, protocol: Settings = None
     ) -> list[Record]:
         """The finished runs, one a seed, in the order of their seeds."""
-        by_seed = self._finished.get(_key(method, settings, protocol), {}).get(dataset, {})
+        by_seed = self._index.finished.get(_key(method, settings, protocol), {}).get(dataset, {})
         return [by_seed[seed] for seed in sorted(by_seed)]
 
     def values(
@@ -53,7 +65,8 @@ class Results:
     ) -> dict[int, float]:
         """One metric by seed."""
         runs = self.runs(dataset, method, settings, protocol)
-        return {record.run.seed: record.metrics[metric] for record in runs if metric in record.metrics}
+        values = {record.run.seed: record.metrics.get(metric) for record in runs}
+        return {seed: value for seed, value in values.items() if value is not None}
 
     def score(
         self,
@@ -66,22 +79,25 @@ class Results:
         form: str = ".1f",
     ) -> Score:
         """A table cell, marked if a run subsampled its rows or failed."""
-        runs = self.runs(dataset, method, settings, protocol)
-        failed = self._failed.get((*_key(method, settings, protocol), dataset), set())
-        mark = SUBSAMPLED * any(record.diagnostics.get("subsampled_rows") for record in runs)
-        mark += FAILED * bool(failed - {record.run.seed for record in runs})
-        values = (record.metrics[metric] for record in runs if metric in record.metrics)
-        return replace(Score.of(values, paper, form), mark=mark)
+        cell = (*_key(method, settings, protocol), dataset)
+        if (*cell, metric) not in self._index.scores:
+            runs = self.runs(dataset, method, settings, protocol)
+            mark = SUBSAMPLED * any(record.diagnostics.get("subsampled_rows") for record in runs)
+            mark += FAILED * bool(self._index.failed.get(cell, set()) - {record.run.seed for record in runs})
+            values = self.values(dataset, method, settings, protocol, metric).values()
+            self._index.scores[*cell, metric] = replace(Score.of(values), mark=mark)
+        mean, sd = paper or (None, None)
+        return replace(self._index.scores[*cell, metric], paper=mean, paper_sd=sd, form=form)
 
     def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
         """The datasets that have a finished run."""
-        return in_paper_order(self._finished.get(_key(method, settings, protocol), {}))
+        return in_paper_order(self._index.finished.get(_key(method, settings, protocol), {}))
 
     def variants(self) -> list[Record]:
         """One finished record of each method, settings and protocol that has any."""
         return [
             next(iter(next(iter(by_dataset.values())).values()))
-            for _, by_dataset in sorted(self._finished.items())
+            for _, by_dataset in sorted(self._index.finished.items())
         ]
 
 

@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from icl.harness.experiment import load_experiment
+from icl.report import Claim, Score, published
+from icl.report.experiments import draw_experiment
+from icl.report.leads import interval, redrawn
+
+
+def verdicts(name, records):
+    outputs = draw_experiment(load_experiment(name), records)
+    return {output.statement: output.verdict for output in outputs if isinstance(output, Claim)}
+
+
+def verdict(found, words):
+    (only,) = [verdict for statement, verdict in found.items() if words in statement]
+    return only
+
+
+def shifted(records, points, datasets=published.DATASETS):
+    return [
+        replace(record, metrics={**record.metrics, "f1": record.metrics["f1"] + points})
+        if record.run.method == "icl" and record.run.dataset in datasets
+        else record
+        for record in records
+    ]
+
+
+@pytest.mark.parametrize("name", ["table1", "figure2", "knn_k", "significance", "agreement"])
+def test_without_runs_every_claim_is_listed_and_undecided(name):
+    assert set(verdicts(name, []).values()) == {"undecided"}
+
+
+def test_the_papers_cells_uphold_its_leads_but_not_significance_over_datasets(papers_cells):
+    found = verdicts("significance", papers_cells) | verdicts("figure2", papers_cells)
+    for words in ("every configuration", "every classical method", "best mean rank", "KNN is the", "profile"):
+        assert verdict(found, words) == "holds"
+    assert verdict(found, "every deep baseline") == "holds"
+    assert verdict(found, "every classical baseline") == "does not hold"
+    assert verdict(found, "p < 0.0001") == "undecided"
+
+
+@pytest.mark.parametrize(("points", "expected"), [(-2, "undecided"), (-6, "does not hold")])
+def test_a_lead_within_split_noise_is_undecided(papers_cells, points, expected):
+    assert (
+        verdict(verdicts("significance", shifted(papers_cells, points)), "every classical method") == expected
+    )
+
+
+def test_few_datasets_decide_nothing(papers_cells):
+    few = shifted([record for record in papers_cells if record.run.dataset in published.DATASETS[:6]], -20)
+    assert set((verdicts("significance", few) | verdicts("agreement", few)).values()) == {"undecided"}
+
+
+@pytest.mark.parametrize(
+    ("points", "datasets", "each", "mean"),
+    [
+        (0, 30, "holds", "holds"),
+        (-25, 8, "holds", "does not hold"),
+        (-25, 9, "does not hold", "does not hold"),
+    ],
+)
+def test_agreement_needs_22_datasets_and_a_close_mean(papers_cells, points, datasets, each, mean):
+    found = verdicts("agreement", shifted(papers_cells, points, published.DATASETS[:datasets]))
+    assert (verdict(found, "each dataset"), verdict(found, "mean F1")) == (each, mean)
+
+
+@pytest.mark.parametrize(
+    ("icl", "expected"),
+    [
+        ([70, 71, 72], "holds"),
+        ([70, 71], "undecided"),
+        ([45, 55, 53], "undecided"),
+        ([30, 31, 32], "does not hold"),
+    ],
+)
+def test_table1_needs_three_splits_and_a_clear_lead(runs, icl, expected):
+    records = runs("thyroid", "icl", icl)
+    for method in ("ocsvm", "lof", "dagmm", "fbae", "drocc_abalone", "goad_thyroid", "copod"):
+        records += runs(
+            "thyroid", method, [50] * 3, {"scale": "zscore"} if method in ("ocsvm", "lof") else {}
+        )
+    assert verdict(verdicts("table1", records), "on thyroid") == expected
+
+
+@pytest.mark.parametrize(
+    ("leads", "expected"),
+    [([1] * 20, "holds"), ([1] * 10, "undecided"), ([1] * 15 + [-1] * 5, "does not hold")],
+)
+def test_the_papers_p_values_are_refuted_only_with_as_many_splits(runs, leads, expected):
+    records = runs("lympho", "copod", [80] * 20) + runs("lympho", "icl", [80 + lead for lead in leads])
+    outputs = draw_experiment(load_experiment("significance"), records)
+    table = next(output for output in outputs if getattr(output, "name", "") == "significance-wins")
+    assert (table.rows[0][0], table.rows[0][-1]) == ("lympho", expected)
+
+
+def test_split_noise_has_each_cells_standard_error_and_borrows_one_for_single_splits():
+    cells = [Score(50, 8, 16, paper_sd=99), Score(50, None, 1, paper_sd=5), Score(50, 0.0, 2)]
+    assert redrawn([cells]).std(axis=0)[0] == pytest.approx([2, 5, 8 / np.sqrt(2)], rel=0.05)
+    assert interval(redrawn([[Score(50, None, 1)]])) == (-np.inf, np.inf)

@@ -1,0 +1,152 @@
+import csv
+import html
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from icl.cli.main import main
+from icl.harness.ledger import write_ledger
+
+DOCS = Path(__file__).parents[2] / "docs/statistics.md"
+ODD_NAME = "<img src=x>$_{&"
+PROBE = """<script>onload = () => { document.body.textContent = JSON.stringify({
+  images: [...document.images].map(image => image.naturalWidth),
+  requests: performance.getEntriesByType("resource").length,
+  overflow: document.documentElement.scrollWidth - innerWidth,
+  dead: [...document.links].filter(link => !document.getElementById(link.hash.slice(1))).length,
+  verdicts: document.querySelectorAll(".claims tbody tr").length,
+  headings: [...document.querySelectorAll("#section-comparison thead th")].map(th => th.textContent),
+}) }</script>"""
+
+
+@pytest.fixture
+def results(runs):
+    folder = Path(os.environ["ICL_RESULTS_DIR"])
+    write_ledger(runs("wine", "knn", [90, 100]) + runs("wine", "mine", [80, 70]), folder / "a.jsonl.gz")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def full_report(runs, tmp_path_factory):
+    """One whole report, made by a fresh process that must not import PyTorch, Hydra or numba."""
+    folder = tmp_path_factory.mktemp("full")
+    records = [
+        r for name in ("wine", "pumps") for method in ("knn", ODD_NAME) for r in runs(name, method, [60, 70])
+    ]
+    records += runs("wine", "knn", [50], {"n_neighbors": 3})
+    records += runs("glass", "knn", [None], status="failed", error="Out of memory")
+    write_ledger(records, folder / "a.jsonl.gz")
+    code = (
+        "import sys; sys.modules.update(hydra=None, numba=None); from icl.cli.main import main; "
+        "status = main(sys.argv[1:]); sys.exit(status or 'torch' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, "report", "--html", "--formats", "md,csv", "--results", folder]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return folder, done.stdout
+
+
+def test_runs_csv_has_a_row_for_each_finished_run(full_report):
+    rows = list(csv.DictReader((full_report[0] / "runs.csv").read_text("utf-8").splitlines()))
+    assert len(rows) == 9
+    assert dict(list(rows[-1].items())[:10]) == {
+        "dataset": "wine",
+        "method": "knn",
+        "variant": "n_neighbors=3",
+        "seed": "0",
+        "f1": "50",
+        "auc": "75",
+        "average_precision": "50",
+        "fit_seconds": "1",
+        "score_seconds": "0.5",
+        "device": "cpu",
+    }
+
+
+def test_the_report_has_what_was_run_and_says_what_failed(full_report):
+    folder, printed = full_report
+    names = {path.name for path in folder.iterdir()}
+    assert {"table2.md", "table3.csv", "comparison.md", "sweep-knn-n_neighbors.png", "verdict.md"} <= names
+    assert "table1.md" not in names
+    assert "Out of memory" in (folder / "failures.md").read_text("utf-8")
+    assert "65.0±7.1" in printed
+    assert "1 run failed" in printed
+    for link in re.findall(r"\]\((.*?)\)", (folder / "verdict.md").read_text("utf-8")):
+        assert link in names
+
+
+def test_the_page_stands_alone_in_chromium(full_report, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not browser:
+        pytest.skip("needs chromium on PATH")
+    folder = full_report[0]
+    page = (folder / "report.html").read_text("utf-8")
+    # The page forbids scripts, the probe included.
+    (tmp_path / "page.html").write_text(page.replace("default-src 'none'; ", "", 1) + PROBE, "utf-8")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --window-size=600,800 --dump-dom"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [
+        browser,
+        *flags.split(),
+        f"--user-data-dir={tmp_path / 'profile'}",
+        (tmp_path / "page.html").as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
+
+    assert len(seen["images"]) == len(list(folder.glob("*.png")))
+    assert min(seen["images"]) > 500
+    assert seen["requests"] == seen["dead"] == 0
+    assert seen["overflow"] <= 0
+    assert seen["verdicts"] == len((folder / "verdict.csv").read_text("utf-8").splitlines()) - 1
+    assert ODD_NAME in seen["headings"]
+
+
+def test_the_documented_commands(results, runs, tmp_path, monkeypatch):
+    ledger = tmp_path / "results/published/ledger.jsonl.gz"
+    write_ledger(runs("wine", "icl", [91, 93]), ledger)
+    monkeypatch.setattr("icl.cli.report.published_ledger", lambda: ledger)
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"^icl (report.*)", DOCS.read_text("utf-8"), re.MULTILINE)
+    assert [main(shlex.split(command, comments=True)) for command in commands] == [0] * 5
+    assert "95.0$\\pm$7.1" in (results / "table3.tex").read_text("utf-8")
+    assert "mine \\[yours\\]" in (results / "against-published.md").read_text("utf-8")
+    assert "92.0$\\pm$1.4" in (tmp_path / "paper/table2.tex").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("tabel2", "Did you mean 'table2'"),
+        ("--formats pdg", "Unknown format"),
+        ("--results nowhere", "no stored runs in nowhere"),
+        ("--results file", "Cannot read the ledger"),
+        ("--out file/folder", "Cannot write"),
+        ("--config-dir nowhere", "not a folder"),
+    ],
+)
+def test_bad_arguments_name_their_cause_and_write_nothing(
+    results, tmp_path, monkeypatch, capsys, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    Path("file").write_text("text")
+    assert main(["report", *arguments.split()]) == 1
+    assert message in capsys.readouterr().err
+    assert [path.name for path in results.iterdir()] == ["a.jsonl.gz"]
+
+
+def test_an_experiment_that_cannot_be_drawn_costs_no_other(results, tmp_path, monkeypatch, capsys):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/broken.yaml").write_text("draw: math.sqrt\nruns: []")
+    monkeypatch.setenv("ICL_CONFIG_DIR", str(tmp_path))
+    assert main(["report", "broken", "table3"]) == 1
+    assert "broken (TypeError" in capsys.readouterr().err
+    assert (results / "table3.md").exists()

@@ -1,0 +1,77 @@
+"""A researcher's methods, datasets and sweeps."""
+
+import pytest
+from matplotlib.figure import Figure as Canvas
+
+from icl import datasets
+from icl.errors import InputError
+from icl.report.general import against_published, comparisons
+from icl.report.sweeps import find_sweeps, sweep_section
+
+
+def by_name(section):
+    return {output.name: output for output in section.outputs}
+
+
+def test_own_methods_and_datasets_get_every_statistic(runs):
+    names = ("wine", "pumps", datasets.suite("synthetic")[0])
+    records = [r for name in names for method in ("knn", "mine") for r in runs(name, method, [10, 20])]
+    (section,) = comparisons(records)
+    outputs = by_name(section)
+    assert outputs["comparison"].columns == ["Dataset", "mine", "KNN"]
+    assert [row[0] for row in outputs["comparison"].rows] == ["wine", "pumps"]
+    assert outputs["comparison-mine-datasets"].rows[0][:3] == ["KNN", 2, "0/2/0"]
+    assert {"comparison-mine-splits", "comparison-auc-ranks-diagram", "comparison-profile"} <= outputs.keys()
+    assert outputs["comparison-data"].rows[1][-1].mean == 25
+
+
+def test_each_protocol_has_a_comparison_of_its_own(runs):
+    paper, other = comparisons(
+        runs("wine", "knn", [70], protocol={"scaling": "zscore"}) + runs("wine", "knn", [10])
+    )
+    assert (paper.outputs[0].rows[0][1].mean, other.outputs[0].rows[0][1].mean) == (10, 70)
+    assert "scaling=zscore" in other.outputs[0].title
+
+
+def test_own_and_published_runs_stay_in_labelled_columns(runs):
+    other_data = {"rows": 1, "features": 1, "checksum": "other"}
+    mine = (
+        runs("wine", "knn", [10]) + runs("glass", "knn", [10], data=other_data) + runs("pumps", "knn", [10])
+    )
+    ledger = [record for name in ("wine", "glass", "kdd") for record in runs(name, "knn", [90, 90])]
+    table = against_published(mine, ledger).outputs[0]
+    assert table.columns == ["Dataset", "KNN [yours]", "KNN [published]"]
+    assert [[row[0], row[1].mean, row[2].mean] for row in table.rows] == [["wine", 10, 90]]
+    assert "glass" in table.notes[-1]
+    with pytest.raises(InputError, match="published ledger"):
+        against_published(runs("pumps", "knn", [10]), ledger)
+
+
+def test_a_sweep_is_sorted_by_value_and_includes_the_default(runs):
+    records = runs("wine", "mine", [50, 52], definition={"settings": {"depth": 5}})
+    for depth in (100, 20):
+        records += runs("wine", "mine", [depth / 2], {"depth": depth})
+    (sweep,) = find_sweeps(records + runs("glass", "mine", [1]))
+    table, figure = sweep_section(sweep).outputs
+    assert [(row[0], row[1], row[2].mean) for row in table.rows] == [
+        ("wine", "5", 51),
+        ("wine", "20", 10),
+        ("wine", "100", 50),
+    ]
+    figure.draw(canvas := Canvas())
+    assert canvas.axes[0].lines[0].get_xydata().tolist() == [[5, 51], [20, 10], [100, 50]]
+
+
+def test_settings_swept_together_share_a_table_and_others_do_not(runs):
+    grid = [{"a": [1, 2], "b": None}, {"a": "x", "b": True}, {"c": 1}, {}]
+    records = [record for settings in grid for record in runs("wine", "mine", [50], settings)]
+    records += runs("wine", "mine", [40], protocol={"train_share": 0.2})
+    sweeps = find_sweeps(records)
+    assert [(sweep.keys, len(sweep.points)) for sweep in sweeps] == [
+        (["a", "b"], 3),
+        (["c"], 2),
+        (["protocol.train_share"], 2),
+    ]
+    assert [row[1] for row in sweep_section(sweeps[2]).outputs[0].rows] == ["0.2", "0.5"]
+    sweep_section(sweeps[0]).outputs[1].draw(canvas := Canvas())
+    assert [label.get_text() for label in canvas.axes[0].get_xticklabels()] == ["[1, 2]", "default", "x"]
