@@ -10,6 +10,7 @@ from icl.arrays import Array, Floats
 from icl.checkpoint import Checkpoint
 from icl.detector import Detector
 from icl.errors import InputError, unknown_name
+from icl.explain import as_shares, named_like
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.engines import Backend, choose_backend
 from icl.model.gpu.training import train_stacked
@@ -119,7 +120,7 @@ class ICL(Detector):
         details = {"repeat_scores": repeat_scores, "window_losses": losses}
         return self._checked(repeat_scores.mean(axis=1)), details
 
-    def explain(self, X: Any, method: str = "counterfactual") -> Floats:
+    def explain(self, X: Any, method: str = "counterfactual") -> Any:
         """Each column's share of each row's score: (n, d), in X's column order.
 
         `method="windows"` is the paper's aggregation, the mean loss of the windows that hold a column. It
@@ -132,10 +133,10 @@ class ICL(Detector):
         losses = self.window_losses(X)
         holds = np.zeros((self.architecture_.m, self.architecture_.d))
         np.put_along_axis(holds, self.architecture_.window_columns()[0].numpy(), 1.0, axis=1)
-        blame = np.full((len(losses), self.architecture_.d), np.finfo(float).tiny)
+        blame = np.zeros((len(losses), self.architecture_.d))
         for repeat, permutation in enumerate(self.permutations_):
             blame[:, permutation] += losses[:, repeat] @ (holds / holds.sum(axis=0))
-        return blame / blame.sum(axis=1, keepdims=True)
+        return named_like(X, as_shares(blame))
 
     def diagnostics(self) -> dict[str, Any]:
         final_losses = [float(curve[-1]) for curve in self.loss_curves_]
