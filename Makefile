@@ -32,7 +32,7 @@ $(VENV)/.installed: requirements.txt pyproject.toml
 	@test -x "$(PYTHON)" -o -n "$(BASE_PYTHON)" || { \
 		echo "Python 3.11, 3.12 or 3.13 is needed. Install one, or pass BASE_PYTHON=path." >&2; exit 1; }
 	test -x "$(VENV)/bin/pip" || "$(BASE_PYTHON)" -m venv "$(VENV)"
-	$(RUN) pip install --quiet --disable-pip-version-check --no-compile --requirement requirements.txt
+	$(RUN) pip install --quiet --disable-pip-version-check $(PIP_FLAGS) --requirement requirements.txt
 	$(RUN) pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --editable .
 	touch "$@"
 
@@ -56,7 +56,7 @@ figures: $(READY)
 
 publish: $(READY)
 	$(RUN) scripts.export_ledger $(ARGS)
-	ICL_RESULTS_DIR=results/published $(RUN) icl report --html
+	$(RUN) scripts.publish_report
 
 benchmark: $(READY)
 	$(RUN) scripts.benchmark $(ARGS)

@@ -29,9 +29,8 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     failed = sum(record.status == "failed" for record in current)
     stale = {record.run for record in records} - {record.run for record in current}
-    print(
-        f"{arguments.out}: {len(current)} runs, {failed} of them failed, {arguments.out.stat().st_size:,} bytes"
-    )
+    size = arguments.out.stat().st_size
+    print(f"{arguments.out}: {len(current)} runs, {failed} of them failed, {size:,} bytes")
     if stale:
         methods = ", ".join(sorted({run.method for run in stale}))
         print(f"Left out {len(stale)} runs of an older revision, older defaults or other data: {methods}")

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -118,9 +119,10 @@ class Launcher:
             self._config.hydra.launcher.n_jobs = at_once
         task = _Task(folder, ready, max(1, cpu_count() // at_once) if self.is_local else None)
         context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(self._config))
-        HydraConfig.instance().set_config(self._config)
+        # A copy, because this makes its argument read-only.
+        HydraConfig.instance().set_config(deepcopy(self._config))
         launcher = Plugins.instance().instantiate_launcher(context, task, self._config)
-        say(f"Launching {len(requests)} jobs. Their logs are in {self._config.hydra.sweep.dir}.")
+        say(f"Jobs launched: {len(requests)}. Their logs are in {self._config.hydra.sweep.dir}.")
 
         def launch(group: Sequence[Request], first: int = 0) -> str | None:
             try:
@@ -132,7 +134,7 @@ class Launcher:
             except (RuntimeError, OSError) as error:
                 if self._kind == "SlurmLauncher":
                     self._wait_for_slurm()
-                return " ".join(str(error).split())[:300]
+                return str(error).strip().partition("\n")[0]
 
         if self._kind != "LocalLauncher":
             return launch(requests)

@@ -76,10 +76,12 @@ def composed(config_name: str, overrides: Sequence[str]) -> DictConfig:
         return compose(config_name, [*search, *overrides], return_hydra_config=True)
 
 
-def settings_of(config: DictConfig) -> dict[str, Any]:
-    """All but the `hydra` node, as plain values."""
+def settings_of(config: DictConfig, values: Sequence[Override] = ()) -> dict[str, Any]:
+    """All but the `hydra` node, with `values` filled in, as plain types."""
     with _explained():
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        for override in values:
+            OmegaConf.update(own, override.key_or_group, override.value(), force_add=True)
         return cast(dict[str, Any], OmegaConf.to_container(own, resolve=True))
 
 

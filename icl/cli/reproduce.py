@@ -50,9 +50,7 @@ def main(argv: list[str]) -> int:
     words = [word.removeprefix("experiment=") for word in arguments.words]
     names, overrides = [word for word in words if "=" not in word], [word for word in words if "=" in word]
     with hydra_session(arguments.config_dir):
-        parsed = parse(overrides, yaml.safe_load(_DEFAULTS))
-        lines = ["++" + str(override.input_line).lstrip("+") for override in parsed]
-        options = settings_of(composed("reproduce", lines))
+        options = _options(overrides)
         sources = _chosen_sources(options["datasets"])
         listed = experiment_names() if not names or "all" in names else dict.fromkeys(names)
         experiments = narrow([load_experiment(name) for name in listed], _choices(options, sources))
@@ -60,6 +58,15 @@ def main(argv: list[str]) -> int:
             return _reproduce(experiments, sources, options)
         Console().print(experiment_states(experiments, load_records(), options["device"]))
         return 0
+
+
+def _options(arguments: Sequence[str]) -> dict[str, Any]:
+    overrides = parse(arguments, yaml.safe_load(_DEFAULTS))
+    for override in overrides:
+        if override.is_sweep_override():
+            key, _, values = str(override.input_line).partition("=")
+            raise InputError(f"Only `icl run -m` sweeps over {key}={values}. Write {key}=[{values}].")
+    return settings_of(composed("reproduce", []), overrides)
 
 
 def _reproduce(
@@ -92,11 +99,13 @@ def _reproduce(
         if sources[run.dataset] in availability.ready
     ]
     require_writable(folder)
+    if availability.missing:
+        say(datasets.describe_missing(availability.missing))
     tally = complete(jobs, folder, workers, limits, skipped)
     if report and not tally.interrupted:
         _report(experiments, jobs, folder)
-    if availability.missing:
-        say(datasets.describe_missing(availability.missing))
+    if absent := ", ".join(dataset.name for dataset in availability.missing):
+        say(f"Not run for lack of data (see above, or `icl data fetch`): {absent}.")
     status = conclude(tally)
     if tally.remaining and not tally.interrupted:
         how = "BUDGET=none" if "MAKELEVEL" in os.environ else "budget=none"
@@ -111,7 +120,7 @@ def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path
     # A method whose new revision has no run yet must show gaps, not its old results.
     records = [r for r in load_records(folder) if r.run not in planned or planned[r.run].describes(r)]
     for experiment in experiments:
-        report_experiment(experiment, records, folder, Console())
+        report_experiment(experiment, records, folder)
     say(f"Tables, figures and runs.csv are in {folder}.")
 
 

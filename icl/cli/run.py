@@ -16,7 +16,7 @@ from rich.text import Text
 from icl import datasets
 from icl.cli.launchers import Launcher, unique_jobs
 from icl.cli.overrides import hydra_session
-from icl.cli.sweep import Request, combinations
+from icl.cli.sweep import requests_of
 from icl.errors import IclError
 from icl.harness.jobs import Job, Planner, require_devices
 from icl.harness.progress import say
@@ -35,7 +35,7 @@ _EXAMPLES = """examples:
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
     with hydra_session(arguments.config_dir):
-        requests = [Request.of(lines) for lines in combinations(arguments.overrides, arguments.multirun)]
+        requests = requests_of(arguments.overrides, arguments.multirun)
         if arguments.cfg:
             print(yaml.safe_dump_all([request.settings for request in requests], sort_keys=False), end="")
             return 0

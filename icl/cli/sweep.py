@@ -1,13 +1,14 @@
 """Expand `icl run`'s overrides into combinations, and each combination into jobs."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
 from hydra.core.override_parser.types import Override
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from icl import datasets
 from icl.cli.overrides import composed, parse, quoted, settings_of
@@ -30,11 +31,6 @@ class Request:
     choices: Mapping[str, str]
     settings: dict[str, Any]
     overrides: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, overrides: Sequence[str]) -> "Request":
-        config: DictConfig = composed("config", overrides)
-        return cls(dict(config.hydra.runtime.choices), settings_of(config), overrides)
 
     @cached_property
     def sources(self) -> list[datasets.Source]:
@@ -78,6 +74,33 @@ class Request:
         return seeds
 
 
+def requests_of(arguments: Sequence[str], multirun: bool) -> list[Request]:
+    """The command's combinations, each with the settings that Hydra composes for it.
+
+    Composing takes longer than many a run, so it is done once per choice of files. The values, and the
+    catalogue's datasets, which have no file, are then filled in.
+    """
+    files = config_files("dataset")
+    catalogue = {f"dataset={quoted(name)}": name for name in _catalogue() if name not in files}
+
+    @cache
+    def template(lines: tuple[str, ...]) -> tuple[dict[str, str], DictConfig]:
+        config = composed("config", lines)
+        choices = dict(config.hydra.runtime.choices)
+        return choices, OmegaConf.masked_copy(config, [key for key in _KEYS if key != "hydra"])
+
+    requests = []
+    for lines in combinations(arguments, multirun):
+        values = [line for line in lines if line.startswith("++") and not line.startswith("++hydra")]
+        choices, config = deepcopy(
+            template(tuple(x for x in lines if x not in values and x not in catalogue))
+        )
+        for name in filter(None, map(catalogue.get, lines)):
+            choices["dataset"], config.dataset = name, {"name": name}
+        requests.append(Request(choices, settings_of(config, parse(values, _KEYS)), lines))
+    return requests
+
+
 def combinations(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
     """One list of overrides for each combination of the swept values."""
     # As in Hydra, the last mention of a key wins.
@@ -101,18 +124,19 @@ def _alternatives(override: Override, multirun: bool) -> list[list[str]]:
     if key in _GROUPS:
         return [_choose(key, value) for value in values]
     # A setting need not be in its YAML file: it is checked against the class instead.
-    prefix = f"++{key}" if key.partition(".")[0] in _GROUPS else override.get_key_element()
+    prefix = override.get_key_element() if key.startswith("hydra") else f"++{key}"
     return [[f"{prefix}={value}"] for value in values]
 
 
 def _choose(group: str, value: str) -> list[str]:
     name = str(parse([f"key={value}"], ["key"])[0].value())
-    known = [
-        *config_files(group),
-        *([*datasets.names(), *datasets.suite_names()] if group == "dataset" else []),
-    ]
+    known = [*config_files(group), *(_catalogue() if group == "dataset" else [])]
     if name in known:
         return [f"{group}={quoted(name)}"]
     if group == "dataset" and datasets.is_file_source(name):
-        return ["dataset=file", f"dataset.path={value}"]
+        return ["dataset=file", f"++dataset.path={value}"]
     raise unknown_name(group, name, known)
+
+
+def _catalogue() -> list[str]:
+    return [*datasets.names(), *datasets.suite_names()]

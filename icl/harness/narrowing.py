@@ -35,13 +35,15 @@ def narrow(experiments: Sequence[Experiment], choices: Choices) -> list[Experime
 
     narrowed = []
     for experiment in experiments:
-        blocks = []
-        for number, block in enumerate(experiment.blocks):
-            # A new dataset stands in for the first block's, wherever the experiment uses those.
-            takes_new = block.datasets == experiment.blocks[0].datasets
-            blocks.append(_narrow_block(block, choices, new_datasets if takes_new else []))
-            if number == 0 and (guests := [name for name in new_methods if name not in experiment.methods]):
-                blocks.append(replace(blocks[0], methods=list(dict.fromkeys(guests)), settings={}))
+        # A new dataset stands in for the first block's, wherever the experiment uses those.
+        blocks = [
+            _narrow_block(
+                block, choices, new_datasets if block.datasets == experiment.blocks[0].datasets else []
+            )
+            for block in experiment.blocks
+        ]
+        guests = [name for name in dict.fromkeys(new_methods) if name not in experiment.methods]
+        blocks += [replace(block, methods=guests, settings={}) for block in blocks]
         name = (
             experiment.name
             if choices.protocol in (None, "paper")

@@ -85,7 +85,11 @@ class Pool:
         try:
             worker, outcome = self._answers.get(timeout=max(seconds, 0))
         except Empty:
-            return None
+            # A dead worker's pipe stays open as long as a process that it forked lives on.
+            dead = [worker for worker in self._busy if worker.process.poll() is not None]
+            if not dead:
+                return None
+            worker, outcome = dead[0], None
         job = self._busy.pop(worker, None)
         # After a CUDA error, every later run of that process would fail too.
         if outcome is None or "CUDA" in (outcome.record.error or ""):

@@ -59,6 +59,8 @@ def from_json(text: str | bytes) -> Record:
         raise ValueError(f"its status is {record.status!r}")
     if not all(isinstance(value, _NUMBER) and math.isfinite(value) for value in record.metrics.values()):
         raise ValueError("a metric is not a number")
+    if record.status == "finished":
+        _checked(record.data, {"rows": int, "features": int})
     if not isinstance(record.definition.get("settings", {}), dict):
         raise ValueError("its definition has no settings")
     return record

@@ -30,6 +30,9 @@ def outstanding(
     reinstate(jobs, stored, folder)
     missing = missing_jobs(jobs, [*stored, *skipped])
     say(f"Runs: {len(jobs)} in all, {len(jobs) - len(missing)} already stored, {len(missing)} to do.")
+    wanted = {job.run: job for job in missing}
+    if stale := {r.run for r in stored if r.run in wanted and not wanted[r.run].describes(r)}:
+        say(f"The method or the data has changed for {len(stale)} of them. Reports drop the older results.")
     return missing, CostModel([*stored, *skipped])
 
 

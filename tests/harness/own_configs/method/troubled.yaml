@@ -1,0 +1,2 @@
+_target_: troubled.Troubled
+power: 2

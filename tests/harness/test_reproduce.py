@@ -1,0 +1,106 @@
+import inspect
+
+import pytest
+
+from icl.harness.configs import config_files, import_target, read_config
+from icl.harness.experiment import Block, Experiment, experiment_names, load_experiment, protocol_changes
+from icl.harness.ledger import write_ledger
+from icl.harness.methods import Method
+from icl.harness.narrowing import Choices, narrow
+from icl.harness.record import Run
+from icl.harness.store import load_records
+from icl.paths import results_dir
+
+pytestmark = pytest.mark.usefixtures("inline_workers")
+
+
+def test_every_shipped_experiment_names_things_that_exist():
+    for experiment in map(load_experiment, experiment_names()):
+        assert len(inspect.signature(import_target(experiment.draw, experiment.name)).parameters) == 2
+        for block in experiment.blocks:
+            for method in block.methods:
+                Method.named(method).check(block.settings)
+            for measure in block.measures:
+                assert callable(import_target(read_config("measure", measure)["_target_"], measure))
+
+
+def test_only_the_papers_protocol_has_no_changes():
+    assert [name for name in config_files("protocol") if not protocol_changes(name)] == ["paper"]
+
+
+def test_a_default_value_in_a_grid_is_the_default_run():
+    blocks = [Block(["wine"], ["icl"], 1, {"k": [None, 1]}), Block(["wine"], ["icl"], 1, measures=("extra",))]
+    assert Experiment("x", "", "", blocks).runs() == {
+        Run("wine", "icl", 0): ("extra",),
+        Run("wine", "icl", 0, {"k": 1}): (),
+    }
+
+
+def test_known_names_select_and_new_ones_are_added():
+    deep = Experiment("deep", "", "", [Block(["wine", "pima"], ["icl"], 20, {"k": [1, 2, 3]})])
+    classical = Experiment("classical", "", "", [Block(["pima"], ["knn"], 20)])
+    choices = Choices(["wine", "pumps"], ["icl", "mine"], seeds=1, settings={"k": [9]})
+    deep, classical = narrow([deep, classical], choices)
+    assert {(run.dataset, run.method, run.variant) for run in deep.runs()} == {
+        (dataset, *variant) for dataset in ("wine", "pumps") for variant in (("icl", "k=9"), ("mine", ""))
+    }
+    assert list(classical.runs()) == [Run("pumps", "mine", 0)]
+
+
+def test_reproduce_runs_what_is_at_hand_draws_it_and_never_repeats_it(icl, fits):
+    for _ in range(2):
+        output = icl("reproduce table2 table3 datasets=[wine,wbc,thyroid] methods=[troubled] seeds=2")
+        assert [seed for _, seed in fits()] == [0, 0, 1, 1]
+        assert "thyroid.mat" in output
+    mean = sum(record.metrics["f1"] for record in load_records() if record.run.dataset == "wbc") / 2
+    assert f"{mean:.1f}" in output
+    assert f"{mean:.1f}" in (results_dir() / "table2.md").read_text()
+
+
+def test_another_protocol_gets_a_table_of_its_own(icl, own_configs):
+    icl("reproduce table2 datasets=wine methods=troubled seeds=1 protocol=zscore")
+    assert [path.name for path in results_dir().glob("table2*.md")] == ["table2-zscore.md"]
+    assert "zscore" in (results_dir() / "table2-zscore.md").read_text()
+
+
+def test_a_budget_leaves_runs_out_and_says_so(icl, fits):
+    output = icl("reproduce table2 datasets=wine methods=troubled seeds=4 budget=0s report=false")
+    assert "Runs that remain: 4" in output
+    assert fits() == []
+
+
+def test_skipped_runs_are_neither_repeated_nor_passed_off_as_ones_own(icl, fits, tmp_path, monkeypatch):
+    command = "reproduce table2 datasets=wine methods=troubled report=false"
+    icl(command, "seeds=1")
+    write_ledger(load_records(), tmp_path / "done.jsonl.gz")
+    monkeypatch.setenv("ICL_RESULTS_DIR", str(tmp_path / "second"))
+    icl(command, "seeds=2", f"skip={tmp_path / 'done.jsonl.gz'}")
+    assert [seed for _, seed in fits()] == [0, 1]
+    assert [record.run.seed for record in load_records()] == [1]
+
+
+def test_the_listing_shows_state_and_cost(icl, fits):
+    icl("run method=troubled")
+    output = icl("reproduce datasets=wine methods=troubled seeds=2")
+    [line] = [line for line in output.splitlines() if line.split()[:1] == ["table2"]]
+    assert line.split()[1:5] == ["partial", "1/2", "1", "s"]
+    assert len(fits()) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("tabel2", "Did you mean 'table2'"),
+        ("table2 budgte=1m", "Did you mean 'budget'"),
+        ("table2 budget=soon", "not a length of time"),
+        ("table2 datasets=[wien]", "Did you mean 'wine'"),
+        ("table2 methods=[icll]", "Did you mean 'icl'"),
+        ("table2 datasets=wine,wbc", "[wine,wbc]"),
+        ("table2 datasets=[]", "No run"),
+        ("table7 settings.kk=[1]", "Did you mean 'k'"),
+        ("table2 device=cuda:99", "CUDA GPUs"),
+    ],
+)
+def test_bad_input_is_explained(icl, words, message):
+    assert message in icl(f"reproduce {words}", status=1)
+    assert not results_dir().exists()
