@@ -28,9 +28,12 @@ def _fit(name: str, version: str, seed: int, max_epochs: int) -> list[float]:
     torch.set_num_threads(1)
     data = datasets.load(name)
     split = make_split(data.X, data.y, seed, Protocol())
-    detector = icl.ICL(repeats=1, max_epochs=max_epochs, device="cpu", random_state=seed)
+    detector = icl.ICL(repeats=1, max_epochs=1, device="cpu", random_state=seed).set_params(
+        **VERSIONS[version]
+    )
+    detector.fit(split.X_train)  # So that no fit's time includes imports or compilation.
     start = time.process_time()
-    detector.set_params(**VERSIONS[version]).fit(split.X_train)
+    detector.set_params(max_epochs=max_epochs).fit(split.X_train)
     seconds = time.process_time() - start
     metrics = evaluate(split.y_test, detector.decision_function(split.X_test))
     return [metrics["f1"], metrics["auc"], detector.diagnostics()["epochs"][0], seconds]
