@@ -20,7 +20,7 @@ from icl.tabular.table import Table
 SEPARATORS = "\t;|,"
 _SNIFFED_LINES = 60
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_NOT_DATA = re.compile(r"```\w*\s*|#(?![\w!/]).*", re.DOTALL)
+_NOT_DATA = re.compile(r"```\w*\s*|#(?![\w!/]| of ).*", re.DOTALL)
 
 
 def read_delimited(lines: Iterator[str], table: Table, options: TableOptions) -> Table:
@@ -33,7 +33,8 @@ def read_delimited(lines: Iterator[str], table: Table, options: TableOptions) ->
     padded = separator == " " or any(re.search(f'{re.escape(separator)} +"', line) for line in head)
     text: Iterable[str] = chain(head, lines)
     if separator == " ":
-        text = (line.strip() + "\n" for line in text)
+        # NumPy writes the header as a comment.
+        text = (line.strip().removeprefix("# " * (i == 0)) + "\n" for i, line in enumerate(text))
     header, rows = split_header(_records(text, table, separator, padded), table, options.header_row)
     for batch in _batches(_rectangular(rows, header, table)):
         columns = zip(*(row.cells for row in batch), strict=True)
@@ -47,12 +48,8 @@ def find_separator(lines: list[str]) -> str:
     splits = {separator: _split(lines, separator) for separator in SEPARATORS}
     regular = {separator: _regular_rows(rows) for separator, rows in splits.items()}
     most = max(map(len, regular.values()))
-    if 2 * most < len(lines):
-        spaced = _regular_rows(_split([line.strip() for line in lines], " "))
-        if len(spaced) > 0.8 * len(lines) and 2 * _count_values(spaced) > sum(
-            len(row[:50]) for row in spaced
-        ):
-            return " "
+    if 2 * most < len(lines) and _is_spaced(lines):
+        return " "
     if not most:
         return ","
     best = max(
@@ -62,6 +59,16 @@ def find_separator(lines: list[str]) -> str:
     if best == "," and "," not in lines[0] and sum(not split_number(line) for line in lines[1:]) < most / 5:
         return ";"  # One column of numbers with commas in them.
     return best
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces separate columns of values, rather than the parts of one, as in 2024-01-31 10:30."""
+    rows = _regular_rows(_split([line.strip().removeprefix("# ") for line in lines], " "))
+    return (
+        len(rows) > 0.8 * len(lines)
+        and 2 * _count_values(rows) > sum(len(row[:50]) for row in rows)
+        and 2 * sum(map(looks_like_value, lines)) < len(lines)
+    )
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -97,7 +104,7 @@ def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -
                 # A stray quote swallows the rows after it, which only the strict grammar notices.
                 list(csv.reader(pending, delimiter=separator, skipinitialspace=padded, strict=True))
             holds_data = cells and (cells[0].strip() or "".join(cells).strip())
-            if holds_data and not (len(cells) == 1 and _NOT_DATA.fullmatch(pending[0]) and line > 1):
+            if holds_data and not (len(cells) == 1 and _NOT_DATA.fullmatch(pending[0])):
                 yield Row(line, cells)
             line += len(pending)
             pending.clear()

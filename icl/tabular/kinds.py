@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from icl.arrays import Floats
 from icl.tabular import limits
 from icl.tabular.cells import BLANK_WORDS, BLANKS, TRUTHS, as_text, distinct_values, is_blank, tidy, value_key
 from icl.tabular.columns import Kind
-from icl.tabular.dates import ORDERS, dates_from_numbers, is_dated, parse_date
+from icl.tabular.dates import DAY, ORDERS, dates_from_numbers, is_dated, parse_date
 from icl.tabular.numbers import Written, is_numeric, parse_numbers, split_number, unit_fits
 
 #: A column with fewer values than this share of its rows says too little to fill the rest from.
@@ -22,6 +23,7 @@ _CELLS_EXAMINED = 200
 _CODE_NAME = re.compile(r"(^| )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$")
 _COUNTER_NAME = re.compile(r"(^| )(no|nr|num|number|index|idx|row|ref|#)$|^unnamed|^index level")
 _DATE_NAME = re.compile(r"(^| )(date|datum|datetime|timestamp|epoch|created|updated)( |$)|(^| )(at|ts)$")
+_EVENT_NAME = re.compile(r"(^| )(time|day|due|start|end|\w{3,}[^e]ed)( on)?$")
 
 
 def examined_cells(cells: pa.Array) -> list[str]:
@@ -58,11 +60,7 @@ def find_kind(name: str, cells: pa.Array, table_rows: int, is_first: bool) -> tu
     if not pa.types.is_dictionary(cells.type) and _holds_numbers(cells, texts):
         numbers = parse_numbers(cells, _likely_decimal(texts))
         numbers = numbers[np.isfinite(numbers)]
-        if (
-            _DATE_NAME.search(words)
-            and len(numbers)
-            and np.isfinite(dates_from_numbers(numbers)).mean() > 0.9
-        ):
+        if _stand_for_dates(numbers, words):
             return "date", ""
         if len(numbers) < 2 or (numbers != numbers.round()).mean() > 0.01:
             return "number", ""
@@ -95,6 +93,15 @@ def _is_date(text: str) -> bool:
     )
 
 
+def _stand_for_dates(numbers: Floats, words: str) -> bool:
+    """Serial numbers and Unix times show only by the column's name; a vague name needs plausible years."""
+    if not len(numbers) or not (_DATE_NAME.search(words) or _EVENT_NAME.search(words)):
+        return False
+    years = 1970 + dates_from_numbers(numbers) / (365.25 * DAY)
+    plausible = np.isfinite(years) if _DATE_NAME.search(words) else (years > 2000) & (years < 2040)
+    return bool(plausible.mean() > 0.95)
+
+
 def _likely_decimal(texts: list[str]) -> str:
     votes = Counter(
         decimal for text in texts if (written := split_number(text)) for decimal in written.decimals
@@ -112,7 +119,7 @@ def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
     return 2 * len(others) < len(texts) and not is_scale
 
 
-def _is_counter(numbers: np.ndarray, words: str, table_rows: int, is_first: bool) -> bool:
+def _is_counter(numbers: Floats, words: str, table_rows: int, is_first: bool) -> bool:
     """Whether whole numbers only label the rows."""
     if len(np.unique(numbers)) < 0.95 * len(numbers):
         return False

@@ -17,7 +17,7 @@ from icl.tabular.table import Table
 _HEAD_ROWS = 100
 _FOOTER_ROWS = 10
 _TOTAL = re.compile(r"(grand |sub)?totals?( .*)?:?|sum:?|summe:?|gesamt\w*:?")
-_UNIT = re.compile(r"[(\[].*[)\]]")
+_UNIT = re.compile(r"[(\[].*[)\]]|[$€£¥%]")
 
 
 class Row(NamedTuple):
@@ -131,7 +131,7 @@ def _find_header(rows: list[_Seen]) -> tuple[int | None, int]:
     if not rest:
         is_header = len(first.words) > len(first.values)
     elif typed:
-        is_header = bool(first.words & typed) or (_counts_up(first, typed) and not _counts_up(rest[0], typed))
+        is_header = _numbers_are_names(first, rest[0], typed)
     else:
         recurring = sum(any(row.texts[j : j + 1] == [first.texts[j]] for row in rest) for j in first.words)
         is_header = 2 * recurring < len(first.words)
@@ -145,14 +145,25 @@ def _holds_units(row: _Seen, typed: set[int]) -> bool:
     return bool(words) and not row.values and (bare or bool(_UNIT.fullmatch(words[0])))
 
 
-def _counts_up(row: _Seen, typed: set[int]) -> bool:
-    """Whether these are names such as 0, 1, 2 or 2021, 2022, 2023."""
-    texts = [row.texts[j] for j in sorted(typed & row.values)]
-    if len(texts) < 2 or not all(text.isdecimal() and len(text) < 5 for text in texts):
+def _numbers_are_names(first: _Seen, second: _Seen, typed: set[int]) -> bool:
+    """Whether a row with numbers in it is a header, such as 0, 1, 2 or country, 2021, 2022."""
+
+    def numbers(row: _Seen) -> list[float]:
+        written = (split_number(row.texts[j]) for j in sorted(typed & row.values))
+        return [w.value(w.decimals[0]) or 0 for w in written if w]
+
+    def steps(values: list[float]) -> set[float]:
+        return {round(b - a, 6) for a, b in pairwise(values)}
+
+    names = numbers(first)
+    rises = len(names) > 1 and min(steps(names)) > 0
+    if words := first.words & typed:
+        # One word among numbers in no order is a stray in a row of data.
+        return len(words) > 1 or len(names) < 2 or rises
+    if len(steps(names)) != 1 or steps(names) in ({0}, steps(numbers(second))):
         return False
-    steps = {int(b) - int(a) for a, b in pairwise(texts)}
-    years = all(1900 <= int(text) <= 2100 for text in texts) and len(steps) == 1 and steps != {0}
-    return years or (steps == {1} and len(texts) == row.fill and (texts[0] == "0" or len(texts) > 3))
+    are_years = all(name in range(1900, 2100) for name in names)
+    return are_years or (rises and (len(names) > 3 or (names[:2] == [0, 1] and len(names) == first.fill > 2)))
 
 
 def _without_repeats(rows: Iterable[Row], header: Row, table: Table) -> Iterator[Row]:

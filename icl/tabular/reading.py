@@ -19,7 +19,7 @@ from icl.tabular.table import Table
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | np.ndarray
 
 _NO_OPTIONS = TableOptions()
-_JSON_START = re.compile(r'\s*(?:```\w*\s*)?(\[\s*)?\{\s*["}]')
+_JSON_START = re.compile(r'\s*(?:(?:```|//|#).*\s+)?(\[\s*)?\{\s*["}]')
 
 
 def read_table(source: Source, options: TableOptions = _NO_OPTIONS) -> Table:

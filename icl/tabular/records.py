@@ -23,7 +23,7 @@ def read_json_array(text: str, table: Table) -> Table:
 
 def _parsed(lines: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, start=1):
-        if line.strip() and not line.startswith("```"):
+        if line.strip() and not line.lstrip().startswith(("```", "//", "#")):
             try:
                 yield number, json.loads(line.strip().removesuffix(","))
             except json.JSONDecodeError as error:

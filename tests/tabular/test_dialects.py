@@ -1,0 +1,188 @@
+"""However a table is saved, it gives the clean table's cells and values."""
+
+import csv
+import gzip
+import io
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from icl.errors import InputError
+from icl.tabular.options import TableOptions
+from icl.tabular.reading import read_frame, read_table
+from icl.tabular.schema import ValueReader, describe_columns
+
+REGIONS = ["NA", "EU", "APAC"]
+dialects = st.fixed_dictionaries(
+    {
+        "delimiter": st.sampled_from(",;\t|"),
+        "lineterminator": st.sampled_from(["\n", "\r\n", "\r"]),
+        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    }
+)
+
+
+def saved(rows, dialect, encoding, zipped, folder):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    content = text.getvalue().encode(encoding)
+    path = Path(folder) / "table"
+    path.write_bytes(gzip.compress(content) if zipped else content)
+    return path
+
+
+def values_of(path, **options):
+    options = TableOptions(**options)
+    table = read_table(path, options)
+    rows = table.take(np.arange(table.n_rows))
+    reader = ValueReader(describe_columns(table, rows, options), table, rows, options)
+    return reader.used, reader.values(rows)
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 1000),
+    dialect=dialects,
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
+    zipped=st.booleans(),
+    marks=st.sampled_from([("", "."), (",", "."), ("'", "."), ("", ","), (".", ","), ("\u00a0", ",")]),
+    money=st.sampled_from(["{}", "${}", "{} €", " {} "]),
+    dates=st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"]),
+    blank=st.sampled_from(["", "NA", "n/a", "NULL", "-"]),
+    title=st.sampled_from([[], [["Sales, by région"], []], [["Exported:", "2024-05-01"], ["By:", "me"], []]]),
+    has_header=st.booleans(),
+    margin=st.booleans(),
+)
+def test_values_survive_any_dialect(
+    seed, dialect, encoding, zipped, marks, money, dates, blank, title, has_header, margin
+):
+    random = np.random.default_rng(seed)
+    amounts = random.normal(1000, 2000, 30).round(2)
+    amounts[random.integers(30)] = np.nan
+    days = [datetime(2024, 1, 25, tzinfo=UTC) + timedelta(int(d)) for d in [0, *random.integers(0, 300, 29)]]
+    regions = random.choice(REGIONS, 30)
+    marked = str.maketrans({",": marks[0], ".": marks[1]})
+    rows = [
+        [blank if np.isnan(a) else money.format(f"{a:,.2f}".translate(marked)), day.strftime(dates), region]
+        for a, day, region in zip(amounts, days, regions, strict=True)
+    ]
+    rows = [["montant", "day", "région"]] * has_header + rows[:9] + [[]] + rows[9:]
+    rows = title * has_header + [["", *row, ""] if margin else row for row in rows]
+    with tempfile.TemporaryDirectory() as folder:
+        columns, values = values_of(saved(rows, dialect, encoding, zipped, folder))
+    np.testing.assert_array_equal(values[:, 0], amounts)
+    assert values[:, 1].tolist() == [day.timestamp() for day in days]
+    assert [columns[2].levels[int(code)] for code in values[:, 2]] == regions.tolist()
+    assert columns[2].name == ("région" if has_header else "column_3")
+
+
+@given(
+    texts=st.lists(
+        st.text(st.characters(codec="utf-8", categories=["L", "P", "S", "Zs"])), min_size=1, max_size=8
+    ),
+    dialect=dialects,
+    encoding=st.sampled_from(["utf-8", "utf-16"]),
+)
+def test_cells_survive_any_dialect(texts, dialect, encoding):
+    texts = [*texts, 'a "quote", a;b|c\tand\r\nlines']
+    rows = [[str(i), text, f"{i}.5"] for i, text in enumerate(texts)]
+    with tempfile.TemporaryDirectory() as folder:
+        frame = read_frame(saved([["n", "text", "x"], *rows], dialect, encoding, False, folder))
+    assert frame.to_numpy().tolist() == rows
+
+
+BODY = "a,1,2.5\nb,2,3.5\na,7,1.5\nb,4,0.5\n"
+CLEAN = "kind,n,x\n" + BODY
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Report\n\n" + CLEAN,
+        "Report,,\n,,\n" + CLEAN,
+        "# made by a script\n# in May\n" + CLEAN,
+        "Goods,Measures,\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "kind,n,x\n,(pcs),(kg)\n" + BODY,
+        CLEAN + "Total,14,8\n",
+        CLEAN + "\nSource: our own books\n",
+        CLEAN + ",,\n \n\x1a",
+        CLEAN.replace("a,7", "kind,n,x\na,7"),
+        "kind,n,x\n" + BODY.replace("\n", ",\n"),
+        '"kind", "n", "x"\n' + BODY.replace(",", ", "),
+        "# " + CLEAN.replace(",", "   "),
+        "```csv\n" + CLEAN + "```\n",
+    ],
+)
+def test_the_table_is_found_on_its_page(write, text):
+    assert read_frame(write(text)).to_dict("list") == read_frame(write(CLEAN)).to_dict("list")
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("country,2021,2022\nA,5,9\nB,7,3\n", ["country", "2021", "2022"], 2),
+        ("0,1,2\n.5,.1,.7\n.2,.9,.4\n", ["0", "1", "2"], 2),
+        (",x\n0,1.5\n1,2.5\n", ["column_1", "x"], 2),
+        ("x,x\n1,2\n3,4\n", ["x", "x (2)"], 2),
+        ("colour,size\nred,big\nblue,small\nred,small\n", ["colour", "size"], 3),
+        ("red,big\nblue,small\nred,small\nblue,big\n", ["column_1", "column_2"], 4),
+        ("oops,9,2\n1,8,3\n4,2,6\n5,1,1\n", ["column_1", "column_2", "column_3"], 4),
+        ("kind,n\na,oops\nb,2\na,3\nb,oops\na,5\nb,8\nb,9\n", ["kind", "n"], 7),
+        ("price\n1,5\n2,25\n3\n", ["price"], 3),
+        ("when\n" + "2024-01-31 10:30\n" * 9, ["when"], 9),
+        ("1,5;2,5\n3,5;4,5\n", ["column_1", "column_2"], 2),
+        ("n,tags\n1,a;b\n2,c;d\n3,e;f\n", ["n", "tags"], 3),
+        ("who,n\nAcme,1\nBolt,2\nTotal Energies,3\n", ["who", "n"], 3),
+    ],
+)
+def test_no_row_is_mistaken_for_a_header_or_footer(write, text, names, rows):
+    table = read_table(write(text))
+    assert (table.names, table.n_rows) == (names, rows)
+
+
+def test_flags_override_the_layout(write):
+    path = write("x:y\n1:2\n3:4\n")
+    assert read_table(path, TableOptions(sep=":")).names == ["x", "y"]
+    assert read_table(path, TableOptions(sep=":", header_row=0)).n_rows == 3
+    assert read_table(path, TableOptions(sep=":", header_row=2)).names == ["1", "2"]
+    assert read_table(write("цена\n1\n".encode("cp1251")), TableOptions(encoding="cp1251")).names == ["цена"]
+
+
+def test_an_accent_on_the_last_line_decides_the_encoding(write):
+    frame = read_frame(write(("n,who\n" + "1,Ann\n" * 2000 + "2,Zoë\n").encode("cp1252")))
+    assert frame["who"].iloc[-1] == "Zoë"
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "choice", "first"),
+    [
+        ('x,y\n"1,234",1\n"2,500",2\n950,1\n', "decimal", "point", 1234),
+        ("x;y\n1.234;1\n2.500;2\n950;1\n", "decimal", "comma", 1234),
+        ("x,y\n01/02/1970,1\n03/04/1970,2\n", "dates", "mdy", 86_400),
+    ],
+)
+def test_true_ambiguity_names_the_cell_and_the_flag(write, text, flag, choice, first):
+    with pytest.raises(
+        InputError, match=rf"column 'x', row \d \(line \d\).* is ambiguous.*--{flag} {choice}"
+    ):
+        values_of(write(text))
+    assert values_of(write(text), **{flag: choice})[1][0, 0] == first
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ('x,y\n"1,234",1.5\n"2,500",2.5\n', 1234),
+        ("x;y\n1,234;1,5\n2,500;2,5\n", 1.234),
+        ("x,y\n1.234,1\n2.500,2\n", 1.234),
+        ("x,y\n02/01/1970,25/01/1970\n03/01/1970,26/01/1970\n", 86_400),
+    ],
+)
+def test_the_rest_of_the_file_settles_what_it_can(write, text, first):
+    assert values_of(write(text))[1][0, 0] == first

@@ -1,0 +1,147 @@
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import icl
+from icl.errors import InputError
+from icl.persistence import read_model_file, write_model_file
+from icl.tabular.model import TableModel
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/models"
+X = np.random.default_rng(0).normal(size=(40, 3))
+
+
+class Centre(icl.Detector):
+    def __init__(self, weights=(1, 2, 3), device="auto"):
+        self.weights = weights
+        self.device = device
+
+    def _fit(self, X):
+        self.centre_ = X.mean(axis=0)
+
+    def _score(self, X):
+        return np.abs(X - self.centre_) @ self.weights
+
+    def _get_state(self):
+        return {"centre": self.centre_}
+
+    def _set_state(self, state):
+        self.centre_ = state["centre"]
+
+
+def edited(path, change, source="knn_v1.icl"):
+    """A fixture with a changed manifest and a checksum that matches it."""
+    file = read_model_file(FIXTURES / source)
+    change(file.manifest)
+    write_model_file(file, path)
+    return path
+
+
+@pytest.mark.parametrize("method", ["icl_plus", "iforest", "knn_scaled"])
+def test_a_loaded_detector_scores_explains_and_saves_alike(tmp_path, method):
+    frame = pd.DataFrame(X, columns=["a", "b", "é"])
+    detector = icl.make_detector(method, random_state=3).fit(frame)
+    detector.save(tmp_path / "first")
+    loaded = icl.load(tmp_path / "first")
+    np.testing.assert_array_equal(loaded.decision_function(frame + 1), detector.decision_function(frame + 1))
+    np.testing.assert_array_equal(loaded.explain(frame[:2]), detector.explain(frame[:2]))
+    with pytest.raises(InputError, match="another order"):
+        loaded.decision_function(frame[["b", "a", "é"]])
+    loaded.save(tmp_path / "second")
+    assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+
+
+def test_ones_own_class_loads_only_when_named_and_needs_no_gpu(tmp_path):
+    Centre(device="cuda:1").fit(X).save(tmp_path / "m")
+    with pytest.raises(InputError, match=r"classes=\[TheClass\]"):
+        icl.load(tmp_path / "m")
+    assert icl.load(tmp_path / "m", classes=[Centre]).get_params() == {"weights": (1, 2, 3), "device": "auto"}
+
+
+def test_a_refit_needs_a_seed(tmp_path):
+    with pytest.raises(InputError, match="fixed seed"):
+        icl.make_detector("iforest", random_state=None).fit(X).save(tmp_path / "m")
+
+
+def test_format_1_of_a_detector_still_loads():
+    # Fitted on the points 0, 1, ..., 9 of a line, with the score the distance to the second nearest.
+    assert icl.load(FIXTURES / "knn_v1.icl").decision_function([[4.25], [20]]).tolist() == [0.75, 12]
+
+
+def test_format_1_of_a_table_model_still_gives_its_scores():
+    stored = pd.read_csv(FIXTURES / "orders_v1_scores.csv", keep_default_na=False)
+    result = icl.score_table(stored.iloc[:, :-1], model=icl.load(FIXTURES / "orders_v1.icl"), explain=0)
+    np.testing.assert_allclose(result.anomaly_score, stored.anomaly_score, rtol=1e-6)
+
+
+@given(st.data())
+def test_any_flipped_bit_or_cut_is_refused(tmp_path_factory, data):
+    content = bytearray((FIXTURES / "knn_v1.icl").read_bytes())
+    at = data.draw(st.integers(0, len(content) - 1))
+    path = tmp_path_factory.getbasetemp() / "damaged"
+    content[at] ^= 1 << data.draw(st.integers(0, 7))
+    for damaged in (content, content[:at]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged|not a saved model|newer"):
+            icl.load(path)
+
+
+def test_foreign_newer_and_absent_files_are_refused(write, tmp_path):
+    for foreign in (pickle.dumps(X), safetensors.numpy.save({"x": X}), b""):
+        with pytest.raises(InputError, match="not a saved model"):
+            icl.load(write(foreign))
+    newer = (FIXTURES / "knn_v1.icl").read_bytes().replace(b'version\\": 1', b'version\\": 2')
+    with pytest.raises(InputError, match="newer model format 2"):
+        icl.load(write(newer))
+    with pytest.raises(InputError, match="newer version of its method"):
+        icl.load(edited(tmp_path / "m", lambda manifest: manifest["detector"].update(revision=99)))
+    with pytest.raises(InputError, match="Cannot read"):
+        icl.load(tmp_path / "absent")
+    with pytest.raises(InputError, match="bare detector"):
+        TableModel.load(FIXTURES / "knn_v1.icl")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"method": "marker_module.run"},
+        {"method": "../config"},
+        {"method": None, "class": "marker_module.run"},
+        {"settings": {"_target_": "marker_module.run"}},
+    ],
+)
+def test_a_file_cannot_name_code(tmp_path, monkeypatch, claim):
+    (tmp_path / "marker_module.py").write_text("def run(**settings): pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError):
+        icl.load(edited(tmp_path / "m", lambda manifest: manifest["detector"].update(claim)))
+    assert "marker_module" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table["columns"].pop(),
+        lambda table: table["columns"][1].update(name=3),
+        lambda table: table["encoder"].update(marked=[99]),
+        lambda table: table.update(threshold="nan"),
+    ],
+)
+def test_parts_that_do_not_fit_together_are_refused(tmp_path, change):
+    with pytest.raises(InputError, match="damaged"):
+        icl.load(edited(tmp_path / "m", lambda manifest: change(manifest["table"]), "orders_v1.icl"))
+
+
+def test_a_refit_that_scores_differently_warns(tmp_path):
+    file = read_model_file(FIXTURES / "knn_v1.icl")
+    file.arrays["probe_scores"] += 1
+    write_model_file(file, tmp_path / "m")
+    with pytest.warns(UserWarning, match="has changed since"):
+        icl.load(tmp_path / "m")
