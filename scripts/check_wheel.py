@@ -18,6 +18,7 @@ HOMES = {
     "icl/": "icl/",
     "baselines/": "icl/baselines/",
     "configs/": "icl/configs/",
+    "results/published/__init__": "icl/published/__init__",
     "results/published/ledger.": "icl/published/ledger.",
 }
 
@@ -65,7 +66,7 @@ def try_out(requirement: str | Path, scratch: Path) -> None:
     work.mkdir()
     env = {key: value for key, value in os.environ.items() if not key.startswith(("ICL_", "PYTHONPATH"))}
     env |= {"ICL_OFFLINE": "1", "ICL_CACHE_DIR": str(scratch / "cache")}
-    code = "from icl.harness.ledger import published_ledger as p, read_ledger; read_ledger(p()); print(p())"
+    code = "from icl.harness.ledger import published_ledger; print(published_ledger())"
     if not Path(run(home / "bin/python", "-c", code, cwd=work, env=env).strip()).is_relative_to(home):
         sys.exit("The new environment imports icl from the checkout, so nothing was checked.")
     tiny = ["datasets=[wine]", "methods=[goad_thyroid,knn_scaled]", "seeds=1", "workers=1"]

@@ -1,0 +1,1 @@
+"""Makes this folder a package, so that the wheel can ship the published ledger."""
