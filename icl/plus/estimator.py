@@ -1,17 +1,40 @@
 """The `icl_plus` detector."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from icl.arrays import Array, Floats
+from icl.arrays import Array, Floats, Ints
+from icl.baselines.distinct import distinct_rows
+from icl.baselines.settings import check_flag, resolve_seed
 from icl.detector import Detector
+from icl.errors import InputError
+from icl.explain import Explanation, counterfactuals
+from icl.plus.ensemble import Design
+from icl.plus.search import choose_device
 
-REFERENCE_ROWS = 2048
+#: Learning from no more rows than this keeps time linear and a saved model's size bounded.
+MAX_ROWS = 100_000
+_VALUES_AT_ONCE = 2**22
 
 
 class ICLPlus(Detector):
-    """Distance to neighbours after whitening."""
+    """The general-purpose detector: how badly a row fits among its neighbours, in two views of the columns.
+
+    A score is about the number of standard deviations by which a row is stranger than a usual training row.
+
+    Parameters
+    ----------
+    contaminated : bool
+        Whether the training rows may hold anomalies. If so, no row is vouched for by its own copy among
+        them, so `decision_function` of the training rows equals `decision_scores_`.
+    device : {"auto", "cpu", "cuda", "cuda:N"}
+        Where neighbours are searched.
+    random_state : int or None
+    """
+
+    design: ClassVar[type[Design]] = Design
 
     def __init__(
         self, contaminated: bool = False, device: str = "auto", random_state: int | None = 0
@@ -20,45 +43,70 @@ class ICLPlus(Detector):
         self.device = device
         self.random_state = random_state
 
-    def _fit(self, X: Floats) -> None:
-        rng = np.random.default_rng(self.random_state)
-        self.centre_ = np.median(X, axis=0)
-        spread = X.std(axis=0)
-        self.scale_ = np.where(spread > 0, spread, 1e-3 * np.maximum(np.abs(self.centre_), 1e-3))
-        Z = (X - self.centre_) / self.scale_
-        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(Z.T)) + 0.02 * np.eye(X.shape[1]))
-        self.whitener_ = vectors / np.sqrt(values)
-        self.reference_ = Z[rng.permutation(len(Z))[:REFERENCE_ROWS]] @ self.whitener_
+    def counterfactuals(self, X: Any, groups: Sequence[Sequence[int]] | None = None) -> Explanation:
+        """What `explain` is computed from, with the expected values; `groups` of columns change together."""
+        if not self.contaminated:
+            return super().counterfactuals(X, groups)
+        rows = self._rows_to_score(X)
+        super().counterfactuals(rows[:0], groups)  # Checks the groups against the true number of columns.
+        # A changed training row would find its old self next door. An extra column, which is in no
+        # group and so never changes, carries the number of the row to leave out.
+        found = counterfactuals(
+            lambda changed: self._checked(self.ensemble_(changed[:, :-1], changed[:, -1].astype(np.intp))),
+            np.column_stack([rows, self._own_copies(rows)]),
+            np.pad(self.reference_rows_, [(0, 0), (0, 1)], constant_values=-2),
+            [[j] for j in range(rows.shape[1])] if groups is None else groups,
+        )
+        return Explanation(found.scores, found.drops, found.expected[:, :-1])
 
-    def _offsets(self, X: Floats, skip_own: bool) -> Floats:
-        k = min(20 if self.contaminated else 5, len(self.reference_) - 1)
-        norms = (self.reference_**2).sum(axis=1)
-        offsets = np.empty(X.shape)
-        for start in range(0, len(X), 128):
-            rows = (X[start : start + 128] - self.centre_) / self.scale_ @ self.whitener_
-            squared = norms - 2 * rows @ self.reference_.T
-            if skip_own:
-                at = np.arange(len(rows)), squared.argmin(axis=1)
-                squared[at] = np.where(squared[at] + (rows**2).sum(axis=1) < 1e-8, np.inf, squared[at])
-            nearest = np.argpartition(squared, k - 1, axis=1)[:, :k]
-            offsets[start : start + 128] = rows - self.reference_[nearest].mean(axis=1)
-        return offsets
+    def diagnostics(self) -> dict[str, Any]:
+        facts: dict[str, Any] = {"device": self.device_.partition(":")[0]}
+        if self.rows_given_ > len(self.rows_):
+            facts["subsampled_rows"] = len(self.rows_)
+        return facts
+
+    def _fit(self, X: Floats) -> None:
+        seed = resolve_seed(self.random_state)
+        kept = np.sort(np.random.default_rng(seed).permutation(len(X))[:MAX_ROWS])
+        self._learn(X[kept] if len(X) > MAX_ROWS else X, len(X), seed)
+
+    def _learn(self, rows: Floats, rows_given: int, seed: int) -> None:
+        check_flag(self, "contaminated")
+        self.rows_, self.rows_given_, self.seed_ = rows, rows_given, seed
+        self.device_ = choose_device(self.device)
+        self.ensemble_ = self.design(rows, seed, self.device_).build(self.contaminated)
 
     def _score(self, X: Floats) -> Floats:
-        return np.linalg.norm(self._offsets(X, skip_own=False), axis=1)
+        return self._score_in_blocks(X, leave_out=self.contaminated)
 
     def _score_training_rows(self, X: Floats) -> Floats:
-        return np.linalg.norm(self._offsets(X, skip_own=True), axis=1)
+        return self._score_in_blocks(X, leave_out=True)
 
-    def explain(self, X: Any) -> Floats:
-        """Each column's share of each row's score, of shape (n, d)."""
-        pull = self._offsets(self._rows_to_score(X), skip_own=True) @ self.whitener_.T
-        blame = pull**2 / (self.whitener_**2).sum(axis=1) + 1e-12
-        return blame / blame.sum(axis=1, keepdims=True)
+    def _score_in_blocks(self, X: Floats, leave_out: bool) -> Floats:
+        scores = np.empty(len(X))
+        step = max(1, _VALUES_AT_ONCE // max(X.shape[1], 32))
+        for start in range(0, len(X), step):
+            rows, inverse, _ = distinct_rows(X[start : start + step])
+            own = self._own_copies(rows) if leave_out else np.full(len(rows), -1)
+            scores[start : start + step] = self.ensemble_(rows, own)[inverse]
+        return scores
+
+    def _own_copies(self, X: Floats) -> Ints:
+        """For each row, the number of the first training row equal to it, or -1."""
+        _, inverse, _ = distinct_rows(np.vstack([self.rows_, X]))
+        first = np.unique(inverse, return_index=True)[1][inverse[len(self.rows_) :]]
+        return np.where(first < len(self.rows_), first, -1)
 
     def _get_state(self) -> dict[str, Array]:
-        return {name: getattr(self, f"{name}_") for name in ("centre", "scale", "whitener", "reference")}
+        # The members hold the rows once for each view, and follow from the rows and the seed in seconds.
+        return {"rows": self.rows_, "rows_given": np.array(self.rows_given_), "seed": np.array(self.seed_)}
 
     def _set_state(self, state: dict[str, Array]) -> None:
-        for name in ("centre", "scale", "whitener", "reference"):
-            setattr(self, f"{name}_", state[name])
+        rows = np.array(state["rows"], dtype=np.float64)
+        if (
+            rows.shape[1:] != (self.n_features_in_,)
+            or len(rows) < self.min_rows
+            or not np.isfinite(rows).all()
+        ):
+            raise InputError("The saved model's training rows are damaged. Fit and save the model again.")
+        self._learn(rows, int(state["rows_given"].item()), resolve_seed(state["seed"].item()))

@@ -1,0 +1,94 @@
+"""The coordinates in which `icl_plus` measures distances. Each is learned from rows of shape (n, d)."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from icl.arrays import Floats
+
+#: Standard deviations from the mean at which `soften` turns logarithmic.
+LINEAR_RANGE = 3.0
+#: A cell counts towards its column's mean and spread with at most this many times a large ordinary deviation.
+_WILD = 20.0
+_KNOT_LEVELS = ndtr(np.linspace(-4.5, 4.5, 1024))
+_LARGEST = 1e300
+
+
+def soften(Z: Floats) -> Floats:
+    """Leave ordinary z-scores as they are, which keeps linear relations exact, and compress the others."""
+    ordinary = np.clip(Z, -LINEAR_RANGE, LINEAR_RANGE)
+    excess = Z - ordinary
+    return ordinary + np.sign(excess) * np.log1p(np.minimum(np.abs(excess), _LARGEST))
+
+
+class SoftScores:
+    """Softened z-scores, with a mean and a spread that a few wild cells cannot move."""
+
+    def __init__(self, X: Floats) -> None:
+        n, d = X.shape
+        self._centre = np.quantile(X, 0.5, axis=0, method="lower")
+        self._spread = np.ones(d)
+        self._constant = (self._centre == X).all(axis=0)
+        # A constant column has no unit, so any move counts as much as one row in n that differs.
+        self._move = np.sqrt(n)
+        for j in np.flatnonzero(~self._constant):
+            deviations = X[:, j] - self._centre[j]
+            large = np.quantile(np.abs(deviations[deviations != 0]), 0.9, method="lower")
+            tamed = np.clip(deviations, -_WILD * large, _WILD * large) / large
+            self._centre[j] += large * tamed.mean()
+            self._spread[j] = large * tamed.std()
+
+    def __call__(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            Z = (X - self._centre) / self._spread
+        Z[:, self._constant] = self._move * np.sign(Z[:, self._constant])
+        return soften(Z)
+
+
+class Whitened:
+    """Soft scores, stretched along the directions in which the rows hardly vary.
+
+    `ridge` is added to every variance, so that no direction is stretched without bound. It grows with
+    d / n, as few rows underestimate the small variances.
+    """
+
+    def __init__(self, X: Floats, ridge: float) -> None:
+        n, d = X.shape
+        self._soft = SoftScores(X)
+        Z = self._soft(X)
+        Z -= Z.mean(axis=0)
+        # Wide data has at most n directions, and its d x d covariance is never formed.
+        if d > n:
+            _, singular, directions = np.linalg.svd(Z, full_matrices=False)
+            variances, self._directions = singular**2 / n, directions.T
+        else:
+            variances, self._directions = np.linalg.eigh(Z.T @ Z / n)
+        ridge += 0.3 * d / n
+        self._gain_elsewhere = ridge**-0.5
+        self._extra_gains = (variances + ridge) ** -0.5 - self._gain_elsewhere
+
+    def __call__(self, X: Floats) -> Floats:
+        Z = self._soft(X)
+        return self._gain_elsewhere * Z + (Z @ self._directions * self._extra_gains) @ self._directions.T
+
+
+class NormalScores:
+    """Each column's ranks as standard normal values, continued by soft scores beyond the training range."""
+
+    def __init__(self, X: Floats) -> None:
+        n = len(X)
+        self._soft = SoftScores(X)
+        self._tables = []
+        for column in np.sort(self._soft(X).T):
+            knots = np.unique(column[np.round(_KNOT_LEVELS * (n - 1)).astype(int)])
+            ranks = (column.searchsorted(knots, "left") + column.searchsorted(knots, "right")) / 2
+            scores = ndtri((ranks + 0.5) / (n + 1))
+            if len(knots) > 1:
+                scores /= np.interp(column, knots, scores).std()
+            self._tables.append((knots, scores))
+
+    def __call__(self, X: Floats) -> Floats:
+        columns = np.ascontiguousarray(self._soft(X).T)
+        for column, (knots, scores) in zip(columns, self._tables, strict=True):
+            beyond = column - np.clip(column, knots[0], knots[-1])
+            column[:] = np.interp(column, knots, scores) + beyond
+        return np.ascontiguousarray(columns.T)
