@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
-from icl.report.labels import assignments, method_label
+from icl.report.labels import assignments, count_range, method_label
 from icl.report.outputs import Score
 from icl.report.results import Results, changed_settings, in_paper_order
 
@@ -113,19 +113,18 @@ class Comparison:
     def split_counts(self) -> str:
         """The range of the cells' numbers of splits, in words."""
         counts = [score.splits for row in self.scores for score in row if score.splits] or [0]
-        fewest, most = min(counts), max(counts)
-        return f"{fewest} to {most} splits" if fewest < most else f"{most} split{'s' * (most != 1)}"
+        return count_range(counts, "split")
 
     def among(self, contenders: Iterable[Contender]) -> "Comparison":
         return replace(self, contenders=list(contenders))
 
     def started(self) -> "Comparison":
         """Without the contenders that have no run."""
-        return self.among(itertools.compress(self.contenders, ~np.isnan(self.means).all(axis=0)))
+        return self.among(itertools.compress(self.contenders, np.isfinite(self.means).sum(axis=0)))
 
     def complete(self) -> "Comparison":
         """Without the datasets that have a gap."""
-        is_complete = ~np.isnan(self.means).any(axis=1) & bool(self.contenders)
+        is_complete = [row.size > 0 and not np.isnan(row).any() for row in self.means]
         return replace(self, datasets=list(itertools.compress(self.datasets, is_complete)))
 
     def largest_block(self, keep: Sequence[Contender] = ()) -> "Comparison":

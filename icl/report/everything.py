@@ -15,8 +15,8 @@ from icl.report.sweeps import find_sweeps, sweep_section
 from icl.report.verdict import Verdicts, verdict_csv, verdict_markdown
 
 PAGE = "report.html"
-#: Written whatever has been run, since its gaps say what remains of the main job.
-_ALWAYS_DRAWN = "table2"
+# Table 2's gaps say what remains of the main job, and any run describes its dataset for Table 5.
+_ALWAYS_DRAWN = ("table2", "table5")
 # The paper's main results come first, in its order; the other experiments follow in the order of their names.
 _FIRST = ("table1", "table2", "table3", "table6", "figure2", "significance", "agreement", "knn_k", "table5")
 
@@ -29,13 +29,17 @@ class Report:
     sections: list[Section] = field(default_factory=list)
     #: What could not be drawn, and why.
     problems: list[str] = field(default_factory=list)
+    #: A visitor comes for the verdict, and a user for their own runs.
+    verdict_first: bool = False
 
     def __post_init__(self) -> None:
         self.records = IndexedRecords(self.records)
 
     def add_experiments(self, names: Sequence[str] = ()) -> None:
         """The named experiments, or else all. Of one that has no runs, only the claims are kept."""
-        started = {record.run.key[:3] for record in self.records}
+        started = {
+            (record.run.key[:3], measure) for record in self.records for measure in ("", *record.measures)
+        }
         known = experiment_names()
         for name in names or [
             *(name for name in _FIRST if name in known),
@@ -44,7 +48,7 @@ class Report:
             try:
                 experiment = load_experiment(name)
                 outputs = draw_experiment(experiment, self.records)
-                if not names and name != _ALWAYS_DRAWN and not _has_started(experiment, started):
+                if not names and name not in _ALWAYS_DRAWN and not _has_started(experiment, started):
                     outputs = [output for output in outputs if isinstance(output, Claim)]
                 self.sections.append(Section(name, experiment.title, outputs))
             except Exception as error:
@@ -85,11 +89,16 @@ class Report:
         if page_title:
             from icl.report.page import html_page
 
-            files[PAGE] = html_page(page_title, self.sections, verdicts, files).encode()
+            files[PAGE] = html_page(page_title, self.sections, verdicts, files, self.verdict_first).encode()
         return files
 
 
-def _has_started(experiment: Experiment, started: Iterable[tuple[str, str, str]]) -> bool:
-    """Whether any of its cells has a run. An experiment that lists no runs needs none."""
-    cells = {run.key[:3] for block in experiment.blocks for run in replace(block, seeds=1).runs()}
+def _has_started(experiment: Experiment, started: Iterable[tuple[tuple[str, str, str], str]]) -> bool:
+    """Whether any of its cells has a run, with a measure if it asks for any. Without cells, it needs none."""
+    cells = {
+        (run.key[:3], measure)
+        for block in experiment.blocks
+        for run in replace(block, seeds=1).runs()
+        for measure in block.measures or ("",)
+    }
     return not cells or not cells.isdisjoint(started)

@@ -36,6 +36,7 @@ _LATEX = {
     "τ": r"$\tau$",
     "χ": r"$\chi$",
 }
+_ROWS_ON_A_PAGE = 40
 # CSV columns that a score adds after its mean.
 _SCORE_FIELDS = {
     "sd": "SD",
@@ -112,24 +113,34 @@ def escape_latex(text: str) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A floating table, shrunk if it is larger than the page."""
+    """A floating table, shrunk if it is wider than the page; or one that runs over several pages."""
     alignment = "".join(
         ("p{5cm}" if _longest(table, position) > 45 else "l") if is_text else "r"
         for position, is_text in enumerate(text_columns(table))
     )
-    lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}.",
-        r"\begin{table}[htbp]",
-        r"\centering",
-        rf"\caption{{{escape_latex(' '.join([table.title.rstrip('.') + '.', *caption(table)]))}}}",
-        r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.8\textheight}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        _latex_row(table.columns),
-    ]
-    for rows in filter(None, (table.rows, table.footer)):
-        lines += [r"\midrule", *map(_latex_row, rows)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""])
+    text = escape_latex(" ".join([table.title.rstrip(".") + ".", *caption(table)]))
+    head = [r"\toprule", _latex_row(table.columns), r"\midrule"]
+    footer = [r"\midrule", *map(_latex_row, table.footer)] if table.footer else []
+    body = [*map(_latex_row, table.rows), *footer, r"\bottomrule"]
+    if len(table.all_rows) > _ROWS_ON_A_PAGE:
+        lines = [
+            r"% Needs \usepackage{booktabs,longtable}.",
+            rf"{{\footnotesize\begin{{longtable}}{{{alignment}}}",
+            rf"\caption{{{text}}} \\",
+            *(*head, r"\endfirsthead", *head, r"\endhead", *body),
+            r"\end{longtable}}",
+        ]
+    else:
+        lines = [
+            r"% Needs \usepackage{booktabs,graphicx}.",
+            r"\begin{table}[htbp]",
+            r"\centering\footnotesize",
+            rf"\caption{{{text}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *(rf"\begin{{tabular}}{{{alignment}}}", *head, *body, r"\end{tabular}}"),
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
 
 
 def _longest(table: Table, position: int) -> int:

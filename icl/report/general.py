@@ -115,7 +115,7 @@ def _all_statistics(
 
 
 def _references(comparison: Comparison) -> list[Contender]:
-    """Who is tested against all others: the user's methods, or else ICL, or else the fullest column.
+    """Who is tested against all others: the user's methods, or else ICL, the control or the fullest column.
 
     Scores play no part in the choice, since testing whichever method came first would bias the tests.
     """
@@ -123,7 +123,8 @@ def _references(comparison: Comparison) -> list[Contender]:
     for contender in sorted(comparison.contenders, key=lambda contender: -len(contender.datasets())):
         fullest.setdefault(contender.method, contender)
     own = [method for method in fullest if not is_shipped(method)][:_MOST_REFERENCES]
-    return [fullest[method] for method in own or (["icl"] if "icl" in fullest else list(fullest)[:1])]
+    usual = [method for method in ("icl", "knn_scaled", *fullest) if method in fullest]
+    return [fullest[method] for method in own or usual[:1]]
 
 
 def _variants(results: Results) -> list[Run]:

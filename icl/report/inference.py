@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 TOO_FEW = "too few pairs"
 _TEST_NOTE = (
     f"Two-sided tests at the {ALPHA:.0%} level; tied pairs are left out. "
-    f'"{TOO_FEW}": not even winning every pair would be significant.'
+    "With too few pairs, not even winning every one would be significant."
 )
 
 

@@ -47,6 +47,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def count_range(numbers: Sequence[int], noun: str) -> str:
+    """As in 3 splits, or 1 to 20 splits."""
+    return (f"{min(numbers):,} to " if min(numbers) < max(numbers) else "") + counted(max(numbers), noun)
+
+
 def assignments(settings: Mapping[str, object]) -> str:
     """Settings as they are typed on the command line."""
     return " ".join(f"{key}={setting_text(settings[key])}" for key in sorted(settings))

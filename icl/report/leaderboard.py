@@ -81,7 +81,7 @@ def _blocks(comparison: Comparison) -> list[Comparison]:
     fullest = started.among([started.contenders[present.sum(axis=0).argmax()]]).complete()
     blocks = {}
     for datasets in (started.complete().datasets, started.largest_block().datasets, fullest.datasets):
-        covers = present[np.isin(started.datasets, datasets)].all(axis=0)
+        covers = [column.all() for column in present[np.isin(started.datasets, datasets)].T]
         contenders = [contender for contender, full in zip(started.contenders, covers, strict=True) if full]
         if datasets:
             blocks[tuple(datasets)] = Comparison(contenders, datasets, comparison.metric)

@@ -91,6 +91,7 @@ def lead_claim(
     form: Callable[[float], str] = "{:.1f}".format,
     method: str = "",
     paper: str = "Shenkar & Wolf",
+    evidence: str = "",
 ) -> Claim:
     """The claim that all these leads are real. It quotes the one that decides, or else the narrowest."""
     rule = f"{method} {LEAD_RULE}".strip()
@@ -108,4 +109,4 @@ def lead_claim(
     uncertainty += f"; {block.split_counts}"
     if short := sum(not lead or len(lead.block.datasets) < MIN_DATASETS for lead in found):
         uncertainty += f"; too few datasets for {short} of {counted(len(found), 'comparison')}"
-    return Claim(source, statement, published, ours, uncertainty, verdict, rule, paper)
+    return Claim(source, statement, published, ours, uncertainty, verdict, rule, paper, evidence)

@@ -97,6 +97,8 @@ class Claim:
     verdict: Verdict
     rule: str
     paper: str = "Shenkar & Wolf"
+    #: The name of the table or figure to link to; by default, the first that is returned with the claim.
+    evidence: str = ""
 
 
 Output = Table | Figure | Claim

@@ -11,7 +11,11 @@ from icl.report.outputs import Section, Table
 
 
 def html_page(
-    title: str, sections: Sequence[Section], verdicts: verdict.Verdicts | None, files: Mapping[str, bytes]
+    title: str,
+    sections: Sequence[Section],
+    verdicts: verdict.Verdicts | None,
+    files: Mapping[str, bytes],
+    verdict_first: bool,
 ) -> str:
     """`files` holds each figure as PNG, under its name."""
     environment = Environment(
@@ -23,6 +27,7 @@ def html_page(
         title=title,
         sections=[section for section in sections if section.drawn],
         verdicts=verdicts,
+        verdict_first=verdict_first,
         verdict=verdict,
         cells=cells,
         png=lambda figure: b64encode(files[f"{figure.name}.png"]).decode(),

@@ -29,7 +29,7 @@ _HEADLINE_METHODS = (
 
 def published_report(records: list[Record]) -> Report:
     """The experiments and one comparison. The studies cover the sweeps and other protocols in the ledger."""
-    report = Report(records)
+    report = Report(records, verdict_first=True)
     report.add_experiments()
     defaults = [
         record for record in records if not record.run.variant and record.run.dataset in published.DATASETS

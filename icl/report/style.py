@@ -58,7 +58,7 @@ def render(figure: Figure, formats: Iterable[str] = FIGURE_FORMATS) -> dict[str,
     from matplotlib.figure import Figure as Canvas
 
     files = {}
-    style = ["default", {**_STYLE, "axes.prop_cycle": cycler(color=COLOURS)}]
+    style: list[Any] = ["default", {**_STYLE, "axes.prop_cycle": cycler(color=COLOURS)}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Canvas(figsize=figure.size, dpi=_STYLE["savefig.dpi"], layout="constrained")

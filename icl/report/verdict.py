@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from icl.report.claims import BEYOND
 from icl.report.formats import csv_text, escape_markdown
 from icl.report.labels import counted
-from icl.report.outputs import Claim, Section, Table
+from icl.report.outputs import Claim, Figure, Section, Table
 
 _HEADINGS = {
     "Shenkar & Wolf": "Shenkar & Wolf (2022): Internal Contrastive Learning",
@@ -19,11 +19,11 @@ COLUMNS = ("Source", "Claim", "Verdict", "Published", "Ours", "Uncertainty", "Ru
 
 @dataclass(frozen=True)
 class Entry:
-    """A claim, the number of its rule, and the section that shows the evidence, if it was drawn."""
+    """A claim, the number of its rule, and the table or figure that shows its evidence, if one was drawn."""
 
     claim: Claim
     rule: int
-    section: Section | None
+    evidence: Table | Figure | None
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,14 @@ class Verdicts:
         claims = {
             output: section for section in sections for output in section.outputs if isinstance(output, Claim)
         }
+        drawn = {output.name: output for section in sections for output in section.drawn}
         papers = dict.fromkeys([*_HEADINGS, *(claim.paper for claim in claims)])
         ordered = [claim for paper in papers for claim in claims if claim.paper == paper]
         rules = list(dict.fromkeys(claim.rule for claim in ordered))
         groups: dict[str, list[Entry]] = {}
         for claim in ordered:
-            section = claims[claim] if claims[claim].drawn else None
-            entry = Entry(claim, rules.index(claim.rule) + 1, section)
+            evidence = drawn.get(claim.evidence) or next(iter(claims[claim].drawn), None)
+            entry = Entry(claim, rules.index(claim.rule) + 1, evidence)
             groups.setdefault(_HEADINGS.get(claim.paper, claim.paper), []).append(entry)
         return cls(groups, rules, runs)
 
@@ -55,10 +56,9 @@ class Verdicts:
 
     @property
     def introduction(self) -> str:
-        return (
-            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Published values "
-            "are the papers' own. Undecided means that the runs are too few, or too close, to tell."
-        )
+        return f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Published values are "
+            "the papers' own, or computed from their tables. Undecided means that the runs are too few, or "
+            "too close, to tell."
 
 
 def tally(entries: Sequence[Entry]) -> str:
@@ -78,7 +78,7 @@ def verdict_markdown(verdicts: Verdicts) -> str:
             claim = entry.claim
             source, verdict = escape_markdown(claim.source), claim.verdict
             cells = [
-                f"[{source}]({_evidence(entry.section)})" if entry.section else source,
+                f"[{source}]({_file(entry.evidence)})" if entry.evidence else source,
                 escape_markdown(claim.statement),
                 verdict if verdict == "undecided" else f"**{verdict}**",
                 *map(escape_markdown, (claim.published, claim.ours, claim.uncertainty, str(entry.rule))),
@@ -96,7 +96,5 @@ def verdict_csv(verdicts: Verdicts) -> str:
     )
 
 
-def _evidence(section: Section) -> str:
-    """The file of the section's first table or figure."""
-    first = section.drawn[0]
-    return f"{first.name}.{'md' if isinstance(first, Table) else 'png'}"
+def _file(output: Table | Figure) -> str:
+    return f"{output.name}.{'md' if isinstance(output, Table) else 'png'}"

@@ -100,3 +100,15 @@ def test_split_noise_has_each_cells_standard_error_and_borrows_one_for_single_sp
     cells = [Score(50, 8, 16, paper_sd=99), Score(50, None, 1, paper_sd=5), Score(50, 0.0, 2)]
     assert redrawn([cells]).std(axis=0)[0] == pytest.approx([2, 5, 8 / np.sqrt(2)], rel=0.05)
     assert interval(redrawn([[Score(50, None, 1)]])) == (-np.inf, np.inf)
+
+
+@pytest.mark.parametrize(("copod", "expected"), [(40, "holds"), (90, "does not hold")])
+def test_table1s_strongest_baselines(runs, copod, expected):
+    f1 = {"fbae": 80, "goad": 80, "copod": copod}
+    records = [
+        record
+        for run in load_experiment("table1").runs()
+        if run.seed == 0
+        for record in runs(run.dataset, run.method, [f1.get(run.method.partition("_")[0], 40)], run.settings)
+    ]
+    assert verdict(verdicts("table1", records), "FB-AE and GOAD") == expected

@@ -1,5 +1,7 @@
 """What Tables 2, 3 and 6 show beyond their cells: the paper's claims, and the tests that it does not run."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from icl.evaluation.significance import ALPHA, mean_ranks, wilcoxon
@@ -45,12 +47,14 @@ def _leads(results: Results, twelve: Comparison) -> list[Claim]:
             "ICL has a higher mean F1 than every configuration of GOAD and DROCC.",
             "ICL 69.7, GOAD (Thyroid) 55.9",
             pairwise_leads(in_mean("icl", published.DEEP_BASELINES)),
+            evidence="table2",
         ),
         lead_claim(
             "Table 3",
             "ICL has a higher mean F1 than every classical method.",
             "ICL 69.7, KNN 67.7",
             pairwise_leads(in_mean("icl", published.CLASSICAL_BASELINES)),
+            evidence="table3",
         ),
         lead_claim(
             "Tables 2, 3",
@@ -58,18 +62,21 @@ def _leads(results: Results, twelve: Comparison) -> list[Claim]:
             "ICL 2.6, KNN 3.8",
             leads(twelve, lambda scores: -mean_ranks(scores)),
             lambda negated: f"{-negated:.1f}",
+            evidence="table2",
         ),
         lead_claim(
             "Tables 2, 3",
             "KNN is the strongest of the eleven baselines in mean F1.",
             "KNN 67.7, IForest 58.2",
             pairwise_leads(in_mean("knn", published.BASELINES)),
+            evidence="table3",
         ),
         lead_claim(
             "Table 6",
             "ICL has a higher mean AUC than GOAD, DROCC and COPOD.",
             "ICL 89.7, GOAD at most 81.0, COPOD 79.1",
             pairwise_leads(in_mean("icl", (*published.DEEP_BASELINES, "copod"), "auc")),
+            evidence="table6",
         ),
     ]
 
@@ -105,7 +112,9 @@ def _papers_wins(name: str, twelve: Comparison) -> list[Output]:
     ]
     title = "The paper's wins in F1: Wilcoxon test over splits"
     table = Table(f"{name}-wins", title, columns, rows, notes=[f"The claim: {statement}", claim.rule])
-    return [table, claim] if any(entry.test.pairs for entry in tests) else [claim]
+    return (
+        [table, replace(claim, evidence=table.name)] if any(entry.test.pairs for entry in tests) else [claim]
+    )
 
 
 def _beyond(results: Results, twelve: Comparison) -> list[Claim]:
@@ -116,8 +125,9 @@ def _beyond(results: Results, twelve: Comparison) -> list[Claim]:
             "not tested",
             pairwise_leads(Comparison.as_in_paper(results, ["icl", "knn_scaled"], metric)),
             paper=BEYOND,
+            evidence=table,
         )
-        for metric, label in (("f1", "F1"), ("auc", "AUC"))
+        for metric, label, table in (("f1", "F1", "table2"), ("auc", "AUC", "table6"))
     ]
     return [*scaled, _over_datasets(twelve, deep=True), _over_datasets(twelve, deep=False)]
 
@@ -160,4 +170,14 @@ def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
     if short := [label for label in theirs if label not in verdicts]:
         uncertainty += f"; too few datasets for {listed(short, 3)}"
     verdict = all_hold(verdicts.get(label, "undecided") for label in theirs)
-    return Claim("Datasets as pairs", statement, printed, ours, uncertainty, verdict, rule, BEYOND)
+    return Claim(
+        "Datasets as pairs",
+        statement,
+        printed,
+        ours,
+        uncertainty,
+        verdict,
+        rule,
+        BEYOND,
+        "significance-datasets",
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from icl.evaluation.significance import ALPHA, Paired, wilcoxon
 from icl.report.claims import all_hold
 from icl.report.comparison import Contender
-from icl.report.labels import counted, listed
+from icl.report.labels import count_range, counted, listed
 from icl.report.outputs import Claim, Verdict
 
 _RULE = (
@@ -45,8 +45,7 @@ def split_test_claim(source: str, statement: str, published: str, tests: Sequenc
     ours = "; ".join(
         f"{word} on {listed(names)}" for word, names in (("reached", reached), ("missed", missed)) if names
     )
-    splits = [test.test.pairs for test in tests]
-    uncertainty = f"{min(splits)} to {max(splits)} paired splits"
+    uncertainty = count_range([test.test.pairs for test in tests], "paired split")
     if short := len(tests) - len(reached) - len(missed):
         uncertainty += f"; too few to tell on {counted(short, 'dataset')}"
     verdict = all_hold(test.verdict for test in tests)

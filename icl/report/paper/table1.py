@@ -12,6 +12,7 @@ from icl.report.claims import MIN_SPLITS, above, all_hold, undecided
 from icl.report.comparison import Comparison, Contender, planned
 from icl.report.labels import counted, listed, method_label
 from icl.report.leaderboard import mark_best
+from icl.report.leads import interval, redrawn
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.paper.leaderboards import protocol_notes
 from icl.report.paper.split_tests import SplitTest, split_test_claim
@@ -20,6 +21,7 @@ from icl.report.results import Results
 _QUOTED = "†"
 _QUOTED_ROWS = ("ocsvm", "lof", "dagmm", "fbae", "goad")
 _BASELINE_ROWS = ("ocsvm", "lof", "dagmm", "fbae", "drocc", "goad", "copod")
+_STRONGEST = ("fbae", "goad")
 _PAPERS_SPLITS = {"arrhythmia": 500, "thyroid": 500, "kdd": 10, "kddrev": 10}
 _NOTES = (
     f"{_QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and DAGMM come "
@@ -56,7 +58,12 @@ def table1(experiment: Experiment, records: list[Record]) -> list[Output]:
     ]
     notes = [*_NOTES, *protocol_notes(experiment)]
     table = Table(experiment.name, experiment.title, ["Method", *comparison.datasets], rows, notes=notes)
-    return [table, *(_highest(papers, name) for name in _PAPERS_SPLITS), _significant(papers)]
+    return [
+        table,
+        *(_highest(papers, name) for name in _PAPERS_SPLITS),
+        _significant(papers),
+        _strongest_baselines(papers),
+    ]
 
 
 def _family(method: str) -> str:
@@ -109,9 +116,8 @@ def _highest(papers: Layout, dataset: str) -> Claim:
     closest = min(margins, key=lambda label: (verdicts.get(label) != "does not hold", margins[label].mean()))
     uncertainty = counted(len(margins[closest]), "split")
     if closest in verdicts:
-        uncertainty = "lead's 95% interval {:+.1f} to {:+.1f}; {}".format(
-            *t_interval(margins[closest]), uncertainty
-        )
+        low, high = t_interval(margins[closest])
+        uncertainty = f"lead's 95% interval {low:+.1f} to {high:+.1f}; {uncertainty}"
     if short := [label for label in pairs if label not in verdicts]:
         uncertainty += f"; too few splits for {listed(short, 3)}"
     ours = f"ICL {np.mean(pairs[closest][0]):.1f}, {closest} {np.mean(pairs[closest][1]):.1f}"
@@ -127,3 +133,34 @@ def _significant(papers: Layout) -> Claim:
         tests.append(SplitTest.of(dataset, papers["icl"][dataset], best, level=0.001, papers_splits=splits))
     statement = "On all four datasets, ICL beats the best other method with Wilcoxon's p < 0.001."
     return split_test_claim("Table 1", statement, "p < 0.001 on 4 datasets", tests)
+
+
+def _strongest_baselines(papers: Layout) -> Claim:
+    statement = "FB-AE and GOAD are the strongest of Table 1's baselines."
+    printed = "mean F1 78.8 and 81.0, then DAGMM's 71.3"
+    rule = (
+        "Compares mean F1 over the datasets that the paper has for each pair. Holds if the 95% interval of "
+        "the lead, from split noise, is above 0 for both against each other baseline; does not hold if one "
+        "is below 0."
+    )
+    found: list[tuple[float, float, int, str]] = []
+    pairs = [(one, other) for one in _STRONGEST for other in _BASELINE_ROWS if other not in _STRONGEST]
+    for pair in pairs:
+        names = [name for name in _PAPERS_SPLITS if published.table1_cell(name, pair[1])]
+        scores = [[_cell(row, name, papers[row][name]) for row in pair] for name in names]
+        if all(score.splits for row in scores for score in row):
+            means = np.array([[score.mean for score in row] for row in scores], float).mean(axis=0)
+            ours = ", ".join(f"{method_label(row)} {mean:.1f}" for row, mean in zip(pair, means, strict=True))
+            low, high = interval(redrawn(scores).mean(axis=1) @ [1, -1])
+            found.append(
+                (high, low, min(s.splits for row in scores for s in row), f"{ours}, on {len(names)} datasets")
+            )
+    if not found:
+        return undecided("Table 1", statement, printed, rule, "No two baselines have all their datasets.")
+    verdicts = [above(low, high) for high, low, _, _ in found]
+    high, low, splits, ours = min(found)
+    uncertainty = f"lead's 95% interval {low:+.1f} to {high:+.1f}; at least {counted(splits, 'split')}"
+    if len(found) < len(pairs):
+        verdicts.append("undecided")
+        uncertainty += f"; {len(pairs) - len(found)} of {len(pairs)} comparisons lack runs"
+    return Claim("Table 1", statement, printed, ours, uncertainty, all_hold(verdicts), rule)
