@@ -56,9 +56,11 @@ class Verdicts:
 
     @property
     def introduction(self) -> str:
-        return f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Published values are "
-            "the papers' own, or computed from their tables. Undecided means that the runs are too few, or "
-            "too close, to tell."
+        return (
+            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Published values "
+            "are the papers' own, or computed from their tables. Undecided means that the runs are too few, "
+            "or too close, to tell."
+        )
 
 
 def tally(entries: Sequence[Entry]) -> str:
