@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from importlib import import_module, resources
 from importlib.util import find_spec
@@ -84,7 +85,10 @@ def entry(source: Source) -> Entry:
         return _entries()[str(source)]
     if isinstance(source, PathLike) or is_file_source(str(source)):
         return _user_entry(UserFile.from_config({"path": source}))
-    raise unknown_name("dataset", source, names())
+    # Only the nearest name's suite is listed, as the whole catalogue would fill the screen.
+    nearest = get_close_matches(str(source).lower(), names(), n=1, cutoff=0.5)
+    error = unknown_name("dataset", source, suite(_entries()[nearest[0]].suite if nearest else "paper"))
+    raise InputError(f"{error} `icl data list` shows the other suites.")
 
 
 def synthetic_generators() -> dict[str, Callable[[int], tuple[Array, Array]]]:

@@ -126,7 +126,7 @@ def last_column_is_label(path: Path) -> Labelled:
 
 
 def _read(*paths: Path, **options: Any) -> pd.DataFrame:
-    options = {"header": None, "skipinitialspace": True, "float_precision": "round_trip", **options}
+    options = {"header": None, "skipinitialspace": True, **options}
     return pd.concat([pd.read_csv(path, **options) for path in paths], ignore_index=True)
 
 
@@ -138,14 +138,7 @@ def _read_arff(path: Path) -> pd.DataFrame:
                 names.append(line.split()[1].strip("'\""))
             elif line.lower().startswith("@data"):
                 break
-        return pd.read_csv(
-            stream,
-            names=names,
-            quotechar="'",
-            comment="%",
-            skipinitialspace=True,
-            float_precision="round_trip",
-        )
+        return pd.read_csv(stream, names=names, quotechar="'", comment="%", skipinitialspace=True)
 
 
 def _labelled(features: pd.DataFrame, is_anomaly: pd.Series) -> Labelled:
