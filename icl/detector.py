@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from icl.arrays import Array, Floats
 from icl.errors import InputError, TrainingError
-from icl.explain import Explanation, counterfactuals, reference_rows
+from icl.explain import Explanation, counterfactuals, named_like, reference_rows
 from icl.validation import as_matrix, check_same_columns, column_names
 
 
@@ -70,12 +70,13 @@ class Detector(BaseEstimator, ABC):
             self.training_scores_ = self._checked(self._score_training_rows(self.training_rows_))
         return self.training_scores_
 
-    def explain(self, X: Any) -> Floats:
+    def explain(self, X: Any) -> Any:
         """Each column's share of each row's score: shape (n, d), in X's column order, rows adding up to 1.
 
         A column's share is how far the score falls when that column alone gets an ordinary value.
+        A DataFrame gives a DataFrame with the same names and index; anything else gives an array.
         """
-        return self.counterfactuals(X).shares
+        return named_like(X, self.counterfactuals(X).shares)
 
     def counterfactuals(self, X: Any, groups: Sequence[Sequence[int]] | None = None) -> Explanation:
         """What `explain` is computed from, with the expected values; `groups` of columns change together."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -43,6 +44,15 @@ def as_shares(amounts: Floats) -> Floats:
     totals = amounts.sum(axis=1, keepdims=True)
     equal = np.full(amounts.shape, 1 / amounts.shape[1])
     return np.divide(amounts, totals, out=equal, where=totals > 0)
+
+
+def named_like(X: Any, shares: Floats) -> Any:
+    """`shares` with X's column names and index if X is a pandas DataFrame, and otherwise as they are."""
+    if not hasattr(X, "iloc"):
+        return shares
+    import pandas as pd
+
+    return pd.DataFrame(shares, index=X.index, columns=X.columns)
 
 
 def reference_rows(X: Floats) -> Floats:

@@ -106,9 +106,12 @@ def test_bad_groups_are_refused(groups):
         Mahalanobis().fit(correlated(20, 3)).counterfactuals(np.zeros((1, 3)), groups)
 
 
-def test_no_rows_reordered_columns_and_batch_dependent_scores():
+def test_names_no_rows_reordered_columns_and_batch_dependent_scores():
     table = pd.DataFrame(correlated(20, 3), columns=list("abc"))
     detector = Mahalanobis().fit(table)
+    shares = detector.explain(table[5:8])
+    assert (list(shares.columns), list(shares.index)) == (["a", "b", "c"], [5, 6, 7])
+    np.testing.assert_array_equal(shares, detector.explain(table[5:8].to_numpy()))
     assert detector.explain(table[:0]).shape == (0, 3)
     with pytest.raises(InputError, match="another order"):
         detector.explain(table[list("cba")])

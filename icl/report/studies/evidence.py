@@ -70,7 +70,7 @@ def over_splits(samples: Samples) -> Estimate | None:
         return None
     mean, sizes = float(np.mean([values.mean() for values in present])), np.array([len(v) for v in present])
     half = np.inf
-    if sizes.min() > 1:
+    if sizes.min() >= MIN_SPLITS:
         variances = np.array([values.var(ddof=1) for values in present]) / sizes / len(present) ** 2
         half = 0.0
         if (total := variances.sum()) > 0:

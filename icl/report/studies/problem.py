@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from functools import partial
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from icl.harness.experiment import Experiment
@@ -46,7 +47,7 @@ def _draw(example: Mapping[str, Any], k: int, j: int, canvas: "Canvas") -> None:
     ax.set(xlim=(-2.9, d + 5.4), ylim=(7.3, -1.9))
     ax.set_axis_off()
     for column, name in enumerate(example["names"][:d]):
-        label = plain_label(name.replace("_", " ")[:20])
+        label = plain_label(shorten(name.replace("_", " "), 20, placeholder="…"))
         ax.text(column + 0.35, -0.45, label, rotation=35, rotation_mode="anchor", fontsize=7, color="#555555")
 
     window = range(j, j + k)
@@ -66,7 +67,7 @@ def _draw(example: Mapping[str, Any], k: int, j: int, canvas: "Canvas") -> None:
         ax.text(d + 2.3, y, f"${vector}$", ha="center", va="center", fontsize=11)
 
     for y, words, colour, bend in (
-        (3.2, "pull\ntogether", _POSITIVE, 0.5),
+        (3.2, "pull\nclose", _POSITIVE, 0.5),
         (5.6, "push\napart", _NEGATIVE, 0.95),
     ):
         arrow = {"arrowstyle": "<->", "color": colour, "connectionstyle": f"arc3,rad={-bend * 0.75}"}

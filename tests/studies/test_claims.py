@@ -1,0 +1,175 @@
+"""The drawing functions, fed with runs whose right summary is known: mostly the paper's own cells."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from icl.harness.experiment import load_experiment
+from icl.harness.record import Record, Run
+from icl.report import Claim, Table, published
+from icl.report.experiments import draw_experiment
+from icl.report.studies.convergence import Curve
+from icl.report.studies.evidence import over_datasets, over_splits
+from icl.report.studies.gaussian import best_auc, density_auc
+from icl.report.studies.published import paper_column, paper_default
+
+
+def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=range(3), **fields):
+    """Runs whose metrics lie 0.01 apart around the given ones."""
+    common = {"fit_seconds": 1.0, "score_seconds": 0.5, "device": "cpu", "diagnostics": {}, **fields}
+    return [
+        Record(
+            Run(dataset, method, seed, settings or {}),
+            "finished",
+            {name: value + 0.01 * (seed - 1) for name, value in metrics.items()},
+            data={},
+            details=details or {},
+            provenance={},
+            **common,
+        )
+        for seed in seeds
+    ]
+
+
+def from_paper(column, settings=None, datasets=published.DATASETS):
+    return [
+        record
+        for name in datasets
+        for record in runs(name, {m: column(name, m)[0] for m in ("f1", "auc") if column(name, m)}, settings)
+    ]
+
+
+def drawn(name, records):
+    outputs = draw_experiment(load_experiment(name), records)
+    return [o for o in outputs if isinstance(o, Table)], [o for o in outputs if isinstance(o, Claim)]
+
+
+@pytest.mark.parametrize(
+    ("table", "variant", "printed_f1", "printed_auc"),
+    [
+        (7, "k=1", 67.0, 88.8),
+        (8, "hidden_layers=1", 66.8, 88.6),
+        (8, "hidden_layers=3", 59.0, 85.6),
+        (9, "original", 64.1, 87.2),
+        (9, "permuted", 64.4, 87.2),
+    ],
+)
+def test_the_shipped_cells_give_the_papers_printed_means(table, variant, printed_f1, printed_auc):
+    for metric, printed in (("f1", printed_f1), ("auc", printed_auc)):
+        cells = [paper_column(table, variant)(name, metric)[0] for name in published.DATASETS]
+        assert np.mean(cells) == pytest.approx(printed, abs=0.35)
+
+
+def test_the_papers_table_8_gives_its_changes_and_verdicts():
+    records = from_paper(paper_default)
+    for layers in (1, 3):
+        records += from_paper(paper_column(8, f"hidden_layers={layers}"), {"hidden_layers": layers})
+    (table, _), (shallow, _, deep, _) = drawn("table8", records)
+    assert all(cell.mean == pytest.approx(cell.paper) for row in table.rows for cell in row[1:])
+    assert [cell.mean for cell in table.footer[1][2:4]] == pytest.approx([-2.8, -10.6], abs=0.15)
+    assert (shallow.verdict, deep.verdict) == ("holds", "holds")
+
+
+def test_six_datasets_decide_nothing_about_thirty():
+    six = published.DATASETS[:6]
+    records = from_paper(paper_default) + from_paper(paper_column(7, "k=1"), {"k": 1}, six)
+    (table,), (small, _) = drawn("table7", records)
+    assert (table.footer[0][0], small.verdict) == ("Mean of 6", "undecided")
+
+
+def test_changes_use_only_the_splits_that_both_variants_have():
+    records = runs("wine", {"f1": 80, "auc": 90}, seeds=[1]) + runs("wine", {"f1": 20, "auc": 50}, seeds=[7])
+    (table,), _ = drawn("table7", records + runs("wine", {"f1": 77, "auc": 90}, {"k": 1}, seeds=[1]))
+    assert table.footer[1][2].mean == pytest.approx(-3)
+
+
+def test_table_4_needs_all_four_datasets_and_can_refute():
+    four = ["wine", "glass", "thyroid", "letter"]
+    default, no_tanh = paper_column(4, "default"), paper_column(4, "first_activation=leaky_relu")
+    leaky = {"first_activation": "leaky_relu"}
+
+    def claim(first, second, datasets):
+        return drawn("table4", from_paper(first, {}, datasets) + from_paper(second, leaky, datasets))[1][0]
+
+    assert claim(default, no_tanh, four).verdict == "holds"
+    assert claim(default, no_tanh, four).ours == claim(default, no_tanh, four).published
+    assert claim(no_tanh, default, four).verdict == "does not hold"
+    assert claim(default, no_tanh, four[:2]).verdict == "undecided"
+
+
+def test_tables_9_and_11_read_the_repeats_of_default_runs():
+    summary = {"up_to": {"f1": [50, 60, 70]}, "original": {"f1": 50}, "permuted": {"f1": 55}}
+    single = {"up_to": {"f1": [40]}, "original": {"f1": 40}}
+    records = [
+        *runs("wine", {"f1": 70}, details={"window_summary": summary}, diagnostics={"repeats": 3}),
+        *runs("wine", {"f1": 0}, {"repeats": "faster"}, fit_seconds=0.25),
+        *runs("musk", {"f1": 40}, details={"window_summary": single}, diagnostics={"repeats": 1}),
+        *runs("musk", {"f1": 45}, {"permute": "all"}, {"window_summary": {"permuted": {"f1": 45}}}),
+    ]
+    nine, eleven = (
+        {row[0]: row for row in drawn(name, records)[0][0].rows} for name in ("table9", "table11")
+    )
+    assert [cell.mean for cell in nine["wine"][1:3] + nine["musk"][1:3]] == [50, 55, 40, 45]
+    assert [cell.mean for cell in eleven["wine"][2:]] == pytest.approx([1.5, 0.75, 70, 60])
+    assert [cell.mean for cell in eleven["musk"][2:]] == pytest.approx([1.5, 1.5, 40, 40])
+
+
+def test_the_assumptions_and_their_correlations():
+    rng, records, gaps = np.random.default_rng(0), [], []
+    f1s = np.linspace(10, 95, 30)
+    for name, f1 in zip(published.DATASETS, f1s, strict=True):
+        normal = rng.uniform(0.02, 0.04)
+        anomalous = normal if name == "pima" else f1 / 10 + rng.uniform(0, 1)
+        gaps.append(normal - anomalous)
+        metrics = {"f1": f1, "normal_loss": normal, "anomalous_loss": anomalous}
+        records += runs(name, metrics, details={"window_summary": {"windows": 5}})
+    learned, specific = drawn("figure3", records)[1]
+    assert (learned.ours, specific.ours, specific.verdict) == (
+        "on 30 of 30",
+        "on 29 of 30; not on pima",
+        "holds",
+    )
+    strong = drawn("figure5", records)[1][1]
+    assert (strong.ours, strong.verdict) == (f"r = {np.corrcoef(f1s, gaps)[0, 1]:+.2f}", "holds")
+
+
+def test_explanation_claims_come_from_the_counts():
+    leads = dict.fromkeys(("default", "windows", "window_sums", "z_scores"), [0, 10, 80, 0, 10, 0])
+    faults = {"planted": [10, 10], "hits": dict.fromkeys(("default", "windows", "z_scores"), [10, 6])}
+    records = runs("thyroid", {}, details={"leading_columns": {"detected": leads}})
+    for name in ("synthetic_related_8", "synthetic_related_30"):
+        records += runs(name, {}, details={"planted_faults": {"shifted": faults, "broken_relation": faults}})
+    (thyroid, _, planted), (t3, pair, named) = drawn("explanations", records)
+    assert (thyroid.rows[2][0], thyroid.rows[2][2].mean, thyroid.rows[2][2].paper) == ("T3", 80, 83)
+    assert [cell.mean for cell in planted.rows[0][2:7]] == [50, 80, 80, 80, 60]
+    assert [t3.verdict, pair.verdict, named.verdict] == ["holds", "undecided", "does not hold"]
+
+
+def test_the_bounds_of_table_10_agree_with_simulation():
+    related = np.eye(4)
+    related[1, 2] = related[2, 1] = 0.85
+    normal, anomalous = (stats.multivariate_normal(cov=c, seed=i) for i, c in enumerate((related, np.eye(4))))
+    X, y = np.vstack([normal.rvs(100_000), anomalous.rvs(100_000)]), np.repeat([0, 1], 100_000)
+    assert best_auc() == pytest.approx(
+        100 * roc_auc_score(y, anomalous.logpdf(X) - normal.logpdf(X)), abs=0.3
+    )
+    assert density_auc() == pytest.approx(100 * roc_auc_score(y, -normal.logpdf(X)), abs=0.3)
+
+
+def test_intervals_over_splits_are_students_and_welchs():
+    a, b = [1.0, 4, 2, 7], [3.0, 9, 30]
+    one = over_splits({"a": a})
+    assert (one.low, one.high) == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
+    both = over_splits({"a": a, "b": [-value for value in b]})
+    welch = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
+    assert (2 * both.low, 2 * both.high) == pytest.approx(welch)
+    assert over_splits({"a": [5.0, 5.0]}).above(0) == "undecided"
+    assert over_splits({"a": []}) is over_datasets({"a": []}) is None
+
+
+def test_curves_are_compared_by_epochs_not_by_points():
+    epochs = np.array([1, 10, 100])
+    first, second = Curve(epochs, np.array([1, 1, 0.2])), Curve(epochs, np.array([2, 2, 0.1]))
+    assert first.share_above(second) == pytest.approx(0.9)
+    assert (first.epochs_to(1), second.epochs_to(0.1), first.epochs_to(0.1)) == (1, 100, None)
