@@ -102,11 +102,13 @@ def _reproduce(
     if availability.missing:
         say(datasets.describe_missing(availability.missing))
     tally = complete(jobs, folder, workers, limits, skipped)
-    if report and not tally.interrupted:
-        _report(experiments, jobs, folder)
+    try:
+        if report and not tally.interrupted:
+            _report(experiments, jobs, folder)
+    finally:
+        status = conclude(tally)
     if absent := ", ".join(dataset.name for dataset in availability.missing):
         say(f"Not run for lack of data (see above, or `icl data fetch`): {absent}.")
-    status = conclude(tally)
     if tally.remaining and not tally.interrupted:
         how = "BUDGET=none" if "MAKELEVEL" in os.environ else "budget=none"
         say(f"Repeat the command to go on. A run longer than the budget needs a larger one, or {how}.")

@@ -19,7 +19,7 @@ def flag_shares(scores: Floats, count: int) -> Floats:
 
 def f1_at_anomaly_count(y: Ints, scores: Floats) -> float:
     """F1, from 0 to 1, when as many rows are flagged as there are anomalies. It equals the recall."""
-    return float(flag_shares(scores, np.count_nonzero(y))[y == 1].mean())
+    return float(flag_shares(scores, int(y.sum()))[y == 1].mean())
 
 
 def evaluate(y: Ints, scores: Floats) -> dict[str, float]:

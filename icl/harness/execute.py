@@ -62,8 +62,9 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
     processor_start, start = time.process_time(), time.perf_counter()
     detector.fit(split.X_train)
     fitted = time.perf_counter()
+    arrays: dict[str, Array] = {}
     if protocol.setting == "unsupervised":
-        scores, arrays = detector.decision_scores_, {}
+        scores = detector.decision_scores_
     else:
         scores, arrays = detector.score_with_details(split.X_test)
     scored, processor_seconds = time.perf_counter(), time.process_time() - processor_start
