@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 TOO_FEW = "too few pairs"
+# With fewer values, a percentile interval is much too narrow.
+_FEWEST_FOR_BOOTSTRAP = 6
+_INTERVAL_NOTE = f"Intervals are bootstrapped over datasets, and need {_FEWEST_FOR_BOOTSTRAP}."
 _TEST_NOTE = (
     f"Two-sided tests at the {ALPHA:.0%} level; tied pairs are left out. "
     "With too few pairs, not even winning every one would be significant."
@@ -60,8 +63,8 @@ def over_datasets(name: str, comparison: Comparison, reference: Contender) -> li
     metric = METRICS[comparison.metric]
     columns = ["Against", "Datasets", "Win/tie/loss", "Mean lead", "95% interval", "p", "Holm's p", "Reading"]
     notes = [
-        f"One pair is one dataset's mean {metric} for each method ({comparison.split_counts}). The interval "
-        f"is a bootstrap over datasets. Holm's correction covers the table's rows. {_TEST_NOTE}"
+        f"One pair is one dataset's mean {metric} for each method ({comparison.split_counts}). "
+        f"{_INTERVAL_NOTE} Holm's correction covers the table's rows. {_TEST_NOTE}"
     ]
     title = f"{reference.label} against the others in {metric}: Wilcoxon test over datasets"
     return [Table(name, title, columns, rows, notes=notes)] if rows else []
@@ -133,12 +136,14 @@ def ranking(name: str, comparison: Comparison, keep: Sequence[Contender] = ()) -
             f"Ranking by {metric}",
             columns,
             rows,
-            notes=[summary, "Intervals: bootstrap over datasets."],
+            notes=[summary, _INTERVAL_NOTE],
         ),
         Figure(f"{name}-diagram", f"Critical-difference diagram for {metric}", draw, size, [summary, bars]),
     ]
 
 
 def _interval(values: ArrayLike, form: str) -> str | None:
+    if np.size(values) < _FEWEST_FOR_BOOTSTRAP:
+        return None
     low, high = bootstrap_interval(values)
-    return f"{low:{form}} to {high:{form}}" if np.isfinite(low) else None
+    return f"{low:{form}} to {high:{form}}"

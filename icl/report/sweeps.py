@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
 from icl.evaluation.split import Protocol
@@ -133,7 +133,7 @@ def _table(name: str, title: str, sweep: Sweep) -> Table:
     for dataset in sweep.datasets:
         for point in sweep.points:
             if runs := point.contender.runs(dataset):
-                seconds = Score(fmean(run.fit_seconds + run.score_seconds for run in runs), form=".2f")
+                seconds = Score(median(run.fit_seconds + run.score_seconds for run in runs), form=".2f")
                 scores = [point.contender.score(dataset, metric).without_paper() for metric in METRICS]
                 rows.append([dataset, *map(setting_text, point.values.values()), *scores, seconds])
     label = f"Mean of {len(sweep.shared_datasets)}"
@@ -147,8 +147,8 @@ def _table(name: str, title: str, sweep: Sweep) -> Table:
         for point in (sweep.points if len(sweep.shared_datasets) > 1 else [])
     ]
     notes = [
-        "Rows are never averaged with each other. Seconds: to fit and score one split. A setting picked "
-        "for its score here has seen the test labels, so that score is optimistic."
+        "Rows are never averaged with each other. Seconds: the median to fit and score one split. A "
+        "setting picked for its score here has seen the test labels, so that score is optimistic."
     ]
     return Table(name, title, ["Dataset", *sweep.keys, *METRICS.values(), "Seconds"], rows, footer, notes)
 

@@ -17,7 +17,7 @@ from icl.report.style import render
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "results/published"
-REMEDY = "is out of date: run python scripts/publish_report.py"
+REMEDY = "is out of date: run python -m scripts.publish_report"
 
 
 @pytest.fixture(scope="module")
