@@ -11,7 +11,7 @@ from icl.baselines.settings import check_flag, resolve_seed
 from icl.detector import Detector
 from icl.errors import InputError
 from icl.explain import Explanation, counterfactuals
-from icl.plus.ensemble import Design
+from icl.plus.design import Design
 from icl.plus.search import choose_device
 
 #: Learning from no more rows than this keeps time linear and a saved model's size bounded.
@@ -74,7 +74,7 @@ class ICLPlus(Detector):
         check_flag(self, "contaminated")
         self.rows_, self.rows_given_, self.seed_ = rows, rows_given, seed
         self.device_ = choose_device(self.device)
-        self.ensemble_ = self.design(rows, seed, self.device_).build(self.contaminated)
+        self.ensemble_ = self.design(rows, self.contaminated, seed, self.device_).build()
 
     def _score(self, X: Floats) -> Floats:
         return self._score_in_blocks(X, leave_out=self.contaminated)

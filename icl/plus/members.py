@@ -54,7 +54,7 @@ class Plane(Nearest):
     """How well a row x can be written as a mean of its neighbours t, with weights w that add up to 1.
 
     The score is the root of the least `|x - sum(w t)|^2 + sum(w^2 (0.3 |x - t|^2 + 0.2 s))`, where s is the
-    usual squared distance between neighbours. A row may lie far from them along their plane, but not off it.
+    usual squared distance between neighbours. A row may lie far along their plane, but not off it.
     """
 
     def __init__(

@@ -21,18 +21,20 @@ def soften(Z: Floats) -> Floats:
 
 
 class SoftScores:
-    """Softened z-scores, with a mean and a spread that a few wild cells cannot move."""
+    """Softened z-scores, with a mean and a spread that a few wild cells cannot move.
 
-    def __init__(self, X: Floats) -> None:
-        n, d = X.shape
+    A constant column has no unit, so any move from its value gets the z-score `move`.
+    """
+
+    def __init__(self, X: Floats, move: float) -> None:
         self._centre = np.quantile(X, 0.5, axis=0, method="lower")
-        self._spread = np.ones(d)
+        self._spread = np.ones(X.shape[1])
         self._constant = (self._centre == X).all(axis=0)
-        # A constant column has no unit, so any move counts as much as one row in n that differs.
-        self._move = np.sqrt(n)
+        self._move = move
         for j in np.flatnonzero(~self._constant):
             deviations = X[:, j] - self._centre[j]
-            large = np.quantile(np.abs(deviations[deviations != 0]), 0.9, method="lower")
+            sizes = np.sort(np.abs(deviations[deviations != 0]))
+            large = sizes[int(0.9 * (len(sizes) - 1))]
             tamed = np.clip(deviations, -_WILD * large, _WILD * large) / large
             self._centre[j] += large * tamed.mean()
             self._spread[j] = large * tamed.std()
@@ -51,9 +53,9 @@ class Whitened:
     d / n, as few rows underestimate the small variances.
     """
 
-    def __init__(self, X: Floats, ridge: float) -> None:
+    def __init__(self, soft: SoftScores, X: Floats, ridge: float) -> None:
         n, d = X.shape
-        self._soft = SoftScores(X)
+        self._soft = soft
         Z = self._soft(X)
         Z -= Z.mean(axis=0)
         # Wide data has at most n directions, and its d x d covariance is never formed.
@@ -74,9 +76,9 @@ class Whitened:
 class NormalScores:
     """Each column's ranks as standard normal values, continued by soft scores beyond the training range."""
 
-    def __init__(self, X: Floats) -> None:
+    def __init__(self, soft: SoftScores, X: Floats) -> None:
         n = len(X)
-        self._soft = SoftScores(X)
+        self._soft = soft
         self._tables = []
         for column in np.sort(self._soft(X).T):
             knots = np.unique(column[np.round(_KNOT_LEVELS * (n - 1)).astype(int)])
