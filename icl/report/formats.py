@@ -1,4 +1,4 @@
-"""Tables as Markdown, CSV and LaTeX."""
+"""Tables as Markdown and CSV."""
 
 import csv
 import io
@@ -8,35 +8,6 @@ from collections.abc import Sequence
 from icl.report.cells import caption, is_best, main_text, side_text, text_columns
 from icl.report.outputs import Cell, Score, Table
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"${character}$" for character in "<>|"},
-    **{character: f"{{{character}}}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "\n": " ",
-    "–": "--",
-    "−": "$-$",
-    "²": "$^2$",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "·": r"$\cdot$",
-    "†": r"$^\dagger$",
-    "‡": r"$^\ddagger$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "≈": r"$\approx$",
-    "→": r"$\to$",
-    "Δ": r"$\Delta$",
-    "α": r"$\alpha$",
-    "θ": r"$\theta$",
-    "ρ": r"$\rho$",
-    "σ": r"$\sigma$",
-    "τ": r"$\tau$",
-    "χ": r"$\chi$",
-}
-_ROWS_ON_A_PAGE = 40
 # CSV columns that a score adds after its mean.
 _SCORE_FIELDS = {
     "sd": "SD",
@@ -106,52 +77,3 @@ def _csv_value(value: object) -> object:
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return value if re.fullmatch(r"[-+][\d. ,eto+-]*", value) else f"'{value}"
     return value
-
-
-def escape_latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
-
-
-def to_latex(table: Table) -> str:
-    """A floating table, shrunk if it is wider than the page; or one that runs over several pages."""
-    alignment = "".join(
-        ("p{5cm}" if _longest(table, position) > 45 else "l") if is_text else "r"
-        for position, is_text in enumerate(text_columns(table))
-    )
-    text = escape_latex(" ".join([table.title.rstrip(".") + ".", *caption(table)]))
-    head = [r"\toprule", _latex_row(table.columns), r"\midrule"]
-    footer = [r"\midrule", *map(_latex_row, table.footer)] if table.footer else []
-    body = [*map(_latex_row, table.rows), *footer, r"\bottomrule"]
-    if len(table.all_rows) > _ROWS_ON_A_PAGE:
-        lines = [
-            r"% Needs \usepackage{booktabs,longtable}.",
-            rf"{{\footnotesize\begin{{longtable}}{{{alignment}}}",
-            rf"\caption{{{text}}} \\",
-            *(*head, r"\endfirsthead", *head, r"\endhead", *body),
-            r"\end{longtable}}",
-        ]
-    else:
-        lines = [
-            r"% Needs \usepackage{booktabs,graphicx}.",
-            r"\begin{table}[htbp]",
-            r"\centering\footnotesize",
-            rf"\caption{{{text}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *(rf"\begin{{tabular}}{{{alignment}}}", *head, *body, r"\end{tabular}}"),
-            r"\end{table}",
-        ]
-    return "\n".join(lines) + "\n"
-
-
-def _longest(table: Table, position: int) -> int:
-    return max((len(main_text(row[position])) for row in table.all_rows), default=0)
-
-
-def _latex_row(cells: Sequence[Cell]) -> str:
-    return " & ".join(map(_latex_cell, cells)) + r" \\"
-
-
-def _latex_cell(cell: Cell) -> str:
-    text = escape_latex(main_text(cell))
-    text = rf"\textbf{{{text}}}" if is_best(cell) else text
-    return rf"{text} {{\scriptsize {escape_latex(side)}}}" if (side := side_text(cell)) else text

@@ -19,6 +19,7 @@ from icl.report.results import Results, in_paper_order
 
 YOURS, PUBLISHED = "yours", "published"
 # These keep the report of a large sweep quick to make and to read.
+_MOST_VARIANTS = 6
 _MOST_REFERENCES = 3
 _PROTOCOLS_WITH_FIGURES = 2
 
@@ -26,25 +27,29 @@ _PROTOCOLS_WITH_FIGURES = 2
 def comparisons(records: list[Record], swept: Collection[tuple[str, str]] = ()) -> list[Section]:
     """A section for each protocol, the paper's first.
 
-    Every method appears with its defaults, and with each other variant that is not among `swept`, the
-    pairs of method and variant that a sweep's table shows already.
+    A method that has run with its defaults appears without its variants in `swept`, the pairs of method and
+    variant that a sweep's table shows already.
     """
     results = Results(records)
+    variants = _variants(results)
+    has_defaults = {(run.method, assignments(run.protocol)) for run in variants if not run.settings}
     by_protocol: dict[str, list[Contender]] = defaultdict(list)
-    for run in _variants(results):
-        if not run.settings or (run.method, run.variant) not in swept:
-            by_protocol[assignments(run.protocol)].append(
-                Contender(results, run.method, run.settings, run.protocol)
-            )
+    for run in variants:
+        protocol = assignments(run.protocol)
+        if not (
+            run.settings and (run.method, run.variant) in swept and (run.method, protocol) in has_defaults
+        ):
+            by_protocol[protocol].append(Contender(results, run.method, run.settings, run.protocol))
 
     sections: list[Section] = []
     for protocol, contenders in sorted(by_protocol.items(), key=lambda item: (bool(item[0]), -len(item[1]))):
+        contenders, notes = _few_variants(contenders)
         comparison = Comparison(contenders, _real_datasets(contenders)).started()
         if not comparison.contenders:
             continue
         name = f"comparison-{file_stem(protocol)}" if protocol else "comparison"
         setting = f" under {protocol}" if protocol else ""
-        outputs = _all_statistics(name, comparison, _references(comparison), setting)
+        outputs = _all_statistics(name, comparison, _references(comparison), setting, notes)
         if len(sections) >= _PROTOCOLS_WITH_FIGURES:
             outputs = [output for output in outputs if not isinstance(output, Figure)]
         title = f"Datasets and copied rows{setting}"
@@ -67,6 +72,7 @@ def against_published(records: list[Record], ledger: list[Record]) -> Section:
     own = [
         Contender(mine, run.method, run.settings, origin=YOURS) for run in _variants(mine) if not run.protocol
     ]
+    own, notes = _few_variants(own)
     stored = [Contender(theirs, run.method, origin=PUBLISHED) for run in _variants(theirs) if not run.variant]
     shared = set(_real_datasets(stored)) - set(other_data)
     names = [name for name in _real_datasets(own) if name in shared]
@@ -77,9 +83,9 @@ def against_published(records: list[Record], ledger: list[Record]) -> Section:
         )
     comparison = Comparison([*own, *stored], names).started()
     references = _references(comparison.among(own).started())
-    notes = [
+    notes.append(
         f"[{YOURS}] was computed in your results folder; [{PUBLISHED}] is read from the published ledger."
-    ]
+    )
     if other_data:
         notes.append(f"Left out, as your copy of the data differs from the published: {listed(other_data)}.")
     outputs = _all_statistics("against-published", comparison, references, "", notes)
@@ -112,6 +118,18 @@ def _all_statistics(
             tests += profile(f"{stem}-profile", title, compared, references[:1], beside_paper=False)
         outputs += [replace(output, title=output.title + setting) for output in tests]
     return outputs
+
+
+def _few_variants(contenders: Sequence[Contender]) -> tuple[list[Contender], list[str]]:
+    """At most `_MOST_VARIANTS` of each method, its defaults first, and a note if that left any out."""
+    by_method: dict[str, list[Contender]] = defaultdict(list)
+    for contender in contenders:
+        by_method[contender.method].append(contender)
+    cut = [method for method, variants in by_method.items() if len(variants) > _MOST_VARIANTS]
+    note = (
+        f"Only the first {_MOST_VARIANTS} variants of {listed(cut)} are compared; its sweep's table has all."
+    )
+    return [c for variants in by_method.values() for c in variants[:_MOST_VARIANTS]], [note] * bool(cut)
 
 
 def _references(comparison: Comparison) -> list[Contender]:

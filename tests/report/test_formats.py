@@ -2,6 +2,8 @@ import csv
 import html
 import io
 import re
+import shutil
+import subprocess
 
 import matplotlib
 import numpy as np
@@ -15,8 +17,9 @@ from icl.harness.experiment import load_experiment
 from icl.report import Figure, Score, Table
 from icl.report.critical_difference import indistinct_groups
 from icl.report.experiments import draw_experiment
-from icl.report.formats import to_csv, to_latex, to_markdown
+from icl.report.formats import to_csv, to_markdown
 from icl.report.labels import file_stem
+from icl.report.latex import to_latex
 from icl.report.style import line_style, plain_label, render
 from icl.report.terminal import show
 
@@ -38,7 +41,7 @@ def test_every_format_shows_mean_sd_splits_and_the_papers_value():
     assert r"| wine | **90.0±6.3**<br><sub>5×&nbsp;\[88.0\]</sub> | –<br><sub>\[N/A\]</sub> |" in to_markdown(
         TABLE
     )
-    assert r"wine & \textbf{90.0$\pm$6.3} {\scriptsize 5$\times$ {[}88.0{]}} & --" in to_latex(TABLE)
+    assert r"wine & \textbf{90.0$\pm$6.3} {\tiny 5$\times$ {[}88.0{]}} & --" in to_latex(TABLE)
     assert re.search(r"wine +90.0±6.3 +–\s+5× \[88.0\] +\[N/A\]", printed(TABLE))
     assert to_csv(TABLE).splitlines() == [
         "Dataset,A,A SD,A splits,A paper,A paper SD,B,B paper mark",
@@ -101,3 +104,18 @@ def test_series_differ_without_their_colours():
 
 def test_bars_join_only_the_longest_groups_within_the_critical_difference():
     assert indistinct_groups(np.array([1.0, 1.5, 1.9, 2.6, 5.0]), 1.0) == [(0, 2), (2, 3)]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_and_fits_the_page(papers_cells, tmp_path):
+    (table2,) = draw_experiment(load_experiment("table2"), papers_cells)
+    long = Table("t", "χ² ≤ τ", ["A", "B"], [[r"[*]\bad_&%$#{~^<", Score(1, 2, 3, 4, paper_mark="†")]] * 70)
+    (tmp_path / "all.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}"
+        + "\n".join(["", *map(to_latex, (table2, long, TABLE)), r"\end{document}"]),
+        "utf-8",
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+    assert not re.search("Overfull|too large", done.stdout)

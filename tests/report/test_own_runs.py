@@ -75,3 +75,12 @@ def test_settings_swept_together_share_a_table_and_others_do_not(runs):
     assert [row[1] for row in sweep_section(sweeps[2]).outputs[0].rows] == ["0.2", "0.5"]
     sweep_section(sweeps[0]).outputs[1].draw(canvas := Canvas())
     assert [label.get_text() for label in canvas.axes[0].get_xticklabels()] == ["[1, 2]", "default", "x"]
+
+
+def test_a_method_that_was_only_swept_is_still_compared(runs):
+    records = [record for depth in range(9) for record in runs("wine", "mine", [depth], {"depth": depth})]
+    swept = {("mine", record.run.variant) for record in records}
+    table = comparisons(records, swept)[0].outputs[0]
+    assert table.columns[1:] == [f"mine depth={depth}" for depth in range(6)]
+    assert "first 6 variants of mine" in table.notes[-1]
+    assert comparisons(records + runs("wine", "mine", [1]), swept)[0].outputs[0].columns[1:] == ["mine"]
