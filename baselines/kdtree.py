@@ -72,6 +72,12 @@ def nearest(tree: KDTree, counts: Ints, queries: Floats, k: int) -> tuple[Floats
     return np.sqrt(squared[back]), found[back]
 
 
+def scanned_share(tree: KDTree, counts: Ints, queries: Floats, k: int) -> float:
+    """The share of the rows that a search for these queries has to measure, on average."""
+    squared, found = np.full((len(queries), k), np.inf), np.zeros((len(queries), k), dtype=np.int64)
+    return _search(*tree, counts, queries.copy(), squared, found, ()) / (len(queries) * len(counts))
+
+
 def _z_order(X: Floats) -> Ints:
     """An order in which each row is usually near the one before: by the interleaved bits of its ranks."""
     keys = np.zeros(len(X), dtype=np.int64)
@@ -96,13 +102,15 @@ def _search(
     squared: Floats,
     found: Ints,
     unrolled: tuple[int, ...],
-) -> None:
+) -> int:
+    """Fill `squared` and `found`, and count the rows that were measured."""
     # A tuple's length is part of its type, so with one item a column the loops over columns unroll.
     d, last = len(unrolled) if len(unrolled) else queries.shape[1], squared.shape[1] - 1
     pending = np.empty(len(child) + 1, np.int64)
     bounds = np.empty(len(child) + 1)
     sums = np.empty(_LEAF_ROWS)
     close = np.empty(_LEAF_ROWS + 1, np.int64)
+    scanned = 0
     for i in range(len(queries)):
         # The previous query's neighbours are k rows too, so the farthest of them bounds the search.
         limit = 0.0 if i else np.inf
@@ -131,6 +139,7 @@ def _search(
                 top += 2
                 continue
             start, size = span[node, 0], span[node, 1] - span[node, 0]
+            scanned += size
             if len(unrolled):
                 for r in range(size):
                     distance = 0.0
@@ -173,3 +182,4 @@ def _search(
                         squared[i, slot], found[i, slot] = distance, row
                     filled = min(filled + 1, last + 1)
                 limit = min(limit, squared[i, last])
+    return scanned

@@ -6,12 +6,16 @@ import numpy as np
 
 from icl.arrays import Floats, Ints
 from icl.baselines.distinct import distinct_rows
-from icl.baselines.kdtree import build_tree, nearest
+from icl.baselines.kdtree import build_tree, nearest, scanned_share
+from icl.baselines.sieve import LARGEST_VALUE, nearest_by_sieve
 
 #: Turns the distances to, and the numbers of, k neighbours, both (n, k), into scores of shape (n,).
 Summary = Callable[[Floats, Ints], Floats]
 
 _BLOCK_NEIGHBOURS = 1 << 20
+#: The sieve pays on data this wide, for this many queries, if the tree would scan this share of the rows.
+_WIDE, _MANY_QUERIES, _SCANNED_SHARE = 24, 500, 0.08
+_PROBES = 32
 
 
 class Neighbours:
@@ -27,9 +31,20 @@ class Neighbours:
         rows, inverse, _ = distinct_rows(X)
         step = max(1, _BLOCK_NEIGHBOURS // self.k)
         blocks = (rows[start : start + step] for start in range(0, len(rows), step))
-        return np.concatenate([summary(*nearest(self.tree, self.counts, b, self.k)) for b in blocks])[inverse]
+        return np.concatenate([summary(*self._nearest(b, self.k)) for b in blocks])[inverse]
 
     def of_training_rows(self) -> tuple[Floats, Ints]:
         """Distances and numbers for each distinct training row, leaving out one copy of the row itself."""
-        distances, found = nearest(self.tree, self.counts, self.rows, self.k + 1)
+        distances, found = self._nearest(self.rows, self.k + 1)
         return distances[:, 1:], found[:, 1:]
+
+    def _nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
+        """By the cheaper of two searches, whose results are identical."""
+        if (
+            queries.shape[1] >= _WIDE
+            and len(queries) >= _MANY_QUERIES
+            and all(max(X.max(), -X.min()) < LARGEST_VALUE for X in (queries, self.rows))
+            and scanned_share(self.tree, self.counts, queries[:: len(queries) // _PROBES], k) > _SCANNED_SHARE
+        ):
+            return nearest_by_sieve(self.rows, self.counts, queries, k)
+        return nearest(self.tree, self.counts, queries, k)

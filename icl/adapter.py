@@ -15,7 +15,7 @@ from icl.errors import InputError
 from icl.validation import as_matrix
 
 #: PyOD classes whose `decision_function` compares the rows of one call with each other.
-_POOLING = frozenset({"COF", "COPOD", "ECOD", "LMDD", "LOCI", "LSCP", "ROD", "SOD", "SOS", "SUOD"})
+_POOLING = frozenset({"CD", "COF", "COPOD", "ECOD", "LMDD", "LOCI", "ROD", "SOD", "SOS"})
 
 
 class Adapted(Detector):
@@ -136,7 +136,8 @@ def _last_step(model: Any) -> Any:
 
 
 def _parts(model: Any) -> Iterator[Any]:
-    """The model and the estimators nested in it: a pipeline's steps, an ensemble's base."""
+    """The model and the estimators nested in it: a pipeline's steps, an ensemble's members."""
     yield model
-    if hasattr(model, "get_params"):
-        yield from (part for part in model.get_params(deep=True).values() if hasattr(part, "fit"))
+    for setting in model.get_params(deep=True).values() if hasattr(model, "get_params") else ():
+        members = setting if isinstance(setting, list | tuple) else [setting]
+        yield from (part for part in members if hasattr(part, "fit") and not isinstance(part, type))

@@ -6,6 +6,7 @@ import pytest
 from pyod.models.copod import COPOD
 from pyod.models.ecod import ECOD
 from pyod.models.knn import KNN
+from pyod.models.lscp import LSCP
 from sklearn.base import BaseEstimator, OutlierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.covariance import EllipticEnvelope
@@ -97,7 +98,8 @@ def test_pooling_detectors_are_declared_and_refused_where_it_matters():
         assert as_detector(estimator).batch_dependent
         with pytest.raises(InputError, match="other rows scored"):
             row_independent(as_detector(estimator))
-    assert not as_detector(KNN()).batch_dependent
+    assert as_detector(LSCP([KNN(), ECOD()])).batch_dependent
+    assert not as_detector(LSCP([KNN(), KNN()])).batch_dependent
 
 
 def test_freezing_keeps_the_fit_and_spares_the_original():

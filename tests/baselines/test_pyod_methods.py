@@ -9,7 +9,7 @@ from pyod.models import copod, ecod, iforest, knn, lof, ocsvm
 from scipy.spatial.distance import cdist
 
 import icl
-from icl.baselines import distinct
+from icl.baselines import distinct, neighbours, sieve
 from icl.baselines.kdtree import build_tree, nearest
 from icl.baselines.scaling import fit_scaling, one_hot_columns
 
@@ -141,3 +141,27 @@ def test_continuous_scaling_spares_one_hot_columns_but_not_flags():
 
 def test_one_hot_columns_need_a_one_in_every_row():
     assert not one_hot_columns(np.array([[1.0, 0], [0, 1], [0, 0]])).any()
+
+
+@given(
+    st.integers(0, 1000),
+    st.integers(1, 30),
+    st.sampled_from([1e-25, 0.1, 1e3]),
+    st.sampled_from([0, 1e3, 1e9]),
+)
+def test_the_sieve_finds_the_trees_neighbours_to_the_bit(seed, k, unit, shift):
+    rng = np.random.default_rng(seed)
+    X = unit * (
+        rng.poisson(rng.choice([0, 0.3, 3], 30), (1120, 30)) + shift * rng.integers(2, size=(1120, 1))
+    )
+    rows = distinct.distinct_rows(X[:1100])[0]
+    counts = rng.integers(1, 4, len(rows))
+    expected = nearest(build_tree(rows), counts, X[1090:], k)
+    np.testing.assert_array_equal(sieve.nearest_by_sieve(rows, counts, X[1090:], k), expected)
+
+
+def test_wide_data_takes_the_sieve_and_gives_pyods_scores(monkeypatch):
+    monkeypatch.delattr(neighbours, "nearest")
+    train, test = np.random.default_rng(0).normal(size=(2, 600, 30))
+    ours, theirs = icl.make_detector("lof").fit(train), lof.LOF().fit(train)
+    assert_equal_but_for_a_constant(ours.decision_function(test), theirs.decision_function(test))
