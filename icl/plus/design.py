@@ -34,9 +34,13 @@ class Design:
 
     def build(self) -> Ensemble:
         """The fitted ensemble."""
+        return Ensemble(self.members(), self.rows, self.rng)
+
+    def members(self) -> list[Member]:
+        """The plane, then the members that cover what it misses."""
         if self.contaminated:
-            return Ensemble([self.plane()], self.rows, self.rng, muted=self.crowds(self.core(), FINAL_REACH))
-        return Ensemble([self.plane(), self.ranks()], self.rows, self.rng)
+            return [self.plane(), *self.crowds(self.core(), FINAL_REACH)]
+        return [self.plane(), self.ranks()]
 
     def metric(self) -> View:
         """The view in which breaking a relation between columns is a long way."""

@@ -7,39 +7,32 @@ from scipy.special import logsumexp
 
 from icl.arrays import Floats, Ints
 from icl.plus.members import Member
-from icl.plus.views import soften
 
 CALIBRATION_ROWS = 2048
+#: Added to each member's spread, in standard deviations of the data. Where rows lie densely, as in one or
+#: two columns, every gap in the tails would otherwise count as extraordinary.
+_LEAST_SPREAD = 0.2
 
 
 class Ensemble:
-    """Members on a common scale, set by the scores of training `rows` with each row left out.
+    """Members on a common scale, set by the scores of training `rows` with each row left out."""
 
-    The scores of the `muted` members are softened. A small, consistent group is far from the crowd
-    too, and should not outrank a row that is like no other.
-    """
-
-    def __init__(
-        self, members: Sequence[Member], rows: Floats, rng: np.random.Generator, muted: Sequence[Member] = ()
-    ) -> None:
-        self._members = [*members, *muted]
-        self._muted = slice(len(members), None)
+    def __init__(self, members: Sequence[Member], rows: Floats, rng: np.random.Generator) -> None:
+        self.members = members
         probes = rng.permutation(len(rows))[:CALIBRATION_ROWS]
         scores = self._raw(rows[probes], probes)
         self._usual = np.median(scores, axis=1, keepdims=True)
-        # For normal scores this is their standard deviation, but one wild row moves it far less.
-        excess = np.maximum(scores - self._usual, 0).mean(axis=1, keepdims=True)
-        self._spread = np.sqrt(2 * np.pi) * excess + 1e-3
+        # For normal scores this estimates their standard deviation, but one wild row moves it far less.
+        excess = np.sqrt(2 * np.pi) * np.maximum(scores - self._usual, 0).mean(axis=1, keepdims=True)
+        self._spread = excess + _LEAST_SPREAD
 
     def __call__(self, X: Floats, own: Ints) -> Floats:
         """(n,) a smooth maximum over the members: one alarm is enough."""
-        return logsumexp(self.standardised(X, own), axis=0) - np.log(len(self._members))
+        return logsumexp(self.standardised(X, own), axis=0) - np.log(len(self.members))
 
     def standardised(self, X: Floats, own: Ints) -> Floats:
-        """(members, n) scores in standard deviations above the usual training row's."""
-        scores = (self._raw(X, own) - self._usual) / self._spread
-        scores[self._muted] = soften(scores[self._muted])
-        return scores
+        """(members, n) scores in spreads above the usual training row's."""
+        return (self._raw(X, own) - self._usual) / self._spread
 
     def _raw(self, X: Floats, own: Ints) -> Floats:
-        return np.array([member(X, own) for member in self._members])
+        return np.array([member(X, own) for member in self.members])

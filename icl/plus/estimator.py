@@ -22,7 +22,7 @@ _VALUES_AT_ONCE = 2**22
 class ICLPlus(Detector):
     """The general-purpose detector: how badly a row fits among its neighbours, in two views of the columns.
 
-    A score is about the number of standard deviations by which a row is stranger than a usual training row.
+    A usual training row scores near 0, and the strangest of a thousand Gaussian rows 2 to 3.
 
     Parameters
     ----------

@@ -16,8 +16,7 @@ _LARGEST = 1e300
 def soften(Z: Floats) -> Floats:
     """Leave ordinary z-scores as they are, which keeps linear relations exact, and compress the others."""
     ordinary = np.clip(Z, -LINEAR_RANGE, LINEAR_RANGE)
-    excess = Z - ordinary
-    return ordinary + np.sign(excess) * np.log1p(np.minimum(np.abs(excess), _LARGEST))
+    return ordinary * (1 + np.log(np.clip(np.abs(Z), LINEAR_RANGE, _LARGEST) / LINEAR_RANGE))
 
 
 class SoftScores:
