@@ -78,7 +78,8 @@ def score_table(
     for name, column in zip(
         RESULT_COLUMNS, (scored.scores, scored.ranks, scored.flagged, reasons), strict=True
     ):
-        frame[name] = column
+        levels = frame.columns.nlevels
+        frame[name if levels == 1 else (name, *[""] * (levels - 1))] = column
     summary = "\n".join([*scored.summary, scored.verdict])
     frame.attrs |= {"summary": summary, "threshold": scored.model.threshold, "metrics": scored.metrics}
     return frame

@@ -6,10 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from icl.arrays import Array
 from icl.errors import InputError
@@ -112,8 +110,9 @@ def _from_series(series: "pd.Series[Any]") -> pa.Array:
         return pa.array([cell_text(v) for v in series.astype(object).where(series.notna(), None)], TEXT)
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
-    if isinstance(array, pa.ExtensionArray):  # periods, intervals
-        return pc.if_else(np.asarray(series.isna()), None, pa.array(series.astype(str).tolist(), TEXT))
+    values = array.dictionary if pa.types.is_dictionary(array.type) else array
+    if isinstance(values, pa.ExtensionArray):  # periods, intervals
+        return pa.array(series.astype(str).tolist(), TEXT, mask=series.isna().to_numpy())
     return array
 
 

@@ -1,7 +1,7 @@
 """What is known about one of the user's columns, and how its cells become values and values become text."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
@@ -46,7 +46,7 @@ class Column:
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`, for what a model file holds."""
-        column = cls(**saved | {"levels": tuple(map(str, saved["levels"]))})
+        column = replace(cls(**saved), levels=tuple(map(str, saved["levels"])))
         spellings = {"number": tuple(MARKS), "date": ORDERS}.get(column.kind, ())
         if (
             column.kind not in get_args(Kind)

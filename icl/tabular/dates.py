@@ -84,7 +84,8 @@ def dates_from_numbers(numbers: Floats) -> Floats:
 
 
 def format_date(seconds: float, with_time: bool) -> str:
-    text = str(np.datetime64(round(seconds), "s").astype("datetime64[m]" if with_time else "datetime64[D]"))
+    moment = np.datetime64(round(np.clip(seconds, -1e15, 1e15)), "s")
+    text = str(moment.astype("datetime64[m]" if with_time else "datetime64[D]"))
     return text.removeprefix("1970-01-01T").replace("T", " ")
 
 

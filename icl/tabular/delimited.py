@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
 
 from icl.errors import InputError
@@ -36,9 +37,7 @@ def read_delimited(lines: Iterator[str], table: Table, options: TableOptions) ->
         # NumPy writes the header as a comment.
         text = (line.strip().removeprefix("# " * (i == 0)) + "\n" for i, line in enumerate(text))
     header, rows = split_header(_records(text, table, separator, padded), table, options.header_row)
-    for batch in _batches(_rectangular(rows, header, table)):
-        columns = zip(*(row.cells for row in batch), strict=True)
-        table.add([pa.array(column, TEXT) for column in columns], [row.line for row in batch])
+    _store(_rectangular(rows, header, table), table)
     return table.finish(header)
 
 
@@ -137,14 +136,24 @@ def _rectangular(rows: Iterator[Row], header: list[str], table: Table) -> Iterat
             )
 
 
-def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
+def _store(rows: Iterator[Row], table: Table) -> None:
+    # One flat list, because thousands of live rows would keep the garbage collector busy.
+    cells: list[str] = []
+    lines: list[int] = []
     characters = 0
+
+    def flush() -> None:
+        flat, width = pa.array(cells, TEXT), len(cells) // len(lines)
+        table.add([flat.take(np.arange(j, len(flat), width)) for j in range(width)], lines)
+        cells.clear()
+        lines.clear()
+
     for row in rows:
-        batch.append(row)
+        cells += row.cells
+        lines.append(row.line)
         characters += len("".join(row.cells))
-        if len(batch) * len(row.cells) >= limits.CHUNK_CELLS or characters >= limits.CHUNK_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+        if len(cells) >= limits.CHUNK_CELLS or characters >= limits.CHUNK_CHARACTERS:
+            flush()
+            characters = 0
+    if lines:
+        flush()

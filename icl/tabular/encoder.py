@@ -129,7 +129,15 @@ class Encoder:
                 feature = DateFeature(**saved["settings"])
             else:
                 feature = NumberFeature(**saved["settings"])
-            parts.append(Part(feature, arrays[f"{j}/ordinary"], saved["anchor"]))
+            ordinary, anchor = arrays[f"{j}/ordinary"].astype(float), saved["anchor"]
+            sound = (
+                np.isin(ordinary, range(len(column.levels))) if column.has_levels else abs(ordinary) < np.inf
+            )
+            if not sound.all() or (
+                anchor is not None and (column.kind, columns[anchor].kind) != ("date", "date")
+            ):
+                raise ValueError("a column's encoding makes no sense")
+            parts.append(Part(feature, ordinary, anchor))
         return cls(columns, parts, Guesser(arrays["mean"], arrays["precision"]), facts["marked"])
 
 
@@ -200,7 +208,8 @@ def _fit_parts(
     # Until now a crowded category has had indicators for its commonest values, as company for the others.
     first_draft = list(parts)
     for j in crowded:
-        company, width = [np.empty((len(values), 0))], 0
+        company: list[Floats] = [np.empty((len(values), 0))]
+        width = 0
         for k in sorted(range(len(parts)), key=crowded.__contains__):
             if k != j and width < _COMPANY_FEATURES:
                 company.append(first_draft[k].feature.transform(values[:, k]))

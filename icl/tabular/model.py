@@ -11,7 +11,7 @@ import numpy as np
 from icl import persistence
 from icl.arrays import Floats, Ints
 from icl.detector import Detector
-from icl.errors import InputError
+from icl.errors import InputError, unknown_name
 from icl.methods import make_detector
 from icl.tabular.columns import Column
 from icl.tabular.encoder import Encoder
@@ -47,11 +47,13 @@ class Recipe:
             raise InputError(
                 "--false-alarms needs rows that are known to be normal. Add --train, or use --top."
             )
-        settings = dict(self.settings or {})
-        detector = make_detector(self.method, settings.pop("random_state", self.seed), **settings)
-        if "contaminated" in detector.get_params() and "contaminated" not in settings:
-            detector.set_params(contaminated=self.contaminated)
-        return detector
+        detector = make_detector(self.method, self.seed)
+        known, settings = detector.get_params(deep=False), dict(self.settings or {})
+        for name in settings.keys() - known.keys():
+            raise unknown_name(f"setting of {self.method}", name, known)
+        if "contaminated" in known:
+            settings.setdefault("contaminated", self.contaminated)
+        return detector.set_params(**settings)
 
 
 @dataclass(frozen=True)

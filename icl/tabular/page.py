@@ -133,7 +133,9 @@ def _most_related(features: list[Floats], k: int) -> int | None:
         return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
 
     own = unit(features[k])
-    strengths = [0 if j == k else np.linalg.norm(own.T @ unit(other), 2) for j, other in enumerate(features)]
+    strengths = [
+        0.0 if j == k else float(np.linalg.norm(own.T @ unit(other), 2)) for j, other in enumerate(features)
+    ]
     return int(np.argmax(strengths)) if max(strengths) >= _RELATED else None
 
 

@@ -108,6 +108,8 @@ def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
         raise InputError(
             f"{name} is not {text.encoding} text. Name its encoding with --encoding, or save it as UTF-8."
         ) from error
+    finally:
+        text.close()
 
 
 def _find_encoding(stream: IO[bytes]) -> str:
