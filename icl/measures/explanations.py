@@ -15,7 +15,7 @@ FAULTS = {"shifted": shift_cell, "broken_relation": break_relation}
 def leading_columns(trial: Trial) -> tuple[dict[str, float], Any]:
     """How often each column leads, by explainer: among all `flagged` rows, and the anomalies `detected`."""
     y = trial.split.y_test
-    flags = flag_shares(trial.scores, np.count_nonzero(y))
+    flags = flag_shares(trial.scores, int(y.sum()))
     rows = np.flatnonzero(flags)
     leads = _leads(trial, trial.split.X_test[rows])
     weights = {"flagged": flags[rows], "detected": flags[rows] * y[rows]}

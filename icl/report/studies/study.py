@@ -89,7 +89,7 @@ class Study:
 
     def single_repeats(self, dataset: str, order: str, settings: Settings = None) -> dict[int, Any]:
         """By seed, the summary of one repeat in the "original" or a "permuted" order of columns."""
-        found = {}
+        found: dict[int, Any] = {}
         # Later sources win, so a default run is used wherever it has such a repeat.
         for permute in ({"permute": "all"}, {"permute": "after_first"}):
             summaries = self.details(dataset, "window_summary", {**(settings or {}), **permute})
