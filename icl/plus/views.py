@@ -68,7 +68,10 @@ class Whitened:
         self._extra_gains = (variances + ridge) ** -0.5 - self._gain_elsewhere
 
     def __call__(self, X: Floats) -> Floats:
-        Z = self._soft(X)
+        return self.stretch(self._soft(X))
+
+    def stretch(self, Z: Floats) -> Floats:
+        """The linear part: soft scores (n, d) times the inverse root of their ridged covariance."""
         return self._gain_elsewhere * Z + (Z @ self._directions * self._extra_gains) @ self._directions.T
 
 
