@@ -68,7 +68,7 @@ def cores(quick: bool) -> Table:
             # The first round waits for imports and for the kernels.
             rounds = [_fit_pair(pool, shape) for _ in range(1 + _ROUNDS)][1:]
             table.rows.append(_row(f"one fit, {name}'s shape", *map(median, zip(*rounds, strict=True))))
-    epochs = 1 if quick else 100
+    epochs = 1 if quick else 150
     apart, together = _sweep_seconds([[0, 1], [2, 3]], 1, epochs), _sweep_seconds([[0, 1, 2, 3]], 2, epochs)
     table.rows.append(_row("a sweep of four seeds on wine, with start-up", apart, together))
     table.note = "Epochs are capped. Targets: 80% for a fit and 90% for a sweep (goal: 95%)."

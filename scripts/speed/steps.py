@@ -31,7 +31,7 @@ def _microseconds(n: int, architecture: Architecture, precision: Precision, trai
     if not training:
         blocks = x.split(max(1, _PLAIN_WINDOWS // architecture.m))
         calls = [lambda: [plain.window_losses(block) for block in blocks], partial(engine.window_losses, x)]
-    timers = [
+    timers: list[Callable[[], float]] = [
         *(partial(products.seconds, call) for call in calls),
         products.whole_batch(architecture, n, precision, training),
         products.in_cache(architecture, n, precision, training),

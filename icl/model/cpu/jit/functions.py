@@ -7,7 +7,7 @@ An argument annotated `bool` or `int` is a Python constant, for which the kernel
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, wraps
+from functools import wraps
 from inspect import signature
 from typing import Any, ParamSpec, get_type_hints
 
@@ -37,16 +37,25 @@ class Real(Value):
 
 
 _WORD_TYPES: dict[type, list[ir.Type]] = {Value: [INT64], Real: [FLOAT64], Matrix: [_ADDRESS, INT64]}
+#: For each record, the kind of each field and its offset in words.
+_FIELDS: dict[type, dict[str, tuple[type, int]]] = {}
 
 
 class Record:
     """Named fields that kernels read and never change. Python fills one in through `Filled`."""
 
+    def __init_subclass__(cls) -> None:
+        fields, offset = {}, 0
+        for name, kind in get_type_hints(cls).items():
+            fields[name] = kind, offset
+            offset += len(_word_types(kind))
+        _FIELDS[cls] = fields
+
     def __init__(self, code: ir.Value) -> None:
         self.code = code
 
     def __getattr__(self, name: str) -> Any:
-        kind, offset = _fields(type(self))[name]
+        kind, offset = _FIELDS[type(self)][name]
         words = [
             builder().load((Integers(self.code) + offset + i).code, typ=word)
             for i, word in enumerate(_word_types(kind))
@@ -61,7 +70,7 @@ class Filled:
 
     def __init__(self, record: type[Record], **values: Any) -> None:
         words: list[int] = []
-        for name, (kind, _) in _fields(record).items():
+        for name, (kind, _) in _FIELDS[record].items():
             value = values[name]
             if kind is Value:
                 words.append(value)
@@ -79,15 +88,6 @@ class Filled:
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(name)
-
-
-@cache
-def _fields(record: type[Record]) -> dict[str, tuple[type, int]]:
-    fields, offset = {}, 0
-    for name, kind in get_type_hints(record).items():
-        fields[name] = kind, offset
-        offset += len(_word_types(kind))
-    return fields
 
 
 def _word_types(kind: type) -> list[ir.Type]:

@@ -95,7 +95,7 @@ class Variable(Value):
     def set(self, value: Value) -> None:
         builder().store(value.code, self._slot)
 
-    def __iadd__(self, other: Number) -> Self:
+    def __iadd__(self, other: Number) -> Self:  # type: ignore[misc]
         self.set(self + other)
         return self
 
