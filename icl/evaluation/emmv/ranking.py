@@ -37,6 +37,11 @@ class Criterion:
     shares_won: Floats
 
     @property
+    def ratios(self) -> Floats:
+        """Shape (3, candidates): how many times worse than the best, and the two ends of its interval."""
+        return np.exp([self.gaps, self.gaps - self.margins, self.gaps + self.margins])
+
+    @property
     def contenders(self) -> set[int]:
         """The best, and all that cannot be told from it."""
         return set(np.flatnonzero(self.gaps <= self.margins).tolist())

@@ -115,8 +115,8 @@ def summarise(outcomes: list[Outcome], columns_left_out: list[str | int], notes:
 def no_hits_error() -> InputError:
     return InputError(
         "No random point fell in the level set that holds 90 % of the rows (zero hits), so its volume is "
-        "unknown. Extreme values or many columns make the box too large. Use more points, the focused "
-        "sampler, or X_train with smaller feature subsets."
+        "unknown. Extreme values or many columns make the box too large. Use more points; in Python, also "
+        "sampler='focused', or X_train with smaller feature subsets."
     )
 
 
