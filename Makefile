@@ -37,7 +37,7 @@ $(VENV)/.installed: requirements.txt pyproject.toml
 	touch "$@"
 
 test: $(READY)
-	$(RUN) pytest -q -n auto --maxprocesses 4 $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(RUN) pytest -q -n auto --maxprocesses 4 $(ARGS)
 
 lint: $(READY)
 	$(RUN) ruff check .
