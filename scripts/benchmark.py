@@ -15,10 +15,7 @@ SECTIONS = {
     "memory": "processes:memory",
     "scaling": "processes:scaling",
     "start-up": "processes:start_up",
-    "agreement": "agreement:agreement",
 }
-#: Ninety whole fits, a third of them by the plain version: about half an hour of one core.
-ON_REQUEST = {"agreement"}
 
 
 def describe_machine() -> str:
@@ -30,9 +27,7 @@ def describe_machine() -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="make benchmark ARGS=...", description=__doc__)
-    parser.add_argument(
-        "sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; the default is all but the last"
-    )
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; the default is all")
     parser.add_argument(
         "--quick", action="store_true", help="rehearse on tiny sizes; the figures mean little"
     )
@@ -40,7 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
     if unknown := [name for name in options.sections if name not in SECTIONS]:
         parser.error(f"unknown section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")
     print(f"Measured on {describe_machine()}.\n", flush=True)
-    for name in options.sections or [name for name in SECTIONS if name not in ON_REQUEST]:
+    for name in options.sections or SECTIONS:
         section = resolve_name(f"scripts.speed.{SECTIONS[name]}")
         print(section(options.quick).markdown(), flush=True)
 
