@@ -5,7 +5,7 @@ The network is f(x) = relu(xW + b) v + c, so its gradient is the sum of v_j W_j 
 
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -52,7 +52,9 @@ def ascend_on_cpu(x: Tensor, noise: Tensor, W: Tensor, b: Tensor, v: Tensor, she
     gradient = torch.gt(inputs, 0, out=torch.empty_like(inputs)) @ slopes
     tensors = offset, at_rows, inputs, gradient, gradient @ W, slopes, slopes @ W
     rounds = shell.steps // STEPS_PER_PROJECTION
-    walk(*(t.numpy() for t in tensors), shell.inner, shell.outer, rounds, STEPS_PER_PROJECTION, STEP_LENGTH)
+    arguments: list[Any] = [tensor.numpy() for tensor in tensors]
+    arguments += [shell.inner, shell.outer, rounds, STEPS_PER_PROJECTION, STEP_LENGTH]
+    walk(*arguments)
     return offset.add_(x)
 
 

@@ -52,7 +52,7 @@ def build_tree(X: Floats) -> KDTree:
         child.append(len(spans))
         spans += [(start, start + left), (start + left, end)]
     arrays = np.array(child), np.array(spans), np.array(lows), np.array(highs)
-    return KDTree(*arrays, order, values, np.require(X, requirements="CW"))
+    return KDTree(*arrays, order, values, np.require(X, requirements=["C", "W"]))
 
 
 def nearest(tree: KDTree, counts: Ints, queries: Floats, k: int) -> tuple[Floats, Ints]:
@@ -64,7 +64,7 @@ def nearest(tree: KDTree, counts: Ints, queries: Floats, k: int) -> tuple[Floats
     squared = np.full((len(queries), k), np.inf)
     found = np.zeros((len(queries), k), dtype=np.int64)
     if len(queries) < _MANY_QUERIES or queries.shape[1] > _NARROW:
-        _search(*tree, counts, np.require(queries, requirements="CW"), squared, found, ())
+        _search(*tree, counts, np.require(queries, requirements=["C", "W"]), squared, found, ())
         return np.sqrt(squared, out=squared), found
     walk = _z_order(queries)
     _search(*tree, counts, np.ascontiguousarray(queries[walk]), squared, found, (0,) * queries.shape[1])

@@ -101,7 +101,7 @@ class OCSVM(PyodMethod):
         except ValueError as error:
             raise InputError("X has values too large for OCSVM's kernel. Rescale the columns.") from error
         self.support_vectors_, inverse, _ = distinct_rows(svm.support_vectors_)
-        self.dual_coef_ = np.bincount(inverse, svm.dual_coef_[0])
+        self.dual_coef_ = np.bincount(inverse, svm.dual_coef_[0]).astype(np.float64)
         self.offset_ = float(svm.offset_[0])
 
     def _score_fast(self, X: Floats) -> Floats:

@@ -78,7 +78,7 @@ class PIDForest(Detector):
                 return len(nodes) - 1
             j, edges = split
             shaping, counting = rows[:, j], counting_columns[j, counted]
-            children = []
+            children: list[int] = []
             for start, end in zip(edges, edges[1:], strict=False):
                 if start == end:  # There are only two buckets.
                     children.append(children[-1])

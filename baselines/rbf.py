@@ -7,8 +7,7 @@ Kernel values are float32, as in libsvm's cache, and sums are float64. The loops
 from typing import Any
 
 import numpy as np
-from numba import float32, int32, void
-from numba.extending import intrinsic, register_jitable
+from numba import extending, float32, int32, void
 
 from icl.arrays import Floats, Ints
 from icl.baselines.compiled import vectorised
@@ -23,6 +22,8 @@ _SHIFTER = np.float32(1.5 * 2.0**23 + 127)
 _SERIES = np.polynomial.Chebyshev.interpolate(np.exp2, 5, [-0.5, 0.5]).convert(kind=np.polynomial.Polynomial)
 _C = tuple(_SERIES.coef.astype(np.float32))
 _CHUNK = 1024
+#: Untyped, as numba's annotations keep the first argument, which callers do not pass.
+_intrinsic: Any = extending.intrinsic
 
 
 def suits(X: Floats, gamma: float) -> bool:
@@ -70,7 +71,7 @@ def _sums_in_units(rows: Floats, vectors: Floats, weights: Floats) -> Floats:
     return _sums(np.ascontiguousarray(rows), np.ascontiguousarray(vectors.T), weights.astype(np.float32))
 
 
-@intrinsic
+@_intrinsic
 def _use_widest_vectors(typing_context: Any) -> Any:
     """LLVM keeps to 256 bits on AVX-512 machines unless the function asks. Other machines ignore it."""
 
@@ -82,7 +83,7 @@ def _use_widest_vectors(typing_context: Any) -> Any:
     return void(), generate
 
 
-@intrinsic
+@_intrinsic
 def _power_of_two(typing_context: Any, shifted: Any) -> Any:
     """2^n from n + _SHIFTER, by moving its low bits into the exponent."""
 
@@ -94,7 +95,7 @@ def _power_of_two(typing_context: Any, shifted: Any) -> Any:
     return float32(float32), generate
 
 
-@register_jitable(fastmath={"contract"})
+@extending.register_jitable(fastmath={"contract"})
 def _kernel(squared: Any) -> Any:
     """2^-squared. NumPy's exp would be a call per value."""
     power = -(squared if squared < _FARTHEST else _FARTHEST)

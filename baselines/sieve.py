@@ -22,7 +22,7 @@ def nearest_by_sieve(rows: Floats, counts: Ints, queries: Floats, k: int) -> tup
     right = _with_norms(rows - centre)
     right[:, :-2] *= -2
     right[:, -2:] = right[:, :-3:-1].copy()
-    rows = np.require(rows, requirements="CW")
+    rows = np.require(rows, requirements=["C", "W"])
     squared = np.full((len(queries), k), np.inf)
     found = np.zeros((len(queries), k), dtype=np.int64)
     for start in range(0, len(queries), _BLOCK_QUERIES):

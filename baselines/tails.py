@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from icl.arrays import Floats
+from icl.arrays import Array, Floats
 from icl.baselines.classical import PyodMethod
 from icl.baselines.distinct import distinct_rows
 from icl.baselines.settings import check_flag
@@ -70,7 +70,7 @@ class TailMethod(PyodMethod):
         return scores[inverse]
 
 
-def _skewness_sign(values: Floats, counts: Floats) -> float:
+def _skewness_sign(values: Floats, counts: Array) -> float:
     if len(values) == 1:
         return 0.0
     values = np.ldexp(values, -np.frexp(np.abs(values).max())[1])  # Exact, and no cube can overflow.

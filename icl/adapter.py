@@ -71,8 +71,8 @@ class Adapted(Detector):
         last = _last_step(self.model_)
         if isinstance(last, LocalOutlierFactor):
             return _with_pyod_sign(last, last.negative_outlier_factor_ - last.offset_)
-        own = getattr(last, "decision_scores_", None)
-        return own if np.shape(own) == (len(X),) else self._score(X)  # type: ignore[return-value]
+        own = np.asarray(getattr(last, "decision_scores_", []))
+        return own if own.shape == (len(X),) else self._score(X)
 
 
 def as_detector(estimator: Any, random_state: int | None = None) -> Detector:

@@ -44,6 +44,7 @@ def test_defaults_give_pyods_scores(name):
     ours, theirs = icl.make_detector(name).fit(TRAIN), PYOD_DEFAULTS[name]().fit(TRAIN)
     assert_equal_but_for_a_constant(ours.decision_function(TEST), theirs.decision_function(TEST))
     assert_equal_but_for_a_constant(ours.decision_scores_, theirs.decision_scores_)
+    assert name == "iforest" or ours.decision_scores_[0] == pytest.approx(theirs.decision_scores_[0])
 
 
 @pytest.mark.parametrize(
