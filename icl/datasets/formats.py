@@ -46,7 +46,7 @@ def read_arrays(path: str | PathLike[str]) -> dict[str, Array]:
 
 def _read_npz(path: Path) -> dict[str, Array]:
     arrays = {}
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+    with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
         for name in archive.files:
             try:
                 value = archive[name]

@@ -72,7 +72,7 @@ def goix(trial: Trial, always_subsampled: list[str], **options: Any) -> Measured
         units = np.exp([-draw.log_volume, draw.log_volume])
         sets = level_sets(*scores)
         official.append(units * official_areas(*scores, design.subsampled))
-        exact.append(units * sets.areas() if sets.hits else [np.nan] * 2)
+        exact.append(units * sets.areas() if sets.hits else np.full(2, np.nan))
         hits.append(sets.hits)
     em, mv = np.mean(official, axis=0)
     precision, recall, _ = precision_recall_curve(split.y_test, trial.scores)

@@ -105,7 +105,8 @@ class Design:
             # Sorted, because the order of the columns matters to ICL.
             columns = np.sort(generator.choice(columns, self.sampling.subset_size, replace=False))
         low, widths = self.low[columns], self.widths[columns]
-        unit, weights = generator.random((count, len(columns))), None
+        unit: Floats = generator.random((count, len(columns)))
+        weights = None
         if self.sampling.sampler == "focused":
             unit, weights = _focus(unit, (self.X[:, columns] - low) / widths)
         points, log_volume = low + unit * widths, float(np.log(widths).sum())
