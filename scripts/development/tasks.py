@@ -15,10 +15,13 @@ from scripts.development import synthetic
 
 #: The catalogue's sets that share no rows with the paper's, nor with those reserved for a later evaluation.
 CATALOGUE = [
-    *(
-        f"adbench_{name}"
-        for name in ["donors", "fault", "hepatitis", "internetads", "spambase", "stamps", "wilt"]
-    ),
+    "adbench_donors",
+    "adbench_fault",
+    "adbench_hepatitis",
+    "adbench_internetads",
+    "adbench_spambase",
+    "adbench_stamps",
+    "adbench_wilt",
     "goix_adult",
 ]
 GROUPS = ("Real", "Swapped", "Synthetic")

@@ -1,0 +1,97 @@
+"""The development study, the timing script, and the experiment's tables."""
+
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize
+
+import icl
+from icl.evaluation.metrics import evaluate
+from icl.harness.experiment import load_experiment
+from icl.harness.record import Record
+from icl.report import Claim, Table
+from icl.report.plus import against_controls
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Imports a module of scripts/, which is not installed, as `python -m` does from the root."""
+    monkeypatch.syspath_prepend(ROOT)
+    return lambda name: import_module(f"scripts.{name}")
+
+
+def test_the_contrastive_gradient_matches_finite_differences(script):
+    loss_and_gradient = script("development.contrastive").loss_and_gradient
+    rng = np.random.default_rng(0)
+    offsets, weights = rng.normal(size=(5, 4, 3)), rng.normal(size=(3, 3))
+    slopes = optimize.approx_fprime(weights.ravel(), lambda w: loss_and_gradient(offsets, w.reshape(3, 3))[0])
+    assert loss_and_gradient(offsets, weights)[1].ravel() == pytest.approx(slopes, abs=1e-5)
+
+
+@pytest.mark.parametrize("near_donors", [False, True])
+def test_the_contrastive_metric_stretches_the_direction_that_breaks_a_relation(near_donors, script):
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(200, 4))
+    Z[:, 1] = Z[:, 0] + 0.05 * Z[:, 1]
+    weights = script("development.contrastive").learn_map(Z, np.eye(4), near_donors, rng)
+    assert np.linalg.norm([1, -1, 0, 0] @ weights) > 1.5 * np.linalg.norm([1, 1, 0, 0] @ weights)
+
+
+def test_clean_tasks_train_on_normal_rows_and_contaminated_ones_keep_to_their_cap(script):
+    planned = list(script("development.tasks").tasks({}, ["Synthetic"], splits=2))
+    assert len(planned) == 2 * 2 * 24
+    counts = {(task.contaminated, task.seed, task.split.y_train.sum()) for task in planned}
+    assert counts == {(False, 100, 0), (False, 101, 0), (True, 100, 48), (True, 101, 16)}
+
+
+def test_the_study_reports_what_the_shipped_detector_scores(tmp_path, script):
+    tasks = script("development.tasks")
+    X, y = script("development.synthetic").generate("relation", "plain", seed=0, n=120)
+    np.savez(tmp_path / "toy.npz", X=X, y=y)
+    script("develop_plus").main(
+        [str(tmp_path), "--out", str(tmp_path), "--splits=1", "--groups=Real", "--catalogue"]
+    )
+    found = pd.read_csv(tmp_path / "icl_plus_development.csv").query("variant == 'icl_plus'")
+    clean = next(tasks.tasks(tasks.real_sets(tmp_path, []), ["Real"], 1))
+    detector = icl.make_detector("icl_plus", clean.seed, device="cpu").fit(clean.split.X_train)
+    auc = evaluate(clean.split.y_test, detector.decision_function(clean.split.X_test))["auc"]
+    assert found["auc"].iloc[0] == pytest.approx(auc, abs=0.01)
+    assert f"| icl_plus | {auc:.1f} |" in (tmp_path / "icl_plus_development.md").read_text()
+
+
+def test_the_study_names_a_folder_without_sets(tmp_path, script):
+    with pytest.raises(SystemExit, match="holds no .npz files"):
+        script("develop_plus").main([str(tmp_path)])
+
+
+def test_the_timing_script_reports_both_settings(capsys, script):
+    script("benchmark_plus").main(["--rows", "50", "--columns", "3", "--device", "cpu"])
+    printed = capsys.readouterr().out
+    assert "| 50 | 3 | False | cpu |" in printed and "| 50 | 3 | True | cpu |" in printed
+
+
+def test_the_experiment_keeps_its_protocols_apart():
+    experiment = load_experiment("icl_plus")
+    assert {claim.verdict for claim in against_controls(experiment, []) if isinstance(claim, Claim)} == {
+        "undecided"
+    }
+
+    def record(run):
+        value = 70 + run.seed + (run.method == "icl_plus") * (-5 if run.protocol else 5)
+        facts = {"data": {}, "diagnostics": {}, "details": {}, "provenance": {}}
+        return Record(run, "finished", {"f1": value, "auc": value}, 1.0, 1.0, "cpu", **facts)
+
+    outputs = against_controls(experiment, [record(run) for run in experiment.runs() if run.seed < 3])
+    means = {
+        table.name: [cell.mean for cell in table.footer[0][1:]]
+        for table in outputs
+        if isinstance(table, Table)
+    }
+    assert means["icl_plus_f1"] == [76, 71, 71] and means["icl_plus_unsupervised_auc"] == [66, 71, 71]
+    verdicts = [claim.verdict for claim in outputs if isinstance(claim, Claim)]
+    assert verdicts == ["holds", "holds", "does not hold", "does not hold"]
