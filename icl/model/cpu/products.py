@@ -37,7 +37,7 @@ _HIGH_HALF = -(1 << 16)
 def tile_shape() -> tuple[int, int]:
     """The rows and vectors of the result that fit in registers, beside one row of operands."""
     if target().registers == 16:
-        return 6, 2
+        return 4, 3
     return (5, 5) if target().is_x86 else (5, 4)
 
 
