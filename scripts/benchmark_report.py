@@ -42,7 +42,7 @@ def made_up_records(count: int) -> Iterator[Record]:
             score_seconds=rng.uniform(0, 1),
             device="cpu",
             data={**(shape._asdict() if shape else {}), "copied_share": 0.1, "checksum": "0" * 64},
-            diagnostics={},
+            diagnostics={"k": 2, "repeats": 1} if method == "icl" else {},
             details={},
             provenance={"commit": "0" * 40, "machine": "made up", "finished_at": "2000-01-01T00:00:00"},
             definition={"target": method, "settings": settings, "revision": 1},
