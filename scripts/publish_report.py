@@ -25,13 +25,14 @@ def main(argv: list[str] | None = None) -> None:
     report = published_report(current_records(read_ledger(arguments.ledger)))
     files = published_files(report)
     readme = with_results(arguments.readme.read_text("utf-8"), report)
-    size = arguments.ledger.stat().st_size + sum(map(len, files.values()))
+    stale = _generated_earlier(folder) - files.keys()
+    kept = [path for path in folder.iterdir() if path.name not in {*files, *stale}]
+    size = sum(path.stat().st_size for path in kept) + sum(map(len, files.values()))
     if size > MOST_BYTES:
         raise IclError(
             f"{folder} would take {size:,} bytes, above {MOST_BYTES:,}. Draw fewer or smaller figures."
         )
 
-    stale = _generated_earlier(folder) - files.keys()
     write_files(files, folder)
     write_atomically(arguments.readme, readme)
     for name in stale:

@@ -78,7 +78,7 @@ def _index(report: Report) -> str:
     lines = [
         "# The published reproduction",
         "",
-        "`python -m scripts.publish_report` generates every file here from `ledger.jsonl.gz`. Start with the "
+        "`python -m scripts.publish_report` generates the files below from `ledger.jsonl.gz`. Start with the "
         f"[verdict](verdict.md). [{PAGE}]({PAGE}) has everything on one page, once downloaded, and "
         "[runs.csv](runs.csv) lists the runs. Each table also comes as CSV. For LaTeX, PDF and SVG, run "
         f"`icl report --results {_FOLDER} --out DIR`.",
