@@ -10,6 +10,7 @@ from icl.tabular.dates import DAY
 
 #: Beyond this a value is as odd as it can be, and squaring it must not overflow.
 _FARTHEST = 1e6
+_LARGEST = 1e75
 #: New rows are usually newer than all training rows. Only beyond this distance is a date itself odd.
 DATE_HORIZON = 2 * 365.25 * DAY
 MAX_INDICATORS = 10
@@ -18,24 +19,28 @@ _MAX_DIRECTIONS = 3
 
 @dataclass(frozen=True)
 class NumberFeature:
-    """The standardised value; on a logarithmic scale above `knee` if the column is skewed, as prices are."""
+    """The standardised value. A skewed column, as prices are, is logarithmic between `knee` and `top`.
+
+    The logarithm makes products linear and a long tail ordinary. Past `top` it would hide real excess.
+    """
 
     knee: float
+    top: float
     centre: float
     scale: float
 
     @classmethod
     def fit(cls, known: Floats) -> Self:
-        knee = _find_knee(known)
-        bent = _bend(known, knee)
+        knee, top = _logarithmic_range(known)
+        bent = _bend(known, knee, top)
         trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99], method="nearest"))
         centre = float(np.median(bent))
         spreads = [float(part.std()) for part in (trimmed, bent) if np.ptp(part) > 0]
-        return cls(knee, centre, next(filter(None, [*spreads, abs(centre) / 10]), 1.0))
+        return cls(knee, top, centre, next(filter(None, [*spreads, abs(centre) / 10]), 1.0))
 
     def transform(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            standardised = (_bend(values, self.knee) - self.centre) / self.scale
+            standardised = (_bend(values, self.knee, self.top) - self.centre) / self.scale
         return np.clip(standardised, -_FARTHEST, _FARTHEST)[:, None]
 
 
@@ -53,8 +58,7 @@ class DateFeature:
 
     @classmethod
     def fit(cls, known: Floats, horizon: float) -> Self:
-        line = NumberFeature.fit(known - known.min())
-        spread = np.std(np.clip(known, *np.quantile(known, [0.01, 0.99], method="nearest"))) or line.scale
+        spread = np.std(np.clip(known, *np.quantile(known, [0.01, 0.99], method="nearest"))) or known.std()
         angle = 2 * np.pi * known / DAY
         many = len(known) >= 50
         return cls(
@@ -137,19 +141,27 @@ class LevelFeature:
 Feature = NumberFeature | DateFeature | LevelFeature
 
 
-def _bend(values: Floats, knee: float) -> Floats:
-    values = np.clip(values, -1e150, 1e150)
-    return np.arcsinh(values / knee) if knee else values
+def _bend(values: Floats, knee: float, top: float) -> Floats:
+    values = np.clip(values, -_LARGEST, _LARGEST)
+    if not knee:
+        return values
+    inside = np.clip(values, -knee, top)
+    excess = values - inside
+    return np.arcsinh(inside / knee) + excess / np.where(excess > 0, top, knee)
 
 
-def _find_knee(known: Floats) -> float:
-    """Where the logarithm should take over; 0 unless it makes a long upper tail nearly symmetric."""
-    low, middle, high = marks = np.quantile(_bend(known, 0), [0.05, 0.5, 0.95])
+def _logarithmic_range(known: Floats) -> tuple[float, float]:
+    """Zeros, unless a logarithm makes a long upper tail nearly symmetric."""
+    marks = np.quantile(np.clip(known, -_LARGEST, _LARGEST), [0.05, 0.5, 0.9, 0.95])
+    low, middle, _, high = marks
     if low < 0 or middle == low or high - middle < 2 * (middle - low):
-        return 0.0
-    knee = max(float(np.quantile(known[known > 0], 0.02)), 1e-150)
-    low, middle, high = _bend(marks, knee)
-    return knee if high - middle < 2.5 * (middle - low) else 0.0
+        return 0.0, 0.0
+    knee = max(float(np.quantile(known[known > 0], 0.02)), 1 / _LARGEST)
+    low, middle, upper, high = np.arcsinh(marks / knee)
+    if not 0.65 < (high - middle) / max(middle - low, 1e-12) < 4:
+        return 0.0, 0.0
+    # The 99th percentile of a log-normal column, judged from quantiles that anomalies do not reach.
+    return knee, knee * float(np.sinh(min(middle + 1.8 * (upper - middle), 200)))
 
 
 def _is_weekend(moments: Floats) -> Floats:

@@ -46,7 +46,8 @@ function numberAxis(values, { knee = 0, date = false, name = "" }) {
   if (low === high) [low, high] = [low - (Math.abs(low) || 1), high + (Math.abs(high) || 1)];
   const bend = knee ? (value) => Math.asinh(value / knee) : (value) => value;
   const place = (value) => 0.04 + (0.92 * (bend(value) - bend(low))) / (bend(high) - bend(low));
-  let ticks = knee ? powerTicks(Math.max(low, knee), high) : roundTicks(low, high);
+  let ticks = knee ? powerTicks(Math.max(low, knee / 2), high) : roundTicks(low, high);
+  if (knee && low < 0) ticks = [0, ...ticks];
   if (date) ticks = [low + 0.1 * (high - low), high - 0.1 * (high - low)];
   const label = (tick) => (date ? formatDate(tick, high - low) : formatNumber(tick));
   const title = knee ? `${name} (log scale)` : name;
@@ -89,8 +90,8 @@ function chart(parent, width, height, xAxis, yAxis) {
 }
 
 function drawScores() {
-  const { edges, normal, flagged, threshold, log } = data.histogram;
-  const xAxis = numberAxis([...edges, threshold], { name: "anomaly score", knee: log ? edges[0] / 100 : 0 });
+  const { edges, normal, flagged, threshold, knee } = data.histogram;
+  const xAxis = numberAxis([...edges, threshold], { name: "anomaly score", knee });
   const tallest = Math.max(...normal.map((count, i) => count + flagged[i]));
   const height = (count) => (0.92 * Math.log1p(count)) / Math.log1p(tallest);
   const ticks = powerTicks(1, tallest + 1).filter(Number.isInteger).map((count) => [height(count), formatNumber(count)]);
@@ -179,4 +180,5 @@ for (const line of body.rows) {
   line.addEventListener("keydown", (event) => event.key === "Enter" && showRow(line));
 }
 drawScores();
-showRow(body.rows[0]);
+// report.html#3 opens at rank 3.
+showRow(body.rows[Number(location.hash.slice(1)) - 1] ?? body.rows[0]);

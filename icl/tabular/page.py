@@ -71,16 +71,15 @@ def write_page(scored: Scored, path: Path) -> None:
 def _histogram(scored: Scored) -> dict[str, Any]:
     """Counts of unflagged and flagged rows; on a logarithmic axis if a few scores dwarf the rest."""
     scores = scored.scores
-    low, middle, high = np.quantile(scores, [0, 0.5, 1])
-    floor = max(low, middle / 10)
-    is_log = bool(low >= 0 and middle > 0 and high > 8 * middle)
-    placed = np.log10(np.maximum(scores, floor)) if is_log else scores
-    edges = np.linspace(placed.min(), placed.max() if high > low else placed.max() + 1, _BINS + 1)
+    usual = float(np.quantile(np.abs(scores), 0.9))
+    knee = usual / 2 if scores.max() > 8 * usual else 0.0
+    placed = np.arcsinh(scores / knee) if knee else scores
+    edges = np.linspace(placed.min(), max(placed.max(), placed.min() + 1e-6), _BINS + 1)
     counts = [np.histogram(placed[scored.flagged == flag], edges)[0].tolist() for flag in (False, True)]
     by_threshold = np.array_equal(scored.flagged, scores > scored.model.threshold)
     return {
-        "log": is_log,
-        "edges": (10**edges if is_log else edges).tolist(),
+        "knee": knee,
+        "edges": (knee * np.sinh(edges) if knee else edges).tolist(),
         "normal": counts[0],
         "flagged": counts[1],
         "threshold": scored.model.threshold if by_threshold else float(scores[scored.flagged].min()),

@@ -91,6 +91,7 @@ def _remark(model: TableModel, k: int, value: Floats, expected: Floats, is_novel
     if math.isnan(value):
         return f"expected about {expected:.3g} days after {other}"
     side = "before" if value < 0 else "after"
-    return f"{abs(value):.4g} days {side} {other}, expected about {expected:.3g}" + " after" * (
-        side == "before"
+    return (
+        f"{abs(value):.4g} day{'s' * int(abs(value) != 1)} {side} {other}, expected about {expected:.3g}"
+        + " after" * (side == "before")
     )

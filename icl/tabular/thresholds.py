@@ -9,6 +9,8 @@ from icl.errors import InputError
 
 DEFAULT_FALSE_ALARMS = 0.01
 _MAX_HELD_OUT = 20_000
+_FENCE = 4
+_GAP = 2
 
 
 def held_out_count(rows: int, false_alarms: float) -> int:
@@ -34,6 +36,18 @@ def calibrated_threshold(held_out_scores: Floats, false_alarms: float) -> tuple[
 
 
 def outlying_threshold(scores: Floats) -> tuple[float, str]:
-    """A score far beyond the bulk of `scores`, some of which may be anomalies; and the rule in words."""
-    median, upper = np.quantile(scores, [0.5, 0.9])
-    return float(median + 6 * (upper - median)), "far out"
+    """A score far beyond the bulk of `scores`, of which a tenth may be anomalies; and the rule in words.
+
+    Under an exponential tail, 0.08 % of scores pass the fence. It comes nearer only for a wide gap.
+    """
+    median = float(np.median(scores))
+    rises = np.sort(scores - median)
+    # Where nine rows in ten tie, up to rounding, the next tenth has to show what is usual.
+    rounding = 1e-9 * max(abs(median), 1)
+    percentile = 90 if np.quantile(rises, 0.9, method="lower") > rounding else 99
+    span = max(float(np.quantile(rises, percentile / 100, method="lower")), rounding)
+    tail = rises[rises >= span]
+    before_gaps = tail[:-1][tail[1:] > _GAP * tail[:-1]]
+    if len(before_gaps) and _GAP * before_gaps[0] < _FENCE * span:
+        return median + _GAP * float(before_gaps[0]), "which lies in a wide gap between the scores"
+    return median + _FENCE * span, f"{_FENCE} times as far from the median as the {percentile}th percentile"

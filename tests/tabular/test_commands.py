@@ -1,0 +1,139 @@
+"""`icl score` and `icl fit`, and the files that they write."""
+
+import csv
+import io
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from icl.tabular import limits, writing
+from icl.tabular.sample import sample_orders
+
+RESULTS = ["anomaly_score", "anomaly_rank", "is_anomaly", "reasons"]
+TEXTS = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x", "-5", "#N/A", " padded ", 'a "b",\nc', "Zoë", "NA"]
+ROWS = [["code", "=note", "price", "n"]] + [
+    [f"00{i % 3}", t, f"{i}.50", str(i * i)] for i, t in enumerate(TEXTS)
+]
+
+
+def cells(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+@pytest.fixture
+def awkward(write, monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_CELLS", 12)
+    text = io.StringIO()
+    csv.writer(text).writerows(ROWS)
+    return write(text.getvalue())
+
+
+def test_the_documented_commands_work(command):
+    page = (Path(__file__).parents[2] / "docs/score-your-table.md").read_text("utf-8")
+    lines = re.findall(r"^(?:\$ )?icl (.*?)(?: +#.*)?$", page, re.MULTILINE)
+    assert len(lines) >= 5
+    printed = [command(*shlex.split(line)) for line in lines]
+    shown = re.search(r"^orders.csv: .*?\n\n", page, re.MULTILINE | re.DOTALL)[0]
+    assert printed[1].startswith(shown)
+    assert re.search(r"1 +137 +A-10137 .* yes +unit_price = 23551.0 \(expected about", printed[1])
+    namespace = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], namespace)
+    assert list(namespace["scored"].columns[-4:]) == RESULTS
+
+
+def test_csv_keeps_every_cell_but_disarms_formulas(command, awkward):
+    command("score", awkward, "--out", "raw.csv", "--raw-cells")
+    assert [row[:-4] for row in cells("raw.csv")] == ROWS
+    assert cells("raw.csv")[0][-4:] == RESULTS
+    assert "apostrophe: 5" in command("score", awkward, "--out", "safe.csv")
+    assert [row[1] for row in cells("safe.csv")] == ["'=note", *("'" + t for t in TEXTS[:4]), *TEXTS[4:]]
+
+
+def test_excel_holds_text_as_text_and_numbers_as_numbers(command, awkward):
+    command("score", awkward, "--out", "out.xlsx")
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert {cell.data_type for cell in sheet["A"] + sheet["B"]} == {"s"}
+    expected = [(code, text, float(price), int(n)) for code, text, price, n in ROWS[1:]]
+    assert [row[:4] for row in sheet.iter_rows(min_row=2, values_only=True)] == expected
+
+
+def test_parquet_keeps_or_gains_types(command, awkward):
+    command("score", awkward, "--out", "out.parquet")
+    frame = pd.read_parquet("out.parquet")
+    assert (frame["=note"].tolist(), frame.code[0], frame.price[1], frame.n[3]) == (TEXTS, "000", 1.5, 9)
+    typed = sample_orders(30, faults=False).astype({"quantity": "int8"})
+    typed.to_parquet("typed.parquet")
+    command("score", "typed.parquet", "--out", "out.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("out.parquet").iloc[:, :-4], pd.read_parquet("typed.parquet")
+    )
+
+
+def test_scoring_a_scored_file_ignores_the_old_results(command, orders):
+    command("score", orders, "--out", "once.tsv.gz")
+    assert "reasons is now reasons_input" in command("score", "once.tsv.gz", "--out", "twice.csv")
+    twice = pd.read_csv("twice.csv")
+    assert twice.anomaly_score.tolist() == twice.anomaly_score_input.tolist()
+
+
+def test_an_input_is_never_overwritten(command, orders, tmp_path):
+    before = orders.read_bytes()
+    (tmp_path / "link.csv").symlink_to(orders)
+    for arguments in (
+        ["score", orders, "--out", "./orders.csv"],
+        ["score", orders, "--out", "link.csv"],
+        ["score", "other.csv", "--train", orders, "--out", orders],
+        ["fit", orders, "--out", orders],
+    ):
+        assert "never overwritten" in command(*arguments, fails=True)
+    assert "would replace it" in command("score", "--make-sample", orders, fails=True)
+    assert orders.read_bytes() == before
+
+
+def test_a_failed_write_leaves_the_old_file(command, orders, write, monkeypatch):
+    def disk_full(stream, *arguments):
+        stream.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    old = write("old", "out.csv")
+    monkeypatch.setattr(writing, "_write_delimited", disk_full)
+    assert "No space left" in command("score", orders, "--out", old, fails=True)
+    assert old.read_text() == "old"
+    assert sorted(path.name for path in old.parent.iterdir()) == ["orders.csv", "out.csv"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--out", "x.txt"], "End it in .csv"),
+        (["--out", "orders.csv/x.csv"], "not a writable folder"),
+        (["--report", "x.csv"], "End it in .html"),
+        (["--model", "orders.csv"], "not a saved model"),
+        (["--label", "nope"], "no column 'nope'"),
+        (["--label", "product"], "--anomaly"),
+        (["--method", "knn", "--set", "n_neighbours=3"], "Did you mean 'n_neighbors'"),
+    ],
+)
+def test_a_wrong_flag_is_explained(command, orders, flags, message):
+    assert message in command("score", orders, *flags, fails=True)
+
+
+def test_a_new_process_gives_the_same_scores_from_a_pipe(command, orders, write):
+    new = write(sample_orders(30, seed=1, faults=False).to_csv(index=False, sep=";", decimal=","), "new.csv")
+    command("score", new, "--train", orders, "--seed", 3, "--out", "direct.csv")
+    assert "contains training rows" in command("fit", orders, "--seed", 3, "--out", "model.icl")
+    arguments = [sys.executable, "-m", "icl", "score", "-", "--model", "model.icl", "--out", "-"]
+    finished = subprocess.run(arguments, input=new.read_bytes(), capture_output=True, check=True)
+    assert finished.stdout == Path("direct.csv").read_bytes()
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, icl.cli.score, icl.cli.fit; print({'numpy', 'pyarrow', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
