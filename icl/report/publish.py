@@ -9,7 +9,7 @@ from icl.report.comparison import EXTRA_METHOD, Comparison
 from icl.report.everything import PAGE, Report
 from icl.report.formats import escape_markdown, markdown_grid
 from icl.report.general import comparisons
-from icl.report.labels import counted
+from icl.report.labels import counted, listed
 from icl.report.outputs import Cell, Figure, Table
 from icl.report.results import Results
 from icl.report.run_summary import run_summary
@@ -58,7 +58,7 @@ def _headline(report: Report) -> str:
     f1, auc = (
         Comparison.as_in_paper(results, _HEADLINE_METHODS, metric).started() for metric in ("f1", "auc")
     )
-    block = f1.largest_block([contender for contender in f1.contenders if contender.method == "icl"])
+    block = _on_icls_datasets(f1) or f1.largest_block()
     auc = Comparison(block.contenders, block.datasets, "auc")
     rows: list[list[Cell]] = []
     for column in (-block.means.mean(axis=0)).argsort(kind="stable") if block.datasets else []:
@@ -67,11 +67,20 @@ def _headline(report: Report) -> str:
         splits = block.among([block.contenders[column]]).split_counts.rpartition(" ")[0]
         rows.append([block.labels[column], *numbers, splits])
     table = Table("", "", ["Method", "F1", "Paper's F1", "AUC", "Paper's AUC", "Splits"], rows)
+    left_out = [label for label in f1.labels if label not in block.labels]
+    gaps = f"Left out for their gaps: {escape_markdown(listed(left_out))}. " * bool(left_out)
     return (
         f"{markdown_grid(table)}\nMeans over the same {counted(len(block.datasets), 'dataset')}, from "
-        f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them. "
+        f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them. {gaps}"
         f"[The verdict]({_FOLDER}/verdict.md) covers {tally(report.verdicts().entries)}.\n"
     )
+
+
+def _on_icls_datasets(comparison: Comparison) -> Comparison | None:
+    """The methods that have every dataset that ICL has, unless that leaves out most of them."""
+    icl = comparison.among(c for c in comparison.contenders if c.method == "icl").complete()
+    covering = [c for c in comparison.contenders if set(icl.datasets) <= set(c.datasets())]
+    return icl.among(covering) if icl.datasets and 2 * len(covering) > len(comparison.contenders) else None
 
 
 def _index(report: Report) -> str:

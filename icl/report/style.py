@@ -70,5 +70,15 @@ def render(figure: Figure, formats: Iterable[str] = FIGURE_FORMATS) -> dict[str,
         for suffix in formats:
             buffer = io.BytesIO()
             canvas.savefig(buffer, format=suffix, metadata=_WITHOUT_DATE[suffix])
-            files[suffix] = buffer.getvalue()
+            files[suffix] = _with_palette(buffer) if suffix == "png" else buffer.getvalue()
     return files
+
+
+def _with_palette(png: io.BytesIO) -> bytes:
+    """Line drawings look the same in 256 colours, at a third of the size."""
+    from PIL import Image
+
+    image, smaller = Image.open(png), io.BytesIO()
+    reduced = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    reduced.save(smaller, "png", dpi=image.info["dpi"])
+    return smaller.getvalue()

@@ -12,6 +12,7 @@ from matplotlib.image import imread
 from icl.harness.ledger import write_ledger
 from icl.harness.store import load_records
 from icl.report import Figure
+from icl.report.everything import Report
 from icl.report.publish import END, START, published_files, published_report, with_results
 from icl.report.style import render
 
@@ -68,3 +69,10 @@ def test_publishing_rewrites_only_its_own_files_and_its_part_of_the_readme(runs,
     names = {path.name for path in ledger.parent.iterdir()}
     assert {"notes.md", "table3.md", "verdict.md", "report.html", "runs.csv"} <= names
     assert not {"gone.md", "gone.csv", "table3.tex"} & names
+
+
+def test_the_readmes_means_cover_all_of_icls_datasets_and_name_what_cannot(papers_cells):
+    text = with_results(f"{START}{END}", Report(papers_cells))
+    assert "| ICL | 69.7 | 69.7 | 84.8 | 89.7 | 3 |" in text
+    assert "same 30 datasets" in text
+    assert "Left out for their gaps: DROCC (Thyroid), " in text
