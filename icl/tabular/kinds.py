@@ -129,7 +129,7 @@ def _is_counter(numbers: Floats, words: str, table_rows: int, is_first: bool) ->
     if len(numbers) < 20:
         return len(numbers) > 3 and is_first and bool((steps == 1).all())
     is_dense = np.ptp(numbers) < 1.1 * table_rows
-    is_serial = is_first and (steps > 0).all()
+    is_serial = is_first and (steps > 0).all() and np.median(steps) <= 10 * table_rows / len(numbers)
     is_long = numbers.min() >= 1e13 and numbers.max() < 10 * numbers.min()
     return bool(is_dense or is_serial or is_long)
 

@@ -17,7 +17,7 @@ from icl.tabular.table import Table
 _HEAD_ROWS = 100
 _FOOTER_ROWS = 10
 _TOTAL = re.compile(r"(grand |sub)?totals?( .*)?:?|sum:?|summe:?|gesamt\w*:?")
-_UNIT = re.compile(r"[(\[].*[)\]]|[$€£¥%]")
+_UNIT = re.compile(r"[(\[].*[)\]]|[$€£¥%]|°\w?|[kmc]?[gml]|m?s|min|h|pcs|days|units?|USD|EUR|GBP|\w+/\w+")
 
 
 class Row(NamedTuple):
@@ -35,13 +35,16 @@ class _Seen:
     texts: list[str]
     values: set[int]
     words: set[int]
+    #: Whether it reads like "Sales, first quarter" or "Exported by:,Ann".
+    is_prose: bool
 
     @classmethod
     def of(cls, row: Row) -> "_Seen":
         texts = [cell_text(cell).strip() for cell in row.cells]
         values = {j for j, text in enumerate(texts) if looks_like_value(text)}
         words = {j for j, text in enumerate(texts) if j not in values and not is_blank(text)}
-        return cls(row.line, texts, values, words)
+        is_prose = texts[0].endswith(":") or any(str(cell).startswith(" ") for cell in row.cells[1:])
+        return cls(row.line, texts, values, words, is_prose)
 
     @property
     def fill(self) -> int:
@@ -107,6 +110,9 @@ def _find_header(rows: list[_Seen]) -> tuple[int | None, int]:
     def after_gap(i: int) -> bool:
         return i > 0 and rows[i].line > rows[i - 1].line + 1
 
+    def is_title(row: _Seen) -> bool:
+        return row.is_prose and not any(other.is_prose for other in body)
+
     # A row of words further down is a stray, unless all above it is narrower or set off by an empty row.
     candidates = [
         i
@@ -114,13 +120,16 @@ def _find_header(rows: list[_Seen]) -> tuple[int | None, int]:
         if names_columns(row)
         and 2 * row.fill >= usual_fill
         and (
-            all(names_columns(above) or above.fill < row.fill for above in rows[:i])
+            all(names_columns(above) or is_title(above) or above.fill < row.fill for above in rows[:i])
             or (after_gap(i) and not any(names_columns(r) and r.fill >= row.fill for r in rows[:i]))
         )
     ]
     if candidates:
-        at = max(candidates, key=lambda i: (len(set(rows[i].texts) - {""}), after_gap(i), -i))
-        return at, at + 1 + (at + 2 < len(rows) and _holds_units(rows[at + 1], typed))
+        at = max(
+            candidates,
+            key=lambda i: (not is_title(rows[i]), len(set(rows[i].texts) - {""}), after_gap(i), -i),
+        )
+        return at, at + 1 + (at + 2 < len(rows) and _holds_units(rows[at + 1], rows[at + 2 :], typed))
 
     at = next(i for i, row in enumerate(rows) if row.fill > usual_fill / 2)
     if not typed:
@@ -133,16 +142,21 @@ def _find_header(rows: list[_Seen]) -> tuple[int | None, int]:
     elif typed:
         is_header = _numbers_are_names(first, rest[0], typed)
     else:
-        recurring = sum(any(row.texts[j : j + 1] == [first.texts[j]] for row in rest) for j in first.words)
-        is_header = 2 * recurring < len(first.words)
+        is_header = 2 * _recurring(first, rest, first.words) < len(first.words)
     return (at, at + 1) if is_header else (None, at)
 
 
-def _holds_units(row: _Seen, typed: set[int]) -> bool:
-    """kg, EUR, (%) under the names. One bare word is more likely a stray in a row of data."""
+def _holds_units(row: _Seen, below: list[_Seen], typed: set[int]) -> bool:
+    """kg, EUR, (%) under the names, as opposed to a row of data with strays in it."""
     words = [row.texts[j] for j in row.words & typed]
-    bare = len(words) > 1 or not row.words - typed and len(row.texts) > 1
-    return bool(words) and not row.values and (bare or bool(_UNIT.fullmatch(words[0])))
+    if not words or row.values or _recurring(row, below, row.words - typed):
+        return False
+    return any(map(_UNIT.fullmatch, words)) or (len(set(words)) > 1 and max(map(len, words)) <= 10)
+
+
+def _recurring(row: _Seen, below: list[_Seen], columns: set[int]) -> int:
+    """In how many of these columns the row's text comes again."""
+    return sum(any(other.texts[j : j + 1] == [row.texts[j]] for other in below) for j in columns)
 
 
 def _numbers_are_names(first: _Seen, second: _Seen, typed: set[int]) -> bool:
@@ -163,7 +177,11 @@ def _numbers_are_names(first: _Seen, second: _Seen, typed: set[int]) -> bool:
     if len(steps(names)) != 1 or steps(names) in ({0}, steps(numbers(second))):
         return False
     are_years = all(name in range(1900, 2100) for name in names)
-    return are_years or (rises and (len(names) > 3 or (names[:2] == [0, 1] and len(names) == first.fill > 2)))
+    # 1, 2, 3, 4 above a row of such numbers is data.
+    stands_out = all(name % 1 == 0 for name in names) and not set(numbers(second)) <= {0, *names}
+    return are_years or (
+        rises and stands_out and (len(names) > 3 or (names[:2] == [0, 1] and len(names) == first.fill > 2))
+    )
 
 
 def _without_repeats(rows: Iterable[Row], header: Row, table: Table) -> Iterator[Row]:
@@ -201,4 +219,7 @@ def _is_footer(rows: list[Row], filled: list[list[str]]) -> bool:
         return " " not in key.removeprefix("grand ") or len(texts) < min(map(len, above))
     usual = sorted(map(len, above))[len(above) // 2]
     is_sentence = len(texts) == 1 and not looks_like_value(texts[0]) and " " in texts[0]
-    return is_sentence and (usual > 2 or len(rows[-1].cells) < len(rows[0].cells))
+    # A name with nothing beside it is still a row, unless it stands apart or has no separators at all.
+    stands_apart = rows[-1].line > rows[-2].line + 1 or ":" in texts[0] or len(key.split()) > 4
+    lacks_separators = len(rows[-1].cells) < len(rows[0].cells)
+    return is_sentence and ((usual > 2 and stands_apart) or lacks_separators)

@@ -26,6 +26,7 @@ _NUMBER = re.compile(
     \)?(?P<sign3>-)?\ ?(?P<unit>{_CURRENCY}|%|(?:°|[^\W\d_])(?:[^\W\d_]|/){{0,7}}[23]?)?\)?""",
     re.VERBOSE,
 )
+_PLAIN = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 _ALWAYS_ALLOWED = re.compile(rf"{_CURRENCY}|%|")
 # Groups of two before the last three are Indian: 12,34,567.
 _DIGITS = {
@@ -61,6 +62,8 @@ class Written(NamedTuple):
 
 def split_number(text: str) -> Written | None:
     """The parts of `text` if it is a number under either decimal mark."""
+    if _PLAIN.fullmatch(text):
+        return Written(text[0] == "-", text.removeprefix("-"), "", "", "")
     text = tidy(text)
     match = _NUMBER.fullmatch(text) if len(text) < 400 else None
     if not match or text.count("(") != text.count(")"):

@@ -104,6 +104,8 @@ CLEAN = "kind,n,x\n" + BODY
     "text",
     [
         "Report\n\n" + CLEAN,
+        "Sales, by day, final\n" + CLEAN,
+        "Sales, by day, by shop, final\n\n" + CLEAN,
         "Report,,\n,,\n" + CLEAN,
         "# made by a script\n# in May\n" + CLEAN,
         "Goods,Measures,\n" + CLEAN,
@@ -134,6 +136,7 @@ def test_the_table_is_found_on_its_page(write, text):
         ("red,big\nblue,small\nred,small\nblue,big\n", ["column_1", "column_2"], 4),
         ("oops,9,2\n1,8,3\n4,2,6\n5,1,1\n", ["column_1", "column_2", "column_3"], 4),
         ("kind,n\na,oops\nb,2\na,3\nb,oops\na,5\nb,8\nb,9\n", ["kind", "n"], 7),
+        ("g,a,b\nx,tbd,open\nx,1,2\ny,3,4\nx,5,6\nAnn Lee,,\n", ["g", "a", "b"], 5),
         ("price\n1,5\n2,25\n3\n", ["price"], 3),
         ("when\n" + "2024-01-31 10:30\n" * 9, ["when"], 9),
         ("1,5;2,5\n3,5;4,5\n", ["column_1", "column_2"], 2),
