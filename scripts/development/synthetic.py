@@ -24,7 +24,8 @@ def generate(
     X = 1.2 * rng.normal(size=(3, d))[sheet] + 0.5 * straight + 0.7 * np.sin(0.7 * curved) + noise
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     if anomalies == "global":
-        X[:m] = rng.uniform(*np.quantile(X, [0.05, 0.95], axis=0), size=(m, d))
+        low, high = np.quantile(X, [0.05, 0.95], axis=0)
+        X[:m] = rng.uniform(low, high, size=(m, d))
     elif anomalies == "clustered":
         X[:m] = X[-1] + rng.choice([-1, 1], size=d) * 3 / np.sqrt(d) + 0.15 * rng.normal(size=(m, d))
     elif anomalies == "relation":
