@@ -104,6 +104,7 @@ def test_tables_9_and_11_read_the_repeats_of_default_runs():
     records = [
         *runs("wine", {"f1": 70}, details={"window_summary": summary}, diagnostics={"repeats": 3}),
         *runs("wine", {"f1": 0}, {"repeats": "faster"}, fit_seconds=0.25),
+        *runs("wine", {"f1": 0}, {"repeats": "faster"}, seeds=[9], device="cuda"),
         *runs("musk", {"f1": 40}, details={"window_summary": single}, diagnostics={"repeats": 1}),
         *runs("musk", {"f1": 45}, {"permute": "all"}, {"window_summary": {"permuted": {"f1": 45}}}),
     ]
@@ -111,8 +112,8 @@ def test_tables_9_and_11_read_the_repeats_of_default_runs():
         {row[0]: row for row in drawn(name, records)[0][0].rows} for name in ("table9", "table11")
     )
     assert [cell.mean for cell in nine["wine"][1:3] + nine["musk"][1:3]] == [50, 55, 40, 45]
-    assert [cell.mean for cell in eleven["wine"][2:]] == pytest.approx([1.5, 0.75, 70, 60])
-    assert [cell.mean for cell in eleven["musk"][2:]] == pytest.approx([1.5, 1.5, 40, 40])
+    assert [cell.mean for cell in eleven["wine"][3:]] == pytest.approx([1.5, 0.75, 70, 60])
+    assert [cell.mean for cell in eleven["musk"][3:]] == pytest.approx([1.5, 1.5, 40, 40])
 
 
 def test_the_assumptions_and_their_correlations():

@@ -89,7 +89,7 @@ def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
             text = f"r = {ours[0].mean:+.2f}, p = {p_text(ours[1])}" if ours else "too few datasets for r"
             ax.set(xlabel="F1", ylabel=label, xlim=(-3, 103), title=f"{text} (the paper: r = {theirs:+.2f})")
             ax.grid()
-            for i in np.argsort(-np.abs(losses))[:4]:
+            for i in _extremes(losses):
                 right = f1[i] < 60
                 ax.annotate(
                     plain_label(list(means)[i]),
@@ -102,8 +102,8 @@ def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
                 )
 
     note = (
-        f"One point is one of {counted(len(means), 'dataset')}, averaged over {splits}; the four farthest "
-        "from zero are named. A loss is the mean over test rows, windows and repeats. The paper does not "
+        f"One point is one of {counted(len(means), 'dataset')}, averaged over {splits}; some of the most "
+        "extreme ones are named. A loss is the mean over test rows, windows and repeats. The paper does not "
         "name its coefficient: r is Pearson's."
     )
     interval = f"The interval is Fisher's, and needs {MIN_DATASETS} datasets."
@@ -225,6 +225,15 @@ def _assumption_claims(study: Study) -> list[Claim]:
             )
         )
     return claims
+
+
+def _extremes(losses: Floats) -> list[int]:
+    """Up to four of the points farthest from zero, at heights where their names do not collide."""
+    chosen: list[int] = []
+    for i in np.argsort(-np.abs(losses))[:4]:
+        if all(abs(losses[i] - losses[other]) > 0.04 * np.ptp(losses) for other in chosen):
+            chosen.append(int(i))
+    return chosen
 
 
 def _correlation(f1: Floats, losses: Floats, splits: str) -> tuple[Estimate, float] | None:

@@ -1,9 +1,11 @@
 """Tables 9 and 11: the order of the features and the number of repeats, mostly from Table 2's runs."""
 
+from statistics import mode
+
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
-from icl.report.labels import listed, method_label
+from icl.report.labels import method_label
 from icl.report.outputs import Cell, Output, Score, Table
 from icl.report.results import mean_row
 from icl.report.studies.evidence import OVER_DATASETS, SMALL_LOSS, Statement, changes, over_datasets
@@ -58,32 +60,16 @@ def table11(experiment: Experiment, records: list[Record]) -> list[Output]:
     study = Study(experiment, records)
     default = study.default()
     faster = study.derived("Faster", study.up_to(_FASTER_REPEATS), paper_column(11, "faster"))
-    rows: list[list[Cell]] = []
-    devices: set[str] = set()
-    for name in study.datasets:
-        runs = study.runs(name)
-        repeats = runs[0].diagnostics.get("repeats") if runs else None
-        is_same = repeats is not None and repeats <= _FASTER_REPEATS
-        timed = runs if is_same else study.runs(name, {"repeats": "faster"})
-        # A ledger may mix machines, and times from two of them cannot be compared or averaged.
-        device = next((record.device for record in (*timed, *runs)), None)
-        devices |= {device} if device else set()
-        times = [
-            _seconds([record for record in found if record.device == device], name, variant)
-            for found, variant in ((runs, "default"), (timed, "faster"))
-        ]
-        rows.append([name, repeats, *times, default.score(name), faster.score(name)])
-    footer = []
-    for label, first, last in (("Mean time", 2, 4), ("Mean F1", 4, 6)):
-        heading, *means = mean_row(label, [[row[0], *row[first:last]] for row in rows])
-        if any(means):
-            footer.append([heading, *[""] * (first - 1), *means, *[""] * (6 - last)])
-    columns = ["Dataset", "Repeats", "Seconds: Default", "Seconds: Faster", "F1: Default", "F1: Faster"]
+    rows = [[*_times(study, name), default.score(name), faster.score(name)] for name in study.datasets]
+    heading, *means = mean_row("Mean", [[row[0], *row[-2:]] for row in rows])
+    footer = [[heading, "", "", "", "", *means]] if any(means) else []
+    columns = ["Dataset", "Repeats", "Device"]
+    columns += [f"{what}: {how}" for what in ("Seconds", "F1") for how in ("Default", "Faster")]
     note = (
         "The faster mode stops at 2 repeats, so its F1 comes from the first two of each default run. Its "
         "time needs a run of its own, as repeats train side by side. Seconds are wall time for fitting and "
-        f"scoring (ours on {listed(sorted(devices)) or 'no device yet'}, the paper's on a Tesla K80). Runs "
-        "that shared their device with others took longer than they would alone."
+        "scoring on the row's device; the paper's are on a Tesla K80. Runs that shared their device with "
+        "others took longer than they would alone."
     )
     minor = Statement(
         "Table 11",
@@ -114,6 +100,19 @@ def _single_repeat(study: Study, order: str) -> Variant:
     return study.derived(order.capitalize(), values, paper_column(9, order))
 
 
-def _seconds(runs: list[Record], dataset: str, variant: str) -> Score:
-    seconds = [record.fit_seconds + record.score_seconds for record in runs]
-    return Score.of(seconds, paper_column(11, variant)(dataset, "seconds"))
+def _times(study: Study, dataset: str) -> list[Cell]:
+    """The dataset, its default repeats, a device, and the seconds of both modes on that device."""
+    default = study.runs(dataset)
+    repeats = default[0].diagnostics.get("repeats") if default else None
+    is_same = repeats is not None and repeats <= _FASTER_REPEATS
+    faster = default if is_same else study.runs(dataset, {"repeats": "faster"})
+    # A ledger may mix devices, whose times can be neither compared nor averaged.
+    device = mode(record.device for record in faster or default) if faster or default else None
+    seconds = [
+        Score.of(
+            (record.fit_seconds + record.score_seconds for record in runs if record.device == device),
+            paper_column(11, variant)(dataset, "seconds"),
+        )
+        for variant, runs in (("default", default), ("faster", faster))
+    ]
+    return [dataset, repeats, device, *seconds]
