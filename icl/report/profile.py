@@ -38,18 +38,17 @@ def profile(
     theirs = theirs[~np.isnan(theirs).any(axis=1)]
     beside_paper = beside_paper and len(theirs) > 0 and has_column.sum() > 1
     columns = max(1, min(5, 130 // (max(map(len, block.labels)) + 8)))
+    lowest = min(ratios_to_best(scores).min() for scores in [block.means, theirs][: 1 + beside_paper])
+    start = min(math.floor(10 * lowest) / 10, 0.9)
 
     def draw(canvas: "Canvas") -> None:
         ours, *paper = canvas.subplots(1, 1 + beside_paper, sharey=True, squeeze=False)[0]
-        lines = plot_profile(ours, block.means, styles)
+        lines = _plot(ours, block.means, styles, start)
         ours.set_title(f"Our runs, {counted(len(block.datasets), 'dataset')}")
         ours.set_ylabel(f"Share of datasets with {METRICS[block.metric]} ≥ θ × best")
         for ax in paper:
-            plot_profile(ax, theirs, [styles[column] for column in np.flatnonzero(has_column)])
+            _plot(ax, theirs, [styles[column] for column in np.flatnonzero(has_column)], start)
             ax.set_title(f"The paper's values, {counted(len(theirs), 'dataset')}")
-            start = min(ax.get_xlim()[0], ours.get_xlim()[0])
-            ax.set_xlim(left=start)
-            ours.set_xlim(left=start)
         labels = [plain_label(label) for label in block.labels]
         canvas.legend(lines, labels, loc="outside lower center", ncols=columns, handlelength=3)
 
@@ -69,10 +68,11 @@ def _style(index: int, emphasised: bool) -> dict[str, Any]:
     return {**line_style(index), "linewidth": 0.8, "markersize": 3.5, "markerfacecolor": "white"}
 
 
-def plot_profile(ax: "Axes", scores: NDArray[np.float64], styles: Sequence[dict[str, Any]]) -> list["Line2D"]:
+def _plot(
+    ax: "Axes", scores: NDArray[np.float64], styles: Sequence[dict[str, Any]], start: float
+) -> list["Line2D"]:
     """One exact staircase for each column of `scores`, of shape (datasets, methods) and without gaps."""
     ratios = ratios_to_best(scores)
-    start = min(np.floor(ratios.min() * 10) / 10, 0.9)
     lines = []
     for column, style in enumerate(styles):
         # Staggered, so that the markers of methods that coincide do not hide each other.
