@@ -115,6 +115,10 @@ class Comparison:
         counts = [score.splits for row in self.scores for score in row if score.splits] or [0]
         return count_range(counts, "split")
 
+    def columns_of(self, method: str) -> list[Contender]:
+        """The contenders of this method that have a run."""
+        return [contender for contender in self.started().contenders if contender.method == method]
+
     def among(self, contenders: Iterable[Contender]) -> "Comparison":
         return replace(self, contenders=list(contenders))
 

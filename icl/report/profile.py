@@ -30,7 +30,8 @@ def profile(
     block = started.largest_block(keep)
     if not block.datasets or len(block.contenders) < 2:
         return []
-    first = list(keep) or [c for method in _EMPHASISED for c in block.contenders if c.method == method]
+    usual = [c for method in _EMPHASISED for c in block.contenders if c.method == method]
+    first = list(dict.fromkeys([*keep, *usual]))
     block = block.among([*first, *(c for c in block.contenders if c not in first)])
     styles = [_style(index, index < len(first)) for index in range(len(block.contenders))]
     has_column = ~np.isnan(block.paper_means).all(axis=0)

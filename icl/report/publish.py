@@ -78,7 +78,7 @@ def _headline(report: Report) -> str:
 
 def _on_icls_datasets(comparison: Comparison) -> Comparison | None:
     """The methods that have every dataset that ICL has, unless that leaves out most of them."""
-    icl = comparison.among(c for c in comparison.contenders if c.method == "icl").complete()
+    icl = comparison.among(comparison.columns_of("icl")).complete()
     covering = [c for c in comparison.contenders if set(icl.datasets) <= set(c.datasets())]
     return icl.among(covering) if icl.datasets and 2 * len(covering) > len(comparison.contenders) else None
 

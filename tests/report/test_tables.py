@@ -118,3 +118,9 @@ def test_a_sparse_method_is_left_out_of_the_ranking_by_name(runs):
     assert [(row[0], row[3]) for row in table.rows] == [("b", "1.00"), ("a", "2.00")]
     assert "Left out for their gaps: sparse" in table.notes[0]
     assert "too few datasets" in table.notes[0]
+
+
+def test_figure2_keeps_icl_however_few_datasets_it_has(runs, papers_cells):
+    records = [record for record in papers_cells if record.run.method != "icl"] + runs("wine", "icl", [90])
+    figure = draw_experiment(load_experiment("figure2"), records)[0]
+    assert not any("Left out" in note for note in figure.notes)

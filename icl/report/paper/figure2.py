@@ -21,7 +21,9 @@ def figure2(experiment: Experiment, records: list[Record]) -> list[Output]:
     outputs: list[Output] = []
     for metric, name in (("f1", experiment.name), ("auc", f"{experiment.name}-auc")):
         title = f"{experiment.title}, {METRICS[metric]}"
-        outputs += profile(name, title, Comparison.of(experiment, results, metric))
+        comparison = Comparison.of(experiment, results, metric)
+        # The figure is about ICL, so it stays however few datasets it has.
+        outputs += profile(name, title, comparison, keep=comparison.columns_of("icl")[:1])
     return [*outputs, *_claims(results)]
 
 

@@ -24,8 +24,9 @@ def significance(experiment: Experiment, records: list[Record]) -> list[Output]:
     outputs: list[Output] = []
     for metric, name in (("f1", experiment.name), ("auc", f"{experiment.name}-auc")):
         comparison = Comparison.of(experiment, results, metric)
-        outputs += ranking(f"{name}-ranks", comparison)
-        for icl in [contender for contender in comparison.contenders if contender.method == "icl"][:1]:
+        subject = comparison.columns_of("icl")[:1]
+        outputs += ranking(f"{name}-ranks", comparison, keep=subject)
+        for icl in subject:
             outputs += over_datasets(f"{name}-datasets", comparison, icl)
             outputs += over_splits(f"{name}-splits", comparison, icl) if metric == "f1" else []
     twelve = Comparison.as_in_paper(results, ["icl", *published.BASELINES])
