@@ -12,8 +12,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from icl import datasets
 from icl.cli.overrides import composed, parse, quoted, settings_of
-from icl.errors import InputError, unknown_name
-from icl.harness.configs import config_files
+from icl.errors import InputError
+from icl.harness.configs import config_files, unknown_config
 from icl.harness.experiment import as_list, positive_count, protocol_changes
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.methods import SPEED_SETTINGS
@@ -135,7 +135,7 @@ def _choose(group: str, value: str) -> list[str]:
         return [f"{group}={quoted(name)}"]
     if group == "dataset" and datasets.is_file_source(name):
         return ["dataset=file", f"++dataset.path={value}"]
-    raise unknown_name(group, name, known)
+    raise unknown_config(group, name, known)
 
 
 def _catalogue() -> list[str]:

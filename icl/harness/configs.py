@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,11 +29,18 @@ def config_files(group: str) -> dict[str, Path]:
     }
 
 
+def unknown_config(group: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that no file has, and how to bring a file of one's own into view."""
+    folder = user_config_dir()
+    place = f"in {folder / group}" if folder else f"in {group}/ of the folder that --config-dir names"
+    return InputError(f"{unknown_name(group, name, known)} A YAML file of your own belongs {place}.")
+
+
 def read_config(group: str, name: str) -> dict[str, Any]:
     """One file's content, read as Hydra reads it: 1e-3 is a number and `${oc.env:NAME}` is filled in."""
     files = config_files(group)
     if name not in files:
-        raise unknown_name(group, name, files)
+        raise unknown_config(group, name, files)
     try:
         content = OmegaConf.to_container(OmegaConf.load(files[name]), resolve=True)
     except (OSError, YAMLError, ValueError, KeyError) as error:

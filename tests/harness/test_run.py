@@ -147,6 +147,7 @@ def test_an_unwritable_folder_is_found_before_training(icl, fits, tmp_path, monk
     [
         ("dataset=thyriod", "Did you mean 'thyroid'"),
         ("method=knnn", "Did you mean 'knn'"),
+        ("method=mine", "A YAML file of your own belongs in"),
         ("protocol=zscor", "Did you mean 'zscore'"),
         ("seed=3", "Did you mean 'seeds'"),
         ("method.tauu=1", "Did you mean 'tau'"),
