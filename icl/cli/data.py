@@ -12,6 +12,7 @@ from rich.text import Text
 from icl import datasets
 from icl.datasets.download import defect
 from icl.paths import data_dir
+from icl.wording import counted
 
 ACTIONS = {
     "list": "show the datasets, their shapes and whether they are at hand (default: all)",
@@ -91,7 +92,8 @@ def _verify(sources: list[str], must_be_present: set[str]) -> int:
                 failures[source] = f"{known.name} is not in {data_dir()}. Run `icl data fetch {known.name}`."
         elif not problems:
             sound += 1
-    print(f"{sound} datasets verified, {absent} not fetched, {len(sources) - sound - absent} damaged.")
+    damaged = len(sources) - sound - absent
+    print(f"{counted(sound, 'dataset')} verified, {absent} not fetched, {damaged} damaged.")
     for failure in failures.values():
         print(failure, file=sys.stderr)
     return 1 if failures else 0
