@@ -28,11 +28,6 @@ def _library(target: Target, precision: Precision) -> Library:
     return Library(passes.ENTRIES, target, bfloat16=precision == "bfloat16")
 
 
-def training_bytes(architecture: Architecture, rows: int) -> int:
-    """The memory that an engine needs for the activations of a batch with this many distinct rows."""
-    return 4 * rows * architecture.m * sum(map(memory.padded, memory.kept_widths(architecture).values()))
-
-
 class CpuEngine:
     """`PlainEngine`'s counterpart for the paper's architecture: the same results up to rounding, sooner.
 
