@@ -1,5 +1,7 @@
 """ICL as the paper states it, in ordinary PyTorch. Every faster engine is tested against this file."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -85,11 +87,16 @@ class PlainEngine:
         self.architecture = architecture
         self._weights = {name: w.clone().requires_grad_(is_parameter(name)) for name, w in weights.items()}
         self._parameters = {name: w for name, w in self._weights.items() if is_parameter(name)}
-        self._adam = torch.optim.Adam(self._parameters.values(), LEARNING_RATE, ADAM_BETAS, ADAM_EPS)
+
+    @cached_property
+    def _adam(self) -> torch.optim.Adam:
+        # The first optimiser of a process imports PyTorch's compiler, which scoring need not wait for.
+        return torch.optim.Adam(self._parameters.values(), LEARNING_RATE, ADAM_BETAS, ADAM_EPS)
 
     @torch.enable_grad()
     def loss_and_gradients(self, batch: Tensor) -> tuple[float, Weights]:
-        self._adam.zero_grad()
+        for w in self._parameters.values():
+            w.grad = None
         loss = window_losses(self.architecture, self._weights, batch, training=True).mean()
         loss.backward()
         return loss.item(), {name: w.grad for name, w in self._parameters.items() if w.grad is not None}
