@@ -18,7 +18,8 @@ from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.files import write_atomically
 
-DATASETS = ("wine", "lympho", "glass", "vertebral", "ecoli", "breastw")
+# Small sets, because the plain version takes half a minute of a core even for these.
+DATASETS = ("wine", "glass", "vertebral", "ecoli", "adbench_hepatitis", "adbench_stamps")
 SEEDS = 5
 ENGINES = {
     "plain_cpu": {"engine": "plain", "device": "cpu"},
