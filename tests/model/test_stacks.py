@@ -93,8 +93,8 @@ def test_fused_kernels_in_the_interpreter():
 @pytest.mark.parametrize("precision", BOUNDS)
 @pytest.mark.parametrize(
     ("n", "d", "k", "unscaled"),
-    [(60, 13, 2, False), (1840, 6, 2, True), (750, 32, 1, False), (194, 274, 124, False), (500, 120, 10, True),
-     (300, 3, 2, False)],
+    [(60, 13, 2, False), (1840, 6, 2, True), (750, 32, 1, False), (194, 274, 124, False),
+     (500, 120, 10, True), (300, 3, 2, False)],
 )  # fmt: skip
 def test_fused_kernels(precision, n, d, k, unscaled):
     assert_first_step_matches(fused(precision), precision, Architecture(d, k), table(n, d, unscaled), "cuda")

@@ -108,8 +108,8 @@ class FusedStack:
                 layer_kernels.first_layer[self._grid(tile, block)](
                     batch, self._rows, self._columns[side], self._parameters[0, block.offset :],
                     self._vectors(block)[0], self._inputs[side], stage.output, stage.gradient, self._sums,
-                    *self._sizes, self._architecture.d, block.width, block.row_pitch, layout.size, layout.rows,
-                    block.rows, stage.layer.tanh, **tile,
+                    *self._sizes, self._architecture.d, block.width, block.row_pitch, layout.size,
+                    layout.rows, block.rows, stage.layer.tanh, **tile,
                 )  # fmt: skip
             else:
                 tile = tiles.hidden_layer(block.row_pitch, block.rows)
@@ -134,8 +134,8 @@ class FusedStack:
         for mine, other in ((g, f), (f, g)):
             loss_kernels.contrast_backward[self._capacity, self._members](
                 batch, mine.output, other.output, *self._loss_buffers, *self._vectors(mine.linear),
-                mine.gradient, self._sums, *self._sizes, self._query_blocks, pitch(self._m), self._layout.rows,
-                mine is f, f.linear.rows, **tiles.contrast_backward(self._m),
+                mine.gradient, self._sums, *self._sizes, self._query_blocks, pitch(self._m),
+                self._layout.rows, mine is f, f.linear.rows, **tiles.contrast_backward(self._m),
             )  # fmt: skip
 
     def _backward(self, batch: Tensor, side: Side) -> None:
@@ -165,8 +165,8 @@ class FusedStack:
         block = stage.linear
         tile = tiles.weight_gradient(block.rows, block.row_pitch)
         layer_kernels.weight_gradient[_gradient_tiles(stage.layer), block.parts, self._members](
-            batch, stage.gradient, seen, self._gradient_parts[0, block.parts_offset :], self._m, self._capacity,
-            block.rows, block.row_pitch, self._layout.parts_size, **tile,
+            batch, stage.gradient, seen, self._gradient_parts[0, block.parts_offset :], self._m,
+            self._capacity, block.rows, block.row_pitch, self._layout.parts_size, **tile,
         )  # fmt: skip
 
     def _update(self, batch: Tensor) -> None:

@@ -5,8 +5,8 @@ norm is one scale and one shift, which fold into the next product. Every kernel 
 from the batch: one CUDA graph serves all batches, and a stopped member, which has no rows, costs nothing.
 Sums go through buffers of parts rather than atomics, which keeps them reproducible.
 
-A norm's record holds, for each window: scale, shift, mean, 1 / deviation, and the means of the gradient and of
-the gradient times the standardised value.
+A norm's record holds, for each window: scale, shift, mean, 1 / deviation, and the means of the gradient and
+of the gradient times the standardised value.
 """
 
 import triton

@@ -35,7 +35,7 @@ class Block:
 
 
 class Layout:
-    """The blocks of an architecture by name: "F.linear1", or "F.norm1" with a row of gains and one of shifts."""
+    """The blocks by name: "F.linear1", or "F.norm1" with a row of gains and one of shifts."""
 
     def __init__(self, architecture: Architecture, parts: dict[str, int]) -> None:
         self.blocks: dict[str, Block] = {}
@@ -71,7 +71,7 @@ class Layout:
         return torch.cat(sums, dim=1)
 
     def row_table(self) -> Tensor:
-        """For each row: offset, pitch, width, offset of its first gradient part, step between parts, parts."""
+        """For each row: offset, pitch, width, its first gradient part, step between parts, parts."""
         tables = []
         for b in self.blocks.values():
             first = torch.tensor([b.offset, b.row_pitch, b.width, b.parts_offset, b.size, b.parts])

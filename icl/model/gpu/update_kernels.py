@@ -30,7 +30,8 @@ def _totals(sums: tl.tensor, used: tl.tensor) -> tl.tensor:
 @triton.jit(do_not_specialize=_NORM_SIZES)
 def norm_forward(
     batch: tl.tensor, sums: tl.tensor, affine: tl.tensor, norm: tl.tensor, running: tl.tensor,
-    m: int, capacity: int, slots: int, rows_per_tile: int, tiles: int, width: int, m_pitch: int, flat_size: int,
+    m: int, capacity: int, slots: int, rows_per_tile: int, tiles: int, width: int, m_pitch: int,
+    flat_size: int,
 ) -> None:  # fmt: skip
     """One window's mean and variance, as a scale and a shift; also its running statistics."""
     j, member = tl.program_id(0), tl.program_id(1)
@@ -65,8 +66,8 @@ def norm_forward(
 @triton.jit(do_not_specialize=_NORM_SIZES)
 def norm_backward(
     batch: tl.tensor, sums: tl.tensor, affine: tl.tensor, norm: tl.tensor, parts: tl.tensor,
-    m: int, capacity: int, slots: int, rows_per_tile: int, tiles: int, width: int, m_pitch: int, flat_size: int,
-    parts_size: int,
+    m: int, capacity: int, slots: int, rows_per_tile: int, tiles: int, width: int, m_pitch: int,
+    flat_size: int, parts_size: int,
 ) -> None:  # fmt: skip
     """The gradients of one window's gain and shift, before that of the norm's output y exists.
 
