@@ -1,11 +1,11 @@
 """The detectors that `icl select` compares, from its --method and --set flags."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from icl.cli.setting_values import assignment, parse_value
 from icl.detector import Detector
 from icl.errors import InputError, unknown_name
 from icl.methods import make_detector
@@ -36,7 +36,7 @@ class Candidate:
     @property
     def flags(self) -> list[str]:
         """How `icl score` is told to use it."""
-        settings = [word for item in self.settings.items() for word in ("--set", _assignment(*item))]
+        settings = [word for item in self.settings.items() for word in ("--set", assignment(*item))]
         return ["--method", self.method, *settings]
 
 
@@ -56,7 +56,7 @@ def candidates(methods: Sequence[str], assignments: Sequence[str]) -> list[Candi
         keys = [key for key in grid if key in known[name]]
         for combination in product(*(grid[key] for key in keys)):
             chosen = dict(zip(keys, combination, strict=True))
-            label = " ".join([name, *(_assignment(*item) for item in chosen.items())])
+            label = " ".join([name, *(assignment(*item) for item in chosen.items())])
             found[label] = Candidate(name, (DEFAULT_POOL | _OUTSIDE_THE_POOL).get(name, {}) | chosen, label)
     if len(found) < 2:
         raise InputError(
@@ -66,20 +66,8 @@ def candidates(methods: Sequence[str], assignments: Sequence[str]) -> list[Candi
     return list(found.values())
 
 
-def _parse(assignment: str) -> tuple[str, list[Any]]:
-    key, _, values = assignment.partition("=")
+def _parse(given: str) -> tuple[str, list[Any]]:
+    key, _, values = given.partition("=")
     if not values:
-        raise InputError(f"--set {assignment} has no value. Write it like --set n_neighbors=5,20,50.")
-    return key.strip(), [_value(text.strip()) for text in values.split(",")]
-
-
-def _value(text: str) -> Any:
-    """A number, true, false or null; anything else, such as the scale `none`, is text."""
-    try:
-        return json.loads(text.lower())
-    except ValueError:
-        return text
-
-
-def _assignment(key: str, value: Any) -> str:
-    return f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+        raise InputError(f"--set {given} has no value. Write it like --set n_neighbors=5,20,50.")
+    return key.strip(), [parse_value(text.strip()) for text in values.split(",")]

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
+from icl.cli.setting_values import parse_value
 from icl.cli.table_flags import add_table_flags, table_options
 from icl.cli.terminal import progress_display, tolerate_any_text
 from icl.errors import InputError
@@ -85,12 +86,7 @@ def _share(text: str) -> float:
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    import json
-
     key, equals, value = text.partition("=")
     if not equals:
         raise ArgumentTypeError(f"{text!r} has no value. Write it like n_neighbors=10")
-    try:
-        return key, json.loads(value.lower().replace("none", "null"))
-    except ValueError:
-        return key, value
+    return key, parse_value(value)

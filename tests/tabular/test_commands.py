@@ -12,6 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import icl
 from icl.tabular import limits, writing
 from icl.tabular.sample import sample_orders
 
@@ -123,6 +124,19 @@ def test_a_failed_write_leaves_the_old_file(command, orders, write, monkeypatch)
 )
 def test_a_wrong_flag_is_explained(command, orders, flags, message):
     assert message in command("score", orders, *flags, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("method", "text", "value"),
+    [
+        ("knn_scaled", "scale=none", "none"),
+        ("knn", "n_neighbors=3", 3),
+        ("copod", "frozen=True", True),
+    ],
+)
+def test_a_setting_reaches_the_detector(command, orders, method, text, value):
+    command("fit", orders, "--method", method, "--set", text, "--out", "model.icl")
+    assert icl.load("model.icl").detector.get_params()[text.partition("=")[0]] == value
 
 
 def test_a_new_process_gives_the_same_scores_from_a_pipe(command, orders, write):
