@@ -32,6 +32,10 @@ def calibrated_threshold(held_out_scores: Floats, false_alarms: float) -> tuple[
     rule = f"set on {m:,} held-out training rows so that about {100 * reached:.2g}% of normal rows exceed it"
     if reached > false_alarms:
         rule += f"; {100 * false_alarms:.2g}% would need {2 * math.ceil(1 / false_alarms):,} training rows"
+    median = float(np.median(held_out_scores))
+    # A single fault among the held-out rows can lift the threshold over all lesser ones.
+    if threshold - median > _GAP * (outlying_threshold(held_out_scores)[0] - median):
+        rule += "; some score far above the rest, and if those are anomalies, fit with --contaminated"
     return threshold, rule
 
 

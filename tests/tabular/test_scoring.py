@@ -102,6 +102,12 @@ def test_the_threshold_is_unbiased(share):
     assert np.mean([1 - calibrated_threshold(d, share)[0] for d in draws]) == pytest.approx(share, rel=0.07)
 
 
+def test_a_threshold_lifted_by_a_fault_says_so():
+    scores = np.random.default_rng(0).exponential(size=100)
+    assert "--contaminated" not in calibrated_threshold(scores, 0.01)[1]
+    assert "--contaminated" in calibrated_threshold(np.append(scores, 50), 0.01)[1]
+
+
 def test_too_few_rows_for_the_rate_are_admitted():
     assert "about 4.8% of normal rows exceed it; 1% would need 200" in icl.fit_table(clean(40)).rule
 
