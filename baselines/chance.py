@@ -6,8 +6,8 @@ import numpy as np
 
 from icl.arrays import Array, Floats
 from icl.baselines.distinct import distinct_rows
-from icl.baselines.settings import resolve_seed
 from icl.detector import Detector
+from icl.settings import resolve_seed
 
 
 class RandomScorer(Detector):

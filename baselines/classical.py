@@ -5,8 +5,8 @@ from typing import Any
 
 from icl.arrays import Floats
 from icl.baselines.scaling import fit_scaling
-from icl.baselines.settings import check_choice
 from icl.detector import Detector
+from icl.settings import check_choice
 
 
 class PyodMethod(Detector):

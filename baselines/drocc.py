@@ -7,10 +7,10 @@ from torch import Tensor
 
 from icl.baselines.drocc_ascent import STEPS_PER_PROJECTION, Shell, fastest_search
 from icl.baselines.neural import NeuralDetector
-from icl.baselines.settings import check_counts, check_numbers
 from icl.baselines.weights import Weights, initial_layers, layer_gradients, linear
 from icl.errors import InputError
 from icl.graphs import GraphedStep
+from icl.settings import check_counts, check_numbers
 
 _BATCHES_PER_DRAW = 16
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from icl.baselines.neural import NeuralDetector
-from icl.baselines.settings import check_counts, check_numbers
 from icl.baselines.weights import Weights, initial
 from icl.graphs import GraphedStep
+from icl.settings import check_counts, check_numbers
 
 
 class FBAE(NeuralDetector):

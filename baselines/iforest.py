@@ -9,8 +9,8 @@ from icl.arrays import Floats, Ints
 from icl.baselines.classical import PyodMethod
 from icl.baselines.compiled import compiled
 from icl.baselines.distinct import distinct_rows
-from icl.baselines.settings import check_counts, resolve_seed
 from icl.errors import InputError
+from icl.settings import check_counts, resolve_seed
 
 _BLOCK_ROWS = 128
 

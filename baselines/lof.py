@@ -7,7 +7,7 @@ import numpy as np
 from icl.arrays import Floats, Ints
 from icl.baselines.classical import PyodMethod
 from icl.baselines.neighbours import Neighbours
-from icl.baselines.settings import check_counts
+from icl.settings import check_counts
 
 #: scikit-learn's guard against the infinite density of a row with more than K copies.
 _MIN_REACH = 1e-10

@@ -13,11 +13,11 @@ from torch import Tensor
 from icl.arrays import Array, Floats
 from icl.baselines.distinct import distinct_rows
 from icl.baselines.scaling import Scaling, fit_scaling
-from icl.baselines.settings import resolve_seed
 from icl.checkpoint import Checkpoint
 from icl.detector import Detector
 from icl.devices import resolve_device
 from icl.errors import TrainingError
+from icl.settings import resolve_seed
 
 _SCORED_TOGETHER = 2048
 

@@ -10,8 +10,8 @@ from icl.arrays import Floats
 from icl.baselines import rbf
 from icl.baselines.classical import PyodMethod
 from icl.baselines.distinct import distinct_rows
-from icl.baselines.settings import check_choice, check_counts, check_numbers, resolve_seed
 from icl.errors import InputError
+from icl.settings import check_choice, check_counts, check_numbers, resolve_seed
 
 _BLOCK_VALUES = 1 << 16
 #: Kernel values below exp(-60) vanish beside the offset, and underflow is slow.

@@ -9,9 +9,9 @@ from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
 from icl.baselines.distinct import distinct_rows
 from icl.baselines.pid_partition import best_partitions
-from icl.baselines.settings import check_counts, check_flag, resolve_seed
 from icl.detector import Detector
 from icl.errors import InputError
+from icl.settings import check_counts, check_flag, resolve_seed
 
 _COUNTING_ROWS_PER_LEVEL = 200
 _BLOCK_ROWS = 512

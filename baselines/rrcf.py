@@ -7,8 +7,8 @@ import numpy as np
 from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
 from icl.baselines.cut_tree import grow_tree
-from icl.baselines.settings import check_choice, check_counts, check_flag, resolve_seed
 from icl.detector import Detector
+from icl.settings import check_choice, check_counts, check_flag, resolve_seed
 
 
 class RRCF(Detector):

@@ -6,8 +6,8 @@ from icl.arrays import Floats, Ints
 from icl.baselines.compiled import vectorised
 from icl.baselines.cut_tree import CutTree, grow_tree, rounded
 from icl.baselines.distinct import distinct_rows
-from icl.baselines.settings import check_choice, check_counts, resolve_seed
 from icl.detector import Detector
+from icl.settings import check_choice, check_counts, resolve_seed
 
 
 class RRCFFitted(Detector):

@@ -7,8 +7,8 @@ import numpy as np
 from icl.arrays import Array, Floats
 from icl.baselines.classical import PyodMethod
 from icl.baselines.distinct import distinct_rows
-from icl.baselines.settings import check_flag
 from icl.errors import InputError
+from icl.settings import check_flag
 
 
 class TailMethod(PyodMethod):

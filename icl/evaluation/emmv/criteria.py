@@ -10,6 +10,7 @@ from icl.errors import InputError, unknown_name
 from icl.evaluation.emmv.result import EmMv, EmMvWarning, Outcome, notes_on_rows, summarise
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
+from icl.settings import resolve_seed
 from icl.validation import as_matrix, check_same_columns, column_names
 
 
@@ -108,17 +109,6 @@ def like_held_out(other: Any, X: Any) -> Floats | None:
     if not len(matrix):
         raise InputError("X_train or box has no rows. Pass some, or None.")
     return matrix
-
-
-def resolve_seed(random_state: int | None) -> int:
-    """A fresh seed for None, never taken from a global generator."""
-    if random_state is None:
-        return int(np.random.default_rng().integers(2**31))
-    if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**32:
-        raise InputError(
-            f"random_state={random_state!r} cannot be used. Give a whole number from 0, or None."
-        )
-    return int(random_state)
 
 
 def _all_occur_in(rows: Floats, training: Floats) -> bool:

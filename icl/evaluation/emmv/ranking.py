@@ -9,10 +9,11 @@ from scipy import stats
 
 from icl.arrays import Floats, Ints
 from icl.errors import IclError, InputError
-from icl.evaluation.emmv.criteria import like_held_out, resolve_seed
+from icl.evaluation.emmv.criteria import like_held_out
 from icl.evaluation.emmv.result import Outcome, no_hits_error, notes_on_hits, notes_on_rows
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
+from icl.settings import resolve_seed
 from icl.validation import as_matrix
 
 #: The procedure whose track record the `selection` experiment measures.

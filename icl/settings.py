@@ -1,4 +1,4 @@
-"""Refuse a setting that a baseline cannot use, before any work is done."""
+"""Refuse a setting that a detector cannot use, before any work is done."""
 
 from collections.abc import Sequence
 from math import inf, isfinite
