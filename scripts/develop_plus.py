@@ -11,8 +11,8 @@ from icl.errors import IclError
 from icl.evaluation.metrics import evaluate
 from icl.files import write_atomically
 from icl.report.formats import to_markdown
-from icl.report.labels import counted
 from icl.report.outputs import Cell, Table
+from icl.wording import counted
 from scripts.development.tasks import CATALOGUE, GROUPS, MAX_COLUMNS, MAX_ROWS, Task, real_sets, tasks
 from scripts.development.variants import variants
 

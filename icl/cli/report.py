@@ -14,12 +14,12 @@ from icl.harness.store import load_records, require_writable
 from icl.paths import results_dir
 from icl.report.everything import PAGE, Report
 from icl.report.general import against_published
-from icl.report.labels import counted
 from icl.report.outputs import Section, Table
 from icl.report.run_summary import run_summary
 from icl.report.terminal import default_console, show
 from icl.report.verdict import tally
 from icl.report.write import FORMATS, write_files
+from icl.wording import counted
 
 # A longer table is only written, unless it was asked for by name.
 _MOST_ROWS_SHOWN = 40

@@ -4,6 +4,8 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 
+from icl.wording import counted
+
 METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
 _LABELS = {
     "icl": "ICL",
@@ -42,11 +44,6 @@ def is_shipped(method: str) -> bool:
     return method in _LABELS
 
 
-def counted(number: int, noun: str) -> str:
-    """The number with its noun, as in 1 split or 3 splits."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def count_range(numbers: Sequence[int], noun: str) -> str:
     """As in 3 splits, or 1 to 20 splits."""
     return (f"{min(numbers):,} to " if min(numbers) < max(numbers) else "") + counted(max(numbers), noun)
@@ -65,11 +62,6 @@ def setting_text(value: object) -> str:
 
 def p_text(p: float) -> str:
     return f"{p:.2g}" if p >= 1e-4 else f"{p:.1e}"
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """Names for a sentence, cut short when there are many."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def file_stem(text: str) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from icl.evaluation.significance import mean_ranks
 from icl.report import published
 from icl.report.comparison import Comparison, Contender
-from icl.report.labels import counted
 from icl.report.outputs import Cell, Score, Table
+from icl.wording import counted
 
 MISPRINT = "?"
 

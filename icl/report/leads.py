@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, above, all_hold, undecided
 from icl.report.comparison import Comparison
-from icl.report.labels import counted
 from icl.report.outputs import Claim, Score, Verdict
+from icl.wording import counted
 
 #: From scores of shape (..., datasets, methods) to one figure a method, (..., methods). Higher is better.
 Statistic = Callable[[NDArray[np.float64]], NDArray[np.float64]]

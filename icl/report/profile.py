@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from icl.evaluation.profiles import dolan_more, ratios_to_best
 from icl.report.comparison import EXTRA_METHOD, Comparison, Contender
-from icl.report.labels import METRICS, counted, listed
+from icl.report.labels import METRICS
 from icl.report.outputs import Figure
 from icl.report.style import line_style, plain_label
+from icl.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,11 +9,11 @@ from icl.report.comparison import EXTRA_METHOD, Comparison
 from icl.report.everything import PAGE, Report
 from icl.report.formats import escape_markdown, markdown_grid
 from icl.report.general import comparisons
-from icl.report.labels import counted, listed
 from icl.report.outputs import Cell, Figure, Table
 from icl.report.results import Results
 from icl.report.run_summary import run_summary
 from icl.report.verdict import tally
+from icl.wording import counted, listed
 
 TEXT_FORMATS = ("md", "csv")
 START, END = "<!-- results:start -->", "<!-- results:end -->"

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from icl.evaluation.split import Protocol
 from icl.harness.record import Record, Run
 from icl.report.comparison import Contender
-from icl.report.labels import METRICS, counted, file_stem, method_label, setting_text
+from icl.report.labels import METRICS, file_stem, method_label, setting_text
 from icl.report.outputs import Cell, Figure, Score, Section, Table
 from icl.report.results import Results, in_paper_order
 from icl.report.style import line_style, plain_label
+from icl.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from icl.report.claims import BEYOND
 from icl.report.formats import csv_text, escape_markdown
-from icl.report.labels import counted
 from icl.report.outputs import Claim, Figure, Section, Table
+from icl.wording import counted
 
 _HEADINGS = {
     "Shenkar & Wolf": "Shenkar & Wolf (2022): Internal Contrastive Learning",

@@ -11,8 +11,9 @@ from icl.tabular.labels import read_labels
 from icl.tabular.options import TableOptions
 from icl.tabular.reading import Source, read_table
 from icl.tabular.schema import ValueReader, describe_columns, label_position
-from icl.tabular.summary import CellTally, counted, describe_table, describe_use
+from icl.tabular.summary import CellTally, describe_table, describe_use
 from icl.tabular.table import Chunk, Table
+from icl.wording import counted
 
 #: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
 FIT_ROWS = 100_000

@@ -1,6 +1,6 @@
 """Tell the user what was done with each column, and which cells could not be read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from icl.tabular.cells import as_text, shown
 from icl.tabular.columns import UNSEEN, Column
 from icl.tabular.schema import ValueReader
 from icl.tabular.table import Chunk, Table
+from icl.wording import counted, listed
 
 _NAMES_LISTED = 40
 _STRAYS_LISTED = 5
@@ -28,9 +29,9 @@ def describe_use(columns: Sequence[Column], reader: ValueReader) -> list[str]:
     lines = []
     for kind, title in (kinds | {"aside": "Set aside"}).items():
         if named := [_with_remarks(c, spellings.get(c.name)) for c in columns if c.kind == kind]:
-            lines.append(f"  {title}: {listed(named)}.")
+            lines.append(f"  {title}: {listed(named, _NAMES_LISTED)}.")
     if reader.extra:
-        extra = listed(map(shown, reader.extra))
+        extra = listed(map(shown, reader.extra), _NAMES_LISTED)
         lines.append(f"  Extra columns, not in the training data and passed through: {extra}.")
     return lines
 
@@ -41,15 +42,6 @@ def describe_cells(reader: ValueReader) -> list[str]:
     for chunk in reader.table.chunks():
         tally.add(chunk, reader.values(chunk))
     return tally.lines()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def listed(items: Iterable[str], most: int = _NAMES_LISTED) -> str:
-    items = list(items)
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 class CellTally:
@@ -90,7 +82,7 @@ class CellTally:
             ("Values unseen in training", self._unseen),
         ):
             if named := [f"{shown(c.name)} ({n:,})" for c, n in zip(used, counts, strict=True) if n]:
-                lines.append(f"  {title}: {listed(named)}.")
+                lines.append(f"  {title}: {listed(named, _NAMES_LISTED)}.")
         for column, count, examples in zip(used, self._strays, self._examples, strict=True):
             if count:
                 more = f" and {count - len(examples):,} more" if count > len(examples) else ""

@@ -15,8 +15,9 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import undecided
 from icl.report.emmv.agreement import Count, counts, pair_orders
-from icl.report.labels import counted, method_label
+from icl.report.labels import method_label
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
+from icl.wording import counted
 
 MEASURE = "emmv_goix"
 METHODS = ("iforest", "ocsvm", "lof")

@@ -11,10 +11,11 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import above, undecided
 from icl.report.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
-from icl.report.labels import counted, method_label
+from icl.report.labels import method_label
 from icl.report.outputs import Cell, Claim, Figure, Output, Score, Table
 from icl.report.results import mean_row
 from icl.report.style import COLOURS, plain_label
+from icl.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -9,10 +9,10 @@ from icl.harness.record import Record
 from icl.report import published
 from icl.report.claims import MIN_DATASETS, undecided
 from icl.report.comparison import Comparison
-from icl.report.labels import counted, listed
 from icl.report.leads import interval, redrawn
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.results import Results
+from icl.wording import counted, listed
 
 _POINTS = 3.0
 _SDS = 2

@@ -10,13 +10,14 @@ from icl.harness.record import Record
 from icl.report import published
 from icl.report.claims import MIN_SPLITS, above, all_hold, undecided
 from icl.report.comparison import Comparison, Contender, planned
-from icl.report.labels import counted, listed, method_label
+from icl.report.labels import method_label
 from icl.report.leaderboard import mark_best
 from icl.report.leads import interval, redrawn
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.paper.leaderboards import protocol_notes
 from icl.report.paper.split_tests import SplitTest, split_test_claim
 from icl.report.results import Results
+from icl.wording import counted, listed
 
 _QUOTED = "†"
 _QUOTED_ROWS = ("ocsvm", "lof", "dagmm", "fbae", "goad")

@@ -14,12 +14,13 @@ from icl.arrays import Floats
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import MIN_DATASETS
-from icl.report.labels import counted, listed, p_text
+from icl.report.labels import p_text
 from icl.report.outputs import Claim, Figure, Output, Verdict
 from icl.report.studies import symmetric
 from icl.report.studies.evidence import Estimate, Statement, split_range
 from icl.report.studies.study import Study
 from icl.report.style import COLOURS, plain_label
+from icl.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

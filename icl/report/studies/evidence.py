@@ -8,9 +8,10 @@ from scipy import stats
 
 from icl.evaluation.significance import ALPHA, bootstrap_interval
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, above, undecided
-from icl.report.labels import counted
+from icl.report.labels import count_range
 from icl.report.outputs import Claim, Verdict
 from icl.report.studies.study import Variant
+from icl.wording import counted
 
 #: The paper calls losses of 2.5 to 2.8 points of F1 small and one of 10.2 large. The line is ours.
 SMALL_LOSS = 5.0
@@ -89,8 +90,7 @@ def basis(samples: Samples) -> str:
 
 
 def split_range(sizes: Iterable[int]) -> str:
-    counts = sorted(size for size in sizes if size) or [0]
-    return (f"{counts[0]} to " if counts[0] < counts[-1] else "") + counted(counts[-1], "split")
+    return count_range([size for size in sizes if size] or [0], "split")
 
 
 @dataclass(frozen=True)
