@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,26 @@ def real_data(isolated_folders, monkeypatch):
         pytest.skip("needs the real datasets: set ICL_DATA_MIRROR to a folder that holds them")
     monkeypatch.setenv("ICL_DATA_MIRROR", str(_REAL_DATA))
     return _REAL_DATA
+
+
+@pytest.fixture
+def chromium(tmp_path):
+    """Open a page's text in headless Chromium; returns the document once its scripts have run."""
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if browser is None:
+        pytest.skip("needs Chromium on the PATH")
+
+    def visit(page, *more_flags):
+        path = tmp_path / "visited.html"
+        path.write_text(page, "utf-8")
+        flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+        flags += " --disable-component-update --disable-sync --dump-dom"
+        flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        profile = f"--user-data-dir={tmp_path / 'profile'}"
+        command = [browser, *flags.split(), *more_flags, profile, path.as_uri()]
+        return subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+
+    return visit
 
 
 def pytest_runtest_setup(item):

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -82,24 +81,11 @@ def test_the_report_has_what_was_run_and_says_what_failed(full_report):
         assert link in names
 
 
-def test_the_page_stands_alone_in_chromium(full_report, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser:
-        pytest.skip("needs chromium on PATH")
+def test_the_page_stands_alone_in_chromium(full_report, chromium):
     folder = full_report[0]
     page = (folder / "report.html").read_text("utf-8")
     # The page forbids scripts, the probe included.
-    (tmp_path / "page.html").write_text(page.replace("default-src 'none'; ", "", 1) + PROBE, "utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --window-size=600,800 --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        browser,
-        *flags.split(),
-        f"--user-data-dir={tmp_path / 'profile'}",
-        (tmp_path / "page.html").as_uri(),
-    ]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    dom = chromium(page.replace("default-src 'none'; ", "", 1) + PROBE, "--window-size=600,800")
     seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
 
     assert len(seen["images"]) == len(list(folder.glob("*.png")))

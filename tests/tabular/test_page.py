@@ -2,10 +2,7 @@
 
 import html
 import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
 
@@ -13,11 +10,6 @@ import icl
 from icl.tabular.sample import sample_orders
 
 HOSTILE = "</script><img src=x onerror=document.title='run'>"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --dump-dom"
-)
 # Appended to the page: uses it as a reader would, and leaves what it saw in the document.
 VISIT = """<script>
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -58,19 +50,8 @@ def test_the_page_is_self_contained(page):
     assert "default-src 'none'" in text
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
-def test_the_page_draws_sorts_and_keeps_text_as_text(page, tmp_path):
-    visited = tmp_path / "visited.html"
-    visited.write_text(page.read_text("utf-8").replace("<head>", LISTEN) + VISIT, "utf-8")
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    arguments = [
-        CHROMIUM,
-        *FLAGS.split(),
-        *as_root,
-        f"--user-data-dir={tmp_path / 'profile'}",
-        visited.as_uri(),
-    ]
-    dom = subprocess.run(arguments, capture_output=True, check=True, timeout=120).stdout.decode()
+def test_the_page_draws_sorts_and_keeps_text_as_text(page, chromium):
+    dom = chromium(page.read_text("utf-8").replace("<head>", LISTEN) + VISIT)
     seen = json.loads(html.unescape(re.search(r"<output>(.*)</output>", dom)[1]))
 
     assert (seen["errors"], seen["images"], seen["title"]) == ([], 0, "Odd rows in The DataFrame")
