@@ -1,5 +1,6 @@
 """The files beside the published ledger and the README's table, which follow from the ledger alone."""
 
+import math
 import re
 
 from icl.errors import IclError
@@ -73,6 +74,22 @@ def _headline(report: Report) -> str:
         f"{markdown_grid(table)}\nMeans over the same {counted(len(block.datasets), 'dataset')}, from "
         f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them. {gaps}"
         f"[The verdict]({_FOLDER}/verdict.md) covers {tally(report.verdicts().entries)}.\n"
+        f"{_wider_means(f1.largest_block(), block)}"
+    )
+
+
+def _wider_means(wide: Comparison, shown: Comparison) -> str:
+    """A sentence on the methods that have more datasets than the table could use."""
+    if len(wide.datasets) <= len(shown.datasets):
+        return ""
+    ours, papers = wide.means.mean(axis=0), wide.paper_means.mean(axis=0)
+    means = [
+        f"{escape_markdown(wide.labels[column])} {ours[column]:.1f}"
+        + f" (the paper's: {papers[column]:.1f})" * (not math.isnan(papers[column]))
+        for column in (-ours).argsort(kind="stable")
+    ]
+    return (
+        f"\nMean F1 of the methods that have run on all {len(wide.datasets)} datasets: {', '.join(means)}.\n"
     )
 
 

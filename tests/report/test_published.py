@@ -76,3 +76,12 @@ def test_the_readmes_means_cover_all_of_icls_datasets_and_name_what_cannot(paper
     assert "| ICL | 69.7 | 69.7 | 84.8 | 89.7 | 3 |" in text
     assert "same 30 datasets" in text
     assert "Left out for their gaps: DROCC (Thyroid), " in text
+
+
+def test_the_readme_also_gives_the_means_over_datasets_that_icl_lacks(runs):
+    records = runs("wine", "icl", [90])
+    for dataset, f1 in {"wine": 80, "glass": 10, "pima": 60}.items():
+        records += runs(dataset, "knn", [f1]) + runs(dataset, "knn_scaled", [f1 + 1])
+    text = with_results(f"{START}{END}", Report(records))
+    assert "same 1 dataset," in text
+    assert "all 3 datasets: KNN (scaled) 51.0, KNN 50.0 (the paper's: 56.8)." in text

@@ -1,4 +1,4 @@
-"""Tile shapes of the fused kernels, chosen on an H100. They change speed and rounding only."""
+"""Tile shapes of the fused kernels, not yet tuned on a GPU. They change speed and rounding only."""
 
 import triton
 
