@@ -1,8 +1,10 @@
 """Find configuration files: the user's own folder first, then the shipped ones."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,7 +44,7 @@ def read_config(group: str, name: str) -> dict[str, Any]:
     if name not in files:
         raise unknown_config(group, name, files)
     try:
-        content = OmegaConf.to_container(OmegaConf.load(files[name]), resolve=True)
+        content = OmegaConf.to_container(_parsed(files[name].read_text("utf-8")), resolve=True)
     except (OSError, YAMLError, ValueError, KeyError) as error:
         raise InputError(f"Cannot read {files[name]}. Correct it. The cause: {error}") from error
     if not isinstance(content, dict):
@@ -53,6 +55,12 @@ def read_config(group: str, name: str) -> dict[str, Any]:
             raise InputError(f"The `defaults` of {files[name]} may only name other files of {group}/.")
         inherited |= {} if parent == "_self_" else read_config(group, parent)
     return inherited | {str(key): value for key, value in content.items()}
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Any:
+    """Experiments read the same few files again and again, and OmegaConf is slow to parse them."""
+    return OmegaConf.load(io.StringIO(text))
 
 
 def import_target(target: object, where: str) -> Any:

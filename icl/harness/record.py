@@ -28,9 +28,11 @@ class Run:
     #: The protocol's switches that differ from the paper's, such as {"scaling": "zscore"}.
     protocol: dict[str, Any] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def variant(self) -> str:
         """Empty for a method's defaults under the paper's protocol. Two variants are never averaged."""
+        if not self.settings and not self.protocol:
+            return ""
         changes = {**self.settings, **{f"protocol.{key}": value for key, value in self.protocol.items()}}
         return ",".join(f"{key}={changes[key]}" for key in sorted(changes))
 

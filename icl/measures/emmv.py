@@ -11,7 +11,7 @@ from icl.evaluation.emmv.official import official_areas
 from icl.evaluation.emmv.result import Outcome, summarise
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
-from icl.evaluation.emmv.sketch import encode_ranks
+from icl.evaluation.sketch import encode_ranks
 from icl.harness.measures import Trial
 
 Measured = tuple[dict[str, float], dict[str, Any]]

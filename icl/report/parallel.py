@@ -28,8 +28,11 @@ def files_of_each(outputs: Sequence[Table | Figure], formats: Sequence[str]) -> 
         return [_render(output, formats) for output in outputs]
     import_module("matplotlib.figure")  # Once, rather than in every worker.
     context = multiprocessing.get_context("fork")
+    # Figures first, so that the quick tables even out the workers' last seconds.
+    order = sorted(range(len(outputs)), key=lambda position: isinstance(outputs[position], Table))
     with ProcessPoolExecutor(workers, context, _inherited.extend, (outputs,)) as pool:
-        return list(pool.map(partial(_render_inherited, formats=formats), range(len(outputs))))
+        rendered = dict(zip(order, pool.map(partial(_render_inherited, formats=formats), order), strict=True))
+    return [rendered[position] for position in range(len(outputs))]
 
 
 def _render_inherited(position: int, formats: Sequence[str]) -> Rendered:

@@ -9,7 +9,7 @@ import icl
 from icl.cli.candidates import DEFAULT_POOL
 from icl.evaluation.emmv.ranking import SELECTION
 from icl.evaluation.emmv.sampling import Sampling
-from icl.evaluation.emmv.sketch import encode_ranks
+from icl.evaluation.sketch import encode_ranks
 from icl.evaluation.split import Protocol, make_split
 from icl.harness.configs import read_config
 from icl.harness.experiment import load_experiment

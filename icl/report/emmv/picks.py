@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from icl.arrays import Floats
-from icl.evaluation.emmv.sketch import decode_ranks
+from icl.evaluation.sketch import decode_ranks
 from icl.harness.record import Record, Run
 
 EM, MV, RANDOM, CONSENSUS, HINDSIGHT = "EM", "MV", "Random pick", "Consensus", "Best in hindsight"
