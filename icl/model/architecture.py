@@ -52,7 +52,7 @@ class Architecture:
 
     @property
     def is_standard(self) -> bool:
-        """Whether these are the paper's layers and loss, with or without the tanh: what the kernels cover."""
+        """Whether these are the paper's layers and loss, with or without the tanh."""
         return (self.normalisation, self.hidden_layers, self.negatives) == ("both", 2, "windows")
 
     def layers(self, side: Side) -> list[Layer]:

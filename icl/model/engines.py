@@ -48,10 +48,13 @@ def choose_backend(
     resolved = resolve_precision(precision, place)
     threads = torch.get_num_threads() if n_jobs in (None, -1) else int(n_jobs or 1)
     if engine == "auto":
-        engine = "stacked" if place.type == "cuda" else "cpu" if architecture.is_standard else "plain"
+        # The CPU kernels take each row by itself.
+        on_cpu = "cpu" if architecture.negatives == "windows" else "plain"
+        engine = "stacked" if place.type == "cuda" else on_cpu
     if engine == "cpu" and precision == "auto":
         from icl.model.cpu.jit.target import bfloat16_pays
 
         resolved = "bfloat16" if bfloat16_pays() else "float32"
-    has_kernels = engine != "plain" and architecture.is_standard
-    return Backend(engine, place, resolved if has_kernels else "float32", threads)
+    # bfloat16 has been compared with float32 on the paper's own networks only.
+    may_round = engine != "plain" and architecture.is_standard
+    return Backend(engine, place, resolved if may_round else "float32", threads)

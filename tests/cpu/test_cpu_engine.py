@@ -3,6 +3,7 @@
 import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from icl.errors import InputError
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.cpu.engine import CpuEngine
 from icl.model.cpu.jit.target import Target, host_target
-from icl.model.plain import PlainEngine
+from icl.model.plain import NORMALISATIONS, PlainEngine
 
 KNOWN = json.loads((Path(__file__).parents[1] / "fixtures/icl_known_answer.json").read_text())
 PRECISIONS = ["float32", "bfloat16"]
@@ -58,6 +59,8 @@ CASES = {
     "m=2": (Architecture(4, 3), rows(50, 4)),
     "one row": (Architecture(8, 2), rows(1, 8)),
     "no tanh": (Architecture(8, 3, u=50, first_activation="leaky_relu"), rows(33, 8)),
+    "shallow": (Architecture(9, 2, u=60, hidden_layers=1), rows(45, 9)),
+    "deep": (Architecture(9, 2, u=60, hidden_layers=3), rows(45, 9)),
     "narrowest": (Architecture(5, 2, u=4, tau=0.5), rows(21, 5)),
 }
 
@@ -109,6 +112,16 @@ def test_matches_the_authors_network():
 @pytest.mark.parametrize("case", CASES)
 def test_float32_matches_the_plain_version(case):
     assert_matches_in_float32(*CASES[case])
+
+
+@pytest.mark.parametrize("hidden_layers", [1, 2, 3])
+@pytest.mark.parametrize("normalisation", NORMALISATIONS)
+@pytest.mark.parametrize("case", ["wine", "many parts", "repeated rows", "no tanh"])
+def test_the_papers_variants_match_too(case, normalisation, hidden_layers):
+    architecture, x = CASES[case]
+    assert_matches_in_float32(
+        replace(architecture, normalisation=normalisation, hidden_layers=hidden_layers), x
+    )
 
 
 @given(st.integers(2, 40), st.integers(2, 35), st.integers(1, 20), st.integers(8, 70))
@@ -183,8 +196,9 @@ def test_bfloat16_errs_only_by_its_rounding(case, monkeypatch):
     assert errors["each"] < 0.01
 
 
-def test_steps_follow_adam():
-    architecture = Architecture(7, 2, u=24, tau=0.1)
+@pytest.mark.parametrize("hidden_layers", [1, 2, 3])
+def test_steps_follow_adam(hidden_layers):
+    architecture = Architecture(7, 2, u=24, tau=0.1, hidden_layers=hidden_layers)
     weights = random_weights(architecture)
     engine, exact = CpuEngine(architecture, weights), judge(architecture, weights)
 
@@ -279,8 +293,8 @@ def test_the_denormal_setting_is_left_as_found(flushing):
 def test_what_the_kernels_cannot_take_is_refused():
     architecture = Architecture(6, 2, u=8)
     weights = random_weights(architecture)
-    with pytest.raises(InputError, match="paper's layers"):
-        CpuEngine(Architecture(6, 2, u=8, hidden_layers=3), weights)
+    with pytest.raises(InputError, match="negatives='windows'"):
+        CpuEngine(Architecture(6, 2, u=8, negatives="rows"), weights)
     with pytest.raises(InputError, match="6 features"):
         CpuEngine(architecture, weights).window_losses(rows(3, 5))
     with pytest.raises(InputError, match="at least one row"):

@@ -13,6 +13,8 @@ from icl.model.cpu.jit.language import (
     loop,
     vector,
     vectors,
+    when,
+    where,
 )
 from icl.model.cpu.jit.maths import exp, largest, log, sqrt, total
 from icl.model.cpu.layers import through_activation
@@ -62,24 +64,36 @@ def backward(
 
 @kernel
 def _normalise(network: Network, embedding: Embedding, row: Value) -> None:
-    """Unit length across the windows first, then within each window."""
-    m, u, scale = network.m, network.u, embedding.column_scale
+    """In any order, the result is the values times a scale for each column, over a length for each window."""
+    m, u, scale, length = network.m, network.u, embedding.column_scale, embedding.window_length
     values = embedding.values + row * m
+    for j in loop(m):
+        length[j] = 1.0
+    with when(network.within_windows_first > 0):
+        for j in loop(m):
+            length[j] = _length(u, values[j])
+            for c in vectors(u):
+                values[j][c] = values[j][c] / length[j]
     for c in vectors(u):
         squares = Variable(vector(0.0))
         for j in loop(m):
             squares += values[j][c] * values[j][c]
-        scale[c] = 1.0 / at_least(sqrt(squares), UNIT_EPS)
+        scale[c] = where(network.across_windows > 0, 1.0 / at_least(sqrt(squares), UNIT_EPS), 1.0)
+    with when(network.within_windows_last > 0):
+        for j in loop(m):
+            length[j] = _length(u, values[j], scale)
     for j in loop(m):
-        squares = Variable(vector(0.0))
-        for c in vectors(u):
-            scaled = values[j][c] * scale[c]
-            squares += scaled * scaled
-        embedding.window_length[j] = at_least(sqrt(total(squares)), UNIT_EPS)
-    for j in loop(m):
-        shrink = 1.0 / embedding.window_length[j]
+        shrink = where(network.within_windows_last > 0, 1.0 / length[j], 1.0)
         for c in vectors(u):
             values[j][c] = values[j][c] * scale[c] * shrink
+
+
+def _length(u: Value, values: Pointer, scale: Pointer | None = None) -> Value:
+    squares = Variable(vector(0.0))
+    for c in vectors(u):
+        scaled = values[c] if scale is None else values[c] * scale[c]
+        squares += scaled * scaled
+    return at_least(sqrt(total(squares)), UNIT_EPS)
 
 
 @kernel
@@ -87,7 +101,7 @@ def _normalise_backward(
     network: Network, embedding: Embedding, row: Value, factor: Real, db: Pointer
 ) -> None:
     """Each normalisation removes the gradient's component along its own output, then rescales the rest."""
-    m, u, projection = network.m, network.u, embedding.projection
+    m, u, projection, scale = network.m, network.u, embedding.projection, embedding.column_scale
     values, gradient = embedding.values + row * m, embedding.gradient
     for c in vectors(u):
         projection[c] = 0.0
@@ -95,14 +109,29 @@ def _normalise_backward(
         products = Variable(vector(0.0))
         for c in vectors(u):
             products += gradient[j][c] * values[j][c]
-        along = total(products)
+        along = where(network.within_windows_last > 0, total(products), 0.0)
         for c in vectors(u):
             gradient[j][c] -= along * values[j][c]
             projection[c] += gradient[j][c] * values[j][c]
-    for j in loop(m):
-        length = embedding.window_length[j]
-        own, shared = factor.to(FLOAT32) / length, factor.to(FLOAT32) * length
+    with when(network.across_windows.equals(0)):
         for c in vectors(u):
-            value = values[j][c]  # It has the sign of the activation that it was made from.
-            dh = (gradient[j][c] * own - value * projection[c] * shared) * embedding.column_scale[c]
-            values[j][c] = through_activation(dh, value, db, c)
+            projection[c] = 0.0
+    with when(network.within_windows_first.equals(0)):
+        for j in loop(m):
+            length = embedding.window_length[j]
+            own, shared = factor.to(FLOAT32) / length, factor.to(FLOAT32) * length
+            for c in vectors(u):
+                value = values[j][c]  # It has the sign of the activation that it was made from.
+                dh = (gradient[j][c] * own - value * projection[c] * shared) * scale[c]
+                values[j][c] = through_activation(dh, value, db, c)
+    with when(network.within_windows_first > 0):
+        for j in loop(m):
+            products = Variable(vector(0.0))
+            for c in vectors(u):
+                gradient[j][c] -= values[j][c] * projection[c]
+                products += gradient[j][c] * values[j][c]
+            along, own = total(products), factor.to(FLOAT32) / embedding.window_length[j]
+            for c in vectors(u):
+                value = values[j][c]
+                dh = (gradient[j][c] * scale[c] - along * value / scale[c]) * own
+                values[j][c] = through_activation(dh, value, db, c)

@@ -24,23 +24,23 @@ _COMPILING = threading.Lock()
 
 
 @cache
-def _library(target: Target, precision: Precision) -> Library:
-    return Library(passes.ENTRIES, target, bfloat16=precision == "bfloat16")
+def _library(target: Target, precision: Precision, depth: int) -> Library:
+    return Library(passes.ENTRIES, target, bfloat16=precision == "bfloat16", depth=depth)
 
 
 class CpuEngine:
-    """`PlainEngine`'s counterpart for the paper's architecture: the same results up to rounding, sooner.
+    """`PlainEngine`'s counterpart: the same results up to rounding, sooner.
 
     It changes no setting of the process. Use each engine from one Python thread at a time.
 
     Parameters
     ----------
     architecture
-        One that `is_standard`.
+        One whose negatives are the row's own windows.
     weights
         The initial parameters and running statistics, which are copied.
     precision
-        Of the products of the second and third layers. Everything else is float32, or float64 for statistics.
+        Of the products of all layers but the first. Everything else is float32, or float64 for statistics.
     threads
         How many may work on a batch. It can be changed at any time, and has no effect on any result.
     target
@@ -55,14 +55,18 @@ class CpuEngine:
         threads: int = 1,
         target: Target | None = None,
     ) -> None:
-        if not architecture.is_standard or architecture.u < 4 or architecture.m < 2 or architecture.k < 1:
+        if (
+            architecture.negatives != "windows"
+            or architecture.u < 4
+            or not 1 <= architecture.k < architecture.d
+        ):
             raise InputError(
-                f"The CPU engine needs the paper's layers, u >= 4 and 1 <= k < d, not {architecture}."
+                f"The CPU engine needs negatives='windows', u >= 4 and 1 <= k < d, not {architecture}."
             )
         self.architecture = architecture
         self.threads = threads
         with _COMPILING:
-            self._library = _library(target or host_target(), precision)
+            self._library = _library(target or host_target(), precision, architecture.hidden_layers)
 
         self._layout = memory.Layout(architecture, list(weights))
         parameters, self._gradient, self._average, self._average_square = (

@@ -93,7 +93,7 @@ def through_activation(dh: Value, h: Value, db: Pointer, c: Lanes, is_tanh: bool
 
 @kernel
 def leaky_backward(layer: Layer, windows: Value, h: Matrix, dh: Matrix, db: Pointer) -> None:
-    """`through_activation` in place, for the one layer that neither a norm nor the loss follows."""
+    """`through_activation` in place, for a layer that neither a norm nor the loss follows."""
     for i in loop(windows):
         for c in vectors(layer.outputs):
             dh[i][c] = through_activation(dh[i][c], h[i][c], db, c)

@@ -9,6 +9,7 @@ from icl.arrays import Array
 from icl.model.architecture import SIDES, Architecture, is_parameter
 from icl.model.cpu import records
 from icl.model.cpu.jit.functions import Filled
+from icl.model.plain import NORMALISATIONS
 
 #: float32 values in a cache line, and in the widest vector.
 LINE = 16
@@ -108,21 +109,38 @@ def network(
                     mean_product=aligned(m),
                     sums=np.zeros((MOST_PARTS, m, 2)),
                 )
+    axes = NORMALISATIONS[architecture.normalisation]
+    # Layers that this depth lacks are never read, but their fields need an address.
+    unused = dict.fromkeys(["f3", "f4", "g3", "g4"], members["f1"])
+    unused |= dict.fromkeys(["f2_norm", "f3_norm"], members["f1_norm"])
     return Filled(
         records.Network,
         m=m,
         u=architecture.u,
         tanh=architecture.layers("F")[0].tanh,
+        within_windows_first=axes == (-1, -2),
+        across_windows=-2 in axes,
+        within_windows_last=axes[-1:] == (-1,),
         tau=architecture.tau,
         size=layout.size,
         parameters=parameters,
-        **members,
+        **unused | members,
     )
 
 
+def _hidden_widths(architecture: Architecture) -> dict[str, int]:
+    """By name, from "f1" to "g3". A layer that this depth lacks has no width."""
+    widths = dict.fromkeys(["f1", "f2", "f3", "g1", "g2", "g3"], 0)
+    for side in SIDES:
+        for i, layer in enumerate(architecture.layers(side)[:-1], start=1):
+            widths[f"{side.lower()}{i}"] = layer.outputs
+    return widths
+
+
 def kept_widths(architecture: Architecture) -> dict[str, int]:
-    u = architecture.u
-    return {"f1": u, "f2": 2 * u, "g1": u // 4, "f2_gradient": 2 * u, "g1_gradient": u // 4}
+    widths = _hidden_widths(architecture)
+    gradients = {"f_gradient": widths[f"f{architecture.hidden_layers}"], "g1_gradient": widths["g1"]}
+    return {name: widths[name] for name in ("f1", "f2", "f3", "g1")} | gradients
 
 
 def kept(architecture: Architecture, rows: int) -> Filled:
@@ -135,7 +153,7 @@ def kept(architecture: Architecture, rows: int) -> Filled:
 def scratch(architecture: Architecture) -> Filled:
     m, u = architecture.m, architecture.u
     rows = max(1, BLOCK_WINDOWS // m)
-    windows = rows * m
+    windows, widths = rows * m, _hidden_widths(architecture)
 
     def embedding() -> Filled:
         return Filled(
@@ -152,11 +170,9 @@ def scratch(architecture: Architecture) -> Filled:
         block_rows=rows,
         kept=kept(architecture, rows),
         windows=matrix(windows, architecture.k),
-        wide=matrix(windows, 2 * u),
-        narrow=matrix(windows, u),
-        g1=matrix(windows, u // 4),
-        g2=matrix(windows, u // 2),
-        g2_gradient=matrix(windows, u // 2),
+        **{name: matrix(windows, width) for name, width in widths.items()},
+        g2_gradient=matrix(windows, widths["g2"]),
+        g3_gradient=matrix(windows, widths["g3"]),
         f=embedding(),
         g=embedding(),
         g_transposed=matrix(u, m),

@@ -1,8 +1,11 @@
 """A training step and the scoring of a batch: the kernels that Python calls, on one thread or on several.
 
-A norm needs sums over the whole batch, forward and backward, so a step makes five passes over it. Within a
-pass, a block of rows goes through all its layers while it is in cache. Threads share out the batch's *parts*.
-Those depend on its shape alone and each has its own sums, so the number of threads never changes a result.
+A norm needs sums over the whole batch, forward and backward, so a step makes two passes over it for each
+of F's hidden layers, and one more. Within a pass, a block of rows goes through all its layers while it is in
+cache. Threads share out the batch's *parts*. Those depend on its shape alone and each has its own sums, so
+the number of threads never changes a result.
+
+`depth` is the number of hidden layers, for which the kernels are compiled. Layers count from 1.
 """
 
 from collections.abc import Iterator
@@ -24,8 +27,8 @@ from icl.model.cpu.jit.language import (
 from icl.model.cpu.jit.processor import denormals_flushed, shared_loop
 from icl.model.cpu.records import Batch, Kept, Layer, Network, Norm, Scratch, Step
 
-#: Two for each shared loop of `train`.
-COUNTERS = 2 * 12
+#: Two for each shared loop of `train`, at the greatest depth.
+COUNTERS = 2 * 15
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class _Block:
     batch: Batch
     scratch: Scratch
     bfloat16: bool
+    depth: int
     first: Value
     rows: Value
     kept: Kept
@@ -59,17 +63,24 @@ class _Block:
         layers.gather_windows(network, self.rows, x, scratch.windows)
         layers.forward(network.g1, self.windows, scratch.windows, self["g1"], scratch, bfloat16=False)
 
-    def second_layer(self, training: bool) -> None:
-        norms.normalise(self.network.f1_norm, self.rows, self["f1"], self.scratch.narrow, training)
-        self.linear(self.network.f2, self.scratch.narrow, self["f2"])
+    def f_output(self, i: int, training: bool) -> Matrix:
+        """Normalise the activations of F's hidden layer i."""
+        output: Matrix = getattr(self.scratch, f"f{i}")
+        norms.normalise(_f_norm(self.network, i), self.rows, self[f"f{i}"], output, training)
+        return output
+
+    def g_output(self, i: int) -> Matrix:
+        return self.scratch.g.values if i > self.depth else getattr(self.scratch, f"g{i}")
+
+    def hidden_layer(self, i: int, training: bool) -> None:
+        self.linear(_layer(self.network, "f", i), self.f_output(i - 1, training), self[f"f{i}"])
 
     def last_layers(self, training: bool) -> None:
-        network, scratch = self.network, self.scratch
-        norms.normalise(network.f2_norm, self.rows, self["f2"], scratch.wide, training)
-        self.linear(network.f3, scratch.wide, scratch.f.values)
+        network, scratch, last = self.network, self.scratch, self.depth + 1
+        self.linear(_layer(network, "f", last), self.f_output(self.depth, training), scratch.f.values)
         norms.normalise(network.g1_norm, self.rows, self["g1"], scratch.g1, training)
-        self.linear(network.g2, scratch.g1, scratch.g2)
-        self.linear(network.g3, scratch.g2, scratch.g.values)
+        for i in range(2, last + 1):
+            self.linear(_layer(network, "g", i), self.g_output(i - 1), self.g_output(i))
 
 
 @dataclass(frozen=True)
@@ -85,10 +96,11 @@ class _TrainingBlock(_Block):
     def gradients(self) -> layers.Gradients:
         return layers.Gradients(self.network, self.step.part_gradients[self.part])
 
-    @property
-    def f1_gradient(self) -> Matrix:
-        """It takes the place of F's second layer, which has served its purpose by then."""
-        return Matrix(self["f2"].data, self["f1"].stride)
+    def f_gradient(self, i: int) -> Matrix:
+        """Of the output of F's norm i. It takes the place of the next hidden layer, which is done with."""
+        if i == self.depth:
+            return self["f_gradient"]
+        return Matrix(self[f"f{i + 1}"].data, self[f"f{i}"].stride)
 
     def add_moments(self, norm: Norm, h: Matrix) -> None:
         norms.add_moments(norm, self.part, self.rows, self.copies, h)
@@ -105,60 +117,76 @@ class _TrainingBlock(_Block):
 
     def loss_and_back(self) -> None:
         network, scratch = self.network, self.scratch
-        f_db, g_db = (self.gradients.of(layer.bias) for layer in (network.f3, network.g3))
+        last_layers = (_layer(network, side, self.depth + 1) for side in "fg")
+        f_db, g_db = (self.gradients.of(layer.bias) for layer in last_layers)
         for r in loop(self.rows):
             contrast.forward(network, scratch, r, self.batch.losses[self.first + r])
             weight = self.copies[r].to(FLOAT64) / (self.step.all_rows * network.m)
             contrast.backward(network, scratch, r, Real(weight.code), f_db, g_db)
 
-    def last_layers_backward(self) -> None:
-        network, scratch = self.network, self.scratch
-        self.linear_backward(network.g3, scratch.g2, scratch.g.values, scratch.g2_gradient)
-        db = self.gradients.of(network.g2.bias)
-        layers.leaky_backward(network.g2, self.windows, scratch.g2, scratch.g2_gradient, db)
-        self.linear_backward(network.g2, scratch.g1, scratch.g2_gradient, self["g1_gradient"])
-        norms.add_gradient_sums(network.g1_norm, self.part, self.rows, self["g1"], self["g1_gradient"])
-        self.linear_backward(network.f3, scratch.wide, scratch.f.values, self["f2_gradient"])
-        norms.add_gradient_sums(network.f2_norm, self.part, self.rows, self["f2"], self["f2_gradient"])
+    def f_norm_backward(self, i: int, is_tanh: bool = False) -> Matrix:
+        """The gradient of F's hidden layer i, before its activation."""
+        layer, norm, dz = (
+            _layer(self.network, "f", i),
+            _f_norm(self.network, i),
+            getattr(self.scratch, f"f{i}"),
+        )
+        self.norm_backward(layer, norm, self[f"f{i}"], self.f_gradient(i), dz, is_tanh)
+        return dz
 
-    def second_layer_backward(self) -> None:
-        network, scratch = self.network, self.scratch
-        self.norm_backward(network.f2, network.f2_norm, self["f2"], self["f2_gradient"], scratch.wide)
-        norms.normalise(network.f1_norm, self.rows, self["f1"], scratch.narrow, training=True)
-        self.linear_backward(network.f2, scratch.narrow, scratch.wide, self.f1_gradient)
-        norms.add_gradient_sums(network.f1_norm, self.part, self.rows, self["f1"], self.f1_gradient)
+    def f_linear_backward(self, i: int, x: Matrix, dz: Matrix) -> None:
+        """Through F's layer i, as far as the sums that the norm before it needs."""
+        dx = self.f_gradient(i - 1)
+        self.linear_backward(_layer(self.network, "f", i), x, dz, dx)
+        norms.add_gradient_sums(_f_norm(self.network, i - 1), self.part, self.rows, self[f"f{i - 1}"], dx)
+
+    def last_layers_backward(self) -> None:
+        network, scratch, dz = self.network, self.scratch, self.scratch.g.values
+        for i in range(self.depth, 1, -1):
+            layer, h, dh = _layer(network, "g", i), self.g_output(i), getattr(scratch, f"g{i}_gradient")
+            self.linear_backward(_layer(network, "g", i + 1), h, dz, dh)
+            layers.leaky_backward(layer, self.windows, h, dh, self.gradients.of(layer.bias))
+            dz = dh
+        self.linear_backward(network.g2, scratch.g1, dz, self["g1_gradient"])
+        norms.add_gradient_sums(network.g1_norm, self.part, self.rows, self["g1"], self["g1_gradient"])
+        self.f_linear_backward(self.depth + 1, getattr(scratch, f"f{self.depth}"), scratch.f.values)
+
+    def hidden_layer_backward(self, i: int) -> None:
+        dz = self.f_norm_backward(i)
+        self.f_linear_backward(i, self.f_output(i - 1, training=True), dz)
 
     def first_layers_backward(self) -> None:
         network, scratch, x = self.network, self.scratch, self.batch.x + self.first
         for is_tanh in (False, True):
             with when(network.tanh.equals(is_tanh)):
-                self.norm_backward(
-                    network.f1, network.f1_norm, self["f1"], self.f1_gradient, scratch.narrow, is_tanh
-                )
+                self.f_norm_backward(1, is_tanh)
         dw = self.gradients.of_weight(network.f1)
         for r in loop(self.rows):
-            layers.complement_backward(network, x[r], scratch.narrow + r * network.m, dw, scratch.running)
+            layers.complement_backward(network, x[r], scratch.f1 + r * network.m, dw, scratch.running)
         self.norm_backward(network.g1, network.g1_norm, self["g1"], self["g1_gradient"], scratch.g1)
         layers.gather_windows(network, self.rows, x, scratch.windows)
         dw = self.gradients.of_weight(network.g1)
         layers.add_weight_gradient(network.g1, self.windows, scratch.windows, scratch.g1, dw, scratch, False)
 
 
-def score(network: Network, batch: Batch, scratch: Scratch, bfloat16: bool) -> None:
+def score(network: Network, batch: Batch, scratch: Scratch, bfloat16: bool, depth: int = 2) -> None:
     """Fill `batch.losses`, using the running statistics."""
     with denormals_flushed():
         size = scratch.block_rows
         for i in shared_loop((batch.rows + size - 1) // size, batch.counters):
             rows = at_most(batch.rows - i * size, size)
-            block = _Block(network, batch, scratch, bfloat16, i * size, rows, scratch.kept, 0)
+            block = _Block(network, batch, scratch, bfloat16, depth, i * size, rows, scratch.kept, 0)
             block.first_layers()
-            block.second_layer(training=False)
+            for layer in range(2, depth + 1):
+                block.hidden_layer(layer, training=False)
             block.last_layers(training=False)
             for r in loop(rows):
                 contrast.forward(network, scratch, r, batch.losses[block.first + r])
 
 
-def train(network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16: bool) -> None:
+def train(
+    network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16: bool, depth: int = 2
+) -> None:
     """Fill `batch.losses`; then take Adam's step if `step.updates`, or else fill `step.gradient`."""
     counters = count(step=2)
 
@@ -171,7 +199,7 @@ def train(network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16
             for first in loop(stop, start, scratch.block_rows):
                 rows, kept_from = at_most(stop - first, scratch.block_rows), first * network.m
                 yield _TrainingBlock(
-                    network, batch, scratch, bfloat16, first, rows, step.kept, kept_from, step, part
+                    network, batch, scratch, bfloat16, depth, first, rows, step.kept, kept_from, step, part
                 )
 
     def settle_gradients(norm: Norm) -> None:
@@ -186,41 +214,51 @@ def train(network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16
         for _ in shared(1):
             norms.settle_moments(network.f1_norm, step)
             norms.settle_moments(network.g1_norm, step)
-        for block in blocks():
-            block.second_layer(training=True)
-            block.add_moments(network.f2_norm, block["f2"])
-        for _ in shared(1):
-            norms.settle_moments(network.f2_norm, step)
+        for layer in range(2, depth + 1):
+            for block in blocks():
+                block.hidden_layer(layer, training=True)
+                block.add_moments(_f_norm(network, layer), block[f"f{layer}"])
+            for _ in shared(1):
+                norms.settle_moments(_f_norm(network, layer), step)
         for block in blocks():
             block.last_layers(training=True)
             block.loss_and_back()
             block.last_layers_backward()
         for _ in shared(1):
-            settle_gradients(network.f2_norm)
+            settle_gradients(_f_norm(network, depth))
             settle_gradients(network.g1_norm)
-        for block in blocks():
-            block.second_layer_backward()
-        for _ in shared(1):
-            settle_gradients(network.f1_norm)
+        for layer in range(depth, 1, -1):
+            for block in blocks():
+                block.hidden_layer_backward(layer)
+            for _ in shared(1):
+                settle_gradients(_f_norm(network, layer - 1))
         for block in blocks():
             block.first_layers_backward()
         for chunk in shared(adam.chunks(network)):
             adam.update(network, step, chunk)
-        for i in shared(len(_hidden_layers(network))):
-            for number, layer in enumerate(_hidden_layers(network)):
+        for i in shared(2 * depth):
+            for number, later in enumerate(_later_layers(network, depth)):
                 with when(i.equals(number)):
-                    layers.arrange_weight(layer, bfloat16)
+                    layers.arrange_weight(later, bfloat16)
     assert next(counters) <= COUNTERS
 
 
-def arrange_weights(network: Network, bfloat16: bool) -> None:
+def arrange_weights(network: Network, bfloat16: bool, depth: int = 2) -> None:
     """Prepare a new network for its first product."""
-    for layer in _hidden_layers(network):
+    for layer in _later_layers(network, depth):
         layers.arrange_weight(layer, bfloat16)
 
 
-def _hidden_layers(network: Network) -> list[Layer]:
-    return [network.f2, network.f3, network.g2, network.g3]
+def _layer(network: Network, side: str, i: int) -> Layer:
+    return getattr(network, f"{side}{i}")
+
+
+def _f_norm(network: Network, i: int) -> Norm:
+    return getattr(network, f"f{i}_norm")
+
+
+def _later_layers(network: Network, depth: int) -> list[Layer]:
+    return [_layer(network, side, i) for side in "fg" for i in range(2, depth + 2)]
 
 
 ENTRIES = (arrange_weights, score, train)

@@ -37,20 +37,29 @@ class Norm(Record):
 
 
 class Network(Record):
+    """The numbered fields, here and below, cover three hidden layers. Fewer leave the last ones unused."""
+
     m: Value
     u: Value
     tanh: Value
+    # Which normalisations of the embeddings apply, in this order. The paper has the last two.
+    within_windows_first: Value
+    across_windows: Value
+    within_windows_last: Value
     tau: Real
     size: Value
     parameters: Pointer  # (size,): every weight, bias, gain and shift below is a view of it
     f1: Layer
     f2: Layer
     f3: Layer
+    f4: Layer
     g1: Layer
     g2: Layer
     g3: Layer
+    g4: Layer
     f1_norm: Norm
     f2_norm: Norm
+    f3_norm: Norm
     g1_norm: Norm
 
 
@@ -59,8 +68,9 @@ class Kept(Record):
 
     f1: Matrix
     f2: Matrix
+    f3: Matrix
     g1: Matrix
-    f2_gradient: Matrix
+    f_gradient: Matrix  # of F's last norm
     g1_gradient: Matrix
 
 
@@ -70,8 +80,8 @@ class Embedding(Record):
     values: Matrix  # their gradient takes their place, row by row
     # For the data row at hand:
     gradient: Matrix  # (m, u): of the normalised values
-    column_scale: Pointer  # (u,): the first normalisation's factors
-    window_length: Pointer  # (m,): the second normalisation's divisors
+    column_scale: Pointer  # (u,): the factors of the normalisation across windows
+    window_length: Pointer  # (m,): the divisors of the one within windows
     projection: Pointer  # (u,)
 
 
@@ -81,11 +91,15 @@ class Scratch(Record):
     block_rows: Value
     kept: Kept  # for scoring, which takes a block through all passes at once
     windows: Matrix  # the inputs of G
-    wide: Matrix  # F's second layer: normalised going forward, its gradient going back
-    narrow: Matrix  # the same for F's first layer
-    g1: Matrix  # the same for G's first layer
+    # Each hidden layer's output, normalised. If it has a norm, its gradient takes its place going back.
+    f1: Matrix
+    f2: Matrix
+    f3: Matrix
+    g1: Matrix
     g2: Matrix
+    g3: Matrix
     g2_gradient: Matrix
+    g3_gradient: Matrix
     f: Embedding
     g: Embedding
     g_transposed: Matrix  # (u, m)

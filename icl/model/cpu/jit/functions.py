@@ -149,10 +149,14 @@ def kernel(body: Callable[Arguments, None]) -> Callable[Arguments, None]:
 
 
 def trace(entries: Sequence[Callable[..., None]], processor: Target, **constants: int) -> str:
-    """LLVM's text for the kernels that Python will call. Each is given those `constants` that it names."""
+    """LLVM's text for the kernels that Python will call. Each takes the `constants` that it names."""
     module = ir.Module()
     module.triple = processor.triple
     for entry in entries:
-        named = {key: value for key, value in constants.items() if key in signature(entry).parameters}
+        named = {
+            key: constants.get(key, parameter.default)
+            for key, parameter in signature(entry).parameters.items()
+            if key in constants or parameter.default is not parameter.empty
+        }
         _define(module, processor, entry.__name__, entry, named)
     return str(module)
