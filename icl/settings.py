@@ -9,20 +9,28 @@ import numpy as np
 from icl.errors import InputError, unknown_name
 
 
+def is_count(value: object, least: int = 1) -> bool:
+    """Whether `value` is a whole number of at least `least`. True and False are not."""
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def is_number(value: object, allow_zero: bool = False, most: float = inf) -> bool:
+    """Whether `value` is a finite number above zero and at most `most`. True and False are not."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else inf
+    return isfinite(number) and 0 <= number <= most and (number > 0 or allow_zero)
+
+
 def check_counts(detector: object, *names: str, least: int = 1) -> None:
     """Each named setting must be a whole number of at least `least`."""
     for name in names:
-        value = getattr(detector, name)
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        if not is_count(getattr(detector, name), least):
             raise _refusal(detector, name, f"a whole number of at least {least}")
 
 
 def check_numbers(detector: object, *names: str, allow_zero: bool = False, most: float = inf) -> None:
     """Each named setting must be a finite number above zero and at most `most`."""
     for name in names:
-        value = getattr(detector, name)
-        number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else inf
-        if not (isfinite(number) and 0 <= number <= most and (number > 0 or allow_zero)):
+        if not is_number(getattr(detector, name), allow_zero, most):
             lower = "of at least 0" if allow_zero else "above 0"
             raise _refusal(
                 detector, name, f"a number {lower}" + (f" and at most {most:g}" if most < inf else "")

@@ -1,13 +1,12 @@
 """Check ICL's settings and resolve those that the paper sets by rule."""
 
-import math
-from numbers import Integral, Real
 from typing import Any
 
 from icl.errors import InputError, unknown_name
 from icl.model.architecture import Architecture, default_k, default_repeats, default_stop_loss
 from icl.model.plain import NORMALISATIONS
 from icl.model.repeats import PERMUTE, Schedule
+from icl.settings import is_count, is_number
 
 _CHOICES = {
     "permute": PERMUTE,
@@ -67,13 +66,12 @@ def _repeats(repeats: Any, n: int, d: int) -> int:
 
 
 def _whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if not is_count(value, least):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
 def _real(name: str, value: Any, may_be_zero: bool) -> float:
-    number = float(value) if isinstance(value, Real) else math.nan
-    if not (0 < number < math.inf or (may_be_zero and number == 0)):
+    if not is_number(value, may_be_zero):
         raise InputError(f"{name} must be a positive number, not {value!r}.")
-    return number
+    return float(value)

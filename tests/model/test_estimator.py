@@ -138,6 +138,7 @@ def test_a_saved_model_gives_the_same_scores(variant, tmp_path):
         ({}, X[:1], "at least 2 rows"),
         ({"k": 1.5}, X, "k must be a whole number"),
         ({"tau": 0}, X, "tau must be a positive number"),
+        ({"tau": True}, X, "tau must be a positive number"),
         ({"repeats": "fast"}, X, "repeats must be"),
         ({"normalisation": "frist"}, X, "Did you mean 'first'"),
         ({"precision": "float16"}, X, "Unknown precision"),

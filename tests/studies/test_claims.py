@@ -84,6 +84,18 @@ def test_changes_use_only_the_splits_that_both_variants_have():
     assert table.footer[1][2].mean == pytest.approx(-3)
 
 
+def test_the_authors_code_is_compared_one_setting_at_a_time():
+    records = [
+        *runs("wine", {"f1": 80, "auc": 90}),
+        *runs("wine", {"f1": 85, "auc": 91}, {"permute": "all"}),
+        *runs("thyroid", {"f1": 70, "auc": 98}),
+        *runs("thyroid", {"f1": 68, "auc": 98}, {"batch_size": 1000}),
+    ]
+    (permuted, batches), _ = drawn("authors_code", records)
+    assert [table.footer[1][2].mean for table in (permuted, batches)] == pytest.approx([5, -2])
+    assert "wine" not in [row[0] for row in batches.rows]
+
+
 def test_table_4_needs_all_four_datasets_and_can_refute():
     four = ["wine", "glass", "thyroid", "letter"]
     default, no_tanh = paper_column(4, "default"), paper_column(4, "first_activation=leaky_relu")

@@ -28,6 +28,7 @@ SMALL_RUNS = [
     "figure7 datasets=[wine] settings.k=[1] settings.u=[48] settings.tau=[0.01]",
     "figure9 datasets=[synthetic_uniform_6,synthetic_gaussian_6]",
     "table10 appendix_e methods=[icl]",
+    "authors_code datasets=[wine]",
     "explanations datasets=[synthetic_related_8] methods=[icl]",
 ]
 
@@ -52,7 +53,7 @@ def reproduce(tmp_path, monkeypatch):
 
 
 def test_every_study_is_documented():
-    assert len(STUDIES) == 16
+    assert len(STUDIES) == 17
     assert [name for name in STUDIES if f"`{name}`" not in (DOCS / "studies.md").read_text("utf-8")] == []
 
 
@@ -78,7 +79,7 @@ def test_small_runs_fill_the_studies(reproduce):
         for table in outputs
         if isinstance(table, Table) and not any(getattr(c, "splits", 0) for row in table.rows for c in row)
     ]
-    assert empty == ["explanations-thyroid"]
+    assert empty == ["authors_code-batch_size", "explanations-thyroid"]
 
 
 def test_the_documented_commands(reproduce, tmp_path):

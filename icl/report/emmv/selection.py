@@ -85,6 +85,7 @@ def _summary(name: str, description: str, picks: Picks) -> Table:
         "EM and MV average the logarithms of the areas over the draws, as icl select does; Goix takes the "
         "arithmetic mean.",
         "Consensus picks the detector whose ranking of 300 test rows is closest to the others' mean ranking.",
+        *(["ICL has one repeat, in the columns' own order."] if "icl" in picks.pool else []),
         *(f"No pick on {dataset}: {cause}" for dataset, cause in picks.refused.items()),
     ]
     columns = ["Choice", "Mean AUC", *(f"Against {strategy_label(r, picks)}" for r in rivals)]
