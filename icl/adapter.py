@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from copy import copy
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from sklearn.base import OutlierMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import Pipeline
 
@@ -28,7 +30,7 @@ class Adapted(Detector):
     ----------
     estimator : object
         Its scores are taken to have PyOD's sign, unless it is one of scikit-learn's own
-        outlier detectors or a pipeline that ends in one.
+        outlier detectors, by itself or in a pipeline, a parameter search or a `FrozenEstimator`.
     random_state : int or None
         Replaces every `random_state` of the copy. None keeps the estimator's own.
     """
@@ -52,6 +54,12 @@ class Adapted(Detector):
         # An estimator fitted on a DataFrame may pick its columns by name.
         named = hasattr(X, "columns") and hasattr(self.estimator, "feature_names_in_")
         return self._checked(_anomaly_scores(self.estimator, X if named else rows.copy()))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        raise InputError(
+            f"A saved model holds no code, so it cannot hold a {type(self.estimator).__name__}. "
+            "Use a method of icl.make_detector or a subclass of icl.Detector, or that library's own storage."
+        )
 
     def _fit(self, X: Floats) -> None:
         model = clone(self.estimator, safe=False)
@@ -121,7 +129,7 @@ def _anomaly_scores(model: Any, X: Any) -> Floats:
 
 def _with_pyod_sign(model: Any, scores: Floats) -> Floats:
     """The one place that flips scikit-learn's sign, by which higher is more normal."""
-    ancestors = _ancestors_from("sklearn", _last_step(model))
+    ancestors = _ancestors_from("sklearn", _source_of_scores(model))
     # The mixin alone does not count: a user's class may inherit it and still use PyOD's sign.
     flipped = any(issubclass(kind, OutlierMixin) and kind is not OutlierMixin for kind in ancestors)
     return -scores if flipped else scores
@@ -133,6 +141,14 @@ def _ancestors_from(package: str, model: Any) -> list[type]:
 
 def _last_step(model: Any) -> Any:
     return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
+
+
+def _source_of_scores(model: Any) -> Any:
+    """The estimator inside scikit-learn's wrappers that pass `decision_function` through."""
+    last = _last_step(model)
+    if _ancestors_from("sklearn", last) and "best_estimator_" in vars(last):
+        return _source_of_scores(last.best_estimator_)
+    return _source_of_scores(last.estimator) if isinstance(last, FrozenEstimator) else last
 
 
 def _parts(model: Any) -> Iterator[Any]:

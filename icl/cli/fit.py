@@ -1,16 +1,13 @@
 """`icl fit`: learn what is normal from a table, and save it as a model for `icl score --model`."""
 
-from argparse import ArgumentParser, ArgumentTypeError
-from typing import Any
+from argparse import ArgumentParser
 
-from icl.cli.setting_values import parse_value
-from icl.cli.table_flags import add_table_flags, table_options
+from icl.cli.detector_flags import add_detector_flags
+from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
 from icl.cli.terminal import progress_display, tolerate_any_text
 from icl.errors import InputError
 from icl.tabular.destinations import check_destinations
 from icl.tabular.options import DEFAULT_METHOD
-
-TABLE_HELP = "CSV or TSV (also gzipped, or - for standard input), .xlsx, Parquet, JSON Lines, .mat or .npz"
 
 
 def main(argv: list[str]) -> int:
@@ -49,44 +46,3 @@ def main(argv: list[str]) -> int:
     print(f"The threshold on the {method} score is {model.threshold:.4g}, {model.rule}.")
     print(f"Saved {args.out}. It contains training rows, so share it only as you would the data.")
     return 0
-
-
-def add_detector_flags(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("detector")
-    group.add_argument(
-        "--method", metavar="NAME", help=f"such as icl, iforest or knn (default: {DEFAULT_METHOD})"
-    )
-    group.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=_setting,
-        metavar="KEY=VALUE",
-        help="a setting of the method",
-    )
-    group.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
-    group.add_argument(
-        "--false-alarms",
-        "--false-alarm-rate",
-        type=_share,
-        metavar="SHARE",
-        help="the share of fresh normal rows to flag, as 0.01 or 1%% (the default); needs training rows",
-    )
-    group.add_argument("--contaminated", action="store_true", help="the training rows may hold anomalies")
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = 0
-    if not 0 < share < 1:
-        raise ArgumentTypeError(f"{text!r} is not a share between 0 and 1. Write 0.01 or 1%")
-    return share
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"{text!r} has no value. Write it like n_neighbors=10")
-    return key, parse_value(value)

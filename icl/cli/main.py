@@ -35,6 +35,9 @@ def main(argv: list[str] | None = None) -> int:
     except IclError as error:
         print(f"icl: error: {error}", file=sys.stderr)
         return 1
+    except MemoryError as error:
+        print(f"icl: error: Out of memory. Ask for less, or use a larger machine. {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("icl: interrupted.", file=sys.stderr)
         return 130

@@ -5,8 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from icl.cli.fit import TABLE_HELP, add_detector_flags
-from icl.cli.table_flags import add_table_flags, table_options
+from icl.cli.detector_flags import add_detector_flags
+from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
 from icl.cli.terminal import print_results, progress_display, tolerate_any_text
 from icl.errors import InputError
 from icl.files import write_atomically

@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from icl.cli.fit import TABLE_HELP
-from icl.cli.table_flags import add_table_flags, table_options
+from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options, table_words
 from icl.cli.terminal import progress_display, tolerate_any_text
 from icl.errors import IclError, InputError
 from icl.files import write_atomically
 from icl.tabular.destinations import check_destinations
+from icl.wording import counted
 
 if TYPE_CHECKING:
-    from icl.arrays import Ints
+    from icl.arrays import Floats, Ints
     from icl.detector import Detector
     from icl.evaluation.emmv import Ranking
     from icl.tabular.matrix import Encoded
@@ -38,9 +38,10 @@ def main(argv: list[str]) -> int:
         sampling = replace(SELECTION, **sizes)
         pool = {candidate.label: candidate for candidate in candidates(args.method, args.set)}
         detectors = {label: candidate.build(args.seed) for label, candidate in pool.items()}
-        table = read_matrix(args.file, table_options(args))
+        options = table_options(args)
+        table = read_matrix(args.file, options)
         print(*table.summary, sep="\n", flush=True)
-        training, held_out = _halves(len(table.X), args.max_rows, args.seed)
+        training, held_out = _halves(table.X, args.max_rows, args.seed)
         progress("Ranking", 0, sampling.draws)
         ranking = rank_detectors(
             detectors,
@@ -61,7 +62,7 @@ def main(argv: list[str]) -> int:
     rows = f"Fitted on {len(training):,} rows and judged on {len(held_out):,} others"
     print(f"{rows}, with {features} {usable} features.")
     _print_ranking(ranking, aucs)
-    command = ["icl", "score", args.file, *pool[ranking.contenders[0]].flags]
+    command = ["icl", "score", args.file, *pool[ranking.contenders[0]].flags, *table_words(options)]
     print(f"To use {ranking.contenders[0]}: {shlex.join(command)}")
     print(_write_plot(ranking, Path(args.plot)) if args.plot else "Add --plot FILE.png to draw the curves.")
     return 0
@@ -109,13 +110,21 @@ def _check(args: Namespace) -> None:
         raise InputError(f"--max-rows {args.max_rows} is too few. Give {MIN_ROWS} or more.")
 
 
-def _halves(count: int, most: int, seed: int) -> tuple["Ints", "Ints"]:
-    """The numbers of the training rows and of the held-out rows."""
+def _halves(X: "Floats", most: int, seed: int) -> tuple["Ints", "Ints"]:
+    """The numbers of the training rows and of the held-out rows. A repeated row is taken once."""
     import numpy as np
 
-    if count < MIN_ROWS:
-        raise InputError(f"The table has only {count} rows. Give at least {MIN_ROWS}, as half are held out.")
-    rows = np.random.default_rng(seed).permutation(count)[:most]
+    if len(X) < MIN_ROWS:
+        raise InputError(f"The table has only {len(X)} rows. Give at least {MIN_ROWS}, as half are held out.")
+    distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])
+    if len(distinct) < MIN_ROWS:
+        raise InputError(
+            f"Every column is constant or discrete: only {len(distinct)} rows differ. "
+            f"EM and MV measure volume, so they need a continuous column and {MIN_ROWS} different rows."
+        )
+    if repeats := len(X) - len(distinct):
+        print(f"  Left out, as copies favour memorising: {counted(repeats, 'repeated row')}.")
+    rows = np.random.default_rng(seed).permutation(distinct)[:most]
     return rows[: len(rows) // 2], rows[len(rows) // 2 :]
 
 

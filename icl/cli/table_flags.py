@@ -5,6 +5,8 @@ from dataclasses import fields
 
 from icl.tabular.options import TableOptions
 
+TABLE_HELP = "CSV or TSV (also gzipped, or - for standard input), .xlsx, Parquet, JSON Lines, .mat or .npz"
+
 
 def add_table_flags(parser: ArgumentParser) -> None:
     reading = parser.add_argument_group("reading the file (each is worked out if not given)")
@@ -35,3 +37,13 @@ def add_table_flags(parser: ArgumentParser) -> None:
 def table_options(args: Namespace) -> TableOptions:
     given = {field.name: getattr(args, field.name) for field in fields(TableOptions)}
     return TableOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+def table_words(options: TableOptions) -> list[str]:
+    """The flags that give `options` again. With the equals sign, a value may start with a dash."""
+    words = []
+    for field in fields(options):
+        value = getattr(options, field.name)
+        values = value if isinstance(value, tuple) else [] if value is None else [value]
+        words += [f"--{field.name.replace('_', '-')}={item}".replace("=\t", "=tab") for item in values]
+    return words

@@ -10,6 +10,7 @@ MIN_SPLITS = 3
 MIN_DATASETS = 20
 #: The heading of claims that neither paper makes.
 BEYOND = "Beyond the papers"
+NO_RUNS = "No dataset has the runs it needs."
 
 
 def above(low: float, high: float, threshold: float = 0.0) -> Verdict:

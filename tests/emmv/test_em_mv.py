@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.covariance import EllipticEnvelope
+from sklearn.ensemble import IsolationForest
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import OneClassSVM
 
 import icl
@@ -154,6 +157,7 @@ def test_batch_dependent_scores_are_frozen_or_refused():
         (normal(30, 2), None, "Only 30 rows"),
         (normal(500, 8), None, "Few hits"),
         (normal(200, 2), normal(200, 2), "only training rows"),
+        (normal(200, 2), normal(100, 2), "50% of the rows of X are training rows"),
     ],
 )
 def test_doubtful_results_warn(X, X_train, message):
@@ -192,3 +196,69 @@ def test_a_ranking_separates_only_what_differs(d):
     assert ranking.mv.shares_won.tolist() == [0, 1]
     mirrored = {str(sign): Score(lambda X, s=sign: np.square(X - 0.2 * s).sum(axis=1)) for sign in (1, -1)}
     assert len(rank_detectors(mirrored, *rows, sampling=sampling).contenders) == 2
+
+
+class Ellipse:
+    """Mahalanobis distance, with `blur` added to each variance. It never checks that it is fitted."""
+
+    def __init__(self, blur=0.0):
+        self.blur = blur
+
+    def fit(self, X):
+        self.precision = np.linalg.inv(np.cov(X.T) + self.blur * np.eye(X.shape[1]))
+        return self
+
+    def decision_function(self, X):
+        return (X @ self.precision * X).sum(axis=1)
+
+
+def near_copies(n, d, copies, seed):
+    X = normal(n, d, seed)
+    X[:, 1:copies] = X[:, :1] + 0.003 * X[:, 1:copies]
+    return X
+
+
+@pytest.mark.filterwarnings("ignore:Few hits")
+def test_draws_without_hits_do_not_count_against_the_sharper_detector():
+    training, X = (near_copies(500, 12, 4, seed) for seed in (0, 1))
+    options = {"points": 10_000, "draws": 20}
+    with pytest.warns(EmMvWarning, match="count as one hit each"):
+        sharp = icl.em_mv(Ellipse(), X, training, **options)
+    blurred = icl.em_mv(Ellipse(0.05), X, training, **options)
+    assert blurred.hits.all() and np.isnan(sharp.mv_draws).sum() == (sharp.hits == 0).sum() > 0
+    # Their volumes are near zero, so they add almost nothing to the sum, but they do add to the count.
+    assert sharp.mv == pytest.approx(np.nansum(sharp.mv_draws) / 20, rel=1e-3)
+    assert sharp.mv < blurred.mv and sharp.em > np.nanmean(sharp.em_draws) > blurred.em
+
+
+def test_a_candidate_too_sharp_to_measure_prevents_a_verdict():
+    from icl.report.emmv.ranking import verdict
+
+    training, X = (near_copies(300, 5, 5, seed) for seed in (0, 1))
+    detectors = {"sharp": Ellipse(), "blurred": Ellipse(0.3), "round": Score()}
+    ranking = rank_detectors(detectors, X, training, sampling=Sampling(points=2000))
+    assert (ranking.unmeasured, list(ranking.refused)) == (["sharp"], ["sharp"])
+    assert verdict(ranking).startswith("There is no verdict: the level sets of sharp")
+
+
+def test_a_box_that_cuts_off_rows_is_refused_or_noted():
+    X = normal(2000, 2)
+    with pytest.raises(InputError, match="outside the box"):
+        areas(Score(), X, box=[[-1, -1], [1, 1]])
+    with pytest.warns(EmMvWarning, match="[45]% of the rows of X lie outside"):
+        areas(Score(), X, box=[[-2, -9], [2, 9]])
+
+
+def test_scikit_learns_sign_is_flipped_through_its_wrappers():
+    training, X = normal(200, 2), normal(200, 2, seed=1)
+    model = OneClassSVM(gamma=0.1).fit(training)
+    search = GridSearchCV(model, {"gamma": [0.1]}, scoring=lambda *_: 0.0, cv=2).fit(training)
+    for wrapped in (search, FrozenEstimator(model)):
+        np.testing.assert_allclose(areas(wrapped, X), areas(model, X))
+
+
+def test_refits_of_other_peoples_detectors_work_or_say_why_not():
+    training, X = normal(200, 2), normal(200, 2, seed=1)
+    np.testing.assert_allclose(areas(Ellipse(), X, training), areas(Ellipse().fit(training), X))
+    with pytest.raises(InputError, match="fitted anew on an array of 5 of the 12 columns"):
+        areas(IsolationForest(max_features=8), normal(200, 12), normal(200, 12, seed=1))

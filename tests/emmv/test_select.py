@@ -1,5 +1,6 @@
 import re
 import shlex
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 
 from icl.cli.candidates import DEFAULT_POOL, candidates
 from icl.cli.main import main
+from icl.cli.table_flags import add_table_flags, table_options, table_words
 from icl.paths import results_dir
+from icl.tabular.options import TableOptions
 
 PAGE = (Path(__file__).parents[2] / "docs/choose-without-labels.md").read_text("utf-8")
 
@@ -43,6 +46,22 @@ def test_a_clear_winner_is_named_with_a_command_that_works(pumps, capsys):
     assert "<svg" in Path("curves.svg").read_text()
     command = shlex.split(re.search(r"To use knn: icl (.*)", out)[1])
     assert command[:2] == ["score", "my $pumps.csv"] and main(command) == 0
+    assert "--label=broken" in command
+
+
+def test_the_command_repeats_how_the_table_was_read():
+    options = TableOptions(sep="tab", header_row=0, missing=("-999", "n a"), ignore=("x",), dates="dmy")
+    parser = ArgumentParser()
+    add_table_flags(parser)
+    assert table_options(parser.parse_args(table_words(options))) == options
+
+
+def test_repeated_rows_change_no_ranking(pumps, capsys):
+    pd.concat([pumps] * 3).to_csv("thrice.csv", index=False)
+    flags = ["--method", "knn,copod", "--ignore", "site,broken", "--points", "3000"]
+    once, thrice = (select(capsys, name, *flags)[1] for name in ("pumps.csv", "thrice.csv"))
+    assert "1,200 repeated rows" in thrice
+    assert re.search("Fitted on .*To use", once)[0] == re.search("Fitted on .*To use", thrice)[0]
 
 
 def test_near_twins_are_not_separated(pumps, capsys):
@@ -72,6 +91,7 @@ def test_a_setting_multiplies_only_the_methods_that_take_it():
         ("--plot curves.gif", "End it in .png"),
         ("--plot pumps.csv", "never overwritten"),
         ("--draws 0", "draws=0"),
+        ("--points 100000000000000", "Out of memory"),
         ("--ignore flow,pressure,heat", "Every column is constant or discrete"),
     ],
 )

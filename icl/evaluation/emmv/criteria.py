@@ -7,11 +7,15 @@ import numpy as np
 
 from icl.arrays import Floats
 from icl.errors import InputError, unknown_name
-from icl.evaluation.emmv.result import EmMv, EmMvWarning, Outcome, notes_on_rows, summarise
+from icl.evaluation.emmv.exact import LOW
+from icl.evaluation.emmv.result import EmMv, EmMvWarning, Outcome, notes_on_overlap, notes_on_rows, summarise
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
 from icl.settings import resolve_seed
 from icl.validation import as_matrix, check_same_columns, column_names
+
+#: A box spanned by other rows of the same data leaves out about this share of X, or less.
+_OUTSIDE = 0.02
 
 
 def em_mv(
@@ -81,19 +85,16 @@ def em_mv(
     spanning = like_held_out(box, X)
     corners = None if spanning is None else np.array([spanning.min(axis=0), spanning.max(axis=0)])
     design = Design(rows, sampling, seed, can_refit=training is not None, box=corners)
-    if not design.widths[design.measured].all():
-        raise InputError("The box is flat along a column in which X varies. Pass rows that span X.")
+    notes = [*notes_on_rows(len(rows)), *_notes_on_box(design)]
     names = column_names(X)
     scorer = Scorer(detector, training, seed, names=getattr(X, "columns", None))
     outcomes = [Outcome.of(design, draw, *scorer(draw), official=estimator == "official") for draw in design]
 
     left_out: list[str | int] = [names[j] if names else int(j) for j in design.left_out]
-    notes = notes_on_rows(len(rows))
     if left_out:
         notes.append(f"Left out as constant or discrete: columns {', '.join(map(str, left_out))}.")
     fitted_on = getattr(scorer.detector, "training_rows_", None) if training is None else training
-    if fitted_on is not None and _all_occur_in(rows, fitted_on):
-        notes.append("X holds only training rows, which flatters neighbour methods. Use held-out rows.")
+    notes += notes_on_overlap(rows, fitted_on)
     result = summarise(outcomes, left_out, notes)
     for note in result.notes:
         warnings.warn(note, EmMvWarning, stacklevel=2)
@@ -111,6 +112,14 @@ def like_held_out(other: Any, X: Any) -> Floats | None:
     return matrix
 
 
-def _all_occur_in(rows: Floats, training: Floats) -> bool:
-    seen = {row.tobytes() for row in training}
-    return all(row.tobytes() in seen for row in rows)
+def _notes_on_box(design: Design) -> list[str]:
+    """Volume outside the box is never seen, so the level sets of rows out there come out too small."""
+    if not design.widths[design.measured].all():
+        raise InputError("The box is flat along a column in which X varies. Pass rows that span X.")
+    offsets = (design.X - design.low)[:, design.measured]
+    # Column by column, as a draw of wide data sees only a few of them.
+    share = ((offsets < 0) | (offsets > design.widths[design.measured])).mean(axis=0).max()
+    outside = f"Along one column, {share:.0%} of the rows of X lie outside the box"
+    if share > 1 - LOW:
+        raise InputError(f"{outside}, so it cuts off the level sets. Pass rows that span X.")
+    return [f"{outside}, so volumes come out too small. Pass rows that span X."] if share > _OUTSIDE else []

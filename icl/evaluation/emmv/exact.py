@@ -4,7 +4,7 @@ Volumes here are shares of the box, whose own volume may overflow and is kept ap
 The level set of a held-out row holds everything that scores at most as high as that row.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,12 @@ class LevelSets:
     volumes: Floats
     #: Points in the set of mass 0.9; with unequal weights, as many equal ones as would be as precise.
     hits: float
+    #: The share of the box that the lowest-scoring point stands for.
+    resolution: float = 0.0
+
+    def with_a_hit(self) -> "LevelSets":
+        """As if every set held the lowest-scoring point: the least that the points could have measured."""
+        return replace(self, volumes=np.maximum(self.volumes, self.resolution))
 
     @cached_property
     def _order(self) -> Ints:
@@ -78,7 +84,7 @@ def level_sets(row_scores: Floats, point_scores: Floats, point_weights: Floats |
     running = np.r_[0.0, np.cumsum(weights)]
     hit = weights[: int(np.quantile(inside, LOW, method="inverted_cdf"))]
     hits = 1 / np.square(hit / hit.sum()).sum() if hit.sum() > 0 else 0.0
-    return LevelSets(running[inside] / running[-1], round(float(hits), 1))
+    return LevelSets(running[inside] / running[-1], round(float(hits), 1), float(running[1] / running[-1]))
 
 
 def monte_carlo_errors(

@@ -1,16 +1,17 @@
 """Rank several detectors on shared draws, and say which differences the data supports."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
+from icl.adapter import as_detector
 from icl.arrays import Floats, Ints
 from icl.errors import IclError, InputError
 from icl.evaluation.emmv.criteria import like_held_out
-from icl.evaluation.emmv.result import Outcome, no_hits_error, notes_on_hits, notes_on_rows
+from icl.evaluation.emmv.result import Outcome, no_hits_error, notes_on_hits, notes_on_overlap, notes_on_rows
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
 from icl.settings import resolve_seed
@@ -20,6 +21,10 @@ from icl.validation import as_matrix
 SELECTION = Sampling(points=20_000, draws=10, sampler="focused")
 REPLICATES = 200
 CONFIDENCE = 0.95
+_UNMEASURED = (
+    "Its level set of 90 % of the rows is too small for any random point to fall in (zero hits). "
+    "Use more points."
+)
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,17 @@ class Ranking:
     #: Candidates that could not be judged, with the cause.
     refused: dict[str, str]
     notes: list[str]
+    #: Those of `refused` that had no hit at all. A level set too small to measure may well be the best.
+    unmeasured: list[str] = field(default_factory=list)
 
     @property
     def contenders(self) -> list[str]:
         """All that either criterion cannot tell from its best, in EM's order. One name is a clear pick."""
         either = self.em.contenders | self.mv.contenders
+        # A draw that was left out for a candidate's zero hits may be where it beats the leader.
+        either |= set(
+            np.flatnonzero(((self.hits == 0) & (self.hits[self.em.order[0]] > 0)).any(axis=1)).tolist()
+        )
         return [self.names[i] for i in self.em.order if i in either]
 
 
@@ -91,6 +102,10 @@ def rank_detectors(
     rows, training, seed = as_matrix(X), like_held_out(X_train, X), resolve_seed(random_state)
     design = Design(rows, sampling, seed, can_refit=True)
     outcomes, refused = _score_draws(detectors, design, training, on_progress)
+    unmeasured = [name for name, own in outcomes.items() if not any(outcome.sets.hits for outcome in own)]
+    for name in unmeasured:
+        refused[name] = _UNMEASURED
+        del outcomes[name]
     if len(outcomes) < 2:
         causes = "".join(f" {name}: {cause}" for name, cause in refused.items())
         raise InputError(f"A ranking needs two detectors that can be judged, not {len(outcomes)}.{causes}")
@@ -113,7 +128,17 @@ def rank_detectors(
         hits=hits,
         columns_left_out=design.left_out.tolist(),
         refused=refused,
-        notes=[*notes_on_rows(len(rows)), *notes_on_hits(hits.min(axis=0))],
+        notes=[
+            *notes_on_rows(len(rows)),
+            *notes_on_overlap(rows, training),
+            *notes_on_hits(hits.min(axis=0)),
+            *(
+                f"{name} was judged with frozen=true, since EM and MV need a fixed scoring function."
+                for name in outcomes
+                if as_detector(detectors[name]).batch_dependent
+            ),
+        ],
+        unmeasured=unmeasured,
     )
 
 
@@ -135,9 +160,6 @@ def _score_draws(
                 del outcomes[name]
         if on_progress:
             on_progress(done, len(design))
-    for name in [name for name, own in outcomes.items() if not any(outcome.sets.hits for outcome in own)]:
-        refused[name] = str(no_hits_error())
-        del outcomes[name]
     return outcomes, refused
 
 

@@ -15,7 +15,10 @@ from icl.evaluation.emmv.sampling import Design, Draw
 #: With fewer, a volume is uncertain by more than 10 %.
 FEW_HITS = 100
 FEW_ROWS = 100
+#: From this share of the held-out rows on, those that are training rows too can move the 90 % level set.
+MUCH_OVERLAP = 0.1
 LARGEST_LOG = 700.0
+_BOUNDED = "count as one hit each, so EM may be larger and MV smaller than given. Use more points"
 
 
 class EmMvWarning(UserWarning):
@@ -43,6 +46,13 @@ class Outcome:
             errors = monte_carlo_errors(rows, points, draw.weights, np.random.default_rng(design.seed))
         with np.errstate(divide="ignore"):
             return cls(sets, draw.log_volume, np.log(areas) + [-draw.log_volume, draw.log_volume], errors)
+
+    def bounded(self) -> "Outcome":
+        """Itself, or without hits the areas that one hit would give: too low an EM, and too high an MV."""
+        if self.sets.hits:
+            return self
+        sets = self.sets.with_a_hit()
+        return Outcome(sets, self.log_volume, np.log(sets.areas()) + [-self.log_volume, self.log_volume])
 
 
 @dataclass(frozen=True)
@@ -77,21 +87,21 @@ class EmMv:
 
 
 def summarise(outcomes: list[Outcome], columns_left_out: list[str | int], notes: list[str]) -> EmMv:
-    """Average over the draws that have hits."""
+    """Average over all draws. Those without hits are the detector's best, so they must count too."""
     hits = np.array([outcome.sets.hits for outcome in outcomes])
-    used = [outcome for outcome in outcomes if outcome.sets.hits]
-    if not used:
+    if not hits.any():
         raise no_hits_error()
-    logs = np.array([outcome.log_areas if outcome.sets.hits else [np.nan] * 2 for outcome in outcomes])
-    if np.nanmax(np.abs(logs)) > LARGEST_LOG:
+    used = [outcome.bounded() for outcome in outcomes]
+    logs = np.array([outcome.log_areas for outcome in used])
+    if np.abs(logs).max() > LARGEST_LOG:
         raise InputError(
             f"In these units the box has a volume of 1e{used[0].log_volume / np.log(10):.0f}, so the areas "
             "would overflow. Standardise the columns."
         )
-    log_means = logsumexp(logs[hits > 0], axis=0) - np.log(len(used))
+    log_means = logsumexp(logs, axis=0) - np.log(len(used))
     em, mv = np.exp(log_means)
     if len(used) > 1:
-        errors = np.exp(logs[hits > 0] - log_means).std(axis=0, ddof=1) / np.sqrt(len(used))
+        errors = np.exp(logs - log_means).std(axis=0, ddof=1) / np.sqrt(len(used))
     else:
         errors = used[0].errors or (np.inf, np.inf)
     # Averaging t at each height, not the height at each t, keeps the area under the curve equal to `em`.
@@ -105,10 +115,10 @@ def summarise(outcomes: list[Outcome], columns_left_out: list[str | int], notes:
         em_curve=(t, HEIGHTS.copy()),
         mv_curve=(MASSES.copy(), volumes),
         hits=hits,
-        em_draws=np.exp(logs[:, 0]),
-        mv_draws=np.exp(logs[:, 1]),
+        em_draws=np.where(hits > 0, np.exp(logs[:, 0]), np.nan),
+        mv_draws=np.where(hits > 0, np.exp(logs[:, 1]), np.nan),
         columns_left_out=columns_left_out,
-        notes=[*notes, *notes_on_hits(hits)],
+        notes=[*notes, *notes_on_hits(hits, _BOUNDED)],
     )
 
 
@@ -120,11 +130,11 @@ def no_hits_error() -> InputError:
     )
 
 
-def notes_on_hits(hits: Floats) -> list[str]:
-    """Cautions for the hits of each draw, of shape (draws,)."""
+def notes_on_hits(hits: Floats, fate: str = "were left out") -> list[str]:
+    """Cautions for the hits of each draw, of shape (draws,). `fate` is that of the draws without any."""
     notes = []
     if empty := int(np.sum(hits == 0)):
-        notes.append(f"{empty} of {len(hits)} draws had zero hits in the 90 % level set and were left out.")
+        notes.append(f"{empty} of {len(hits)} draws had zero hits in the 90 % level set and {fate}.")
     if (typical := float(np.median(hits[hits > 0]))) < FEW_HITS:
         notes.append(
             f"Few hits: about {typical:.0f} points fell in the 90 % level set, so a draw's volume is "
@@ -139,4 +149,18 @@ def notes_on_rows(count: int) -> list[str]:
         return []
     return [
         f"Only {count} rows are held out, so the worst {-(-count // 10)} decide. Use more rows or splits."
+    ]
+
+
+def notes_on_overlap(rows: Floats, training: Floats | None) -> list[str]:
+    """A caution if the detector was fitted on many of the rows that judge it."""
+    seen = set() if training is None else {row.tobytes() for row in training}
+    share = sum(row.tobytes() in seen for row in rows) / len(rows)
+    if share < MUCH_OVERLAP:
+        return []
+    found = (
+        "X holds only training rows" if share == 1 else f"{share:.0%} of the rows of X are training rows too"
+    )
+    return [
+        f"{found}, which flatters neighbour methods. Use held-out rows, without repeats of training rows."
     ]

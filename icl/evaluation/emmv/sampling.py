@@ -7,6 +7,7 @@ import numpy as np
 
 from icl.arrays import Floats, Ints
 from icl.errors import InputError, unknown_name
+from icl.settings import is_count
 
 MIN_ROWS = 10
 #: Without refits there is no sub-sampling, and here a Gaussian's 90 % set gets 2 points in 100,000.
@@ -29,7 +30,7 @@ class Sampling:
         least = {"points": 100, "draws": 2, "subset_size": 1, "subsample_above": 0, "min_distinct": 2}
         for name, lowest in least.items():
             value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < lowest:
+            if not is_count(value, lowest):
                 raise InputError(f"{name}={value!r} cannot be used. Give a whole number, {lowest} or more.")
         if self.sampler not in ("uniform", "focused"):
             raise unknown_name("sampler", self.sampler, ["uniform", "focused"])

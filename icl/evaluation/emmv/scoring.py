@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from icl.adapter import Adapted, as_detector, row_independent
 from icl.arrays import Floats
 from icl.detector import Detector
-from icl.errors import InputError
+from icl.errors import IclError, InputError
 from icl.evaluation.emmv.sampling import Draw
 
 PROBE_ROWS = 32
@@ -41,12 +41,25 @@ class Scorer:
             except NotFittedError as error:
                 if self.X_train is None:
                     raise InputError("The detector is not fitted. Fit it first, or pass X_train.") from error
+            except AttributeError:
+                # How a class outside scikit-learn shows that it is not fitted.
+                if self.X_train is None:
+                    raise
         if not hasattr(getattr(self.detector, "estimator", self.detector), "fit"):
             raise InputError(
                 "Wide data and discrete columns need refits on some of the columns, but this detector has no "
                 "fit(X). Give it one, or leave out X_train."
             )
-        return self._score(clone(self.detector).fit(self.X_train[:, draw.columns]), draw, None)
+        try:
+            return self._score(clone(self.detector).fit(self.X_train[:, draw.columns]), draw, None)
+        except Exception as error:
+            if isinstance(error, IclError) or not isinstance(self.detector, Adapted):
+                raise
+            raise InputError(
+                f"{type(self.detector.estimator).__name__} failed when fitted anew on an array of "
+                f"{len(draw.columns)} of the {self.X_train.shape[1]} columns "
+                f"({type(error).__name__}: {error}). Give it settings that name no column and suit that many."
+            ) from error
 
     def _score(self, detector: Detector, draw: Draw, names: Any) -> tuple[Floats, Floats]:
         def score(X: Floats) -> Floats:

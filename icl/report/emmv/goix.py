@@ -16,6 +16,7 @@ from icl.harness.record import Record
 from icl.report.claims import undecided
 from icl.report.emmv.agreement import Count, counts, pair_orders
 from icl.report.labels import method_label
+from icl.report.leaderboard import mark_best
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.wording import counted
 
@@ -55,11 +56,15 @@ def tables(experiment: Experiment, records: list[Record]) -> list[Output]:
         (setting, criterion): _tally(runs[setting], names, criterion)
         for setting, criterion in PUBLISHED_COUNTS
     }
+    agreement = _agreement_table(experiment.name, tallies)
     return [
-        _dataset_table(names, runs["unsupervised"] | runs["novelty"]),
-        *(_results_table(setting, runs[setting], names, methods) for setting in runs),
-        _agreement_table(tallies),
-        *(_claim(*key, official[2]) for key, (official, _) in tallies.items()),
+        _dataset_table(experiment.name, names, runs),
+        *(_results_table(experiment.name, setting, runs[setting], names, methods) for setting in runs),
+        agreement,
+        *(
+            replace(_claim(*key, official[2], exact[2]), evidence=agreement.name)
+            for key, (official, exact) in tallies.items()
+        ),
     ]
 
 
@@ -73,13 +78,19 @@ def published() -> dict[tuple[str, str, str], dict[str, float]]:
     }
 
 
-def _dataset_table(names: list[str], runs: Runs) -> Table:
-    used = {dataset: records[0].data for (dataset, _), records in runs.items() if records}
+def _dataset_table(prefix: str, names: list[str], runs: dict[str, Runs]) -> Table:
+    novelty, unsupervised = (
+        {dataset: records[0].data for (dataset, _), records in runs[setting].items() if records}
+        for setting in SETTINGS.values()
+    )
     rows: list[list[Cell]] = []
-    notes = ["Anomalies beyond 10% of the normal rows are dropped at random before each split."]
+    notes = [
+        "Anomalies beyond 10% of the normal rows are dropped at random before each split. The rows used are "
+        "those of the unsupervised setting; the novelty setting also drops the training half's anomalies."
+    ]
     for known in [datasets.entry(name) for name in names if name in datasets.suite("goix")]:
         assert known.paper_shape is not None
-        his, data = known.paper_shape, used.get(known.name, {})
+        his, data = known.paper_shape, (novelty | unsupervised).get(known.name, {})
         share = 100 * data["anomalies"] / data["rows"] if data else None
         rows.append(
             [
@@ -87,30 +98,45 @@ def _dataset_table(names: list[str], runs: Runs) -> Table:
                 Score(data.get("rows"), paper=his.rows, form=",.0f"),
                 Score(data.get("features"), paper=his.features, form=",.0f"),
                 Score(share, paper=100 * his.anomalies / his.rows, form=".3g"),
-                data["training_rows"] + data["test_rows"] if data else None,
+                data["training_rows"] + data["test_rows"] if known.name in unsupervised else None,
             ]
         )
         notes += [f"{_short(known.name)}: {known.note}"] if known.note else []
     columns = ["Dataset", "Rows", "Features", "Anomalies, %", "Rows used"]
-    return Table("emmv_datasets", "Goix's datasets", columns, rows, notes=notes)
+    return Table(f"{prefix}_datasets", "Goix's datasets", columns, rows, notes=notes)
 
 
-def _results_table(setting: str, runs: Runs, names: list[str], methods: list[str]) -> Table:
+def _results_table(prefix: str, setting: str, runs: Runs, names: list[str], methods: list[str]) -> Table:
     rows: list[list[Cell]] = []
     for dataset in names:
-        columns = [_cells(setting, runs, dataset, methods, heading) for heading in FIGURES]
+        figures = [_cells(setting, runs, dataset, methods, heading) for heading in FIGURES]
         rows += [
-            [_short(dataset), method_label(method), *cells]
-            for method, *cells in zip(methods, *columns, strict=True)
+            [_short(dataset), method_label(method), *cells, *_hits(runs.get((dataset, method), []))]
+            for method, *cells in zip(methods, *figures, strict=True)
         ]
     source = "his slides" if setting == "novelty" else "his thesis"
     notes = [
         f"Brackets hold Goix's values, from {source}. Larger EM and smaller MV are better; both use his "
         "grids and z-scored units. PR is the trapezoid area. Bold marks a dataset's best detector.",
-        f"{NO_HITS} In some draws no uniform point fell in the 90% level set; his grids then cap the area.",
+        "Hits are the uniform points in the 90% level set, as the median over draws. A draw's volume is "
+        "uncertain by about one part in their square root, so 100 hits give 10%.",
+        f"{NO_HITS} Some draws had no hit, and his grids then cap the area. Such a column has no best.",
     ]
+    columns = ["Dataset", "Detector", *FIGURES, "Hits", "Draws without"]
     title = f"ROC, PR, EM and MV in the {setting} setting"
-    return Table(f"emmv_{setting}", title, ["Dataset", "Detector", *FIGURES], rows, notes=notes)
+    return Table(f"{prefix}_{setting}", title, columns, rows, notes=notes)
+
+
+def _hits(records: list[Record]) -> list[Cell]:
+    """The typical number of hits, and how many draws had none."""
+    kept = [record.details[MEASURE] for record in records if "median_hits" in record.details[MEASURE]]
+    if not kept:
+        return [None, None]
+    draws = [area for own in kept for area in own["log_em"]]
+    return [
+        round(float(np.median([own["median_hits"] for own in kept]))),
+        f"{draws.count(None)}/{len(draws)}",
+    ]
 
 
 def _cells(setting: str, runs: Runs, dataset: str, methods: list[str], heading: str) -> list[Score]:
@@ -122,10 +148,9 @@ def _cells(setting: str, runs: Runs, dataset: str, methods: list[str], heading: 
         capped = heading in ("EM", "MV") and any(None in r.details[MEASURE]["log_em"] for r in records)
         cell = Score.of(values, (his[heading], None) if his else None, form)
         cells.append(replace(cell, mark=NO_HITS * capped))
-    means = [sign * cell.mean for cell in cells if cell.mean is not None]
-    if len(means) < len(cells):
+    if any(cell.mean is None or cell.mark for cell in cells):
         return cells
-    return [replace(cell, best=mean == max(means)) for cell, mean in zip(cells, means, strict=True)]
+    return mark_best(cells, sign)
 
 
 def _tally(runs: Runs, names: list[str], criterion: str) -> tuple[tuple[Count, ...], tuple[Count, ...]]:
@@ -159,7 +184,9 @@ def _exact_order(first: list[Record], second: list[Record], criterion: str) -> f
     return float(FIGURES[criterion][3] * np.sign(a - b))
 
 
-def _agreement_table(tallies: dict[tuple[str, str], tuple[tuple[Count, ...], tuple[Count, ...]]]) -> Table:
+def _agreement_table(
+    prefix: str, tallies: dict[tuple[str, str], tuple[tuple[Count, ...], tuple[Count, ...]]]
+) -> Table:
     rows: list[list[Cell]] = []
     for key, (official, exact) in tallies.items():
         rows.append([*key, "Goix, published", *PUBLISHED_COUNTS[key]])
@@ -171,10 +198,12 @@ def _agreement_table(tallies: dict[tuple[str, str], tuple[tuple[Count, ...], tup
         'splits. His "80%" is the first row\'s 27/33.',
         "The exact rows use only draws in which both detectors had hits, and skip a pair unless most did.",
     ]
-    return Table("emmv_agreement", "How often EM and MV agree with ROC and PR", columns, rows, notes=notes)
+    return Table(
+        f"{prefix}_agreement", "How often EM and MV agree with ROC and PR", columns, rows, notes=notes
+    )
 
 
-def _claim(setting: str, criterion: str, count: Count) -> Claim:
+def _claim(setting: str, criterion: str, count: Count, exact: Count) -> Claim:
     his = PUBLISHED_COUNTS[setting, criterion][2]
     source = f"{criterion}, {setting} setting"
     statement = (
@@ -190,7 +219,8 @@ def _claim(setting: str, criterion: str, count: Count) -> Claim:
     low, high = count.interval()
     verdict: Verdict = "does not hold" if high < 0.8 else "holds" if low > 0.5 else "undecided"
     uncertainty = f"95% interval {low:.0%} to {high:.0%}; {covered}"
-    return Claim(source, statement, his, f"{count} ({count.share:.0%})", uncertainty, verdict, rule, "Goix")
+    ours = f"{count} ({count.share:.0%}) by his grids; {exact} by exact areas, without zero hits"
+    return Claim(source, statement, his, ours, uncertainty, verdict, rule, "Goix")
 
 
 def _short(dataset: str) -> str:

@@ -62,6 +62,11 @@ def curves_table(ranking: Ranking) -> Table:
 def verdict(ranking: Ranking) -> str:
     """One sentence on what the data does and does not separate."""
     first, *others = ranking.contenders
+    if ranking.unmeasured:
+        return (
+            f"There is no verdict: the level sets of {', '.join(ranking.unmeasured)} were too small to "
+            f"measure, and smaller is better. Of the others, {first} leads. Raise --points."
+        )
     if not others:
         return f"{first} is ahead of every other candidate by both EM and MV, beyond the uncertainty."
     by_em, by_mv = (ranking.names[criterion.order[0]] for criterion in (ranking.em, ranking.mv))

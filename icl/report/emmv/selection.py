@@ -1,6 +1,7 @@
 """How good is the detector that EM or MV picks? What the `selection` experiment draws."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +10,9 @@ from icl.arrays import Floats
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.claims import above, undecided
+from icl.report.claims import BEYOND, above, undecided
 from icl.report.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
-from icl.report.labels import method_label
+from icl.report.labels import count_range, method_label
 from icl.report.outputs import Cell, Claim, Figure, Output, Score, Table
 from icl.report.results import mean_row
 from icl.report.style import COLOURS, plain_label
@@ -32,16 +33,19 @@ MIN_DATASETS = 8
 def study(experiment: Experiment, records: list[Record]) -> list[Output]:
     outputs: list[Output] = []
     panels = {}
-    for measure, (name, description) in SETTINGS.items():
+    for measure, (setting, description) in SETTINGS.items():
         picks = picks_in(experiment, records, measure)
+        name = f"{experiment.name}_{setting}"
         outputs += [_summary(name, description, picks), _by_dataset(name, description, picks)]
-        outputs += [_claim(description, picks, criterion) for criterion in (EM, MV)]
+        outputs += [replace(_claim(description, picks, criterion), evidence=name) for criterion in (EM, MV)]
         if len(picks.aucs) > 1:
             panels[description] = picks
     if panels:
         notes = ["Grey dots are datasets; bars are 95% bootstrap intervals of the mean over datasets."]
         title = "AUC gained over a random pick from the pool"
-        outputs.append(Figure("selection", title, lambda canvas: _draw(canvas, panels), (9.0, 4.2), notes))
+        outputs.append(
+            Figure(experiment.name, title, lambda canvas: _draw(canvas, panels), (9.0, 4.2), notes)
+        )
     return outputs
 
 
@@ -66,8 +70,7 @@ def gains(picks: Picks, strategy: str, over: str = RANDOM) -> Floats:
 
 def coverage(picks: Picks) -> str:
     splits = [len(by_strategy[RANDOM]) for by_strategy in picks.aucs.values()] or [0]
-    fewest = f"{min(splits)} to " if min(splits) < max(splits) else ""
-    return f"{counted(len(picks.aucs), 'dataset')}, {fewest}{counted(max(splits), 'split')} each"
+    return f"{counted(len(picks.aucs), 'dataset')}, {count_range(splits, 'split')} each"
 
 
 def _summary(name: str, description: str, picks: Picks) -> Table:
@@ -89,7 +92,7 @@ def _summary(name: str, description: str, picks: Picks) -> Table:
         *(f"No pick on {dataset}: {cause}" for dataset, cause in picks.refused.items()),
     ]
     columns = ["Choice", "Mean AUC", *(f"Against {strategy_label(r, picks)}" for r in rivals)]
-    return Table(f"selection_{name}", f"Choosing a detector: {description}", columns, rows, notes=notes)
+    return Table(name, f"Choosing a detector: {description}", columns, rows, notes=notes)
 
 
 def _by_dataset(name: str, description: str, picks: Picks) -> Table:
@@ -105,7 +108,7 @@ def _by_dataset(name: str, description: str, picks: Picks) -> Table:
     columns = ["Dataset", *(strategy_label(s, picks) for s in strategies), "EM picked", "MV picked"]
     footer = [[*mean_row("Mean", rows)[:-2], "", ""]] if rows else []
     title = f"AUC of the chosen detector by dataset: {description}"
-    return Table(f"selection_{name}_datasets", title, columns, rows, footer, [f"{coverage(picks)}."])
+    return Table(f"{name}_datasets", title, columns, rows, footer, [f"{coverage(picks)}."])
 
 
 def _most_picked(methods: list[str]) -> str:
@@ -121,7 +124,7 @@ def _gain_text(values: Floats) -> str | None:
 
 
 def _claim(description: str, picks: Picks, criterion: str) -> Claim:
-    source, paper = "Choosing a detector", "Beyond the papers"
+    source, paper = "Choosing a detector", BEYOND
     statement = (
         f"With {description}, the detector that {criterion} picks has a higher AUC than a random pick."
     )
