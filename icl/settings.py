@@ -20,6 +20,11 @@ def is_number(value: object, allow_zero: bool = False, most: float = inf) -> boo
     return isfinite(number) and 0 <= number <= most and (number > 0 or allow_zero)
 
 
+def is_seed(value: object) -> bool:
+    """Whether every library behind the detectors takes `value` as a seed."""
+    return isinstance(value, Integral) and 0 <= int(value) < 2**32
+
+
 def check_counts(detector: object, *names: str, least: int = 1) -> None:
     """Each named setting must be a whole number of at least `least`."""
     for name in names:
@@ -53,7 +58,7 @@ def resolve_seed(random_state: int | None) -> int:
     """The seed itself, or a fresh one for None. The global random state is never used."""
     if random_state is None:
         return int(np.random.default_rng().integers(2**32))
-    if not isinstance(random_state, Integral) or not 0 <= random_state < 2**32:
+    if not is_seed(random_state):
         raise InputError(f"random_state={random_state!r} is no seed. Use a whole number from 0 to 2**32 - 1.")
     return int(random_state)
 

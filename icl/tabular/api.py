@@ -1,5 +1,6 @@
 """`icl score` and `icl fit` for Python: `icl.score_table` and `icl.fit_table`."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from os import PathLike
@@ -112,6 +113,12 @@ def fit_table(
     """
     chosen = _table_options(options)
     recipe = Recipe(method, seed, settings, false_alarms, contaminated)
+    if recipe.build().batch_dependent:
+        warnings.warn(
+            f"With {method}, a row's score depends on the rows scored with it. For a fixed score, use copod "
+            "or ecod with settings={'frozen': True}, or another method.",
+            stacklevel=2,
+        )
     return models.train(read_table(data, chosen), chosen, recipe).model
 
 
@@ -132,7 +139,7 @@ def choose_recipe(
                 raise InputError(
                     f"--{flag} cannot change a model that is already fitted. Give it to `icl fit`."
                 )
-        return Recipe()
+        return Recipe(seed=seed or 0)
     recipe = Recipe(
         method or DEFAULT_METHOD, seed or 0, settings, false_alarms, contaminated or train is None
     )
@@ -161,6 +168,8 @@ def score_against(
             scored.summary.append(
                 "  The model fixes the columns' kinds, so the flags for those had no effect."
             )
+        if recipe.seed:
+            scored.summary.append("  The model is already fitted, so --seed had no effect.")
         return scored
     if train is None:
         progress(fitting, 0, 0)

@@ -13,6 +13,7 @@ from icl.arrays import Floats, Ints
 from icl.detector import Detector
 from icl.errors import InputError, unknown_name
 from icl.methods import make_detector
+from icl.settings import is_seed
 from icl.tabular.columns import Column
 from icl.tabular.encoder import Encoder
 from icl.tabular.features import DATE_HORIZON
@@ -41,7 +42,7 @@ class Recipe:
     contaminated: bool = False
 
     def build(self) -> Detector:
-        if not 0 <= self.seed < 2**32:
+        if not is_seed(self.seed):
             raise InputError(f"--seed {self.seed} is out of range. Give a whole number from 0 to 4294967295.")
         if self.contaminated and self.false_alarms is not None:
             raise InputError(

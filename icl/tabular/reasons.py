@@ -38,7 +38,9 @@ def find_explainer(model: TableModel) -> Detector:
         return detector
     rows = detector.training_rows_
     if "frozen" in (settings := detector.get_params()):
-        return type(detector)(**settings | {"frozen": True}).fit(rows)
+        # PyOD's own code has no frozen mode.
+        engine = {"engine": "fast"} if settings.get("engine") == "pyod" else {}
+        return type(detector)(**settings | {"frozen": True} | engine).fit(rows)
     return make_detector(DEFAULT_METHOD, contaminated=True).fit(rows)
 
 

@@ -37,13 +37,15 @@ class _Field:
     spelling: str | None
     unit: str
     missing: tuple[str, ...]
+    #: The decimal mark of dates that are written as serial numbers.
+    decimal: str
 
     def values(self, chunk: Chunk) -> Floats:
         cells, column = _blanked(chunk.columns[self.position], self.missing), self.column
         if column.has_levels:
             return column.codes(cells)
         if column.kind == "date":
-            return parse_dates(cells, self.spelling or "dmy")
+            return parse_dates(cells, self.spelling or "dmy", self.decimal)
         values = parse_numbers(cells, self.spelling or "point", [column.unit or self.unit])
         # One file's 5 % is the other's 0.05.
         if self.unit == "%" and column.unit != "%" and column.fractions:
@@ -71,7 +73,14 @@ class ValueReader:
         trained = {j: column.spelling for j, column in placed.items()}
         self.spellings = find_spellings(table, sample, kinds, options, trained)
         self._fields = [
-            _Field(column, j, self.spellings.get(j), self._unit(column, j, sample), options.missing)
+            _Field(
+                column,
+                j,
+                self.spellings.get(j),
+                self._unit(column, j, sample),
+                options.missing,
+                options.decimal or _serials_mark(column, sample.columns[j]),
+            )
             for j, column in placed.items()
         ]
 
@@ -163,6 +172,13 @@ def _match(columns: Sequence[Column], table: Table) -> dict[str, int]:
                 f"{table.name} has no column {shown(column.name)!r}, which the model needs. Add it."
             )
     return matched
+
+
+def _serials_mark(column: Column, cells: pa.Array) -> str:
+    """A serial has five digits before its mark, so the cells themselves tell which mark it is."""
+    is_written = column.kind == "date" and is_text(cells)
+    has_comma = is_written and pc.any(pc.match_substring_regex(cells, r"^\s*\d{5},\d+\s*$")).as_py()
+    return "comma" if has_comma else "point"
 
 
 def _blanked(cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:

@@ -51,9 +51,9 @@ def write_scored(scored: Scored, path: str, raw: bool = False, progress: Progres
     else:
         with atomic_path(Path(path)) as temporary, temporary.open("wb") as stream:
             if suffix == ".parquet":
-                _write_parquet(stream, header, _typed(pieces, scored.table))
+                _write_parquet(stream, header, _typed(pieces, scored))
             elif suffix == ".xlsx":
-                _write_excel(stream, header, _typed(pieces, scored.table), scored)
+                _write_excel(stream, header, _typed(pieces, scored), scored)
             else:
                 separator = "\t" if ".tsv" in suffix else ","
                 target: Any = gzip.GzipFile("", "wb", 6, stream, mtime=0) if ".gz" in suffix else stream
@@ -111,13 +111,17 @@ def _write_delimited(
     return escaped
 
 
-def _typed(pieces: Iterator[list[pa.Array]], table: Table) -> Iterator[list[pa.Array]]:
+def _typed(pieces: Iterator[list[pa.Array]], scored: Scored) -> Iterator[list[pa.Array]]:
     """Columns of text that hold nothing but plain numbers become numbers."""
+    table, spellings = scored.table, scored.reader.spellings
+    has_commas = "comma" in spellings.values()
     types = {j: pa.int64() for j in range(len(table.names)) if table.is_untyped(j)}
     for chunk in table.chunks():
         for j in list(types):
             filled = chunk.columns[j].filter(pc.not_equal(chunk.columns[j], ""))
-            if not pc.all(pc.match_substring_regex(filled, _NUMBER), min_count=0).as_py():
+            # Where commas are decimal, 25.593 is not the number that it looks like.
+            plain = _WHOLE if has_commas and spellings.get(j) != "point" else _NUMBER
+            if not pc.all(pc.match_substring_regex(filled, plain), min_count=0).as_py():
                 del types[j]
             elif not pc.all(pc.match_substring_regex(filled, _WHOLE), min_count=0).as_py():
                 types[j] = pa.float64()

@@ -151,3 +151,32 @@ def test_a_new_process_gives_the_same_scores_from_a_pipe(command, orders, write)
 def test_help_imports_nothing_heavy():
     code = "import sys, icl.cli.score, icl.cli.fit; print({'numpy', 'pyarrow', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("out", ["out.parquet", "out.xlsx"])
+def test_thousands_in_a_decimal_comma_file_do_not_become_fractions(command, write, out):
+    lines = [f"{25 + i % 7}.{100 + 13 * i};{i % 9},{i};1.{200 + i}" for i in range(60)]
+    command("score", write("\n".join(["menge;preis;alt", *lines])), "--ignore", "alt", "--out", out)
+    written = pd.read_parquet(out) if out.endswith("parquet") else pd.read_excel(out, dtype=object)
+    assert list(written.iloc[0, :3]) == ["25.100", "0,0", "1.200"]
+
+
+def test_serial_dates_read_alike_with_either_decimal_mark(write):
+    text = "\n".join(["date;size", *(f"{45000 + i}.{25 * (i % 3) + 25};{i * 7 % 23}" for i in range(60))])
+    point, comma = (icl.score_table(write(content)) for content in (text, text.replace(".", ",")))
+    assert "Dates: date" in comma.attrs["summary"]
+    assert list(comma["anomaly_score"]) == list(point["anomaly_score"])
+
+
+def test_pyods_own_copod_gets_reasons_too(command, orders):
+    assert "expected" in command("score", orders, "--method", "copod", "--set", "engine=pyod")
+
+
+def test_a_model_whose_scores_depend_on_the_batch_warns(orders):
+    with pytest.warns(UserWarning, match="depends on the rows scored with it"):
+        icl.fit_table(orders, method="copod")
+
+
+def test_a_seed_given_with_a_model_is_said_to_have_no_effect(command, orders):
+    command("fit", orders, "--out", "model.icl")
+    assert "--seed had no effect" in command("score", orders, "--model", "model.icl", "--seed", "3")
