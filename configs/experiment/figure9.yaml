@@ -3,11 +3,11 @@ draw: icl.report.studies.convergence.figure9
 runs:
   - datasets: [synthetic_uniform_6, synthetic_uniform_15, synthetic_uniform_30]
     methods: [icl]
-    settings: {repeats: [1], stop_loss: [0.0], first_activation: [tanh, leaky_relu]}
+    settings: {repeats: [1], stop_loss: [0.0], max_epochs: [300], first_activation: [tanh, leaky_relu]}
     measures: [loss_curve]
     seeds: 10
   - datasets: [synthetic_gaussian_6, synthetic_gaussian_15, synthetic_gaussian_30]
     methods: [icl]
-    settings: {repeats: [1], stop_loss: [0.0], first_activation: [tanh, leaky_relu]}
+    settings: {repeats: [1], stop_loss: [0.0], max_epochs: [300], first_activation: [tanh, leaky_relu]}
     measures: [loss_curve]
     seeds: 10

@@ -1,6 +1,7 @@
 """Summaries of ICL's repeats, window losses and training, small enough for the published ledger."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,21 @@ def example_row(trial: Trial) -> Measured:
         "values": _rounded(trial.split.X_test[row, order], digits=4),
         "losses": _rounded(trial.arrays["window_losses"][row, 0]),
     }
+
+
+def shared_norms(trial: Trial) -> Measured:
+    """F1, AUC and mean losses after each batch norm's values are averaged over the windows."""
+    _learned(trial, "weights_")
+    detector: Any = deepcopy(trial.detector)
+    for weights in detector.weights_:
+        for name, values in weights.items():
+            if ".norm" in name:
+                values.fill_(values.mean())
+    losses, y = detector.window_losses(trial.split.X_test).mean(axis=(1, 2)), trial.split.y_test
+    # Sums of the same losses in another order differ in their last digits, which must not break the tie.
+    scores = np.array(_rounded(losses))
+    means = {"normal_loss": float(losses[y == 0].mean()), "anomalous_loss": float(losses[y == 1].mean())}
+    return {}, evaluate(y, scores) | means
 
 
 def _orders(trial: Trial, repeats: int) -> list[str]:

@@ -11,6 +11,7 @@ import icl
 from icl.cli.main import main
 from icl.harness import session
 from icl.harness.experiment import experiment_names, load_experiment
+from icl.harness.record import Run
 from icl.harness.store import load_records
 from icl.methods import method_config
 from icl.report import Claim, Figure, Table
@@ -31,6 +32,7 @@ SMALL_RUNS = [
     "authors_code datasets=[wine]",
     "explanations datasets=[synthetic_related_8] methods=[icl]",
 ]
+UNPERMUTED_SYMMETRIC = Run("synthetic_symmetric", "icl", 0, {"repeats": 1})
 
 
 def blocks(page, language):
@@ -79,6 +81,8 @@ def test_small_runs_fill_the_studies(reproduce):
         for table in outputs
         if isinstance(table, Table) and not any(getattr(c, "splits", 0) for row in table.rows for c in row)
     ]
+    shared = [r.details["shared_norms"] for r in records if r.run == UNPERMUTED_SYMMETRIC]
+    assert shared[0]["anomalous_loss"] == pytest.approx(shared[0]["normal_loss"], rel=1e-3)
     assert empty == ["authors_code-batch_size", "explanations-thyroid"]
 
 

@@ -52,7 +52,8 @@ def figure3(experiment: Experiment, records: list[Record]) -> list[Output]:
         "whiskers the 5th to the 95th percentile, each averaged over a dataset's "
         f"{split_range(p.splits for p in panels)}; the paper does not define its whiskers. Losses below "
         "10⁻⁶ are drawn there. The dashed line is the loss of guessing, ln m. Each split draws its own "
-        "permutation. The counter-example is that of Appendix E."
+        "permutation. The counter-example is that of Appendix E. Unlike the paper's, ours separates: the "
+        "batch norms of the authors' code have a channel for each window, which reveals where a pair stands."
     ]
     if missing := [name for name, panel in found.items() if not panel]:
         notes.append(f"No runs: {listed(missing)}.")

@@ -28,7 +28,7 @@ _DEPARTURES = {
 def tables(experiment: Experiment, records: list[Record]) -> list[Output]:
     outputs: list[Output] = []
     for setting, (value, label, note) in _DEPARTURES.items():
-        blocks = tuple(block for block in experiment.blocks if setting in block.settings)
+        blocks = [block for block in experiment.blocks if setting in block.settings]
         if blocks:
             study = Study(replace(experiment, blocks=blocks), records)
             table = variant_table(study, [study.default(), study.variant(label, {setting: value})], [note])

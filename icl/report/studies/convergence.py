@@ -99,13 +99,14 @@ def _figure(study: Study, noises: Sequence[str]) -> list[Output]:
         for activation in _ACTIVATIONS
         if (found := _curves(study, noise, d, activation))
     }
+    epochs = max((run.epochs[-1] for runs in curves.values() for run in runs), default=0)
     recipes = {
         "uniform": "Uniform features lie in [-1, 1].",
         "gaussian": "Gaussian ones have unit variance and a mean drawn from [0, 1].",
     }
     note = (
         f"{' '.join(recipes[noise] for noise in noises)} The paper gives no sizes: we train one repeat on "
-        f"{NORMAL_ROWS // 2 + 1} rows with k = 2 and no early stop. Lines are medians and bands the range "
+        f"{NORMAL_ROWS // 2 + 1} rows with k = 2 for {epochs} epochs. Lines are medians and bands the range "
         f"over {split_range(map(len, curves.values()))}, after a median over neighbouring epochs. "
         '"No tanh" puts a LeakyReLU after the first layer of F. The dotted line is the loss of guessing.'
     )

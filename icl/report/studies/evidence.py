@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from icl.evaluation.significance import ALPHA, bootstrap_interval
-from icl.report.claims import MIN_DATASETS, MIN_SPLITS, above, undecided
+from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold
 from icl.report.labels import count_range
 from icl.report.outputs import Claim, Verdict
 from icl.report.studies.study import Variant
@@ -17,7 +17,6 @@ from icl.wording import counted
 SMALL_LOSS = 5.0
 OVER_DATASETS = f"The interval is a bootstrap over datasets, of which it needs {MIN_DATASETS}."
 OVER_SPLITS = f"The interval is Student's over splits, of which each dataset needs {MIN_SPLITS}."
-NO_RUNS = "No dataset has the runs it needs."
 
 #: For each dataset, one value a split.
 Samples = Mapping[str, Sequence[float]]
@@ -40,8 +39,7 @@ class Estimate:
         return above(-self.high, -self.low, -threshold) if self.enough else "undecided"
 
     def within(self, centre: float, margin: float) -> Verdict:
-        sides = {self.above(centre - margin), self.below(centre + margin)}
-        return "holds" if sides == {"holds"} else "does not hold" if "does not hold" in sides else "undecided"
+        return all_hold([self.above(centre - margin), self.below(centre + margin)])
 
     def uncertainty(self, form: str) -> str:
         interval = f"95% interval {self.low:{form}} to {self.high:{form}}; " if np.isfinite(self.low) else ""
@@ -102,14 +100,24 @@ class Statement:
     published: str
     rule: str
     paper: str = "Shenkar & Wolf"
+    #: As in `Claim`.
+    evidence: str = ""
 
     def claim(self, ours: str, uncertainty: str, verdict: Verdict) -> Claim:
         return Claim(
-            self.source, self.text, self.published, ours, uncertainty, verdict, self.rule, self.paper
+            self.source,
+            self.text,
+            self.published,
+            ours,
+            uncertainty,
+            verdict,
+            self.rule,
+            self.paper,
+            self.evidence,
         )
 
     def untested(self) -> Claim:
-        return undecided(self.source, self.text, self.published, self.rule, NO_RUNS, self.paper)
+        return self.claim("–", NO_RUNS, "undecided")
 
     def judged(
         self,

@@ -1,6 +1,7 @@
 """Which column an explanation names: the paper's two examples, and faults that we planted."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +67,12 @@ def explanations(experiment: Experiment, records: list[Record]) -> list[Output]:
         _faults_table(study, datasets, others),
         *_positions_figure(study),
         _leader_claim("On Thyroid, T3 leads the explanations of the detected anomalies.", thyroid, _T3, 83),
-        _leader_claim("In the Gaussian study, the correlated pair leads the explanations.", pair, _PAIR, 89),
+        replace(
+            _leader_claim(
+                "In the Gaussian study, the correlated pair leads the explanations.", pair, _PAIR, 89
+            ),
+            evidence=f"{study.name}-gaussian",
+        ),
         _faults_claim(study),
     ]
 
@@ -196,4 +202,5 @@ def _faults_claim(study: Study) -> Claim:
         "–",
         f"Holds if it does for both kinds of planted fault, over the two synthetic sets. {OVER_SPLITS}",
         BEYOND,
+        study.name,
     ).judged_on_all(found, lambda e: e.above(90), "{}% for {part}, the harder kind", ".1f")

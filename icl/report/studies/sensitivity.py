@@ -51,7 +51,7 @@ def figure7(experiment: Experiment, records: list[Record]) -> list[Output]:
 
 def figure8(experiment: Experiment, records: list[Record]) -> list[Output]:
     study = Study(experiment, records)
-    dataset = "arrhythmia" if "arrhythmia" in study.datasets else study.datasets[0]
+    dataset = "arrhythmia" if "arrhythmia" in study.datasets else next(iter(study.datasets), "")
     lines = {metric: _line(study, dataset, "k", metric) for metric in _PAPERS_RANGE}
     default_k = next((record.diagnostics["k"] for record in study.runs(dataset)), None)
 

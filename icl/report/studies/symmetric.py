@@ -15,13 +15,19 @@ _FAILS_BELOW = 60.0
 def appendix_e(experiment: Experiment, records: list[Record]) -> list[Output]:
     study = Study(experiment, records)
     original = study.variant("ICL, original order")
-    variants = [original, study.variant("ICL, permuted", {"permute": "all"})]
+    shared = study.derived(
+        "ICL, original order, norms shared",
+        lambda name, metric: {
+            seed: kept[metric] for seed, kept in study.details(name, "shared_norms").items()
+        },
+    )
+    variants = [original, shared, study.variant("ICL, permuted", {"permute": "all"})]
     variants += [study.variant(method_label(m), method=m) for m in experiment.methods if m != "icl"]
     rows: list[list[Cell]] = []
     for dataset in study.datasets:
         for variant in variants:
             losses = [variant.score(dataset, metric, ".3f") for metric in ("normal_loss", "anomalous_loss")]
-            shown: list[Cell] = [*losses] if variant in variants[:2] else ["", ""]
+            shown: list[Cell] = [*losses] if variant in variants[:3] else ["", ""]
             accuracy = [variant.score(dataset, metric) for metric in ("f1", "auc")]
             rows.append([_ROWS.get(dataset, dataset), variant.label, *accuracy, *shown])
     notes = [
@@ -30,7 +36,8 @@ def appendix_e(experiment: Experiment, records: list[Record]) -> list[Output]:
         "Guessing gives an AUC of 50 and a loss of ln 4 = 1.386.",
         "The paper's argument needs F and G to treat every window alike. In the authors' code, which we "
         "follow, batch normalisation keeps a mean and a gain for each window, so the networks can tell "
-        "where a pair stands.",
+        "where a pair stands. The rows with norms shared meet the argument's premise: they score the same "
+        "trained networks with those values averaged over the windows, to three significant digits.",
     ]
     fails = Statement(
         "Appendix E",

@@ -143,4 +143,5 @@ def _gap_claim(study: Study, default: Variant, more: Variant) -> Claim:
         "One hidden layer more narrows the gap between the losses of anomalous and normal rows.",
         "-0.58, from 1.52 to 0.95",
         f"Holds if the gap in the mean loss of a window, on the same splits, falls. {OVER_DATASETS}",
+        evidence=f"{study.name}-losses",
     ).judged(over_datasets(gaps), lambda e: e.below(0), "{} in the gap", "+.2f")

@@ -1,0 +1,2 @@
+# ICL's test scores once its batch norms treat every window alike, as Appendix E assumes.
+_target_: icl.measures.losses.shared_norms
