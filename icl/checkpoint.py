@@ -17,6 +17,7 @@ from icl.files import atomic_path
 from icl.paths import cache_dir
 
 SECONDS_BETWEEN_SAVES = 120.0
+_ENGINE = "checkpoint_engine"
 
 
 class Checkpoint:
@@ -30,12 +31,18 @@ class Checkpoint:
         digest.update(np.ascontiguousarray(X).data)
         self.path = cache_dir() / "checkpoints" / f"{digest.hexdigest()[:32]}.pt"
         self._saved_at = time.monotonic()
+        self._engine = ""
+
+    def belong_to(self, engine: str) -> None:
+        """From now on, load only what this engine has saved: each lays out its progress in its own way."""
+        self._engine = engine
 
     def load(self) -> dict[str, Any] | None:
         try:
-            return torch.load(self.path, map_location="cpu", weights_only=True)
+            state = torch.load(self.path, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
             return None
+        return state if isinstance(state, dict) and state.pop(_ENGINE, "") == self._engine else None
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES
@@ -44,7 +51,7 @@ class Checkpoint:
         """Store tensors and plain Python values. Failing to do so must not end the fit."""
         try:
             with atomic_path(self.path) as temporary:
-                torch.save(state, temporary)
+                torch.save(state | {_ENGINE: self._engine}, temporary)
         except (IclError, RuntimeError) as error:
             warnings.warn(f"This fit cannot be resumed if it is interrupted. {error}", stacklevel=2)
         self._saved_at = time.monotonic()

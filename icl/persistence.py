@@ -109,7 +109,7 @@ def unpack_detector(file: ModelFile, classes: Iterable[type[Detector]] = ()) -> 
     if "training_rows" in file.arrays:
         rows = file.arrays["training_rows"]
         probe = detector.fit(rows).decision_function(rows[:_PROBE_ROWS])
-        changed = not np.allclose(probe, file.arrays["probe_scores"], rtol=1e-4)
+        changed |= not np.allclose(probe, file.arrays["probe_scores"], rtol=1e-4)
     else:
         detector.n_features_in_ = int(description["n_features"])
         detector.training_rows_ = None

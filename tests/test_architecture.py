@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[1]
 #: Anything may import these. They import only each other.
 FOUNDATIONS = {
     *("__version__", "arrays", "checkpoint", "configs", "devices", "errors", "explain", "files"),
-    *("graphs", "paths", "settings", "validation", "wording"),
+    *("graphs", "nvidia", "paths", "settings", "validation", "wording"),
 }
 MAY_IMPORT = {
     "datasets": set(),

@@ -28,7 +28,7 @@ _MOST_ROWS_SHOWN = 40
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     if arguments.config_dir:
-        if not arguments.config_dir.is_dir():
+        if not arguments.config_dir.expanduser().is_dir():
             raise InputError(f"--config-dir {arguments.config_dir} is not a folder. Check the path.")
         os.environ[CONFIG_DIR] = str(arguments.config_dir)
     formats = arguments.formats.split(",")

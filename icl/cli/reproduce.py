@@ -12,7 +12,7 @@ from rich.console import Console
 
 from icl import datasets
 from icl.cli.overrides import composed, hydra_session, parse, settings_of
-from icl.errors import InputError
+from icl.errors import IclError, InputError
 from icl.harness.costs import parse_duration
 from icl.harness.experiment import (
     Experiment,
@@ -27,6 +27,7 @@ from icl.harness.jobs import Job, Planner, dataset_source, require_devices
 from icl.harness.listing import experiment_states
 from icl.harness.narrowing import Choices, narrow
 from icl.harness.progress import say
+from icl.harness.record import Record
 from icl.harness.schedule import Limits
 from icl.harness.session import complete, conclude, fetch_data
 from icl.harness.store import load_records, read_all, require_writable
@@ -56,7 +57,9 @@ def main(argv: list[str]) -> int:
         experiments = narrow([load_experiment(name) for name in listed], _choices(options, sources))
         if names:
             return _reproduce(experiments, sources, options)
-        Console().print(experiment_states(experiments, load_records(), options["device"]))
+        Console().print(
+            experiment_states(experiments, [*_skipped(options), *load_records()], options["device"])
+        )
         return 0
 
 
@@ -80,7 +83,7 @@ def _reproduce(
     )
     workers = None if options["workers"] is None else positive_count("workers", options["workers"])
     report = _switch(options, "report")
-    skipped = read_all(Path(str(path)).expanduser() for path in as_list(options["skip"]))
+    skipped = _skipped(options)
     require_devices([options["device"]])
 
     planner, folder = Planner(), results_dir()
@@ -117,13 +120,26 @@ def _reproduce(
 
 def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> None:
     from icl.report.experiments import report_experiment
+    from icl.report.runs_csv import write_runs_csv
 
     planned = {job.run: job for job in jobs}
     # A method whose new revision has no run yet must show gaps, not its old results.
     records = [r for r in load_records(folder) if r.run not in planned or planned[r.run].describes(r)]
-    for experiment in experiments:
-        report_experiment(experiment, records, folder)
+    write_runs_csv(records, folder)
+    problems = []
+    # One that the keys have narrowed to nothing must not replace its earlier tables with empty ones.
+    for experiment in (experiment for experiment in experiments if experiment.blocks or not jobs):
+        try:
+            report_experiment(experiment, records, folder, with_runs=False)
+        except Exception as error:
+            problems.append(f"{experiment.name} ({type(error).__name__}: {error})")
     say(f"Tables, figures and runs.csv are in {folder}.")
+    if problems:
+        raise IclError("The runs are stored, but these could not be drawn:\n  " + "\n  ".join(problems))
+
+
+def _skipped(options: dict[str, Any]) -> list[Record]:
+    return read_all(Path(str(path)).expanduser() for path in as_list(options["skip"]))
 
 
 def _chosen_sources(chosen: Any) -> dict[str, datasets.Source]:

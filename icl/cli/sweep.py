@@ -18,6 +18,7 @@ from icl.harness.experiment import as_list, positive_count, protocol_changes
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.methods import SPEED_SETTINGS
 from icl.harness.record import Run
+from icl.settings import is_seed
 
 _GROUPS = ("dataset", "method", "protocol")
 _KEYS = (*_GROUPS, "seeds", "measures", "device", "workers", "hydra")
@@ -69,7 +70,7 @@ class Request:
         seeds = self.settings["seeds"]
         if not isinstance(seeds, list):
             return range(positive_count("seeds", seeds))
-        if not seeds or not all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds):
+        if not seeds or not all(type(seed) is int and is_seed(seed) for seed in seeds):
             raise InputError(f"seeds={seeds} cannot be used. List whole numbers from 0 up, or give a count.")
         return seeds
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
-from importlib import import_module, resources
-from importlib.util import find_spec
+from importlib import resources
 from os import PathLike
 from typing import Any, NamedTuple
 
 from icl.arrays import Array
+from icl.datasets import synthetic
 from icl.datasets.download import RemoteFile
 from icl.datasets.user_file import UserFile, is_file_source
 from icl.errors import InputError, unknown_name
@@ -93,8 +93,7 @@ def entry(source: Source) -> Entry:
 
 def synthetic_generators() -> dict[str, Callable[[int], tuple[Array, Array]]]:
     """Functions from a seed to (X, y), by dataset name."""
-    module = "icl.datasets.synthetic"
-    return import_module(module).GENERATORS if find_spec(module) else {}
+    return synthetic.GENERATORS
 
 
 def _user_entry(file: UserFile) -> Entry:

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
 
 from icl.arrays import Floats, Ints
+from icl.datasets import synthetic
 from icl.datasets.availability import MissingDataError, describe_missing, fetch
 from icl.datasets.catalogue import Entry, Shape, Source, entry, synthetic_generators
 from icl.datasets.download import sha256_of
@@ -76,7 +76,7 @@ def checksum(source: Source) -> str:
     if known.user_file:
         facts = known.user_file.identity()
     elif known.suite == "synthetic":
-        facts = [known.name, import_module("icl.datasets.synthetic").REVISION]
+        facts = [known.name, synthetic.REVISION]
     else:
         if any(file.sha256 is None for file in known.files):
             _require_files(source)

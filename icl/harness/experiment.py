@@ -12,6 +12,7 @@ from icl.evaluation.split import Protocol
 from icl.harness.configs import config_files, read_config
 from icl.harness.methods import Method
 from icl.harness.record import Record, Run
+from icl.settings import is_count
 
 _BLOCK_KEYS = ("datasets", "methods", "settings", "protocol", "measures", "seeds")
 
@@ -105,10 +106,10 @@ def dataset_names(names: Any) -> list[str]:
     return list(dict.fromkeys(name for group in expanded for name in group))
 
 
-def positive_count(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+def positive_count(name: str, value: Any) -> int:
+    if not is_count(value):
         raise InputError(f"{name}={value!r} cannot be used. Give a whole number, 1 or more.")
-    return value
+    return int(value)
 
 
 def as_list(value: Any) -> list[Any]:

@@ -1,13 +1,12 @@
 """A job is a run with all its names resolved and checked, so that a worker needs nothing else."""
 
-import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from icl import datasets
+from icl import datasets, nvidia
 from icl.harness.configs import config_files, import_target, read_config, user_config_dir
 from icl.harness.measures import automatic_measures
 from icl.harness.methods import Method, same_definition
@@ -112,7 +111,7 @@ def uses_gpu(device: object) -> bool:
 @cache
 def _has_gpu() -> bool:
     # Without a driver there is no need to wait for PyTorch's import.
-    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+    if not nvidia.has_driver():
         return False
     import torch
 

@@ -1,10 +1,8 @@
 """Nearest neighbours: exact among a few thousand rows, and within overlapping cells among more."""
 
-import ctypes
-import sys
-
 import numpy as np
 
+from icl import nvidia
 from icl.arrays import Floats, Ints
 
 EXACT_ROWS = 8192
@@ -19,19 +17,11 @@ _GPU_BLOCK = 2**26
 
 def choose_device(device: str) -> str:
     """`device` as `cpu` or `cuda:N`. PyTorch takes seconds to import, so it is asked only if it may help."""
-    if device == "cpu" or (device == "auto" and not _has_nvidia_driver()):
+    if device == "cpu" or (device == "auto" and not nvidia.has_driver()):
         return "cpu"
     from icl.devices import resolve_device
 
     return str(resolve_device(device))
-
-
-def _has_nvidia_driver() -> bool:
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
 
 
 class Search:

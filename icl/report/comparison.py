@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icl.harness.experiment import Experiment
+from icl.harness.methods import Method
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.labels import assignments, count_range, method_label
 from icl.report.outputs import Score
-from icl.report.results import Results, changed_settings, in_paper_order
+from icl.report.results import Results, in_paper_order
 
 #: The project's own method. It joins a comparison of the paper's wherever it has runs.
 EXTRA_METHOD = "icl_plus"
@@ -151,7 +152,9 @@ def planned(experiment: Experiment, results: Results) -> list[tuple[Sequence[str
     found: list[tuple[Sequence[str], Contender]] = []
     for block in experiment.blocks:
         for method, values in itertools.product(block.methods, itertools.product(*block.settings.values())):
-            settings = changed_settings(method, dict(zip(block.settings, values, strict=True)))
+            point = dict(zip(block.settings, values, strict=True))
+            # As `Block.runs` names them: a default may be the constructor's rather than the file's.
+            settings = Method.named(method).changes(point) if point else {}
             found.append((block.datasets, Contender(results, method, settings, block.protocol)))
     return found
 

@@ -20,9 +20,13 @@ def draw_experiment(experiment: Experiment, records: list[Record]) -> list[Outpu
 
 
 def report_experiment(
-    experiment: Experiment, records: list[Record], folder: Path, console: Console | None = None
+    experiment: Experiment,
+    records: list[Record],
+    folder: Path,
+    console: Console | None = None,
+    with_runs: bool = True,
 ) -> list[Path]:
-    """Print the experiment's tables, and write them, its figures and runs.csv into `folder`.
+    """Print the experiment's tables, and write them, its figures and, if `with_runs`, runs.csv into `folder`.
 
     `records` are all the records of that folder. Returns the files written.
     """
@@ -30,4 +34,4 @@ def report_experiment(
     for output in outputs:
         if isinstance(output, Table):
             show(output, console)
-    return [*write_outputs(outputs, folder), write_runs_csv(records, folder)]
+    return [*write_outputs(outputs, folder), *([write_runs_csv(records, folder)] if with_runs else [])]

@@ -3,6 +3,8 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import resources
 
 from icl.wording import counted
 
@@ -39,9 +41,10 @@ def method_label(method: str) -> str:
     return _LABELS.get(method, method)
 
 
+@cache
 def is_shipped(method: str) -> bool:
     """Whether the project has this method, as opposed to a user."""
-    return method in _LABELS
+    return (resources.files("icl.configs") / "method" / f"{method}.yaml").is_file()
 
 
 def count_range(numbers: Sequence[int], noun: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from icl.report.claims import MIN_DATASETS, MIN_SPLITS, above, all_hold, undecided
+from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold, undecided
 from icl.report.comparison import Comparison
 from icl.report.outputs import Claim, Score, Verdict
 from icl.wording import counted
@@ -97,7 +97,7 @@ def lead_claim(
     rule = f"{method} {LEAD_RULE}".strip()
     known = [lead for lead in found if lead]
     if not known:
-        return undecided(source, statement, published, rule, "No dataset has the runs it needs.", paper)
+        return undecided(source, statement, published, rule, NO_RUNS, paper)
     verdict = all_hold(lead.verdict if lead else "undecided" for lead in found)
     quoted = min(known, key=lambda lead: (lead.verdict != "does not hold", lead.margin))
     block, (first, rival) = quoted.block, quoted.values[[0, quoted.rival]]

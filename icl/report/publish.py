@@ -56,9 +56,7 @@ def with_results(readme: str, report: Report) -> str:
 
 def _headline(report: Report) -> str:
     results = Results(report.records)
-    f1, auc = (
-        Comparison.as_in_paper(results, _HEADLINE_METHODS, metric).started() for metric in ("f1", "auc")
-    )
+    f1 = Comparison.as_in_paper(results, _HEADLINE_METHODS).started()
     block = _on_icls_datasets(f1) or f1.largest_block()
     auc = Comparison(block.contenders, block.datasets, "auc")
     rows: list[list[Cell]] = []

@@ -87,6 +87,36 @@ def test_the_listing_shows_state_and_cost(icl, fits):
     assert len(fits()) == 1
 
 
+def test_the_listing_counts_skipped_runs_but_not_stale_ones(icl, own_configs, tmp_path, monkeypatch):
+    def state(*more):
+        output = icl("reproduce datasets=wine methods=troubled seeds=1", *more)
+        return next(line.split()[1] for line in output.splitlines() if line.split()[:1] == ["table2"])
+
+    icl("run method=troubled")
+    first = results_dir()
+    monkeypatch.setenv("ICL_RESULTS_DIR", str(tmp_path / "second"))
+    assert (state(), state(f"skip={first}")) == ("not", "complete")
+    (own_configs / "method/troubled.yaml").write_text("_target_: troubled.Troubled\npower: 3\n")
+    assert state(f"skip={first}") == "not"
+
+
+def test_an_experiment_narrowed_to_nothing_does_not_stop_the_others(icl, own_configs):
+    icl("reproduce figure8 table3 datasets=[wine] methods=[copod] seeds=1")
+    assert (results_dir() / "table3.md").is_file()
+
+
+def test_a_grid_may_hold_a_default_that_only_the_constructor_states(icl, own_configs):
+    (own_configs / "method/troubled.yaml").write_text("_target_: troubled.Troubled\n")
+    (own_configs / "experiment").mkdir()
+    (own_configs / "experiment/powers.yaml").write_text(
+        "title: Powers\ndraw: icl.report.paper.leaderboards.leaderboard\n"
+        "runs: [{datasets: [wine], methods: [troubled], settings: {power: [1, 2]}, seeds: 1}]\n"
+    )
+    icl("reproduce powers")
+    row = next(line for line in (results_dir() / "powers.md").read_text().splitlines() if "| wine" in line)
+    assert "–" not in row and all(f"{record.metrics['f1']:.1f}" in row for record in load_records())
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -91,6 +91,15 @@ def test_a_damaged_checkpoint_is_ignored():
     assert saved.load() is None
 
 
+def test_another_engines_checkpoint_is_ignored():
+    saved = checkpoint.Checkpoint(X, "settings")
+    saved.belong_to("fused bfloat16")
+    saved.save({"epoch": 3})
+    assert saved.load() == {"epoch": 3}
+    saved.belong_to("plain")
+    assert saved.load() is None
+
+
 def test_the_score_sums_windows_and_averages_repeats():
     detector = small(repeats=3).fit(X)
     losses = detector.window_losses(X)

@@ -61,9 +61,11 @@ def train_stacked(
             for name, precision, make in _candidates(architecture, backend):
                 fault = first_step_fault(make, precision, architecture, on_device, repeats[0])
                 if fault is None:
+                    checkpoint.belong_to(f"{name} {precision}")
                     trained = _train_in_groups(make, architecture, on_device, repeats, schedule, checkpoint)
                     return trained, {"engine": name, "precision": precision}
                 warnings.warn(f"ICL's {name} engine {fault}; a slower engine takes over.", stacklevel=2)
+            checkpoint.belong_to("plain")
             trained = train_separately(architecture, rows, repeats, schedule, backend, checkpoint)
             return trained, {"engine": "plain", "precision": "float32"}
         except torch.OutOfMemoryError as error:

@@ -8,7 +8,7 @@ from icl.evaluation.significance import ALPHA, mean_ranks, wilcoxon
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
-from icl.report.claims import BEYOND, MIN_DATASETS, all_hold, undecided
+from icl.report.claims import BEYOND, MIN_DATASETS, NO_RUNS, all_hold, undecided
 from icl.report.comparison import Comparison
 from icl.report.inference import over_datasets, over_splits, ranking, tests_over_datasets
 from icl.report.labels import p_text
@@ -156,9 +156,7 @@ def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
         if pair.contenders[1].method in methods
     ]
     if not found:
-        return undecided(
-            "Datasets as pairs", statement, printed, rule, "No dataset has the runs it needs.", BEYOND
-        )
+        return undecided("Datasets as pairs", statement, printed, rule, NO_RUNS, BEYOND)
     verdicts: dict[str, Verdict] = {
         pair.labels[1]: "holds" if test.ahead and p < ALPHA else "does not hold"
         for pair, test, p in found
