@@ -79,7 +79,7 @@ class ValueReader:
                 self.spellings.get(j),
                 self._unit(column, j, sample),
                 options.missing,
-                options.decimal or _serials_mark(column, sample.columns[j]),
+                _serials_mark(column, sample.columns[j]),
             )
             for j, column in placed.items()
         ]

@@ -177,6 +177,7 @@ def test_rows_outside_the_fitted_sample_are_found_too(monkeypatch):
     assert len(set(result.index[result.anomaly_rank <= 8]) & set(PLANTED)) == len(PLANTED)
 
 
+@pytest.mark.filterwarnings("ignore:With ecod")
 def test_a_method_that_pools_rows_gives_reasons_but_no_model(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 2)), columns=["a", "b"])
     frame.loc[5] = 9.0, frame.b.max()
