@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 
-from icl.report.outputs import Claim, Verdict
+from icl.report.outputs import ICL_PAPER, Claim, Verdict
 
 #: A mean of fewer splits has no usable uncertainty, and decides nothing about one dataset.
 MIN_SPLITS = 3
 #: A claim about the paper's 30 datasets needs two thirds of them.
 MIN_DATASETS = 20
-#: The heading of claims that neither paper makes.
-BEYOND = "Beyond the papers"
 NO_RUNS = "No dataset has the runs it needs."
 
 
@@ -29,7 +27,7 @@ def all_hold(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def undecided(
-    source: str, statement: str, published: str, rule: str, why: str, paper: str = "Shenkar & Wolf"
+    source: str, statement: str, published: str, rule: str, why: str, paper: str = ICL_PAPER
 ) -> Claim:
     """A claim that the stored runs cannot test, for the reason `why`."""
     return Claim(source, statement, published, "–", why, "undecided", rule, paper)

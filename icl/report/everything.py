@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from icl.harness.experiment import Experiment, experiment_names, load_experiment
 from icl.harness.record import Record
-from icl.report.experiments import draw_experiment
+from icl.report.experiments import draw_experiment, noting_failure
 from icl.report.general import comparisons
 from icl.report.outputs import Claim, Section
 from icl.report.parallel import files_of_each
@@ -45,14 +45,12 @@ class Report:
             *(name for name in _FIRST if name in known),
             *(n for n in known if n not in _FIRST),
         ]:
-            try:
+            with noting_failure(name, self.problems):
                 experiment = load_experiment(name)
                 outputs = draw_experiment(experiment, self.records)
                 if not names and name not in _ALWAYS_DRAWN and not _has_started(experiment, started):
                     outputs = [output for output in outputs if isinstance(output, Claim)]
                 self.sections.append(Section(name, experiment.title, outputs))
-            except Exception as error:
-                self.problems.append(f"{name} ({type(error).__name__}: {error})")
 
     def add_comparisons(self) -> None:
         """All methods side by side under each protocol, and every sweep."""

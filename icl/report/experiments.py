@@ -1,5 +1,7 @@
 """Draw an experiment, print it and store it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
@@ -11,6 +13,15 @@ from icl.report.outputs import Output, Table
 from icl.report.runs_csv import write_runs_csv
 from icl.report.terminal import show
 from icl.report.write import write_outputs
+
+
+@contextmanager
+def noting_failure(name: str, problems: list[str]) -> Iterator[None]:
+    """Add an error to `problems` and go on, so that one faulty drawing does not cost the others."""
+    try:
+        yield
+    except Exception as error:
+        problems.append(f"{name} ({type(error).__name__}: {error})")
 
 
 def draw_experiment(experiment: Experiment, records: list[Record]) -> list[Output]:

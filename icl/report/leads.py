@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold, undecided
 from icl.report.comparison import Comparison
-from icl.report.outputs import Claim, Score, Verdict
+from icl.report.outputs import ICL_PAPER, Claim, Score, Verdict
 from icl.wording import counted
 
 #: From scores of shape (..., datasets, methods) to one figure a method, (..., methods). Higher is better.
@@ -49,20 +49,26 @@ def redrawn(scores: Sequence[Sequence[Score]]) -> NDArray[np.float64]:
     """The means that other splits might have given, of shape (draws, datasets, methods).
 
     Each is drawn from a normal distribution with the cell's standard error. A cell with too few splits
-    for an SD of its own borrows the paper's, or else the largest known on its dataset or anywhere.
+    for an SD of its own borrows the paper's, or else `_stand_ins`.
     """
-    spreads = np.array(
-        [[s.sd if s.splits >= MIN_SPLITS else s.paper_sd for s in row] for row in scores], float
-    )
-    for stand_in in (np.fmax.reduce(spreads, axis=1, keepdims=True), np.fmax.reduce(spreads, axis=None)):
-        spreads = np.where(np.isnan(spreads), stand_in, spreads)
+    known = np.array([[s.sd if s.splits >= MIN_SPLITS else s.paper_sd for s in row] for row in scores], float)
+    spreads = np.where(np.isnan(known), _stand_ins(known), known)
     errors = spreads / np.sqrt([[score.splits for score in row] for row in scores])
     means = np.array([[score.mean for score in row] for row in scores], float)
     return means + errors * np.random.default_rng(0).standard_normal((_DRAWS, *means.shape))
 
 
+def _stand_ins(known: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each cell, the larger of its dataset's largest SD and its method's root mean square SD.
+
+    Steady rivals say nothing of a randomised method's noise, so a method without any SD gets NaN.
+    """
+    of_methods = np.sqrt(np.ma.masked_invalid(known**2).mean(axis=0).filled(np.nan))
+    return np.maximum(np.fmax.reduce(known, axis=1, keepdims=True, initial=0), of_methods)
+
+
 def interval(draws: NDArray[np.float64]) -> tuple[float, float]:
-    """The central 95 % of redrawn values; unbounded if no cell has a known spread."""
+    """The central 95 % of redrawn values; unbounded if a spread is unknown."""
     low, high = np.quantile(draws, [0.025, 0.975])
     return (-np.inf, np.inf) if np.isnan(low) else (float(low), float(high))
 
@@ -73,7 +79,9 @@ def leads(block: Comparison, statistic: Statistic = mean_score) -> list[Lead | N
     rivals = range(1, len(block.contenders))
     if not block.datasets:
         return [None for _ in rivals]
-    values, draws = statistic(block.means), statistic(redrawn(block.scores))
+    values, means = statistic(block.means), redrawn(block.scores)
+    # A statistic that ranks or counts would turn an unknown spread into a number.
+    draws = np.where(np.isnan(means).any(), np.nan, statistic(means))
     return [Lead(block, rival, values, *interval(draws[:, 0] - draws[:, rival])) for rival in rivals]
 
 
@@ -90,7 +98,7 @@ def lead_claim(
     found: Sequence[Lead | None],
     form: Callable[[float], str] = "{:.1f}".format,
     method: str = "",
-    paper: str = "Shenkar & Wolf",
+    paper: str = ICL_PAPER,
     evidence: str = "",
 ) -> Claim:
     """The claim that all these leads are real. It quotes the one that decides, or else the narrowest."""

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 #: A value printed in a paper, with its standard deviation if it has one.
 PaperValue = tuple[float, float | None]
 Verdict = Literal["holds", "does not hold", "undecided"]
+#: Whose claim it is. `BEYOND` is for those that neither paper makes.
+ICL_PAPER, GOIX_PAPER, BEYOND = "Shenkar & Wolf", "Goix", "Beyond the papers"
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Claim:
     uncertainty: str
     verdict: Verdict
     rule: str
-    paper: str = "Shenkar & Wolf"
+    paper: str = ICL_PAPER
     #: The name of the table or figure to link to; by default, the first that is returned with the claim.
     evidence: str = ""
 

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from icl.report.claims import BEYOND
 from icl.report.formats import csv_text, escape_markdown
-from icl.report.outputs import Claim, Figure, Section, Table
+from icl.report.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Figure, Section, Table
 from icl.wording import counted
 
 _HEADINGS = {
-    "Shenkar & Wolf": "Shenkar & Wolf (2022): Internal Contrastive Learning",
-    "Goix": "Goix (2016): Excess-Mass and Mass-Volume",
+    ICL_PAPER: "Shenkar & Wolf (2022): Internal Contrastive Learning",
+    GOIX_PAPER: "Goix (2016): Excess-Mass and Mass-Volume",
     BEYOND: "What the papers do not show",
 }
 COLUMNS = ("Source", "Claim", "Verdict", "Published", "Ours", "Uncertainty", "Rule")

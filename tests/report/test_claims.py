@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from icl.harness.experiment import load_experiment
-from icl.report import Claim, Score, published
+from icl.report import Claim, Results, Score, published
+from icl.report.comparison import Comparison
 from icl.report.experiments import draw_experiment
-from icl.report.leads import interval, redrawn
+from icl.report.leads import interval, leads, mean_score, redrawn
 
 
 def verdicts(name, records):
@@ -97,9 +98,23 @@ def test_the_papers_p_values_are_refuted_only_with_as_many_splits(runs, leads, e
 
 
 def test_split_noise_has_each_cells_standard_error_and_borrows_one_for_single_splits():
-    cells = [Score(50, 8, 16, paper_sd=99), Score(50, None, 1, paper_sd=5), Score(50, 0.0, 2)]
-    assert redrawn([cells]).std(axis=0)[0] == pytest.approx([2, 5, 8 / np.sqrt(2)], rel=0.05)
+    first = [Score(50, 8, 16, paper_sd=99), Score(50, None, 1, paper_sd=5), Score(50, 0.0, 2)]
+    second = [Score(50, 1, 4), Score(50, None, 1), Score(50, 2, 4)]
+    expected = np.array([[2, 5, 8 / np.sqrt(2)], [0.5, 5, 1]])
+    assert redrawn([first, second]).std(axis=0) == pytest.approx(expected, rel=0.05)
     assert interval(redrawn([[Score(50, None, 1)]])) == (-np.inf, np.inf)
+
+
+@pytest.mark.parametrize(("rival_splits", "expected"), [(1, "undecided"), (3, "holds")])
+def test_a_steady_method_lends_no_certainty_to_a_rival_of_unknown_noise(runs, rival_splits, expected):
+    records = [
+        record
+        for name in published.DATASETS
+        for record in runs(name, "steady", [70, 70, 70]) + runs(name, "random", [69, 68, 70][:rival_splits])
+    ]
+    comparison = Comparison.as_in_paper(Results(records), ["steady", "random"])
+    for statistic in (mean_score, lambda scores: (scores > 69.5).mean(axis=-2)):
+        assert [lead.verdict for lead in leads(comparison, statistic)] == [expected]
 
 
 @pytest.mark.parametrize(("copod", "expected"), [(40, "holds"), (90, "does not hold")])
@@ -109,6 +124,8 @@ def test_table1s_strongest_baselines(runs, copod, expected):
         record
         for run in load_experiment("table1").runs()
         if run.seed == 0
-        for record in runs(run.dataset, run.method, [f1.get(run.method.partition("_")[0], 40)], run.settings)
+        for record in runs(
+            run.dataset, run.method, [f1.get(run.method.partition("_")[0], 40)] * 3, run.settings
+        )
     ]
     assert verdict(verdicts("table1", records), "FB-AE and GOAD") == expected

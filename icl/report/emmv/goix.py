@@ -17,7 +17,7 @@ from icl.report.claims import undecided
 from icl.report.emmv.agreement import Count, counts, pair_orders
 from icl.report.labels import method_label
 from icl.report.leaderboard import mark_best
-from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
+from icl.report.outputs import GOIX_PAPER, Cell, Claim, Output, Score, Table, Verdict
 from icl.wording import counted
 
 MEASURE = "emmv_goix"
@@ -215,12 +215,12 @@ def _claim(setting: str, criterion: str, count: Count, exact: Count) -> Claim:
     )
     covered = f"{counted(len(count.pairs), 'dataset')} of 12"
     if len(count.pairs) < MIN_DATASETS or not count.pairs.sum():
-        return undecided(source, statement, his, rule, f"Runs cover {covered}.", paper="Goix")
+        return undecided(source, statement, his, rule, f"Runs cover {covered}.", paper=GOIX_PAPER)
     low, high = count.interval()
     verdict: Verdict = "does not hold" if high < 0.8 else "holds" if low > 0.5 else "undecided"
     uncertainty = f"95% interval {low:.0%} to {high:.0%}; {covered}"
     ours = f"{count} ({count.share:.0%}) by his grids; {exact} by exact areas, without zero hits"
-    return Claim(source, statement, his, ours, uncertainty, verdict, rule, "Goix")
+    return Claim(source, statement, his, ours, uncertainty, verdict, rule, GOIX_PAPER)
 
 
 def _short(dataset: str) -> str:

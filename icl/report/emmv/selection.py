@@ -10,10 +10,10 @@ from icl.arrays import Floats
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.claims import BEYOND, above, undecided
+from icl.report.claims import above, undecided
 from icl.report.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
 from icl.report.labels import count_range, method_label
-from icl.report.outputs import Cell, Claim, Figure, Output, Score, Table
+from icl.report.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
 from icl.report.results import mean_row
 from icl.report.style import COLOURS, plain_label
 from icl.wording import counted

@@ -9,7 +9,7 @@ from scipy import stats
 from icl.evaluation.significance import ALPHA, bootstrap_interval
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold
 from icl.report.labels import count_range
-from icl.report.outputs import Claim, Verdict
+from icl.report.outputs import ICL_PAPER, Claim, Verdict
 from icl.report.studies.study import Variant
 from icl.wording import counted
 
@@ -99,7 +99,7 @@ class Statement:
     text: str
     published: str
     rule: str
-    paper: str = "Shenkar & Wolf"
+    paper: str = ICL_PAPER
     #: As in `Claim`.
     evidence: str = ""
 

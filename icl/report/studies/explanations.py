@@ -10,9 +10,8 @@ import numpy as np
 from icl.arrays import Floats
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.claims import BEYOND
 from icl.report.labels import method_label
-from icl.report.outputs import Cell, Claim, Figure, Output, Score, Table
+from icl.report.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
 from icl.report.studies import gaussian
 from icl.report.studies.evidence import OVER_SPLITS, Estimate, Statement, over_splits, split_range
 from icl.report.studies.study import Study

@@ -9,9 +9,9 @@ from icl.arrays import Floats
 from icl.datasets.synthetic import CORRELATION, NORMAL_ROWS
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.claims import BEYOND, above
+from icl.report.claims import above
 from icl.report.labels import method_label
-from icl.report.outputs import Cell, Output, Score, Table
+from icl.report.outputs import BEYOND, Cell, Output, Score, Table
 from icl.report.studies.evidence import OVER_SPLITS, Statement, changes, over_splits
 from icl.report.studies.published import paper_column
 from icl.report.studies.study import Study
