@@ -1,5 +1,6 @@
 """Errors whose message names a cause and a remedy. The command prints them without a traceback."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -14,6 +15,11 @@ class InputError(IclError, ValueError):
 
 class TrainingError(IclError, RuntimeError):
     """A fit that went wrong, such as a loss that is no longer finite."""
+
+
+def warn(message: str) -> None:
+    """Name a fault that does not stop the work."""
+    print(f"icl: warning: {message}", file=sys.stderr)
 
 
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import stats
 
 import icl
 from icl import datasets
 from icl.evaluation.metrics import evaluate
+from icl.evaluation.significance import t_interval
 from icl.evaluation.split import Protocol, make_split
 from icl.files import write_atomically
 
@@ -53,7 +53,7 @@ def summary(runs: pd.DataFrame) -> str:
             cells.append(f"{values.mean():.1f}")
             if reference not in (None, name):
                 shifts = (values - by_engine[str(reference)][column]).dropna()
-                margin = stats.t.ppf(0.975, len(shifts) - 1) * shifts.sem()
+                margin = t_interval(shifts)[1] - shifts.mean()
                 cells[-1] += f" ({shifts.mean():+.1f} ± {margin:.1f})"
         lines.append(f"| {name} | {len(by_engine[name])} | {' | '.join(cells)} |")
     return "\n".join(lines)

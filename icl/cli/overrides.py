@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, cast
 
 from hydra import compose, initialize_config_module
@@ -19,31 +18,21 @@ from yaml import YAMLError
 
 from icl import datasets
 from icl.errors import InputError, unknown_name
-from icl.harness.configs import CONFIG_DIR, user_config_dir
+from icl.harness.configs import user_config_dir, using_config_dir, using_variable
 from icl.paths import results_dir
 
 
 @contextmanager
 def hydra_session(config_dir: str | None) -> Iterator[None]:
     """Start Hydra, with the folders in environment variables, which workers and cluster jobs inherit."""
-    before = {name: os.environ.get(name) for name in (CONFIG_DIR, "ICL_RESULTS_DIR")}
-    folder = Path(config_dir).expanduser().absolute() if config_dir else user_config_dir()
-    if folder and not folder.is_dir():
-        raise InputError(
-            f"There is no folder {folder}. Give --config-dir the one that holds method/ or dataset/."
-        )
     for name in (*datasets.names(), *datasets.suite_names()):
         ConfigStore.instance().store(group="dataset", name=f"{name}.yaml", node={"name": name})
-    try:
-        os.environ.update(
-            {"ICL_RESULTS_DIR": str(results_dir()), **({CONFIG_DIR: str(folder)} if folder else {})}
-        )
-        with initialize_config_module("icl.configs", job_name="icl", version_base="1.3"):
-            yield
-    finally:
-        for name, value in before.items():
-            os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+    with (
+        using_config_dir(config_dir),
+        using_variable("ICL_RESULTS_DIR", results_dir()),
+        initialize_config_module("icl.configs", job_name="icl", version_base="1.3"),
+    ):
+        yield
 
 
 def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:

@@ -2,11 +2,10 @@
 
 import argparse
 import gc
-import os
 from pathlib import Path
 
 from icl.errors import IclError, InputError, unknown_name
-from icl.harness.configs import CONFIG_DIR
+from icl.harness.configs import using_config_dir
 from icl.harness.experiment import experiment_names
 from icl.harness.ledger import published_ledger
 from icl.harness.record import Record
@@ -27,10 +26,11 @@ _MOST_ROWS_SHOWN = 40
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
-    if arguments.config_dir:
-        if not arguments.config_dir.expanduser().is_dir():
-            raise InputError(f"--config-dir {arguments.config_dir} is not a folder. Check the path.")
-        os.environ[CONFIG_DIR] = str(arguments.config_dir)
+    with using_config_dir(arguments.config_dir):
+        return _report(arguments)
+
+
+def _report(arguments: argparse.Namespace) -> int:
     formats = arguments.formats.split(",")
     for kind, given, known in (
         ("experiment", arguments.names, experiment_names()),

@@ -13,7 +13,7 @@ from rich.console import Console
 from icl import datasets
 from icl.cli.overrides import composed, hydra_session, parse, settings_of
 from icl.errors import IclError, InputError
-from icl.harness.costs import parse_duration
+from icl.harness.durations import parse_duration
 from icl.harness.experiment import (
     Experiment,
     as_list,
@@ -57,9 +57,8 @@ def main(argv: list[str]) -> int:
         experiments = narrow([load_experiment(name) for name in listed], _choices(options, sources))
         if names:
             return _reproduce(experiments, sources, options)
-        Console().print(
-            experiment_states(experiments, [*_skipped(options), *load_records()], options["device"])
-        )
+        records = [*_skipped(options), *load_records()]
+        Console().print(experiment_states(experiments, records, options["device"], sources))
         return 0
 
 
@@ -119,20 +118,18 @@ def _reproduce(
 
 
 def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> None:
-    from icl.report.experiments import report_experiment
+    from icl.report.experiments import noting_failure, report_experiment
     from icl.report.runs_csv import write_runs_csv
 
     planned = {job.run: job for job in jobs}
     # A method whose new revision has no run yet must show gaps, not its old results.
     records = [r for r in load_records(folder) if r.run not in planned or planned[r.run].describes(r)]
     write_runs_csv(records, folder)
-    problems = []
+    problems: list[str] = []
     # One that the keys have narrowed to nothing must not replace its earlier tables with empty ones.
     for experiment in (experiment for experiment in experiments if experiment.blocks or not jobs):
-        try:
+        with noting_failure(experiment.name, problems):
             report_experiment(experiment, records, folder, with_runs=False)
-        except Exception as error:
-            problems.append(f"{experiment.name} ({type(error).__name__}: {error})")
     say(f"Tables, figures and runs.csv are in {folder}.")
     if problems:
         raise IclError("The runs are stored, but these could not be drawn:\n  " + "\n  ".join(problems))

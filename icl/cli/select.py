@@ -101,10 +101,12 @@ def _parser() -> ArgumentParser:
 
 
 def _check(args: Namespace) -> None:
+    from icl.settings import is_seed
+
     check_destinations([args.plot], [args.file])
     if args.plot is not None and Path(args.plot).suffix.lower()[1:] not in PLOT_FORMATS:
         raise InputError(f"Cannot tell which format {args.plot} should have. End it in .png, .svg or .pdf.")
-    if not 0 <= args.seed < 2**32:
+    if not is_seed(args.seed):
         raise InputError(f"--seed {args.seed} is out of range. Give a whole number from 0 to 4294967295.")
     if args.max_rows < MIN_ROWS:
         raise InputError(f"--max-rows {args.max_rows} is too few. Give {MIN_ROWS} or more.")

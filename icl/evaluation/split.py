@@ -9,6 +9,7 @@ import numpy as np
 
 from icl.arrays import Floats, Ints
 from icl.errors import InputError, unknown_name
+from icl.settings import is_number
 
 SETTINGS = ("one_class", "unsupervised", "holdout_clean", "holdout_mixed")
 SCALINGS = ("none", "zscore", "minmax", "zscore_all")
@@ -46,11 +47,11 @@ class Protocol:
             raise unknown_name("protocol.setting", self.setting, SETTINGS)
         if self.scaling not in SCALINGS:
             raise unknown_name("protocol.scaling", self.scaling, SCALINGS)
-        if not (_is_number(self.train_share) and 0 < self.train_share < 1):
+        if not (is_number(self.train_share) and self.train_share < 1):
             raise _bad_switch("train_share", self.train_share, "a number above 0 and below 1")
-        if not (_is_number(self.contamination) and 0 <= self.contamination < 1):
+        if not (is_number(self.contamination, allow_zero=True) and self.contamination < 1):
             raise _bad_switch("contamination", self.contamination, "a number from 0 to below 1")
-        if not (self.anomaly_cap is None or (_is_number(self.anomaly_cap) and self.anomaly_cap > 0)):
+        if not (self.anomaly_cap is None or is_number(self.anomaly_cap)):
             raise _bad_switch("anomaly_cap", self.anomaly_cap, "a positive number or null")
         if not isinstance(self.drop_duplicates, bool):
             raise _bad_switch("drop_duplicates", self.drop_duplicates, "true or false")
@@ -153,10 +154,6 @@ def _first_copies(X: Floats) -> Ints:
 def _floor(value: float) -> int:
     """Round down a product such as 0.29 * 100, which floating point puts just under 29."""
     return math.floor(round(value, 9))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _bad_switch(name: str, value: object, expected: str) -> InputError:

@@ -3,7 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +22,30 @@ CONFIG_DIR = "ICL_CONFIG_DIR"
 def user_config_dir() -> Path | None:
     value = os.environ.get(CONFIG_DIR)
     return Path(value).expanduser().absolute() if value else None
+
+
+@contextmanager
+def using_config_dir(given: str | Path | None) -> Iterator[None]:
+    """Bring --config-dir into view, through a variable that workers and cluster jobs inherit."""
+    folder = Path(given).expanduser().absolute() if given else user_config_dir()
+    if folder and not folder.is_dir():
+        raise InputError(
+            f"There is no folder {folder}. Give --config-dir the one that holds method/ or experiment/."
+        )
+    with using_variable(CONFIG_DIR, folder):
+        yield
+
+
+@contextmanager
+def using_variable(name: str, path: Path | None) -> Iterator[None]:
+    """Set an environment variable to `path`, if there is one, and restore it afterwards."""
+    before = os.environ.get(name)
+    os.environ.update({name: str(path)} if path else {})
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None)
+        os.environ.update({} if before is None else {name: before})
 
 
 def config_files(group: str) -> dict[str, Path]:

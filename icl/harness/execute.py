@@ -8,7 +8,7 @@ from icl import datasets
 from icl.adapter import as_detector
 from icl.arrays import Array
 from icl.detector import Detector
-from icl.errors import IclError
+from icl.errors import IclError, warn
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness import provenance
@@ -16,7 +16,7 @@ from icl.harness.jobs import Job
 from icl.harness.measures import Trial, take_measure
 from icl.harness.methods import Method
 from icl.harness.record import Record
-from icl.harness.serialise import plain, warn
+from icl.harness.serialise import plain
 
 _KEPT_BYTES = 1 << 30
 

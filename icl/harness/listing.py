@@ -1,58 +1,63 @@
 """Every experiment's state, and the estimated cost of completing it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Literal
 
 from joblib import cpu_count
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from icl.errors import InputError
-from icl.harness.configs import read_config
-from icl.harness.costs import CostModel, format_duration
+from icl import datasets
+from icl.errors import IclError
+from icl.harness.costs import CostModel
+from icl.harness.durations import format_duration
 from icl.harness.experiment import Experiment, runs_of
-from icl.harness.jobs import uses_gpu
-from icl.harness.methods import Method, same_definition
+from icl.harness.jobs import Job, Planner, dataset_source, uses_gpu
 from icl.harness.record import Record, Run
 
 
 def experiment_states(
-    experiments: Sequence[Experiment], records: Sequence[Record], device: str | None
+    experiments: Sequence[Experiment],
+    records: Sequence[Record],
+    device: str | None,
+    sources: Mapping[str, datasets.Source] | None = None,
 ) -> Table:
-    method, measure = cache(Method.named), cache(partial(read_config, "measure"))
-    costs, stored = CostModel(records), defaultdict(list)
+    """`sources` has the datasets that their names alone do not identify, such as a user's files."""
+    planner, costs, stored = Planner(), CostModel(records), defaultdict(list)
     for record in records:
         stored[record.run].append(record)
 
     @cache
-    def current(run: Run) -> list[Record]:
-        """Its records that today's method would repeat. Only a method that has run is imported."""
-        try:
-            return [
-                r
-                for r in stored[run]
-                if same_definition(r.definition, method(run.method).definition(run.settings))
-            ]
-        except InputError:
-            return []
+    def first_job(first: Run, measures: tuple[str, ...]) -> Job:
+        """Checking a method's settings is slow, so one job stands for all seeds."""
+        source = (sources or {}).get(first.dataset) or dataset_source(first.dataset)
+        return planner.job(first, source, measures)
 
-    def is_done(run: Run, measures: tuple[str, ...]) -> bool:
-        return any(
-            record.status == "finished"
-            and all(record.measures.get(name) == measure(name) for name in measures)
-            for record in current(run)
-        )
+    @cache
+    def state_of(run: Run, measures: tuple[str, ...]) -> Literal["done", "failed", "missing"]:
+        """Only a method that has run is imported, and only a dataset that has is identified."""
+        if run not in stored:
+            return "missing"
+        try:
+            job = replace(first_job(replace(run, seed=0), measures), run=run)
+        except IclError:
+            return "missing"
+        if any(map(job.is_done_by, stored[run])):
+            return "done"
+        return "failed" if {r.status for r in stored[run] if job.describes(r)} == {"failed"} else "missing"
 
     @cache
     def on_gpu(name: str) -> bool:
-        default = method(name).config.get("device")
+        default = planner.method(name).config.get("device")
         return default is not None and uses_gpu(device or default)
 
     def cells(runs: dict[Run, tuple[str, ...]]) -> list[str]:
-        missing = [run for run, measures in runs.items() if not is_done(run, measures)]
-        failed = [run for run in missing if {record.status for record in current(run)} == {"failed"}]
+        missing = [run for run, measures in runs.items() if state_of(run, measures) != "done"]
+        failed = [run for run in missing if state_of(run, runs[run]) == "failed"]
         seconds = sum(costs.estimate(run, on_gpu(run.method)).seconds for run in missing) / cpu_count()
         state = "complete" if not missing else "partial" if len(missing) < len(runs) else "not started"
         state = f"{len(failed)} failed" if failed else state

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-from icl.harness.costs import format_duration
+from icl.harness.durations import format_duration
 from icl.harness.record import Record
 from icl.harness.runner import Tally
 

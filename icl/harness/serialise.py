@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
@@ -64,10 +63,6 @@ def from_json(text: str | bytes) -> Record:
     if not isinstance(record.definition.get("settings", {}), dict):
         raise ValueError("its definition has no settings")
     return record
-
-
-def warn(message: str) -> None:
-    print(f"icl: warning: {message}", file=sys.stderr)
 
 
 def _checked(content: Any, types: Mapping[str, type | tuple[type, ...]]) -> dict[str, Any]:

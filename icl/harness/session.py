@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from icl import datasets
-from icl.harness.costs import CostModel, format_duration
+from icl.harness.costs import CostModel
+from icl.harness.durations import format_duration
 from icl.harness.jobs import Job
 from icl.harness.pool import Pool
 from icl.harness.progress import describe_failures, describe_remaining, progress_display, say

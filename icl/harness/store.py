@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from icl.arrays import Array
-from icl.errors import IclError, InputError
+from icl.errors import IclError, InputError, warn
 from icl.files import atomic_path, write_atomically
 from icl.harness import ledger
 from icl.harness.currency import current_records
 from icl.harness.record import Record, Run, digest
-from icl.harness.serialise import from_json, to_json, warn
+from icl.harness.serialise import from_json, to_json
 from icl.paths import results_dir
 
 _warn_once = cache(warn)

@@ -46,11 +46,6 @@ def read_table(source: Source, options: TableOptions = _NO_OPTIONS) -> Table:
         ) from error
 
 
-def read_frame(source: Source, options: TableOptions = _NO_OPTIONS) -> pd.DataFrame:
-    """The cells of `source` in one DataFrame. Those of a CSV file are text."""
-    return as_frame(read_table(source, options))
-
-
 def as_frame(table: Table) -> pd.DataFrame:
     columns = table.take(np.arange(table.n_rows)).columns
     return pd.DataFrame({name: cells.to_pandas() for name, cells in zip(table.names, columns, strict=True)})

@@ -100,6 +100,19 @@ def test_the_listing_counts_skipped_runs_but_not_stale_ones(icl, own_configs, tm
     assert state(f"skip={first}") == "not"
 
 
+def test_the_listing_notices_that_a_file_has_changed(icl, tmp_path):
+    def state():
+        output = icl("reproduce methods=copod seeds=1", f"datasets={path}")
+        return next(line.split()[1] for line in output.splitlines() if line.split()[:1] == ["table3"])
+
+    path = tmp_path / "mine.csv"
+    path.write_text("a,b,label\n" + "".join(f"{i},{i * i % 7},{int(i > 35)}\n" for i in range(40)))
+    icl("reproduce table3 methods=copod seeds=1 report=false", f"datasets={path}")
+    assert state() == "complete"
+    path.write_text(path.read_text() + "3,3,0\n")
+    assert state() == "not"
+
+
 def test_an_experiment_narrowed_to_nothing_does_not_stop_the_others(icl, own_configs):
     icl("reproduce figure8 table3 datasets=[wine] methods=[copod] seeds=1")
     assert (results_dir() / "table3.md").is_file()

@@ -4,7 +4,8 @@ import pytest
 
 from icl.errors import InputError
 from icl.harness import provenance
-from icl.harness.costs import CostModel, parse_duration
+from icl.harness.costs import CostModel
+from icl.harness.durations import parse_duration
 from icl.harness.jobs import Job
 from icl.harness.record import Run
 from icl.harness.schedule import Limits, Schedule

@@ -116,7 +116,7 @@ def test_the_documented_commands(results, runs, tmp_path, monkeypatch):
         ("--results nowhere", "no stored runs in nowhere"),
         ("--results file", "Cannot read the ledger"),
         ("--out file/folder", "Cannot write"),
-        ("--config-dir nowhere", "not a folder"),
+        ("--config-dir nowhere", "There is no folder"),
     ],
 )
 def test_bad_arguments_name_their_cause_and_write_nothing(

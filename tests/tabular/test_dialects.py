@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from icl.errors import InputError
 from icl.tabular.options import TableOptions
-from icl.tabular.reading import read_frame, read_table
+from icl.tabular.reading import as_frame, read_table
 from icl.tabular.schema import ValueReader, describe_columns
 
 REGIONS = ["NA", "EU", "APAC"]
@@ -92,7 +92,7 @@ def test_cells_survive_any_dialect(texts, dialect, encoding):
     texts = [*texts, 'a "quote", a;b|c\tand\r\nlines']
     rows = [[str(i), text, f"{i}.5"] for i, text in enumerate(texts)]
     with tempfile.TemporaryDirectory() as folder:
-        frame = read_frame(saved([["n", "text", "x"], *rows], dialect, encoding, False, folder))
+        frame = as_frame(read_table(saved([["n", "text", "x"], *rows], dialect, encoding, False, folder)))
     assert frame.to_numpy().tolist() == rows
 
 
@@ -122,7 +122,8 @@ CLEAN = "kind,n,x\n" + BODY
     ],
 )
 def test_the_table_is_found_on_its_page(write, text):
-    assert read_frame(write(text)).to_dict("list") == read_frame(write(CLEAN)).to_dict("list")
+    found, clean = (as_frame(read_table(write(content))).to_dict("list") for content in (text, CLEAN))
+    assert found == clean
 
 
 @pytest.mark.parametrize(
@@ -158,7 +159,7 @@ def test_flags_override_the_layout(write):
 
 
 def test_an_accent_on_the_last_line_decides_the_encoding(write):
-    frame = read_frame(write(("n,who\n" + "1,Ann\n" * 2000 + "2,Zoë\n").encode("cp1252")))
+    frame = as_frame(read_table(write(("n,who\n" + "1,Ann\n" * 2000 + "2,Zoë\n").encode("cp1252"))))
     assert frame["who"].iloc[-1] == "Zoë"
 
 

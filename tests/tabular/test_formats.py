@@ -14,7 +14,7 @@ from icl.errors import InputError
 from icl.tabular import limits
 from icl.tabular.matrix import read_matrix
 from icl.tabular.options import TableOptions
-from icl.tabular.reading import read_frame, read_table
+from icl.tabular.reading import as_frame, read_table
 from icl.tabular.sample import sample_orders
 
 WRITERS = {
@@ -41,7 +41,7 @@ def test_every_format_gives_the_frames_matrix_in_pieces_of_any_size(tmp_path, mo
 
 def test_standard_input_may_be_gzipped(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"a;b\n1;2\n3;4\n"))))
-    assert read_frame("-").to_dict("list") == {"a": ["1", "3"], "b": ["2", "4"]}
+    assert as_frame(read_table("-")).to_dict("list") == {"a": ["1", "3"], "b": ["2", "4"]}
 
 
 @pytest.mark.parametrize("name", ["t.mat", "t.npz"])
@@ -64,16 +64,16 @@ def test_the_sheet_is_found_or_named(tmp_path):
         for row in (["month", "n"], [title, 1], [title, "two"]):
             sheet.append(row)
     book.save(path := tmp_path / "t.xlsx")
-    assert read_frame(path).to_dict("list") == {"month": ["May", "May"], "n": ["1", "two"]}
-    assert read_frame(path, TableOptions(sheet="june"))["month"][0] == "June"
-    assert read_frame(path, TableOptions(sheet=3))["month"][0] == "June"
+    assert as_frame(read_table(path)).to_dict("list") == {"month": ["May", "May"], "n": ["1", "two"]}
+    assert as_frame(read_table(path, TableOptions(sheet="june")))["month"][0] == "June"
+    assert as_frame(read_table(path, TableOptions(sheet=3)))["month"][0] == "June"
     with pytest.raises(InputError, match="no sheet 'July'.*'June'"):
         read_table(path, TableOptions(sheet="July"))
 
 
 def test_json_keys_and_types_may_change_along_the_file(write, monkeypatch):
     monkeypatch.setattr(limits, "CHUNK_CELLS", 1)
-    frame = read_frame(write('{"a": 1, "b": 1}\n{"b": "x", "a": 2.5}\n{"c": {"d": true}}\n'))
+    frame = as_frame(read_table(write('{"a": 1, "b": 1}\n{"b": "x", "a": 2.5}\n{"c": {"d": true}}\n')))
     assert frame.iloc[:2, :2].to_numpy().tolist() == [[1.0, "1"], [2.5, "x"]]
     assert frame["c.d"].tolist() == [None, None, True]
 

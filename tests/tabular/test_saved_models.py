@@ -139,6 +139,15 @@ def test_parts_that_do_not_fit_together_are_refused(tmp_path, change):
         icl.load(edited(tmp_path / "m", lambda manifest: change(manifest["table"]), "orders_v1.icl"))
 
 
+def test_a_model_of_an_older_revision_warns_and_still_scores(tmp_path, monkeypatch):
+    detector = icl.ICL(u=8, repeats=1, max_epochs=1, engine="plain", random_state=0).fit(X)
+    detector.save(tmp_path / "m")
+    monkeypatch.setattr(icl.ICL, "revision", icl.ICL.revision + 1)
+    with pytest.warns(UserWarning, match="has changed since"):
+        loaded = icl.load(tmp_path / "m")
+    assert loaded.decision_function(X) == pytest.approx(detector.decision_function(X))
+
+
 def test_a_refit_that_scores_differently_warns(tmp_path):
     file = read_model_file(FIXTURES / "knn_v1.icl")
     file.arrays["probe_scores"] += 1
