@@ -14,6 +14,7 @@ from icl.tabular.model import TableModel
 from icl.tabular.options import DEFAULT_METHOD
 from icl.tabular.schema import ValueReader
 from icl.tabular.table import Chunk
+from icl.tabular.together import with_joint_changes
 
 MAX_REASONS = 3
 #: A further cell is named if changing it helps at least this much, relative to the best one.
@@ -50,7 +51,9 @@ def find_reasons(
     """For each row, its strongest reasons first."""
     encoder = model.encoder
     values = reader.values(chunk)
-    explanation = explainer.counterfactuals(encoder.transform(values), encoder.groups)
+    X = encoder.transform(values)
+    singly = explainer.counterfactuals(X, encoder.groups)
+    explanation = with_joint_changes(singly, explainer, X, encoder.groups)
     seen, expected = encoder.as_seen(values), encoder.decode(explanation.expected)
     novel = encoder.novelties(values) & (model.novelty_score > 0)
     drops = explanation.drops.copy()

@@ -40,6 +40,22 @@ def test_a_reason_gives_the_cell_and_what_would_fit(scored):
     assert "quantity = two (not a number)" in scored.reasons[57]
 
 
+@pytest.mark.parametrize("method", ["icl_plus", "knn_scaled"])
+@pytest.mark.parametrize("derived", [["gross"], ["gross", "fee"]])
+def test_a_wrong_value_is_named_with_those_computed_from_it(method, derived):
+    rng = np.random.default_rng(0)
+    days = rng.integers(1, 12, 400)
+    days[7] = 5
+    cost = 400 * days * rng.uniform(0.9, 1.1, 400)
+    cost[7] *= 10
+    frame = pd.DataFrame({"days": days, "age": rng.normal(60, 9, 400), "cost": cost})
+    frame = frame.assign(**{name: cost * (1.2 + i) for i, name in enumerate(derived)})
+    reasons = icl.score_table(frame, method=method).reasons[7].split("; ")
+    expected = {text.split(" = ")[0]: float(text.split("about ")[1][:-1]) for text in reasons}
+    assert set(expected) == {"cost", *derived}
+    assert expected["cost"] == pytest.approx(400 * 5, rel=0.35)
+
+
 def test_the_frame_comes_back_whole_with_its_index():
     frame = clean(40).set_index(pd.Index([7] * 40)).assign(is_anomaly="mine", mixed=[1, "a", None, [2]] * 10)
     before = frame.copy()
