@@ -105,5 +105,7 @@ def _window_steps(n: float, d: int, settings: dict[str, Any]) -> float:
 
     windows = max(d - settings["k"] + 1, 1) if isinstance(settings.get("k"), int) else min(d, 150)
     repeats = setting("repeats", 1 + 100 // (math.log(n + 1) + d))
-    epochs = min(setting("max_epochs", math.inf), 600 / math.ceil(n / 3000))
+    # In the published runs more windows take more steps, until the looser stopping rule starts at d = 40.
+    steps = 60 * d if d < 40 else 600
+    epochs = min(setting("max_epochs", 2000), steps / math.ceil(n / 3000))
     return n * windows * repeats * epochs * (setting("u", 200) / 200) ** 2

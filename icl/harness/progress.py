@@ -42,13 +42,7 @@ def progress_display(budget: float = math.inf) -> Iterator[Callable[[Tally], Non
             say(f"Failed: {record.run.label}")
         failures_shown = len(tally.failed)
         done, now = len(tally.finished) + len(tally.failed), time.monotonic()
-        seconds_left = budget - (now - start)
-        if seconds_left < tally.seconds_to_go:
-            outlook = f"{format_duration(max(seconds_left, 0))} of the budget left"
-        else:
-            outlook = f"about {format_duration(tally.seconds_to_go)} left"
-        total = tally.total - tally.dropped
-        text = f"{done}/{total} runs, {outlook}: {'; '.join(job.run.label for job in tally.running[:2])}"
+        total, text = tally.total - tally.dropped, describe_progress(tally, budget - (now - start))
         if console.is_terminal:
             bar.update(task, description=text, completed=max(done / total, (now - start) / budget), total=1)
         elif now >= next_line:
@@ -60,6 +54,22 @@ def progress_display(budget: float = math.inf) -> Iterator[Callable[[Tally], Non
             yield show
     else:
         yield show
+
+
+def describe_progress(tally: Tally, budget_left: float) -> str:
+    """The runs done, the time to go, and what is running."""
+    if budget_left < tally.seconds_to_go:
+        outlook = f"{format_duration(max(budget_left, 0))} of the budget left"
+    elif tally.overdue:
+        outlook = f"over {format_duration(tally.seconds_to_go)} left" if tally.seconds_to_go else "overdue"
+    else:
+        outlook = f"about {format_duration(max(tally.seconds_to_go, 1))} left"
+    running = [
+        f"{run.label} ({format_duration(tally.overdue[run])} so far)" if run in tally.overdue else run.label
+        for run in (job.run for job in tally.running[:2])
+    ]
+    done = len(tally.finished) + len(tally.failed)
+    return f"{done}/{tally.total - tally.dropped} runs, {outlook}: {'; '.join(running)}"
 
 
 def describe_failures(records: Iterable[Record]) -> str:

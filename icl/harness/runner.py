@@ -17,6 +17,9 @@ from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits, Schedule
 from icl.harness.store import read_run, save_record
 
+#: No estimate includes a worker's start-up.
+_GRACE_SECONDS = 30
+
 
 @dataclass
 class Tally:
@@ -34,6 +37,8 @@ class Tally:
     #: Splits dropped by `Limits.slow`.
     dropped: int = 0
     interrupted: bool = False
+    #: The seconds so far of each running job that has outlasted its estimate.
+    overdue: dict[Run, float] = field(default_factory=dict)
 
 
 def missing_jobs(jobs: Iterable[Job], records: Iterable[Record]) -> list[Job]:
@@ -75,6 +80,7 @@ def run_jobs(
     costs, limits = costs or CostModel(), limits or Limits()
     schedule, tally = Schedule(jobs, costs, limits), Tally(len(jobs), pool.size)
     deadline, next_estimate = time.monotonic() + limits.budget, 0.0
+    started: dict[Run, float] = {}
     try:
         while (seconds_left := deadline - time.monotonic()) > 0:
             while len(pool.running) < pool.size and (job := schedule.next(seconds_left)):
@@ -83,11 +89,12 @@ def run_jobs(
                     tally.finished.append(record)
                 else:
                     pool.submit(job, folder)
+                    started[job.run] = time.monotonic()
             tally.running, tally.dropped = pool.running, len(schedule.too_slow)
             if not tally.running:
                 break
             if time.monotonic() >= next_estimate:
-                tally.seconds_to_go = schedule.seconds([*tally.running, *schedule.waiting]) / pool.size
+                _forecast(tally, schedule, started)
                 next_estimate = time.monotonic() + 2
             show(tally)
             if outcome := pool.wait(min(seconds_left, 1.0)):
@@ -103,6 +110,16 @@ def run_jobs(
     tally.remaining = [*stopped, *schedule.left_out, *schedule.waiting]
     tally.seconds_to_go = schedule.seconds(tally.remaining) / pool.size
     return tally
+
+
+def _forecast(tally: Tally, schedule: Schedule, started: dict[Run, float]) -> None:
+    seconds, tally.overdue = schedule.seconds(schedule.waiting), {}
+    for job in tally.running:
+        elapsed, expected = time.monotonic() - started[job.run], schedule.estimate(job).seconds
+        seconds += max(expected - elapsed, 0)
+        if elapsed > expected + _GRACE_SECONDS:
+            tally.overdue[job.run] = elapsed
+    tally.seconds_to_go = seconds / tally.workers
 
 
 def _settle(outcome: Outcome, folder: Path, tally: Tally, raise_refusals: bool) -> None:

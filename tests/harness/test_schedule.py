@@ -1,12 +1,14 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 
 from icl.errors import InputError
-from icl.harness import provenance
+from icl.harness import provenance, runner
 from icl.harness.costs import CostModel
 from icl.harness.durations import parse_duration
 from icl.harness.jobs import Job
+from icl.harness.progress import describe_progress
 from icl.harness.record import Run
 from icl.harness.schedule import Limits, Schedule
 
@@ -47,6 +49,34 @@ def started(timed):
 def test_rows_go_from_the_cheapest_up_and_one_split_of_everything_comes_first(started):
     first = "wine.icl.0 wine.knn.0 pima.icl.0 pima.knn.0 cover.icl.0 cover.knn.0"
     assert started(2) == f"{first} {first.replace('0', '1')}"
+
+
+def test_the_forecast_counts_down_and_admits_an_overrun(timed, tmp_path, monkeypatch):
+    class EndlessPool:
+        size, now = 1, 0
+
+        def submit(self, job, folder):
+            self.running = [job]
+
+        def wait(self, seconds):
+            self.now += 60
+
+        def close(self):
+            self.running = []
+
+    def show(tally):
+        lines.append(describe_progress(tally, math.inf))
+
+    pool, lines = EndlessPool(), []
+    pool.running = []
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: pool.now))
+    jobs = [Job(Run("pima", "icl", seed), "", "", {}, {}, {}, {}) for seed in range(2)]
+    runner.run_jobs(jobs, tmp_path, pool, CostModel([timed("pima", "icl", 50)]), Limits(budget=180), show)
+    assert lines == [
+        "0/2 runs, about 100 s left: icl on pima, seed 0",
+        "0/2 runs, about 50 s left: icl on pima, seed 0",
+        "0/2 runs, over 50 s left: icl on pima, seed 0 (2 min so far)",
+    ]
 
 
 def test_no_row_starts_after_one_that_the_time_left_cannot_complete(started):
