@@ -43,7 +43,7 @@ def with_joint_changes(
 
     drops, expected = singly.drops.copy(), singly.expected.copy()
     best = _BETTER * drops[rows].max(axis=1)
-    for donors in np.column_stack([similar(i) for i in rows]):
+    for donors in np.column_stack([similar(i) for i in rows.tolist()]):
         changed = np.where(replaced[rows], reference[donors], X[rows])
         falls = singly.scores[rows] - detector.decision_function(changed)
         for at in np.flatnonzero(falls > best):

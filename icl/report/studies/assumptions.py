@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _BOXES = [(order, kind) for order in ("original", "permuted") for kind in ("normal", "anomalous")]
 _PER_ROW, _PER_FIGURE = 8, 16
+#: The room that a dataset's name takes in Figure 5, in points of F1.
+_NAME_WIDTH = 22
 #: Losses of exactly zero are common, and a logarithmic axis needs a floor.
 _FLOOR = 1e-6
 _MAJORITY = 0.8
@@ -91,8 +93,7 @@ def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
             text = f"r = {ours[0].mean:+.2f}, p = {p_text(ours[1])}" if ours else "too few datasets for r"
             ax.set(xlabel="F1", ylabel=label, xlim=(-3, 103), title=f"{text} (the paper: r = {theirs:+.2f})")
             ax.grid()
-            for i in _extremes(losses):
-                right = f1[i] < 60
+            for i, right in _named_points(f1, losses):
                 ax.annotate(
                     plain_label(list(means)[i]),
                     (f1[i], losses[i]),
@@ -229,12 +230,23 @@ def _assumption_claims(study: Study) -> list[Claim]:
     return claims
 
 
-def _extremes(losses: Floats) -> list[int]:
-    """Up to four of the points farthest from zero, at heights where their names do not collide."""
-    chosen: list[int] = []
+def _named_points(f1: Floats, losses: Floats) -> list[tuple[int, bool]]:
+    """Up to four of the points farthest from zero, and whether each has room for its name on the right.
+
+    One whose name would cover another point or name on either side is left out.
+    """
+    chosen: list[tuple[int, bool]] = []
     for i in np.argsort(-np.abs(losses))[:4]:
-        if all(abs(losses[i] - losses[other]) > 0.04 * np.ptp(losses) for other in chosen):
-            chosen.append(int(i))
+        level = np.abs(losses - losses[i]) < 0.04 * np.ptp(losses)
+        offsets = f1[level] - f1[i]
+        free = [
+            side > 0
+            for side in (1, -1)
+            if 0 < f1[i] + side * _NAME_WIDTH < 100
+            and not ((offsets * side > 0) & (offsets * side < _NAME_WIDTH)).any()
+        ]
+        if free and not any(level[other] and abs(f1[other] - f1[i]) < 2 * _NAME_WIDTH for other, _ in chosen):
+            chosen.append((int(i), free[0]))
     return chosen
 
 
