@@ -72,7 +72,7 @@ def _headline(report: Report) -> str:
         f"{markdown_grid(table)}\nMeans over the same {counted(len(block.datasets), 'dataset')}, from "
         f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them. {gaps}"
         f"[The verdict]({_FOLDER}/verdict.md) covers {tally(report.verdicts().entries)}.\n"
-        f"{_wider_means(f1.largest_block(), block)}"
+        f"{_wider_means(_widest(f1), block)}"
     )
 
 
@@ -89,6 +89,13 @@ def _wider_means(wide: Comparison, shown: Comparison) -> str:
     return (
         f"\nMean F1 of the methods that have run on all {len(wide.datasets)} datasets: {', '.join(means)}.\n"
     )
+
+
+def _widest(comparison: Comparison) -> Comparison:
+    """The methods that have every dataset that any method has."""
+    reached = {dataset for contender in comparison.contenders for dataset in contender.datasets()}
+    reached &= set(comparison.datasets)
+    return comparison.among(c for c in comparison.contenders if reached <= set(c.datasets())).complete()
 
 
 def _on_icls_datasets(comparison: Comparison) -> Comparison | None:

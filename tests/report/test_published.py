@@ -85,3 +85,13 @@ def test_the_readme_also_gives_the_means_over_datasets_that_icl_lacks(runs):
     text = with_results(f"{START}{END}", Report(records))
     assert "same 1 dataset," in text
     assert "all 3 datasets: KNN (scaled) 51.0, KNN 50.0 (the paper's: 56.8)." in text
+
+
+def test_methods_that_lack_a_dataset_do_not_narrow_those_means(runs):
+    records = runs("wine", "icl", [90])
+    for dataset, f1 in {"wine": 80, "glass": 10, "pima": 60}.items():
+        records += runs(dataset, "knn", [f1]) + runs(dataset, "knn_scaled", [f1 + 1])
+    for method in ("goad_kdd", "goad_thyroid", "drocc_thyroid"):
+        records += runs("wine", method, [30]) + runs("glass", method, [20])
+    text = with_results(f"{START}{END}", Report(records))
+    assert "all 3 datasets: KNN (scaled) 51.0, KNN 50.0 (the paper's: 56.8)." in text
