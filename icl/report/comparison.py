@@ -132,6 +132,11 @@ class Comparison:
         is_complete = [row.size > 0 and not np.isnan(row).any() for row in self.means]
         return replace(self, datasets=list(itertools.compress(self.datasets, is_complete)))
 
+    def covering(self, datasets: Sequence[str]) -> "Comparison":
+        """On these datasets, the contenders that have run on all of them."""
+        contenders = [c for c in self.contenders if set(datasets) <= set(c.datasets())]
+        return replace(self, contenders=contenders, datasets=datasets)
+
     def largest_block(self, keep: Sequence[Contender] = ()) -> "Comparison":
         """A comparison without gaps that has as many cells as dropping the sparsest columns can give.
 

@@ -94,15 +94,14 @@ def _wider_means(wide: Comparison, shown: Comparison) -> str:
 def _widest(comparison: Comparison) -> Comparison:
     """The methods that have every dataset that any method has."""
     reached = {dataset for contender in comparison.contenders for dataset in contender.datasets()}
-    reached &= set(comparison.datasets)
-    return comparison.among(c for c in comparison.contenders if reached <= set(c.datasets())).complete()
+    return comparison.covering([name for name in comparison.datasets if name in reached]).complete()
 
 
 def _on_icls_datasets(comparison: Comparison) -> Comparison | None:
     """The methods that have every dataset that ICL has, unless that leaves out most of them."""
     icl = comparison.among(comparison.columns_of("icl")).complete()
-    covering = [c for c in comparison.contenders if set(icl.datasets) <= set(c.datasets())]
-    return icl.among(covering) if icl.datasets and 2 * len(covering) > len(comparison.contenders) else None
+    block = comparison.covering(icl.datasets)
+    return block if block.datasets and 2 * len(block.contenders) > len(comparison.contenders) else None
 
 
 def _index(report: Report) -> str:
