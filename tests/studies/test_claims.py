@@ -15,7 +15,7 @@ from icl.report.studies.gaussian import best_auc, density_auc
 from icl.report.studies.published import paper_column, paper_default
 
 
-def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=range(3), **fields):
+def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=range(3), machine="", **fields):
     """Runs whose metrics lie 0.01 apart around the given ones."""
     common = {"fit_seconds": 1.0, "score_seconds": 0.5, "device": "cpu", "diagnostics": {}, **fields}
     return [
@@ -25,7 +25,7 @@ def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=rang
             {name: value + 0.01 * (seed - 1) for name, value in metrics.items()},
             data={},
             details=details or {},
-            provenance={},
+            provenance={"machine": machine},
             **common,
         )
         for seed in seeds
@@ -126,6 +126,20 @@ def test_tables_9_and_11_read_the_repeats_of_default_runs():
     assert [cell.mean for cell in nine["wine"][1:3] + nine["musk"][1:3]] == [50, 55, 40, 45]
     assert [cell.mean for cell in eleven["wine"][3:]] == pytest.approx([1.5, 0.75, 70, 60])
     assert [cell.mean for cell in eleven["musk"][3:]] == pytest.approx([1.5, 1.5, 40, 40])
+
+
+def test_table_11_compares_times_on_one_processor_or_card():
+    faster = {"repeats": "faster"}
+    records = [
+        *runs("wine", {"f1": 70}, machine="Slow", fit_seconds=9.5),
+        *runs("wine", {"f1": 70}, seeds=[3], machine="Quick", fit_seconds=2.5),
+        *runs("wine", {"f1": 70}, faster, seeds=[0], machine="Quick", fit_seconds=0.5),
+        *runs("glass", {"f1": 20}, machine="Quick; Card", device="cuda"),
+        *runs("glass", {"f1": 20}, faster, machine="Quick; Other card", device="cuda"),
+    ]
+    rows = {row[0]: row for row in drawn("table11", records)[0][0].rows}
+    assert (rows["wine"][2], rows["wine"][3].mean, rows["wine"][4].mean) == ("Quick", 3.0, 1.0)
+    assert (rows["glass"][2], rows["glass"][3].mean, rows["glass"][4].mean) == ("Card", 1.5, None)
 
 
 def test_the_assumptions_and_their_correlations():

@@ -106,13 +106,20 @@ def _times(study: Study, dataset: str) -> list[Cell]:
     repeats = default[0].diagnostics.get("repeats") if default else None
     is_same = repeats is not None and repeats <= _FASTER_REPEATS
     faster = default if is_same else study.runs(dataset, {"repeats": "faster"})
-    # A ledger may mix devices, whose times can be neither compared nor averaged.
-    device = mode(record.device for record in faster or default) if faster or default else None
+    # A ledger may mix processors and cards, whose times can be neither compared nor averaged.
+    with_both = [name for name in map(_hardware, faster) if name in map(_hardware, default)]
+    candidates = with_both or [_hardware(record) for record in default or faster]
+    device = mode(candidates) if candidates else None
     seconds = [
         Score.of(
-            (record.fit_seconds + record.score_seconds for record in runs if record.device == device),
+            (record.fit_seconds + record.score_seconds for record in runs if _hardware(record) == device),
             paper_column(11, variant)(dataset, "seconds"),
         )
         for variant, runs in (("default", default), ("faster", faster))
     ]
     return [dataset, repeats, device, *seconds]
+
+
+def _hardware(record: Record) -> str:
+    """The model of the run's GPU, which a record names last, or else of its processor."""
+    return str(record.provenance.get("machine", "")).rpartition("; ")[2] or str(record.device)
