@@ -12,13 +12,7 @@ from icl.tabular.options import TableOptions
 from icl.tabular.reading import Source, read_table
 from icl.tabular.schema import ValueReader, describe_columns, label_position
 from icl.tabular.summary import CellTally, describe_table, describe_use
-from icl.tabular.table import Chunk, Table
-from icl.wording import counted
-
-#: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
-FIT_ROWS = 100_000
-FIT_CELLS = 5_000_000
-MIN_ROWS = 5
+from icl.tabular.training_rows import training_sample
 
 
 @dataclass(frozen=True)
@@ -30,15 +24,6 @@ class Encoded:
     y: Ints | None
     #: What was done with each column, as lines to show the user.
     summary: list[str]
-
-
-def training_sample(table: Table, seed: int) -> Chunk:
-    if table.n_rows < MIN_ROWS:
-        raise InputError(
-            f"{table.name} has only {counted(table.n_rows, 'row')}, too few to learn what is normal. "
-            f"Give at least {MIN_ROWS}, or compare it with other rows by --train or --model."
-        )
-    return table.sample(min(FIT_ROWS, FIT_CELLS // len(table.names)), seed)
 
 
 def read_matrix(source: Source, options: TableOptions | None = None) -> Encoded:

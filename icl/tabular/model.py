@@ -17,7 +17,6 @@ from icl.settings import is_seed
 from icl.tabular.columns import Column
 from icl.tabular.encoder import Encoder
 from icl.tabular.features import DATE_HORIZON
-from icl.tabular.matrix import training_sample
 from icl.tabular.options import DEFAULT_METHOD, TableOptions
 from icl.tabular.schema import ValueReader, describe_columns
 from icl.tabular.table import Table
@@ -27,6 +26,7 @@ from icl.tabular.thresholds import (
     held_out_count,
     outlying_threshold,
 )
+from icl.tabular.training_rows import training_sample
 
 
 @dataclass(frozen=True)

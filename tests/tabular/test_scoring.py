@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 import icl
 from icl.errors import InputError
-from icl.tabular import limits, matrix
+from icl.tabular import limits, training_rows
 from icl.tabular.sample import PLANTED, sample_orders
 from icl.tabular.thresholds import calibrated_threshold, outlying_threshold
 
@@ -188,7 +188,7 @@ def test_the_label_is_measured_against_and_never_seen(scored):
 
 
 def test_rows_outside_the_fitted_sample_are_found_too(monkeypatch):
-    monkeypatch.setattr(matrix, "FIT_ROWS", 400)
+    monkeypatch.setattr(training_rows, "FIT_ROWS", 400)
     result = icl.score_table(sample_orders(), explain=0)
     assert len(set(result.index[result.anomaly_rank <= 8]) & set(PLANTED)) == len(PLANTED)
 
