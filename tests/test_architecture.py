@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 #: Anything may import these. They import only each other.
 FOUNDATIONS = {
-    *("__version__", "arrays", "checkpoint", "configs", "devices", "errors", "explain", "files"),
+    *("__version__", "arrays", "checkpoint", "clock", "configs", "devices", "errors", "explain", "files"),
     *("graphs", "nvidia", "paths", "settings", "validation", "wording"),
 }
 MAY_IMPORT = {

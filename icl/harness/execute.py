@@ -1,10 +1,9 @@
 """One run from start to finish: load, split, fit, score, measure."""
 
-import time
 from collections.abc import Mapping
 from typing import Any
 
-from icl import datasets
+from icl import clock, datasets
 from icl.adapter import as_detector
 from icl.arrays import Array
 from icl.detector import Detector
@@ -59,15 +58,15 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
     }
     detector = build_detector(job.config, job.run.seed)
 
-    processor_start, start = time.process_time(), time.perf_counter()
+    start = clock.now()
     detector.fit(split.X_train)
-    fitted = time.perf_counter()
+    fitted = clock.since(start)
     arrays: dict[str, Array] = {}
     if protocol.setting == "unsupervised":
         scores = detector.decision_scores_
     else:
         scores, arrays = detector.score_with_details(split.X_test)
-    scored, processor_seconds = time.perf_counter(), time.process_time() - processor_start
+    scored = clock.since(start)
 
     diagnostics = plain(detector.diagnostics())
     device = str(diagnostics.get("device", "cpu")).partition(":")[0]
@@ -76,8 +75,8 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
         run=job.run,
         status="finished",
         metrics={**evaluate(split.y_test, scores), **metrics},
-        fit_seconds=round(fitted - start, 6),
-        score_seconds=round(scored - fitted, 6),
+        fit_seconds=round(fitted.wall, 6),
+        score_seconds=round(scored.wall - fitted.wall, 6),
         device=device,
         data=facts,
         diagnostics=diagnostics,
@@ -85,8 +84,8 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
         provenance={
             **origin,
             "machine": provenance.machine(device),
-            "processor_seconds": round(processor_seconds, 3),
-            "measure_seconds": round(time.perf_counter() - scored, 3),
+            "processor_seconds": round(scored.processor, 3),
+            "measure_seconds": round(clock.since(start).wall - scored.wall, 3),
             "finished_at": provenance.timestamp(),
         },
         definition=job.definition,
