@@ -52,8 +52,8 @@ class CostModel:
             self.learn(record)
 
     def learn(self, record: Record) -> None:
-        here = str(record.provenance.get("machine", "")).partition(";")[0] == provenance.processor()
-        if record.status != "finished" or not here:
+        processor, _ = provenance.parts_of_machine(record.provenance)
+        if record.status != "finished" or processor != provenance.processor():
             return
         run, kind = record.run, (record.run.method, record.device == "cuda")
         self._shapes.setdefault(run.dataset, (record.data["rows"], record.data["features"]))

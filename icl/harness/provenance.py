@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -16,6 +17,7 @@ from icl import __version__
 from icl.paths import checkout_root
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pyod", "torch")
+_BEFORE_GPU = "; "
 
 
 def timestamp() -> str:
@@ -48,8 +50,14 @@ def processor() -> str:
 def machine(device: str) -> str:
     """The processor's model, and the GPU's if the run used one."""
     if device == "cuda" and (torch := sys.modules.get("torch")) and torch.cuda.is_available():
-        return f"{processor()}; {torch.cuda.get_device_name()}"
+        return processor() + _BEFORE_GPU + torch.cuda.get_device_name()
     return processor()
+
+
+def parts_of_machine(origin: Mapping[str, Any]) -> tuple[str, str]:
+    """The processor and the GPU that a record's provenance names. Either may be empty."""
+    cpu, _, gpu = str(origin.get("machine", "")).partition(_BEFORE_GPU)
+    return cpu, gpu
 
 
 def _git(*arguments: str) -> str:

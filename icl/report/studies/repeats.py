@@ -3,6 +3,7 @@
 from statistics import mode
 
 from icl.harness.experiment import Experiment
+from icl.harness.provenance import parts_of_machine
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.labels import method_label
@@ -121,5 +122,6 @@ def _times(study: Study, dataset: str) -> list[Cell]:
 
 
 def _hardware(record: Record) -> str:
-    """The model of the run's GPU, which a record names last, or else of its processor."""
-    return str(record.provenance.get("machine", "")).rpartition("; ")[2] or str(record.device)
+    """The model of the run's GPU, or else of its processor."""
+    processor, gpu = parts_of_machine(record.provenance)
+    return gpu or processor or str(record.device)
