@@ -132,6 +132,13 @@ class Comparison:
         is_complete = [row.size > 0 and not np.isnan(row).any() for row in self.means]
         return replace(self, datasets=list(itertools.compress(self.datasets, is_complete)))
 
+    def lacking(self) -> int:
+        """How many of the paper's obtainable datasets have a gap here that the paper does not share."""
+        return sum(
+            not any(c.in_paper and published.is_not_available(name, c.method) for c in self.contenders)
+            for name in published.OBTAINED.intersection(self.datasets).difference(self.complete().datasets)
+        )
+
     def covering(self, datasets: Sequence[str]) -> "Comparison":
         """On these datasets, the contenders that have run on all of them."""
         contenders = [c for c in self.contenders if set(datasets) <= set(c.datasets())]

@@ -1,4 +1,4 @@
-"""Whether one method's lead over others, on fixed datasets, is more than the luck of the splits."""
+"""Whether one method's lead over others, on fixed datasets, is more than the luck of splits and gaps."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,9 +14,12 @@ from icl.wording import counted
 #: From scores of shape (..., datasets, methods) to one figure a method, (..., methods). Higher is better.
 Statistic = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
+INTERVAL_RULE = (
+    "The interval allows for split noise, and for datasets without runs by taking them to be like the others."
+)
 LEAD_RULE = (
-    "Holds if the 95% interval of the lead, from split noise, is above 0 against every rival; does not hold "
-    f"if it is below 0 against one. Each comparison needs {MIN_DATASETS} datasets."
+    "Holds if the 95% interval of the lead is above 0 against every rival; does not hold if it is below 0 "
+    f"against one. Each comparison needs {MIN_DATASETS} datasets. {INTERVAL_RULE}"
 )
 _DRAWS = 2000
 
@@ -67,6 +70,19 @@ def _stand_ins(known: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.maximum(np.fmax.reduce(known, axis=1, keepdims=True, initial=0), of_methods)
 
 
+def filled(draws: NDArray[np.float64], lacking: int) -> NDArray[np.float64]:
+    """`redrawn` means with `lacking` more datasets, each a copy of a random earlier one.
+
+    Copies can be copied again. This is Pólya's urn, the Bayesian bootstrap of a finite population: it also
+    allows for how little the known datasets say about the rest.
+    """
+    rng = np.random.default_rng(1)
+    for _ in range(lacking):
+        copied = draws[np.arange(len(draws)), rng.integers(draws.shape[1], size=len(draws))]
+        draws = np.concatenate([draws, copied[:, None]], axis=1)
+    return draws
+
+
 def interval(draws: NDArray[np.float64]) -> tuple[float, float]:
     """The central 95 % of redrawn values; unbounded if a spread is unknown."""
     low, high = np.quantile(draws, [0.025, 0.975])
@@ -75,11 +91,11 @@ def interval(draws: NDArray[np.float64]) -> tuple[float, float]:
 
 def leads(block: Comparison, statistic: Statistic = mean_score) -> list[Lead | None]:
     """The first contender's lead over each other one, on the datasets that all have; None without any."""
-    block = block.complete()
+    block, lacking = block.complete(), block.lacking()
     rivals = range(1, len(block.contenders))
     if not block.datasets:
         return [None for _ in rivals]
-    values, means = statistic(block.means), redrawn(block.scores)
+    values, means = statistic(block.means), filled(redrawn(block.scores), lacking)
     # A statistic that ranks or counts would turn an unknown spread into a number.
     draws = np.where(np.isnan(means).any(), np.nan, statistic(means))
     return [Lead(block, rival, values, *interval(draws[:, 0] - draws[:, rival])) for rival in rivals]

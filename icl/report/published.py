@@ -20,6 +20,8 @@ _NOT_AVAILABLE = {(row["dataset"], row["method"], row["metric"]) for row in _ROW
 
 #: The 30 datasets in the order of Table 2.
 DATASETS = tuple(dict.fromkeys(row["dataset"] for row in _ROWS if row["table"] == "2"))
+#: The ones whose files we could get. A claim counts Speech and Mulcross if they have runs, but never waits.
+OBTAINED = frozenset(DATASETS) - {"speech", "mulcross"}
 DEEP_BASELINES = (
     "drocc_thyroid",
     "drocc_arrhythmia",

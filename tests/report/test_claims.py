@@ -7,7 +7,7 @@ from icl.harness.experiment import load_experiment
 from icl.report import Claim, Results, Score, published
 from icl.report.comparison import Comparison
 from icl.report.experiments import draw_experiment
-from icl.report.leads import interval, leads, mean_score, redrawn
+from icl.report.leads import filled, interval, leads, mean_score, redrawn
 
 
 def verdicts(name, records):
@@ -103,6 +103,53 @@ def test_split_noise_has_each_cells_standard_error_and_borrows_one_for_single_sp
     expected = np.array([[2, 5, 8 / np.sqrt(2)], [0.5, 5, 1]])
     assert redrawn([first, second]).std(axis=0) == pytest.approx(expected, rel=0.05)
     assert interval(redrawn([[Score(50, None, 1)]])) == (-np.inf, np.inf)
+
+
+@pytest.mark.parametrize("lacking", [0, 1, 10])
+def test_filled_datasets_have_the_mean_and_variance_of_polyas_urn(lacking):
+    known = np.array([0.0, 1, 2, 3, 14])
+    draws = filled(np.tile(np.c_[known, -known], (40_000, 1, 1)), lacking)
+    assert (draws[:, :5, 0] == known).all()
+    assert (draws[..., 0] == -draws[..., 1]).all()
+    added = draws[:, 5:, 0].sum(axis=1)
+    assert added.mean() == pytest.approx(lacking * known.mean(), rel=0.03)
+    assert added.var() == pytest.approx(lacking * known.var() * (5 + lacking) / (5 + 1), rel=0.03)
+
+
+def test_a_narrow_lead_is_decided_only_if_datasets_without_runs_could_hardly_undo_it(runs):
+    done = published.DATASETS[:20]
+    records = [
+        record
+        for name, f1 in zip(done, [61, 41] * 10, strict=True)
+        for record in runs(name, "uneven", [f1] * 3)
+        + runs(name, "close", [50] * 3)
+        + runs(name, "far", [40] * 3)
+    ]
+    comparison = Comparison.as_in_paper(Results(records), ["uneven", "close", "far"])
+    assert [lead.verdict for lead in leads(comparison)] == ["undecided", "holds"]
+    assert [lead.verdict for lead in leads(replace(comparison, datasets=done))] == ["holds", "holds"]
+
+
+def test_the_papers_own_gaps_and_unobtainable_datasets_are_not_lacking(papers_cells):
+    records = [record for record in papers_cells if record.run.dataset not in ("wine", "kdd", "speech")]
+    assert published.is_not_available("kdd", "drocc_thyroid")
+    assert Comparison.as_in_paper(Results(records), ["icl", "knn"]).lacking() == 2
+    assert Comparison.as_in_paper(Results(records), ["icl", "drocc_thyroid"]).lacking() == 1
+
+
+def test_a_close_mean_is_undecided_while_missing_datasets_could_move_it(papers_cells):
+    records = shifted(shifted(papers_cells, 15, published.DATASETS[::2]), -15, published.DATASETS[1::2])
+    assert verdict(verdicts("agreement", records), "mean F1") == "holds"
+    records = [record for record in records if record.run.dataset in published.DATASETS[:20]]
+    assert verdict(verdicts("agreement", records), "mean F1") == "undecided"
+
+
+@pytest.mark.parametrize(("points", "expected"), [(0, "undecided"), (-40, "does not hold")])
+def test_while_icl_lacks_datasets_only_a_significant_defeat_refutes_significance(
+    papers_cells, points, expected
+):
+    records = [record for record in papers_cells if (record.run.dataset, record.run.method) != ("kdd", "icl")]
+    assert verdict(verdicts("significance", shifted(records, points)), "every classical baseline") == expected
 
 
 @pytest.mark.parametrize(("rival_splits", "expected"), [(1, "undecided"), (3, "holds")])

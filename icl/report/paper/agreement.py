@@ -7,9 +7,9 @@ import numpy as np
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
-from icl.report.claims import MIN_DATASETS, undecided
+from icl.report.claims import MIN_DATASETS, above, all_hold, undecided
 from icl.report.comparison import Comparison
-from icl.report.leads import interval, redrawn
+from icl.report.leads import INTERVAL_RULE, filled, interval, redrawn
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.results import Results
 from icl.wording import counted, listed
@@ -28,7 +28,7 @@ def agreement(experiment: Experiment, records: list[Record]) -> list[Output]:
         _icl_table(experiment.name, icl),
         _methods_table(f"{experiment.name}-methods", results),
         _cells_claim(icl.complete()),
-        _mean_claim(icl.complete()),
+        _mean_claim(icl.complete(), icl.lacking()),
     ]
 
 
@@ -96,36 +96,34 @@ def _cells_claim(icl: Comparison) -> Claim:
     printed = "the last column of Table 2"
     rule = (
         f"A dataset agrees if F1 is {_TOLERANCE}, which allows for a single split. Holds if "
-        f"{_AGREEING_DATASETS} agree; does not hold if so many differ that they no longer can among the 28 "
-        "datasets we could obtain."
+        f"{_AGREEING_DATASETS} agree; does not hold if so many differ that they no longer can among the "
+        f"{len(published.OBTAINED)} datasets we could obtain."
     )
     if not icl.datasets:
         return undecided("Table 2", statement, printed, rule, "ICL has no finished run.")
     misses = [name for name, (score,) in zip(icl.datasets, icl.scores, strict=True) if not agrees(score)]
     agreeing = len(icl.datasets) - len(misses)
     verdict: Verdict = "holds" if agreeing >= _AGREEING_DATASETS else "undecided"
-    if max(28, len(icl.datasets)) - len(misses) < _AGREEING_DATASETS:
+    if len(published.OBTAINED.union(icl.datasets)) - len(misses) < _AGREEING_DATASETS:
         verdict = "does not hold"
     ours = f"{agreeing} of {len(icl.datasets)} agree" + (f"; not {listed(misses, 10)}" if misses else "")
     return Claim("Table 2", statement, printed, ours, icl.split_counts, verdict, rule)
 
 
-def _mean_claim(icl: Comparison) -> Claim:
+def _mean_claim(icl: Comparison, lacking: int) -> Claim:
     statement = "ICL's mean F1 can be reproduced."
     rule = (
-        f"Holds if the 95% interval of our mean, from split noise, lies within {_POINTS:g} points of the "
-        f"paper's mean on the same datasets; does not hold if it lies outside. Needs {MIN_DATASETS} "
-        "datasets."
+        f"Holds if the 95% interval of our mean minus the paper's lies within {_POINTS:g} points of 0; does "
+        f"not hold if it lies outside. Needs {MIN_DATASETS} datasets. {INTERVAL_RULE}"
     )
     if not icl.datasets:
         return undecided("Table 2", statement, "69.7 on 30 datasets", rule, "ICL has no finished run.")
     theirs = float(icl.paper_means.mean())
-    low, high = interval(redrawn(icl.scores).mean(axis=(1, 2)))
+    low, high = interval(filled(redrawn(icl.scores) - icl.paper_means, lacking).mean(axis=(1, 2)))
     verdict: Verdict = "undecided"
-    if len(icl.datasets) >= MIN_DATASETS and theirs - _POINTS <= low and high <= theirs + _POINTS:
-        verdict = "holds"
-    elif len(icl.datasets) >= MIN_DATASETS and (high < theirs - _POINTS or low > theirs + _POINTS):
-        verdict = "does not hold"
+    if len(icl.datasets) >= MIN_DATASETS:
+        verdict = all_hold([above(low, high, -_POINTS), above(-high, -low, -_POINTS)])
     ours = f"{icl.means.mean():.1f} on {counted(len(icl.datasets), 'dataset')}"
-    uncertainty = f"95% interval {low:.1f} to {high:.1f}; {icl.split_counts}"
+    gap = icl.means.mean() - theirs
+    uncertainty = f"difference {gap:+.1f}, 95% interval {low:+.1f} to {high:+.1f}; {icl.split_counts}"
     return Claim("Table 2", statement, f"{theirs:.1f} on the same datasets", ours, uncertainty, verdict, rule)

@@ -140,7 +140,8 @@ def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
     statement = f"Over datasets, ICL's F1 is significantly higher than every {kind} baseline's."
     rule = (
         "Wilcoxon tests that pair datasets, with Holm's correction for the eleven baselines. Holds if each "
-        f"has ICL ahead with p < {ALPHA}; does not hold if one has not. Each needs {MIN_DATASETS} datasets."
+        f"has ICL ahead with p < {ALPHA}; does not hold if one has not, unless ICL has yet to run on a "
+        f"dataset that this baseline has. Each needs {MIN_DATASETS} datasets."
     )
     theirs = {}
     for column, contender in enumerate(twelve.contenders):
@@ -158,7 +159,7 @@ def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
     if not found:
         return undecided("Datasets as pairs", statement, printed, rule, NO_RUNS, BEYOND)
     verdicts: dict[str, Verdict] = {
-        pair.labels[1]: "holds" if test.ahead and p < ALPHA else "does not hold"
+        pair.labels[1]: _significance_verdict(twelve.among(pair.contenders), test.ahead, p)
         for pair, test, p in found
         if test.pairs >= MIN_DATASETS
     }
@@ -181,3 +182,11 @@ def _over_datasets(twelve: Comparison, deep: bool) -> Claim:
         BEYOND,
         "significance-datasets",
     )
+
+
+def _significance_verdict(pair: Comparison, is_ahead: bool, p: float) -> Verdict:
+    """A test that finds nothing may only lack pairs, so it refutes nothing while ICL has some to add."""
+    if p < ALPHA:
+        return "holds" if is_ahead else "does not hold"
+    ours, theirs = np.isfinite(pair.means).T
+    return "undecided" if (theirs & ~ours).any() else "does not hold"
