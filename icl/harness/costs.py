@@ -5,27 +5,38 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from icl import datasets
 from icl.harness import provenance
 from icl.harness.record import Record, Run
 
-#: Core-seconds per training row. They only order the first runs, so a factor of three is close enough.
-_SECONDS_PER_ROW = {
-    "goad_thyroid": 1e-3,
-    "goad_kdd": 8e-3,
-    "goad_kddrev": 1e-1,
-    "drocc_thyroid": 5e-3,
-    "drocc_arrhythmia": 1.5e-2,
-    "drocc_abalone": 1.5e-2,
-    "dagmm": 2e-3,
-    "fbae": 5e-3,
-    "pidforest": 3e-4,
-    "rrcf": 1e-3,
-    "rrcf_fitted": 1e-3,
+
+class _Price(NamedTuple):
+    """Core-seconds, read off the published runs. A budget passes over a run that is priced far too high."""
+
+    per_training_row: float
+    per_feature: float = 0.0
+    fixed: float = 0.1
+
+
+_PRICES = {
+    "goad_thyroid": _Price(1e-3),
+    "goad_kdd": _Price(4e-3),
+    "goad_kddrev": _Price(1e-1),
+    "drocc_thyroid": _Price(4e-4),
+    "drocc_arrhythmia": _Price(1.5e-3),
+    "drocc_abalone": _Price(1e-3),
+    # These two stop after a number of steps, however many rows there are.
+    "dagmm": _Price(1e-4, fixed=80),
+    "fbae": _Price(1e-4, per_feature=0.25),
+    "iforest": _Price(1e-5),
+    "copod": _Price(2e-5),
+    "pidforest": _Price(2e-5),
+    "rrcf": _Price(1e-5),
+    "rrcf_fitted": _Price(1e-3),
 }
-_OTHER_SECONDS_PER_ROW = 1e-4
+_USUAL_PRICE = _Price(1e-4)
 _SECONDS_PER_WINDOW_STEP = 1.5e-5
 _USUAL_SHAPE = (1000, 10)
 
@@ -81,7 +92,8 @@ class CostModel:
         rows, features = self.shape(run.dataset)
         if run.method == "icl":
             return 0.1 + _SECONDS_PER_WINDOW_STEP * _window_steps(rows / 2, features, run.settings)
-        return 0.1 + _SECONDS_PER_ROW.get(run.method, _OTHER_SECONDS_PER_ROW) * rows / 2
+        price = _PRICES.get(run.method, _USUAL_PRICE)
+        return price.fixed + price.per_feature * features + price.per_training_row * rows / 2
 
     def _estimate(self, run: Run, gpu: bool) -> Estimate:
         times, prior = self._times[run.method, gpu], self.prior(run)
