@@ -10,7 +10,7 @@ from icl.harness.record import Record, Run
 from icl.report import Claim, Table, published
 from icl.report.experiments import draw_experiment
 from icl.report.studies.convergence import Curve
-from icl.report.studies.evidence import over_datasets, over_splits
+from icl.report.studies.evidence import over_datasets, over_splits, percent_over_splits
 from icl.report.studies.gaussian import best_auc, density_auc
 from icl.report.studies.published import paper_column, paper_default
 
@@ -200,3 +200,24 @@ def test_curves_are_compared_by_epochs_not_by_points():
     first, second = Curve(epochs, np.array([1, 1, 0.2])), Curve(epochs, np.array([2, 2, 0.1]))
     assert first.share_above(second) == pytest.approx(0.9)
     assert (first.epochs_to(1), second.epochs_to(0.1), first.epochs_to(0.1)) == (1, 100, None)
+
+
+@pytest.mark.parametrize(
+    ("samples", "ending"),
+    [
+        ({"a": [1, 2, 3], "b": [1, 2, 3]}, "; 2 datasets, 3 splits"),
+        ({"a": [1, 2, 3], "b": []}, "; 1 dataset, 3 splits; too few datasets"),
+        ({"a": [1, 2, 3], "b": [1]}, "2 datasets, 1 to 3 splits; too few splits"),
+        ({"a": [1], "b": []}, "1 dataset, 1 split; too few datasets and splits"),
+    ],
+)
+def test_an_undecided_estimate_says_what_it_lacks(samples, ending):
+    assert over_splits(samples).uncertainty(".1f").endswith(ending)
+
+
+def test_the_interval_of_a_percentage_stays_between_0_and_100():
+    high, low = percent_over_splits({"a": [98, 99, 100]}), percent_over_splits({"a": [0, 1, 2]})
+    half = stats.t.ppf(0.975, 2) / np.sqrt(3)
+    assert (high.low, high.high) == (pytest.approx(99 - half), 100)
+    assert (low.low, low.high) == (0, pytest.approx(1 + half))
+    assert percent_over_splits({"a": [99]}).uncertainty(".0f") == "1 split; too few splits"

@@ -12,7 +12,7 @@ from icl.datasets.synthetic import NORMAL_ROWS
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.outputs import Cell, Figure, Output, Score, Table
-from icl.report.studies.evidence import OVER_SPLITS, Statement, over_splits, split_range
+from icl.report.studies.evidence import OVER_SPLITS, Statement, over_splits, percent_over_splits, split_range
 from icl.report.studies.study import Study
 from icl.report.style import COLOURS
 
@@ -57,7 +57,9 @@ def figure6(experiment: Experiment, records: list[Record]) -> list[Output]:
     )
     return [
         *_figure(study, ["uniform"]),
-        slower.judged(over_splits(shares), lambda e: e.above(50), "higher in {}% of the epochs", ".0f"),
+        slower.judged(
+            percent_over_splits(shares), lambda e: e.above(50), "higher in {}% of the epochs", ".0f"
+        ),
     ]
 
 

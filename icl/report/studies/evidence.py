@@ -1,7 +1,7 @@
 """How the studies estimate a quantity, and the rules that turn an estimate into a verdict."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -31,6 +31,8 @@ class Estimate:
     high: float
     basis: str
     enough: bool
+    #: What there are too few of, unless there are enough.
+    short_of: str = "datasets"
 
     def above(self, threshold: float) -> Verdict:
         return above(self.low, self.high, threshold) if self.enough else "undecided"
@@ -43,7 +45,7 @@ class Estimate:
 
     def uncertainty(self, form: str) -> str:
         interval = f"95% interval {self.low:{form}} to {self.high:{form}}; " if np.isfinite(self.low) else ""
-        return interval + self.basis + ("" if self.enough else ", which is too few")
+        return interval + self.basis + ("" if self.enough else f"; too few {self.short_of}")
 
 
 def changes(variant: Variant, base: Variant, datasets: Iterable[str], metric: str = "f1") -> Samples:
@@ -76,8 +78,17 @@ def over_splits(samples: Samples) -> Estimate | None:
             # Welch and Satterthwaite's degrees of freedom for a sum of unequal variances.
             freedom = 1 / ((variances / total) ** 2 / (sizes - 1)).sum()
             half = float(stats.t.ppf(1 - ALPHA / 2, freedom) * np.sqrt(total))
-    enough = len(present) == len(samples) and sizes.min() >= MIN_SPLITS
-    return Estimate(mean, mean - half, mean + half, basis(samples), bool(enough))
+    is_short = {"datasets": len(present) < len(samples), "splits": sizes.min() < MIN_SPLITS}
+    short_of = " and ".join(what for what, short in is_short.items() if short)
+    return Estimate(mean, mean - half, mean + half, basis(samples), not short_of, short_of)
+
+
+def percent_over_splits(samples: Samples) -> Estimate | None:
+    """`over_splits` for percentages, whose interval must end at 0 and 100."""
+    found = over_splits(samples)
+    if found is None or not np.isfinite(found.low):
+        return found
+    return replace(found, low=max(found.low, 0.0), high=min(found.high, 100.0))
 
 
 def basis(samples: Samples) -> str:

@@ -13,7 +13,7 @@ from icl.harness.record import Record
 from icl.report.labels import method_label
 from icl.report.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
 from icl.report.studies import gaussian
-from icl.report.studies.evidence import OVER_SPLITS, Estimate, Statement, over_splits, split_range
+from icl.report.studies.evidence import OVER_SPLITS, Estimate, Statement, percent_over_splits, split_range
 from icl.report.studies.study import Study
 from icl.report.style import line_style
 
@@ -106,7 +106,7 @@ def _leader_claim(text: str, runs: Sequence[Mapping[str, Any]], columns: list[in
         f"Holds if, by the mean loss of a feature's windows, the share is above {theirs - 10}%. {OVER_SPLITS}"
     )
     return Statement("Section 4", text, f"{theirs}%", rule).judged(
-        over_splits({"": found["windows"]}), lambda e: e.above(theirs - 10), ours, ".0f"
+        percent_over_splits({"": found["windows"]}), lambda e: e.above(theirs - 10), ours, ".0f"
     )
 
 
@@ -190,7 +190,7 @@ def _draw_positions(panels: Mapping[tuple[str, str], Sequence[Mapping[str, Any]]
 
 def _faults_claim(study: Study) -> Claim:
     found: dict[str, Estimate | None] = {
-        f"a {words}": over_splits(
+        f"a {words}": percent_over_splits(
             {name: _hit_rates(_planted(study, name, fault), "default") for name in _RELATED}
         )
         for fault, words in _FAULTS.items()

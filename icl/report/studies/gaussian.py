@@ -12,7 +12,7 @@ from icl.harness.record import Record
 from icl.report.claims import above
 from icl.report.labels import method_label
 from icl.report.outputs import BEYOND, Cell, Output, Score, Table
-from icl.report.studies.evidence import OVER_SPLITS, Statement, changes, over_splits
+from icl.report.studies.evidence import OVER_SPLITS, Statement, changes, over_splits, percent_over_splits
 from icl.report.studies.published import paper_column
 from icl.report.studies.study import Study
 
@@ -77,7 +77,7 @@ def table10(experiment: Experiment, records: list[Record]) -> list[Output]:
     return [
         Table(study.name, study.title, ["Method", "AUC"], rows, ideals, [note]),
         reached.judged(
-            over_splits({DATASET: list(ours.values(DATASET, "auc").values())}),
+            percent_over_splits({DATASET: list(ours.values(DATASET, "auc").values())}),
             lambda e: e.within(_PAPERS_AUC, 2 * _PAPERS_SD),
             "{}",
             ".1f",

@@ -4,7 +4,7 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.labels import method_label
 from icl.report.outputs import Cell, Output, Table
-from icl.report.studies.evidence import OVER_SPLITS, Statement, over_splits
+from icl.report.studies.evidence import OVER_SPLITS, Statement, percent_over_splits
 from icl.report.studies.study import Study
 
 DATASET = "synthetic_symmetric"
@@ -45,7 +45,7 @@ def appendix_e(experiment: Experiment, records: list[Record]) -> list[Output]:
         "the same losses for both, so an AUC of 50",
         f"Holds if the AUC on the exact rows is below {_FAILS_BELOW:g}. {OVER_SPLITS}",
     )
-    auc = over_splits({DATASET: list(original.values(DATASET, "auc").values())})
+    auc = percent_over_splits({DATASET: list(original.values(DATASET, "auc").values())})
     columns = ["Rows", "Method", "F1", "AUC", "Loss: normal", "Loss: anomalous"]
     return [
         Table(study.name, study.title, columns, rows, notes=notes),
