@@ -4,10 +4,10 @@ from hashlib import blake2b
 
 import numpy as np
 
-from icl.arrays import Array, Floats
 from icl.baselines.distinct import distinct_rows
-from icl.detector import Detector
-from icl.settings import resolve_seed
+from icl.core.arrays import Array, Floats
+from icl.core.detector import Detector
+from icl.core.param_checks import resolve_seed
 
 
 class RandomScorer(Detector):

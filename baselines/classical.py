@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from typing import Any
 
-from icl.arrays import Floats
 from icl.baselines.scaling import fit_scaling
-from icl.detector import Detector
-from icl.settings import check_choice
+from icl.core.arrays import Floats
+from icl.core.detector import Detector
+from icl.core.param_checks import check_choice
 
 
 class PyodMethod(Detector):

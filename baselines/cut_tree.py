@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
 from icl.baselines.distinct import distinct_rows
-from icl.errors import InputError
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError
 
 #: The package rounds values to this many decimals, and merges rows that are then equal.
 _DECIMALS = 9

@@ -9,8 +9,8 @@ from torch import Tensor
 from icl.baselines.mixture import Mixture, estimate, mixture_gradients
 from icl.baselines.neural import NeuralDetector
 from icl.baselines.weights import Weights, initial_layers, layer_gradients, linear
-from icl.graphs import GraphedStep
-from icl.settings import check_choice, check_counts, check_numbers
+from icl.core.cuda_graphs import GraphedStep
+from icl.core.param_checks import check_choice, check_counts, check_numbers
 
 _ESTIMATOR_WIDTH = 10
 _LEAST_NORM = 1e-6

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icl.arrays import Array, Floats, Ints
+from icl.core.arrays import Array, Floats, Ints
 
 _BLOCK_VALUES = 1 << 15
 

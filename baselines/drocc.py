@@ -8,9 +8,9 @@ from torch import Tensor
 from icl.baselines.drocc_ascent import STEPS_PER_PROJECTION, Shell, fastest_search
 from icl.baselines.neural import NeuralDetector
 from icl.baselines.weights import Weights, initial_layers, layer_gradients, linear
-from icl.errors import InputError
-from icl.graphs import GraphedStep
-from icl.settings import check_counts, check_numbers
+from icl.core.cuda_graphs import GraphedStep
+from icl.core.errors import InputError
+from icl.core.param_checks import check_counts, check_numbers
 
 _BATCHES_PER_DRAW = 16
 

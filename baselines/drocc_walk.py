@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from icl.arrays import Floats
 from icl.baselines.compiled import vectorised
+from icl.core.arrays import Floats
 
 
 @vectorised

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from icl.arrays import Floats
 from icl.baselines.tails import TailMethod
+from icl.core.arrays import Floats
 
 
 class ECOD(TailMethod):

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from icl.baselines.neural import NeuralDetector
 from icl.baselines.weights import Weights, initial
-from icl.graphs import GraphedStep
-from icl.settings import check_counts, check_numbers
+from icl.core.cuda_graphs import GraphedStep
+from icl.core.param_checks import check_counts, check_numbers
 
 
 class FBAE(NeuralDetector):

@@ -7,9 +7,9 @@ from torch.nn.functional import leaky_relu_
 from icl.baselines.goad_step import CACHED_VALUES, SLOPE, GoadStep, nearness
 from icl.baselines.neural import NeuralDetector
 from icl.baselines.weights import Weights, initial, initial_layers
-from icl.devices import resolve_device, resolve_precision
-from icl.graphs import GraphedStep
-from icl.settings import check_counts, check_numbers
+from icl.core.cuda_graphs import GraphedStep
+from icl.core.devices import resolve_device, resolve_precision
+from icl.core.param_checks import check_counts, check_numbers
 
 _ADAM_BETAS = (0.5, 0.999)
 #: Narrower encoders spend their time outside the matrix products, so bfloat16 would only cost digits.

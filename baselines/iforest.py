@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import IsolationForest
 
-from icl.arrays import Floats, Ints
 from icl.baselines.classical import PyodMethod
 from icl.baselines.compiled import compiled
 from icl.baselines.distinct import distinct_rows
-from icl.errors import InputError
-from icl.settings import check_counts, resolve_seed
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError
+from icl.core.param_checks import check_counts, resolve_seed
 
 _BLOCK_ROWS = 128
 

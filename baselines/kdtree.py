@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
+from icl.core.arrays import Floats, Ints
 
 _LEAF_ROWS = 128
 #: For this many queries of at most this width, the search is compiled for the exact width.

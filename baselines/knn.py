@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.classical import PyodMethod
 from icl.baselines.neighbours import Neighbours
-from icl.settings import check_choice, check_counts
+from icl.core.arrays import Floats, Ints
+from icl.core.param_checks import check_choice, check_counts
 
 
 class KNN(PyodMethod):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.classical import PyodMethod
 from icl.baselines.neighbours import Neighbours
-from icl.settings import check_counts
+from icl.core.arrays import Floats, Ints
+from icl.core.param_checks import check_counts
 
 #: scikit-learn's guard against the infinite density of a row with more than K copies.
 _MIN_REACH = 1e-10

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.svm import OneClassSVM
 
-from icl.arrays import Floats
 from icl.baselines import rbf
 from icl.baselines.classical import PyodMethod
 from icl.baselines.distinct import distinct_rows
-from icl.errors import InputError
-from icl.settings import check_choice, check_counts, check_numbers, resolve_seed
+from icl.core.arrays import Floats
+from icl.core.errors import InputError
+from icl.core.param_checks import check_choice, check_counts, check_numbers, resolve_seed
 
 _BLOCK_VALUES = 1 << 16
 #: Kernel values below exp(-60) vanish beside the offset, and underflow is slow.

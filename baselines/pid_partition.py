@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from icl.arrays import Floats
 from icl.baselines.compiled import compiled
+from icl.core.arrays import Floats
 
 #: Relative differences this small are rounding, not structure.
 _ROUNDING = 1e-12

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
 from icl.baselines.distinct import distinct_rows
 from icl.baselines.pid_partition import best_partitions
-from icl.detector import Detector
-from icl.errors import InputError
-from icl.settings import check_counts, check_flag, resolve_seed
+from icl.core.arrays import Floats, Ints
+from icl.core.detector import Detector
+from icl.core.errors import InputError
+from icl.core.param_checks import check_counts, check_flag, resolve_seed
 
 _COUNTING_ROWS_PER_LEVEL = 200
 _BLOCK_ROWS = 512

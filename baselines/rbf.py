@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba import extending, float32, int32, void
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import vectorised
+from icl.core.arrays import Floats, Ints
 
 #: libsvm's stopping tolerance, and its curvature for a pair of equal rows.
 _TOLERANCE, _FLAT = 1e-3, 1e-12

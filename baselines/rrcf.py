@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
 from icl.baselines.cut_tree import grow_tree
-from icl.detector import Detector
-from icl.settings import check_choice, check_counts, check_flag, resolve_seed
+from icl.core.arrays import Floats, Ints
+from icl.core.detector import Detector
+from icl.core.param_checks import check_choice, check_counts, check_flag, resolve_seed
 
 
 class RRCF(Detector):

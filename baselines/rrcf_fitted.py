@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import vectorised
 from icl.baselines.cut_tree import CutTree, grow_tree, rounded
 from icl.baselines.distinct import distinct_rows
-from icl.detector import Detector
-from icl.settings import check_choice, check_counts, resolve_seed
+from icl.core.arrays import Floats, Ints
+from icl.core.detector import Detector
+from icl.core.param_checks import check_choice, check_counts, resolve_seed
 
 
 class RRCFFitted(Detector):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icl.arrays import Array, Floats
-from icl.errors import InputError, unknown_name
+from icl.core.arrays import Array, Floats
+from icl.core.errors import InputError, unknown_name
 
 SCALES = ("none", "zscore", "minmax", "continuous")
 

@@ -6,8 +6,8 @@ Only rows whose bound is small enough have their distance computed, exactly as t
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
 from icl.baselines.compiled import compiled
+from icl.core.arrays import Floats, Ints
 
 _BLOCK_QUERIES, _BLOCK_ROWS = 256, 1024
 #: Squares of larger values would overflow float32.

@@ -4,11 +4,11 @@ from abc import abstractmethod
 
 import numpy as np
 
-from icl.arrays import Array, Floats
 from icl.baselines.classical import PyodMethod
 from icl.baselines.distinct import distinct_rows
-from icl.errors import InputError
-from icl.settings import check_flag
+from icl.core.arrays import Array, Floats
+from icl.core.errors import InputError
+from icl.core.param_checks import check_flag
 
 
 class TailMethod(PyodMethod):

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from icl import datasets as datasets
-    from icl.detector import Detector as Detector
-    from icl.errors import IclError as IclError
+    from icl.core.detector import Detector as Detector
+    from icl.core.errors import IclError as IclError
+    from icl.core.methods import make_detector as make_detector
+    from icl.core.persistence import load as load
     from icl.evaluation.emmv import em_mv as em_mv
-    from icl.methods import make_detector as make_detector
     from icl.model.estimator import ICL as ICL
-    from icl.persistence import load as load
     from icl.tabular.api import fit_table as fit_table
     from icl.tabular.api import score_table as score_table
 
@@ -18,13 +18,13 @@ __version__ = "0.1.0"
 
 # Resolved on first use, so that `icl --help` does not wait for PyTorch.
 _HOMES = {
-    "Detector": "icl.detector",
+    "Detector": "icl.core.detector",
     "ICL": "icl.model.estimator",
-    "IclError": "icl.errors",
+    "IclError": "icl.core.errors",
     "em_mv": "icl.evaluation.emmv",
     "fit_table": "icl.tabular.api",
-    "load": "icl.persistence",
-    "make_detector": "icl.methods",
+    "load": "icl.core.persistence",
+    "make_detector": "icl.core.methods",
     "score_table": "icl.tabular.api",
 }
 

@@ -11,10 +11,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import Pipeline
 
-from icl.arrays import Floats
-from icl.detector import Detector
-from icl.errors import InputError
-from icl.validation import as_matrix
+from icl.core.arrays import Floats
+from icl.core.detector import Detector
+from icl.core.errors import InputError
+from icl.core.validation import as_matrix
 
 #: PyOD classes whose `decision_function` compares the rows of one call with each other.
 _POOLING = frozenset({"CD", "COF", "COPOD", "ECOD", "LMDD", "LOCI", "ROD", "SOD", "SOS"})

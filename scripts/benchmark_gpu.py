@@ -8,8 +8,8 @@ import torch
 
 import icl
 from icl import datasets
-from icl.devices import resolve_device
-from icl.errors import IclError
+from icl.core.devices import resolve_device
+from icl.core.errors import IclError
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, Split, make_split
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.methods import make_detector
+from icl.core.arrays import Floats
+from icl.core.methods import make_detector
 
 #: For 10,000 rows of 30 columns on two cores.
 TARGET_SECONDS = 5

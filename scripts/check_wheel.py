@@ -18,8 +18,8 @@ HOMES = {
     "icl/": "icl/",
     "baselines/": "icl/baselines/",
     "configs/": "icl/configs/",
-    "results/published/__init__": "icl/published/__init__",
-    "results/published/ledger.": "icl/published/ledger.",
+    "results/published/__init__": "icl/results/__init__",
+    "results/published/ledger.": "icl/results/ledger.",
 }
 
 

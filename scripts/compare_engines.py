@@ -13,10 +13,10 @@ from joblib import Parallel, delayed
 
 import icl
 from icl import datasets
+from icl.core.files import write_atomically
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.significance import t_interval
 from icl.evaluation.split import Protocol, make_split
-from icl.files import write_atomically
 
 # Small sets, because the plain version takes half a minute of a core even for these.
 DATASETS = ("wine", "glass", "vertebral", "ecoli", "adbench_hepatitis", "adbench_stamps")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from icl.errors import IclError
+from icl.core.errors import IclError
+from icl.core.files import write_atomically
+from icl.core.wording import counted
 from icl.evaluation.metrics import evaluate
-from icl.files import write_atomically
 from icl.report.formats import to_markdown
 from icl.report.outputs import Cell, Table
-from icl.wording import counted
 from scripts.development.tasks import CATALOGUE, GROUPS, MAX_COLUMNS, MAX_ROWS, Task, real_sets, tasks
 from scripts.development.variants import variants
 

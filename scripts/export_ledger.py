@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from icl.errors import IclError
-from icl.harness.currency import current_records
+from icl.core.errors import IclError
+from icl.core.paths import results_dir
 from icl.harness.ledger import SUFFIX, published_ledger, write_ledger
+from icl.harness.staleness import current_records
 from icl.harness.store import read_all
-from icl.paths import results_dir
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -21,8 +21,8 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["icl"]):
-    from icl import persistence
-    from icl.errors import IclError
+    from icl.core import persistence
+    from icl.core.errors import IclError
     from icl.tabular.api import fit_table, score_table
     from icl.tabular.matrix import read_matrix
     from icl.tabular.model import TableModel

@@ -5,10 +5,10 @@ import re
 import sys
 from pathlib import Path
 
-from icl.errors import IclError
-from icl.files import write_atomically
-from icl.harness.currency import current_records
+from icl.core.errors import IclError
+from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger, read_ledger
+from icl.harness.staleness import current_records
 from icl.report.publish import published_files, published_report, with_results
 from icl.report.write import FORMATS, write_files
 

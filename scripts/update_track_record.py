@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from icl.errors import IclError
-from icl.files import write_atomically
+from icl.core.errors import IclError
+from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger
 from icl.harness.store import load_records
 from icl.report.emmv import track_record

@@ -1,5 +1,7 @@
 # GOAD in its authors' configuration for KDD.
 _target_: icl.baselines.goad.GOAD
+_label_: GOAD (KDD)
+_cost_: {per_row: 4.0e-3}
 n_projections: 64
 projected_width: 64
 embedding_width: 32

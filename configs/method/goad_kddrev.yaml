@@ -1,5 +1,7 @@
 # GOAD in its authors' configuration for KDDRev.
 _target_: icl.baselines.goad.GOAD
+_label_: GOAD (KDDRev)
+_cost_: {per_row: 0.1}
 n_projections: 256
 projected_width: 128
 embedding_width: 128

@@ -1,5 +1,7 @@
 # GOAD in its authors' configuration for Thyroid and Arrhythmia.
 _target_: icl.baselines.goad.GOAD
+_label_: GOAD (Thyroid)
+_cost_: {per_row: 1.0e-3}
 n_projections: 256
 projected_width: 32
 embedding_width: 8

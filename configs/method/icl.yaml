@@ -1,5 +1,6 @@
 # Internal Contrastive Learning as in the paper. null selects the paper's rule; see help(icl.ICL).
 _target_: icl.model.estimator.ICL
+_label_: ICL
 k: null
 u: 200
 tau: 0.01

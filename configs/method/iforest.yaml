@@ -1,5 +1,7 @@
 # Isolation forest with PyOD's defaults.
 _target_: icl.baselines.iforest.IForest
+_label_: IForest
+_cost_: {per_row: 1.0e-5}
 n_estimators: 100
 max_samples: 256
 engine: fast

@@ -1,2 +1,3 @@
 # A control: uniform random scores.
 _target_: icl.baselines.chance.RandomScorer
+_label_: Random

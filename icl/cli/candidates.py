@@ -6,9 +6,9 @@ from itertools import product
 from typing import Any
 
 from icl.cli.setting_values import assignment, parse_value
-from icl.detector import Detector
-from icl.errors import InputError, unknown_name
-from icl.methods import make_detector
+from icl.core.detector import Detector
+from icl.core.errors import InputError, unknown_name
+from icl.core.methods import make_detector
 
 #: Fast detectors, with the settings that the `selection` experiment gives them.
 DEFAULT_POOL: dict[str, dict[str, Any]] = {

@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from icl import datasets
+from icl.core.paths import data_dir
+from icl.core.wording import counted
 from icl.datasets.download import defect
-from icl.paths import data_dir
-from icl.wording import counted
 
 ACTIONS = {
     "list": "show the datasets, their shapes and whether they are at hand (default: all)",

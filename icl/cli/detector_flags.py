@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from icl.cli.setting_values import parse_value
-from icl.tabular.options import DEFAULT_METHOD
+from icl.io.options import DEFAULT_METHOD
 
 
 def add_detector_flags(parser: ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from argparse import ArgumentParser
 from icl.cli.detector_flags import add_detector_flags
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
 from icl.cli.terminal import progress_display, tolerate_any_text
-from icl.errors import InputError
-from icl.tabular.destinations import check_destinations
-from icl.tabular.options import DEFAULT_METHOD
+from icl.core.errors import InputError
+from icl.io.destinations import check_destinations
+from icl.io.options import DEFAULT_METHOD
 
 
 def main(argv: list[str]) -> int:
@@ -29,8 +29,8 @@ def main(argv: list[str]) -> int:
 
     with progress_display() as progress:
         progress("Reading", 0, 0)
+        from icl.io.reading import read_table
         from icl.tabular.model import Recipe, check_storable, train
-        from icl.tabular.reading import read_table
         from icl.tabular.summary import describe_cells, describe_table, describe_use
 
         method = args.method or DEFAULT_METHOD

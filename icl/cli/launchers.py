@@ -21,8 +21,8 @@ from omegaconf import DictConfig
 
 from icl.cli.overrides import composed, settings_of
 from icl.cli.sweep import Request
+from icl.core.errors import IclError, InputError
 from icl.datasets import Source
-from icl.errors import IclError, InputError
 from icl.harness import provenance
 from icl.harness.jobs import Job, Planner
 from icl.harness.outcome import failure

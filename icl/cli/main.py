@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 from icl import __version__
-from icl.errors import IclError, unknown_name
+from icl.core.errors import IclError, unknown_name
 
 # Each name is a module of icl.cli with `main(argv: list[str]) -> int`.
 COMMANDS = {

@@ -17,9 +17,9 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from icl import datasets
-from icl.errors import InputError, unknown_name
-from icl.harness.configs import user_config_dir, using_config_dir, using_variable
-from icl.paths import results_dir
+from icl.core.configs import user_config_dir, using_config_dir, using_variable
+from icl.core.errors import InputError, unknown_name
+from icl.core.paths import results_dir
 
 
 @contextmanager

@@ -4,13 +4,14 @@ import argparse
 import gc
 from pathlib import Path
 
-from icl.errors import IclError, InputError, unknown_name
-from icl.harness.configs import using_config_dir
+from icl.core.configs import using_config_dir
+from icl.core.errors import IclError, InputError, unknown_name
+from icl.core.paths import results_dir
+from icl.core.wording import counted
 from icl.harness.experiment import experiment_names
 from icl.harness.ledger import published_ledger
 from icl.harness.record import Record
 from icl.harness.store import load_records, require_writable
-from icl.paths import results_dir
 from icl.report.everything import PAGE, Report
 from icl.report.general import against_published
 from icl.report.outputs import Section, Table
@@ -18,7 +19,6 @@ from icl.report.run_summary import run_summary
 from icl.report.terminal import default_console, show
 from icl.report.verdict import tally
 from icl.report.write import FORMATS, write_files
-from icl.wording import counted
 
 # A longer table is only written, unless it was asked for by name.
 _MOST_ROWS_SHOWN = 40

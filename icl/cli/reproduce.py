@@ -12,7 +12,8 @@ from rich.console import Console
 
 from icl import datasets
 from icl.cli.overrides import composed, hydra_session, parse, settings_of
-from icl.errors import IclError, InputError
+from icl.core.errors import IclError, InputError
+from icl.core.paths import results_dir
 from icl.harness.durations import parse_duration
 from icl.harness.experiment import (
     Experiment,
@@ -23,15 +24,14 @@ from icl.harness.experiment import (
     positive_count,
     runs_of,
 )
+from icl.harness.experiment_filters import Choices, narrow
 from icl.harness.jobs import Job, Planner, dataset_source, require_devices
 from icl.harness.listing import experiment_states
-from icl.harness.narrowing import Choices, narrow
 from icl.harness.progress import say
 from icl.harness.record import Record
 from icl.harness.schedule import Limits
 from icl.harness.session import complete, conclude, fetch_data
 from icl.harness.store import load_records, read_all, require_writable
-from icl.paths import results_dir
 
 _DEFAULTS = (resources.files("icl.configs") / "reproduce.yaml").read_text("utf-8")
 

@@ -17,13 +17,13 @@ from icl import datasets
 from icl.cli.launchers import Launcher, unique_jobs
 from icl.cli.overrides import hydra_session
 from icl.cli.sweep import requests_of
-from icl.errors import IclError
+from icl.core.errors import IclError
+from icl.core.paths import results_dir
 from icl.harness.jobs import Job, Planner, require_devices
 from icl.harness.progress import say
 from icl.harness.record import Record
 from icl.harness.session import complete, conclude, fetch_data
 from icl.harness.store import load_records, require_writable
-from icl.paths import results_dir
 
 _EXAMPLES = """examples:
   icl run dataset=thyroid method=icl seeds=5 method.k=1

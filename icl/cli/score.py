@@ -8,9 +8,9 @@ from pathlib import Path
 from icl.cli.detector_flags import add_detector_flags
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
 from icl.cli.terminal import print_results, progress_display, tolerate_any_text
-from icl.errors import InputError
-from icl.files import write_atomically
-from icl.tabular.destinations import OUTPUT_FORMATS, check_destinations, output_format
+from icl.core.errors import InputError
+from icl.core.files import write_atomically
+from icl.io.destinations import OUTPUT_FORMATS, check_destinations, output_format
 
 _ROWS_SHOWN = 10
 _MOST_ROWS_SHOWN = 50
@@ -73,9 +73,9 @@ def _score(args: Namespace) -> None:
     notes = []
     with progress_display() as progress:
         progress("Reading", 0, 0)
+        from icl.io.reading import read_table
         from icl.tabular.api import choose_recipe, score_against
         from icl.tabular.page import write_page
-        from icl.tabular.reading import read_table
         from icl.tabular.scoring import check_counts
         from icl.tabular.writing import check_fits, write_scored
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options, table_words
 from icl.cli.terminal import progress_display, tolerate_any_text
-from icl.errors import IclError, InputError
-from icl.files import write_atomically
-from icl.tabular.destinations import check_destinations
-from icl.wording import counted
+from icl.core.errors import IclError, InputError
+from icl.core.files import write_atomically
+from icl.core.wording import counted
+from icl.io.destinations import check_destinations
 
 if TYPE_CHECKING:
-    from icl.arrays import Floats, Ints
-    from icl.detector import Detector
+    from icl.core.arrays import Floats, Ints
+    from icl.core.detector import Detector
     from icl.evaluation.emmv import Ranking
     from icl.tabular.matrix import Encoded
 
@@ -101,7 +101,7 @@ def _parser() -> ArgumentParser:
 
 
 def _check(args: Namespace) -> None:
-    from icl.settings import is_seed
+    from icl.core.param_checks import is_seed
 
     check_destinations([args.plot], [args.file])
     if args.plot is not None and Path(args.plot).suffix.lower()[1:] not in PLOT_FORMATS:
@@ -150,7 +150,7 @@ def _aucs(
 
 def _columns(feature_names: list[str], left_out: list[int]) -> str:
     """The user's columns behind some features. A category or date gives several, named like city[0]."""
-    from icl.tabular.cells import shown
+    from icl.io.cells import shown
 
     columns = [re.sub(r"\[\d+\]$", "", name) for name in feature_names]
     kept = {columns[j] for j in set(range(len(columns))).difference(left_out)}

@@ -12,13 +12,14 @@ from omegaconf import DictConfig, OmegaConf
 
 from icl import datasets
 from icl.cli.overrides import composed, parse, quoted, settings_of
-from icl.errors import InputError
-from icl.harness.configs import config_files, unknown_config
+from icl.core.configs import config_files, unknown_config
+from icl.core.errors import InputError
+from icl.core.methods import ABOUT
+from icl.core.param_checks import is_seed
 from icl.harness.experiment import as_list, positive_count, protocol_changes
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.methods import SPEED_SETTINGS
 from icl.harness.record import Run
-from icl.settings import is_seed
 
 _GROUPS = ("dataset", "method", "protocol")
 _KEYS = (*_GROUPS, "seeds", "measures", "device", "workers", "hydra")
@@ -47,7 +48,8 @@ class Request:
 
     def jobs(self, planner: Planner, ready: Collection[datasets.Source]) -> list[Job]:
         """The jobs on those of its datasets that are `ready`."""
-        method, given = planner.method(self.choices["method"]), dict(self.settings["method"])
+        method = planner.method(self.choices["method"])
+        given = {key: value for key, value in self.settings["method"].items() if key not in ABOUT}
         if given.pop("_target_", None) != method.config.get("_target_"):
             raise InputError("Do not override method._target_. Give the other class a YAML file of its own.")
         method.check(given)

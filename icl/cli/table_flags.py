@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 
-from icl.tabular.options import TableOptions
+from icl.io.options import TableOptions
 
 TABLE_HELP = "CSV or TSV (also gzipped, or - for standard input), .xlsx, Parquet, JSON Lines, .mat or .npz"
 

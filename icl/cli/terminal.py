@@ -53,7 +53,7 @@ def progress_display() -> Iterator[Callable[[str, int, int], None]]:
 
 def print_results(scored: "Scored", count: int, stream: TextIO) -> None:
     """The summary, the `count` highest rows and the verdict. Each row is one line, so that grep finds it."""
-    from icl.tabular.cells import as_text, shown
+    from icl.io.cells import as_text, shown
     from icl.tabular.scoring import describe_metrics
 
     print(*scored.summary, "", sep="\n", file=stream)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from icl.core.errors import IclError
 from icl.datasets.catalogue import Source, entry
 from icl.datasets.download import RemoteFile, obtain
-from icl.errors import IclError
 
 
 class MissingDataError(IclError):

@@ -9,11 +9,11 @@ from importlib import resources
 from os import PathLike
 from typing import Any, NamedTuple
 
-from icl.arrays import Array
+from icl.core.arrays import Array
+from icl.core.errors import InputError, unknown_name
 from icl.datasets import synthetic
 from icl.datasets.download import RemoteFile
 from icl.datasets.user_file import UserFile, is_file_source
-from icl.errors import InputError, unknown_name
 
 #: A catalogue name, the path of a labelled file, or the keys of configs/dataset/file.yaml.
 Source = str | PathLike[str] | Mapping[str, Any]

@@ -11,10 +11,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from icl.core.errors import IclError
+from icl.core.files import atomic_path
+from icl.core.paths import data_dir
 from icl.datasets import network
-from icl.errors import IclError
-from icl.files import atomic_path
-from icl.paths import data_dir
 
 TIMEOUT_SECONDS = 30
 ATTEMPTS = 2

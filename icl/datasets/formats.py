@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icl.arrays import Array
-from icl.errors import InputError
+from icl.core.arrays import Array
+from icl.core.errors import InputError
 
 
 class Labelled(NamedTuple):

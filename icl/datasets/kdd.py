@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from icl.arrays import Ints
+from icl.core.arrays import Ints
 from icl.datasets.formats import Labelled
 
 COLUMNS = """

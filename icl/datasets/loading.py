@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError
 from icl.datasets import synthetic
 from icl.datasets.availability import MissingDataError, describe_missing, fetch
 from icl.datasets.catalogue import Entry, Shape, Source, entry, synthetic_generators
 from icl.datasets.download import sha256_of
 from icl.datasets.formats import Labelled
-from icl.errors import InputError
 
 #: Raise a recipe's number whenever a change alters its arrays, so that stored runs on it are not reused.
 RECIPE_REVISIONS: dict[str, int] = {}

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from icl.core.errors import InputError
 from icl.datasets import kdd
 from icl.datasets.formats import Labelled, read_arrays
-from icl.errors import InputError
 
 WHITESPACE = r"\s+"
 # The rows of scikit-learn's copies that ODDS drew as anomalies, in its order. It has wbc's row 41 twice.

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 
 #: Raised whenever a recipe changes, so that stored runs are not reused.
 REVISION = 1

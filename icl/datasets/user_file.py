@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from icl.arrays import Array
+from icl.core.arrays import Array
+from icl.core.errors import InputError, unknown_name
 from icl.datasets.download import sha256_of
 from icl.datasets.formats import Labelled, read_arrays
-from icl.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +59,7 @@ class UserFile:
         return [sha256_of(self.path), self.label, sorted(self.anomaly), sorted(self.drop)]
 
     def read(self) -> Labelled:
-        from icl.validation import as_matrix
+        from icl.core.validation import as_matrix
 
         try:
             is_table = self.path.suffix.lower() in (".csv", ".parquet")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 
 
 def flag_shares(scores: Floats, count: int) -> Floats:

@@ -5,7 +5,7 @@ import base64
 import numpy as np
 from scipy.stats import rankdata
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 
 SKETCH_ROWS = 300
 

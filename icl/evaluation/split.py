@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
-from icl.errors import InputError, unknown_name
-from icl.settings import is_number
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError, unknown_name
+from icl.core.param_checks import is_number
 
 SETTINGS = ("one_class", "unsupervised", "holdout_clean", "holdout_mixed")
 SCALINGS = ("none", "zscore", "minmax", "zscore_all")

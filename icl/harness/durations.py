@@ -2,7 +2,7 @@
 
 import math
 
-from icl.errors import InputError
+from icl.core.errors import InputError
 
 
 def parse_duration(name: str, value: object) -> float:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from icl import clock, datasets
+from icl import datasets
 from icl.adapter import as_detector
-from icl.arrays import Array
-from icl.detector import Detector
-from icl.errors import IclError, warn
+from icl.core import clock
+from icl.core.arrays import Array
+from icl.core.detector import Detector
+from icl.core.errors import IclError, warn
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness import provenance

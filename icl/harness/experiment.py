@@ -7,12 +7,12 @@ from itertools import product
 from typing import Any
 
 from icl import datasets
-from icl.errors import InputError, unknown_name
+from icl.core.configs import config_files, read_config
+from icl.core.errors import InputError, unknown_name
+from icl.core.param_checks import is_count
 from icl.evaluation.split import Protocol
-from icl.harness.configs import config_files, read_config
 from icl.harness.methods import Method
 from icl.harness.record import Record, Run
-from icl.settings import is_count
 
 _BLOCK_KEYS = ("datasets", "methods", "settings", "protocol", "measures", "seeds")
 

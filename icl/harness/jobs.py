@@ -6,8 +6,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from icl import datasets, nvidia
-from icl.harness.configs import config_files, import_target, read_config, user_config_dir
+from icl import datasets
+from icl.core import nvidia
+from icl.core.configs import config_files, import_target, read_config, user_config_dir
 from icl.harness.measures import automatic_measures
 from icl.harness.methods import Method, same_definition
 from icl.harness.record import Record, Run
@@ -98,7 +99,7 @@ def dataset_source(name: str, config: Mapping[str, Any] | None = None) -> datase
 def require_devices(devices: Iterable[object]) -> None:
     """Refuse a device that does not exist before any run starts."""
     for device in set(devices) - {None, "auto", "cpu"}:
-        from icl.devices import resolve_device
+        from icl.core.devices import resolve_device
 
         resolve_device(str(device))
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import icl
-from icl.errors import InputError
-from icl.files import write_atomically
+from icl.core.errors import InputError
+from icl.core.files import write_atomically
+from icl.core.paths import checkout_root
 from icl.harness.record import Record, canonical
 from icl.harness.serialise import from_json, to_json
-from icl.paths import checkout_root
 
 SUFFIX = ".jsonl.gz"
 _HEADER = {"format": "icl-ledger", "version": 1}
@@ -20,7 +20,7 @@ _HEADER = {"format": "icl-ledger", "version": 1}
 def published_ledger() -> Path:
     """The ledger of the published reproduction, in a checkout or an installed wheel."""
     root = checkout_root()
-    folder = root / "results/published" if root else Path(icl.__file__).parent / "published"
+    folder = root / "results/published" if root else Path(icl.__file__).parent / "results"
     return folder / f"ledger{SUFFIX}"
 
 

@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from icl import datasets
-from icl.errors import IclError
+from icl.core.errors import IclError
 from icl.harness.costs import CostModel
 from icl.harness.durations import format_duration
 from icl.harness.experiment import Experiment, runs_of

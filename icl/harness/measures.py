@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
+from icl.core.configs import config_files, import_target, read_config
 from icl.evaluation.split import Split
-from icl.harness.configs import config_files, import_target, read_config
 from icl.harness.record import Run
 
 if TYPE_CHECKING:
-    from icl.detector import Detector
+    from icl.core.detector import Detector
 
 _NOT_ARGUMENTS = ("_target_", "automatic_with", "revision")
 

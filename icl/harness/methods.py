@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icl.errors import InputError, unknown_name
-from icl.harness.configs import import_target, read_config
+from icl.core.configs import import_target
+from icl.core.errors import InputError, unknown_name
+from icl.core.methods import method_config
 from icl.harness.record import canonical
 
 #: These change how fast or where a result comes, not what it is.
@@ -25,7 +26,7 @@ class Method:
 
     @classmethod
     def named(cls, name: str) -> "Method":
-        return cls(name, read_config("method", name))
+        return cls(name, method_config(name))
 
     @cached_property
     def target(self) -> Any:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from icl import __version__
-from icl.paths import checkout_root
+from icl.core.paths import checkout_root
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pyod", "torch")
 _BEFORE_GPU = "; "

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from icl.errors import IclError
+from icl.core.errors import IclError
 from icl.harness import provenance
 from icl.harness.costs import CostModel
-from icl.harness.currency import current_records
 from icl.harness.jobs import Job
 from icl.harness.outcome import Outcome
 from icl.harness.pool import Pool
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits, Schedule
+from icl.harness.staleness import current_records
 from icl.harness.store import read_run, save_record
 
 #: No estimate includes a worker's start-up.

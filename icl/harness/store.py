@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from icl.arrays import Array
-from icl.errors import IclError, InputError, warn
-from icl.files import atomic_path, write_atomically
+from icl.core.arrays import Array
+from icl.core.errors import IclError, InputError, warn
+from icl.core.files import atomic_path, write_atomically
+from icl.core.paths import results_dir
 from icl.harness import ledger
-from icl.harness.currency import current_records
 from icl.harness.record import Record, Run, digest
 from icl.harness.serialise import from_json, to_json
-from icl.paths import results_dir
+from icl.harness.staleness import current_records
 
 _warn_once = cache(warn)
 

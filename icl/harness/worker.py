@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from icl.errors import IclError, InputError
+from icl.core.errors import IclError, InputError
 from icl.harness.execute import DatasetCache, execute
 from icl.harness.jobs import Job
 from icl.harness.outcome import Outcome, failure

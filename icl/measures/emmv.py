@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import auc, precision_recall_curve
 
-from icl.errors import InputError, unknown_name
+from icl.core.errors import InputError, unknown_name
 from icl.evaluation.emmv.exact import level_sets
 from icl.evaluation.emmv.official import official_areas
 from icl.evaluation.emmv.result import Outcome, summarise

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 from icl.datasets.synthetic import break_relation, shift_cell
 from icl.evaluation.metrics import flag_shares
 from icl.harness.measures import Trial

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from icl import datasets
-from icl.arrays import Floats
-from icl.errors import InputError
+from icl.core.arrays import Floats
+from icl.core.errors import InputError
 from icl.evaluation.metrics import evaluate
 from icl.harness.measures import Trial
 

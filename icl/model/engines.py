@@ -6,7 +6,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from icl.devices import Precision, resolve_device, resolve_precision
+from icl.core.devices import Precision, resolve_device, resolve_precision
 from icl.model.architecture import Architecture, Weights
 from icl.model.plain import PlainEngine
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from icl.arrays import Array, Floats
-from icl.checkpoint import Checkpoint
-from icl.detector import Detector
-from icl.errors import InputError, unknown_name
-from icl.explain import as_shares, named_like
+from icl.core.arrays import Array, Floats
+from icl.core.checkpoint import Checkpoint
+from icl.core.detector import Detector
+from icl.core.errors import InputError, unknown_name
+from icl.core.explain import as_shares, named_like
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.engines import Backend, choose_backend
 from icl.model.gpu.training import train_stacked

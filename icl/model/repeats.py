@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from icl.arrays import Floats, Ints
-from icl.errors import TrainingError
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import TrainingError
 from icl.model.architecture import Architecture, Weights, initial_weights
 
 PERMUTE = ("after_first", "all", "none")

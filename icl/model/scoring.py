@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch.nn import functional
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 from icl.model.architecture import Architecture, Weights
 from icl.model.engines import Backend
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from icl.errors import InputError, unknown_name
+from icl.core.errors import InputError, unknown_name
+from icl.core.param_checks import is_count, is_number
 from icl.model.architecture import Architecture, default_k, default_repeats, default_stop_loss
 from icl.model.plain import NORMALISATIONS
 from icl.model.repeats import PERMUTE, Schedule
-from icl.settings import is_count, is_number
 
 _CHOICES = {
     "permute": PERMUTE,

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from icl.checkpoint import Checkpoint
+from icl.core.checkpoint import Checkpoint
 from icl.model.architecture import Architecture
 from icl.model.engines import Backend
 from icl.model.repeats import Repeat, Schedule, Trained

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logsumexp
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 from icl.plus.members import Member
 
 CALIBRATION_ROWS = 2048

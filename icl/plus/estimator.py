@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from icl.arrays import Array, Floats, Ints
 from icl.baselines.distinct import distinct_rows
-from icl.detector import Detector
-from icl.errors import InputError
-from icl.explain import Explanation, counterfactuals
+from icl.core.arrays import Array, Floats, Ints
+from icl.core.detector import Detector
+from icl.core.errors import InputError
+from icl.core.explain import Explanation, counterfactuals
+from icl.core.param_checks import check_flag, resolve_seed
 from icl.plus.design import Design
 from icl.plus.search import choose_device
-from icl.settings import check_flag, resolve_seed
 
 #: Learning from no more rows than this keeps time linear and a saved model's size bounded.
 MAX_ROWS = 100_000

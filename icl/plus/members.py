@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 from icl.plus.search import Search
 
 #: Maps rows (n, d) to the coordinates in which distances are taken.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from icl import nvidia
-from icl.arrays import Floats, Ints
+from icl.core import nvidia
+from icl.core.arrays import Floats, Ints
 
 EXACT_ROWS = 8192
 _ROWS_PER_CELL = 256
@@ -19,7 +19,7 @@ def choose_device(device: str) -> str:
     """`device` as `cpu` or `cuda:N`. PyTorch takes seconds to import, so it is asked only if it may help."""
     if device == "cpu" or (device == "auto" and not nvidia.has_driver()):
         return "cpu"
-    from icl.devices import resolve_device
+    from icl.core.devices import resolve_device
 
     return str(resolve_device(device))
 

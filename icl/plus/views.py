@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 
 #: Standard deviations from the mean at which `soften` turns logarithmic.
 LINEAR_RANGE = 3.0

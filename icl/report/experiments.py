@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from icl.harness.configs import import_target
+from icl.core.configs import import_target
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.outputs import Output, Table

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from icl import datasets
-from icl.errors import InputError
+from icl.core.errors import InputError
+from icl.core.wording import listed
 from icl.harness.record import Record, Run
 from icl.report import published
 from icl.report.comparison import Comparison, Contender
@@ -16,7 +17,6 @@ from icl.report.leaderboard import leaderboard_table
 from icl.report.outputs import Figure, Output, Section
 from icl.report.profile import profile
 from icl.report.results import Results, in_paper_order
-from icl.wording import listed
 
 YOURS, PUBLISHED = "yours", "published"
 # These keep the report of a large sweep quick to make and to read.

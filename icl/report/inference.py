@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, Paired, bootstrap_interval, friedman, holm, wilcoxon
 from icl.report.comparison import Comparison, Contender
 from icl.report.critical_difference import critical_difference_height, plot_critical_difference
 from icl.report.labels import METRICS, p_text
 from icl.report.outputs import Cell, Figure, Table
-from icl.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

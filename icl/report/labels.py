@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
 
-from icl.wording import counted
+from icl.core.wording import counted
 
 METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
 _LABELS = {

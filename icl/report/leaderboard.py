@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from icl.core.wording import counted
 from icl.evaluation.significance import mean_ranks
 from icl.report import published
 from icl.report.comparison import Comparison, Contender
 from icl.report.outputs import Cell, Score, Table
-from icl.wording import counted
 
 MISPRINT = "?"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from icl.core.wording import counted
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold, undecided
 from icl.report.comparison import Comparison
 from icl.report.outputs import ICL_PAPER, Claim, Score, Verdict
-from icl.wording import counted
 
 #: From scores of shape (..., datasets, methods) to one figure a method, (..., methods). Higher is better.
 Statistic = Callable[[NDArray[np.float64]], NDArray[np.float64]]

@@ -3,7 +3,8 @@
 import math
 import re
 
-from icl.errors import IclError
+from icl.core.errors import IclError
+from icl.core.wording import counted, listed
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.comparison import EXTRA_METHOD, Comparison
@@ -14,7 +15,6 @@ from icl.report.outputs import Cell, Figure, Table
 from icl.report.results import Results
 from icl.report.run_summary import run_summary
 from icl.report.verdict import tally
-from icl.wording import counted, listed
 
 TEXT_FORMATS = ("md", "csv")
 START, END = "<!-- results:start -->", "<!-- results:end -->"

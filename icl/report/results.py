@@ -7,7 +7,7 @@ from functools import cache
 from statistics import fmean
 from typing import Any
 
-from icl.harness.configs import config_files, read_config
+from icl.core.methods import method_config, method_names
 from icl.harness.record import Record, Run, canonical
 from icl.report import published
 from icl.report.outputs import Cell, PaperValue, Score
@@ -134,5 +134,5 @@ def changed_settings(method: str, settings: Settings) -> dict[str, Any]:
 
 @cache
 def _defaults(method: str) -> dict[str, str]:
-    config = read_config("method", method) if method in config_files("method") else {}
+    config = method_config(method) if method in method_names() else {}
     return {key: canonical(value) for key, value in config.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from icl.files import write_atomically
+from icl.core.files import write_atomically
 from icl.harness.record import Record
 from icl.report.formats import csv_text
 from icl.report.labels import METRICS

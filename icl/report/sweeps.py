@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
+from icl.core.wording import counted
 from icl.evaluation.split import Protocol
 from icl.harness.record import Record, Run
 from icl.report.comparison import Contender
@@ -14,7 +15,6 @@ from icl.report.labels import METRICS, file_stem, method_label, setting_text
 from icl.report.outputs import Cell, Figure, Score, Section, Table
 from icl.report.results import Results, in_paper_order
 from icl.report.style import line_style, plain_label
-from icl.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

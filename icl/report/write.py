@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from icl.files import write_atomically
+from icl.core.files import write_atomically
 from icl.report.formats import to_csv, to_markdown
 from icl.report.latex import to_latex
 from icl.report.outputs import Figure, Output, Table

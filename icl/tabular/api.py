@@ -9,17 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from icl.errors import InputError, unknown_name
+from icl.core.errors import InputError, unknown_name
+from icl.io.destinations import check_destinations
+from icl.io.options import DEFAULT_METHOD, TableOptions
+from icl.io.reading import Source, as_frame, read_table
+from icl.io.table import Table
 from icl.tabular import model as models
-from icl.tabular.destinations import check_destinations
 from icl.tabular.model import Recipe, TableModel
-from icl.tabular.options import DEFAULT_METHOD, TableOptions
 from icl.tabular.page import write_page
-from icl.tabular.reading import Source, as_frame, read_table
 from icl.tabular.schema import RESULT_COLUMNS
 from icl.tabular.scoring import Progress, Scored, check_counts, no_progress, score
 from icl.tabular.summary import describe_cells, describe_table
-from icl.tabular.table import Table
 from icl.tabular.writing import input_names
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 
 #: With more features than this, a blank gets the typical value: the regression would cost too much.
 MAX_REGRESSED = 256

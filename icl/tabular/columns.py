@@ -7,10 +7,10 @@ from typing import Any, Literal, Self, get_args
 
 import pyarrow as pa
 
-from icl.arrays import Floats
-from icl.tabular.cells import BLANK_WORDS, BLANKS, TRUTHS, map_distinct, shown, value_key
-from icl.tabular.dates import ORDERS, format_date
-from icl.tabular.numbers import MARKS
+from icl.core.arrays import Floats
+from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, map_distinct, shown, value_key
+from icl.io.dates import ORDERS, format_date
+from icl.io.numbers import MARKS
 
 Kind = Literal["number", "date", "category", "boolean", "aside"]
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from icl.arrays import Array, Floats
+from icl.core.arrays import Array, Floats
+from icl.io.dates import DAY
 from icl.tabular.blanks import Guesser
 from icl.tabular.columns import UNSEEN, Column
-from icl.tabular.dates import DAY
 from icl.tabular.features import MAX_INDICATORS, DateFeature, Feature, LevelFeature, NumberFeature
 
 _ORDINARY_VALUES = 1000

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.tabular.dates import DAY
+from icl.core.arrays import Floats
+from icl.io.dates import DAY
 
 #: Beyond this a value is as odd as it can be, and squaring it must not overflow.
 _FARTHEST = 1e6

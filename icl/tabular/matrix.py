@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
-from icl.errors import InputError
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError
+from icl.io.labels import read_labels
+from icl.io.options import TableOptions
+from icl.io.reading import Source, read_table
 from icl.tabular.encoder import Encoder
-from icl.tabular.labels import read_labels
-from icl.tabular.options import TableOptions
-from icl.tabular.reading import Source, read_table
 from icl.tabular.schema import ValueReader, describe_columns, label_position
 from icl.tabular.summary import CellTally, describe_table, describe_use
 from icl.tabular.training_rows import training_sample

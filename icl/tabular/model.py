@@ -8,18 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from icl import persistence
-from icl.arrays import Floats, Ints
-from icl.detector import Detector
-from icl.errors import InputError, unknown_name
-from icl.methods import make_detector
-from icl.settings import is_seed
+from icl.core import persistence
+from icl.core.arrays import Floats, Ints
+from icl.core.detector import Detector
+from icl.core.errors import InputError, unknown_name
+from icl.core.methods import make_detector
+from icl.core.param_checks import is_seed
+from icl.io.options import DEFAULT_METHOD, TableOptions
+from icl.io.table import Table
 from icl.tabular.columns import Column
 from icl.tabular.encoder import Encoder
 from icl.tabular.features import DATE_HORIZON
-from icl.tabular.options import DEFAULT_METHOD, TableOptions
 from icl.tabular.schema import ValueReader, describe_columns
-from icl.tabular.table import Table
 from icl.tabular.thresholds import (
     DEFAULT_FALSE_ALARMS,
     calibrated_threshold,

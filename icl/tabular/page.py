@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.files import write_atomically
-from icl.tabular.cells import as_text, shown
+from icl.core.arrays import Floats
+from icl.core.files import write_atomically
+from icl.io.cells import as_text, shown
 from icl.tabular.features import NumberFeature
 from icl.tabular.scoring import Scored, describe_metrics
 

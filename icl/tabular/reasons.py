@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.detector import Detector
-from icl.methods import make_detector
-from icl.tabular.cells import as_text, shown
+from icl.core.arrays import Floats
+from icl.core.detector import Detector
+from icl.core.methods import make_detector
+from icl.io.cells import as_text, shown
+from icl.io.options import DEFAULT_METHOD
+from icl.io.table import Chunk
 from icl.tabular.columns import UNSEEN
+from icl.tabular.joint_reasons import with_joint_changes
 from icl.tabular.model import TableModel
-from icl.tabular.options import DEFAULT_METHOD
 from icl.tabular.schema import ValueReader
-from icl.tabular.table import Chunk
-from icl.tabular.together import with_joint_changes
 
 MAX_REASONS = 3
 #: A further cell is named if changing it helps at least this much, relative to the best one.

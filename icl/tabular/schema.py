@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icl.arrays import Floats
-from icl.errors import InputError
-from icl.tabular import limits
-from icl.tabular.cells import BLANK_WORDS, as_text, is_text, name_key, shown, value_key
+from icl.core.arrays import Floats
+from icl.core.errors import InputError
+from icl.io import limits
+from icl.io.cells import BLANK_WORDS, as_text, is_text, name_key, shown, value_key
+from icl.io.dates import DAY, parse_dates
+from icl.io.locale import find_spellings
+from icl.io.numbers import parse_numbers
+from icl.io.options import TableOptions
+from icl.io.table import Chunk, Table
+from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
 from icl.tabular.columns import Column, Kind
-from icl.tabular.dates import DAY, parse_dates
-from icl.tabular.kinds import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
-from icl.tabular.numbers import parse_numbers
-from icl.tabular.options import TableOptions
-from icl.tabular.spelling import find_spellings
-from icl.tabular.table import Chunk, Table
 
 RESULT_COLUMNS = ("anomaly_score", "anomaly_rank", "is_anomaly", "reasons")
 #: From this share on, a category's blanks are one of its values.

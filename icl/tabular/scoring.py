@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from icl.arrays import Floats, Ints
-from icl.errors import InputError
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError
 from icl.evaluation.metrics import evaluate
-from icl.tabular.cells import as_text, shown
-from icl.tabular.labels import read_labels
+from icl.io.cells import as_text, shown
+from icl.io.labels import read_labels
+from icl.io.options import DEFAULT_METHOD, TableOptions
+from icl.io.table import Chunk, Table
 from icl.tabular.model import TableModel, Training
-from icl.tabular.options import DEFAULT_METHOD, TableOptions
 from icl.tabular.reasons import Reason, as_sentence, find_explainer, find_reasons
 from icl.tabular.schema import ValueReader, label_position
 from icl.tabular.summary import CellTally, describe_table, describe_use
-from icl.tabular.table import Chunk, Table
 from icl.tabular.training_rows import FIT_CELLS
 
 #: Called with the name of a stage, the rows done and the rows in all (0 if that is unknown).

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.errors import InputError
-from icl.tabular.cells import as_text, shown
+from icl.core.arrays import Floats
+from icl.core.errors import InputError
+from icl.core.wording import counted, listed
+from icl.io.cells import as_text, shown
+from icl.io.table import Chunk, Table
 from icl.tabular.columns import UNSEEN, Column
 from icl.tabular.schema import ValueReader
-from icl.tabular.table import Chunk, Table
-from icl.wording import counted, listed
 
 _NAMES_LISTED = 40
 _STRAYS_LISTED = 5

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.errors import InputError
+from icl.core.arrays import Floats
+from icl.core.errors import InputError
 
 DEFAULT_FALSE_ALARMS = 0.01
 _MAX_HELD_OUT = 20_000

@@ -1,8 +1,8 @@
 """The rows of a table that are learned from."""
 
-from icl.errors import InputError
-from icl.tabular.table import Chunk, Table
-from icl.wording import counted
+from icl.core.errors import InputError
+from icl.core.wording import counted
+from icl.io.table import Chunk, Table
 
 #: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
 FIT_ROWS = 100_000

@@ -14,13 +14,13 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icl.errors import InputError
-from icl.files import atomic_path
-from icl.tabular.cells import TEXT, as_text, cell_text, is_text, shown
-from icl.tabular.destinations import output_format
+from icl.core.errors import InputError
+from icl.core.files import atomic_path
+from icl.io.cells import TEXT, as_text, cell_text, is_text, shown
+from icl.io.destinations import output_format
+from icl.io.table import Table, unique_names
 from icl.tabular.schema import RESULT_COLUMNS
 from icl.tabular.scoring import Progress, Scored, no_progress
-from icl.tabular.table import Table, unique_names
 
 _EXCEL_ROWS = 1_048_575
 _EXCEL_CHARACTERS = 32_767

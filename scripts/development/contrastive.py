@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 from icl.plus.search import Search
 
 _STEPS, _BATCH, _NEGATIVES = 40, 128, 7

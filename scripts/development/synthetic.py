@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 
 ANOMALIES = ("local", "global", "clustered", "relation", "cell", "shifted")
 COLUMNS = ("plain", "irrelevant", "discrete", "heavy")

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from icl import datasets
-from icl.arrays import Floats, Ints
-from icl.errors import InputError
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError
 from icl.evaluation.split import Protocol, Split, make_split
 from scripts.development import synthetic
 

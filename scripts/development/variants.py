@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
-from icl.detector import Detector
-from icl.methods import make_detector
+from icl.core.arrays import Floats, Ints
+from icl.core.detector import Detector
+from icl.core.methods import make_detector
 from icl.plus.design import PLANE_RIDGE, RANK_NEIGHBOURS, Design
 from icl.plus.estimator import ICLPlus
 from icl.plus.members import Member, Nearest, View

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 import torch
 
-from icl.devices import Precision
+from icl.core.devices import Precision
 from icl.model.architecture import SIDES, Architecture
 from icl.model.cpu import memory, products
 from icl.model.cpu.jit.compiler import Library

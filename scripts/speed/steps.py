@@ -8,7 +8,7 @@ from statistics import geometric_mean, median
 import numpy as np
 import torch
 
-from icl.devices import Precision, has_bfloat16
+from icl.core.devices import Precision, has_bfloat16
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.cpu.engine import CpuEngine
 from icl.model.plain import PlainEngine

@@ -13,8 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
 import icl
-from icl.errors import IclError, InputError
-from icl.methods import method_config, method_names
+from icl.core.errors import IclError, InputError
+from icl.core.methods import method_config, method_names
 
 pytestmark = pytest.mark.parametrize("name", method_names())
 

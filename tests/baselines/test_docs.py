@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
 
-from icl.methods import method_config, method_names
+from icl.core.methods import method_config, method_names
 
 PAGE = (Path(__file__).parents[2] / "docs" / "baselines.md").read_text("utf-8")
 

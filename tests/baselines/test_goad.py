@@ -93,6 +93,6 @@ def test_whole_fit_gives_the_plain_versions_scores(monkeypatch):
 
 @pytest.mark.parametrize(("width", "expected"), [(8, "float32"), (64, "bfloat16")])
 def test_auto_precision_is_bfloat16_for_wide_encoders_only(monkeypatch, width, expected):
-    monkeypatch.setattr("icl.devices.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("icl.core.devices.has_bfloat16", lambda device: True)
     detector = icl.make_detector("goad_thyroid", n_projections=4, embedding_width=width, device="cpu")
     assert detector.fit(np.eye(5)).diagnostics()["precision"] == expected

@@ -8,7 +8,7 @@ import torch
 
 import icl
 from icl.baselines.weights import Weights
-from icl.errors import InputError, TrainingError
+from icl.core.errors import InputError, TrainingError
 
 #: Long enough for every batch shape to be captured as a graph and replayed.
 SHORT = {
@@ -47,7 +47,7 @@ def test_an_interrupted_fit_resumes_to_the_same_scores(name, monkeypatch, checkp
     monkeypatch.setattr(Weights, "update", counted_update)
     expected = build(name).fit(rows()).decision_scores_
     whole = len(calls)
-    monkeypatch.setattr("icl.checkpoint.SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("icl.core.checkpoint.SECONDS_BETWEEN_SAVES", 0)
     stop_at = 2 * whole - 4
     with pytest.raises(KeyboardInterrupt):
         build(name).fit(rows())

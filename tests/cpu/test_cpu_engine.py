@@ -12,7 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.cpu.engine import CpuEngine
 from icl.model.cpu.jit.target import Target, host_target

@@ -9,9 +9,9 @@ from scipy.io import loadmat, savemat
 
 from icl import datasets
 from icl.cli.main import main
+from icl.core.errors import InputError
 from icl.datasets import catalogue, kdd
 from icl.datasets.recipes import RECIPES
-from icl.errors import InputError
 from icl.report import published
 
 

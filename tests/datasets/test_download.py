@@ -6,9 +6,9 @@ import pytest
 
 from icl import datasets
 from icl.cli.main import main
+from icl.core.errors import IclError
+from icl.core.paths import data_dir
 from icl.datasets import network
-from icl.errors import IclError
-from icl.paths import data_dir
 
 GOOD = b"1,2,0\n3,4,0\n5,6,1\n"
 

@@ -10,8 +10,8 @@ from scipy import io, sparse
 
 from icl import datasets
 from icl.cli.main import main
+from icl.core.errors import InputError
 from icl.datasets.formats import read_arrays
-from icl.errors import InputError
 from icl.harness.store import load_records
 
 X = np.array([[0.1, 2.0], [1 / 3, 0.0], [5.0, -6e20]])

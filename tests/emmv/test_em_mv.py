@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import OneClassSVM
 
 import icl
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.evaluation.emmv import EmMvWarning, rank_detectors
 from icl.evaluation.emmv.sampling import Sampling
 

@@ -7,11 +7,11 @@ import pytest
 
 import icl
 from icl.cli.candidates import DEFAULT_POOL
+from icl.core.configs import read_config
 from icl.evaluation.emmv.ranking import SELECTION
 from icl.evaluation.emmv.sampling import Sampling
 from icl.evaluation.sketch import encode_ranks
 from icl.evaluation.split import Protocol, make_split
-from icl.harness.configs import read_config
 from icl.harness.experiment import load_experiment
 from icl.harness.ledger import published_ledger
 from icl.harness.measures import Trial, take_measure

@@ -10,8 +10,8 @@ import pytest
 from icl.cli.candidates import DEFAULT_POOL, candidates
 from icl.cli.main import main
 from icl.cli.table_flags import add_table_flags, table_options, table_words
-from icl.paths import results_dir
-from icl.tabular.options import TableOptions
+from icl.core.paths import results_dir
+from icl.io.options import TableOptions
 
 PAGE = (Path(__file__).parents[2] / "docs/choose-without-labels.md").read_text("utf-8")
 

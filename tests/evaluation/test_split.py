@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.evaluation.split import Protocol, make_split
 
 

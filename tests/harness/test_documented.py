@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from icl.core.paths import results_dir
 from icl.harness.store import load_records
-from icl.paths import results_dir
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.usefixtures("inline_workers")

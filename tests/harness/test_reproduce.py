@@ -2,14 +2,14 @@ import inspect
 
 import pytest
 
-from icl.harness.configs import config_files, import_target, read_config
+from icl.core.configs import config_files, import_target, read_config
+from icl.core.paths import results_dir
 from icl.harness.experiment import Block, Experiment, experiment_names, load_experiment, protocol_changes
+from icl.harness.experiment_filters import Choices, narrow
 from icl.harness.ledger import write_ledger
 from icl.harness.methods import Method
-from icl.harness.narrowing import Choices, narrow
 from icl.harness.record import Run
 from icl.harness.store import load_records
-from icl.paths import results_dir
 
 pytestmark = pytest.mark.usefixtures("inline_workers")
 

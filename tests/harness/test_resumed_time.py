@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from icl import clock
 from icl.baselines.weights import Weights
-from icl.checkpoint import Checkpoint
+from icl.core import clock
+from icl.core.checkpoint import Checkpoint
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def steps(monkeypatch, tmp_path):
     taken = []
     ticks = SimpleNamespace(perf_counter=lambda: float(len(taken)), process_time=lambda: 2.0 * len(taken))
     monkeypatch.setattr(clock, "time", ticks)
-    monkeypatch.setattr("icl.checkpoint.SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("icl.core.checkpoint.SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setenv("ICL_CACHE_DIR", str(tmp_path / "cache"))
     return taken
 

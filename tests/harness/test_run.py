@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 from icl import datasets
 from icl.cli.overrides import composed, hydra_session, settings_of
 from icl.cli.sweep import requests_of
+from icl.core.paths import results_dir
 from icl.evaluation.split import make_split
 from icl.harness.store import load_records, load_scores, record_path
-from icl.paths import results_dir
 
 pytestmark = pytest.mark.usefixtures("inline_workers")
 

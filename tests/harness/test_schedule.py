@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.harness import provenance, runner
 from icl.harness.costs import CostModel
 from icl.harness.durations import parse_duration

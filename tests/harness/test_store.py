@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icl.errors import InputError
-from icl.harness.currency import current_records
+from icl.core.errors import InputError
 from icl.harness.ledger import read_ledger, write_ledger
 from icl.harness.record import Run
 from icl.harness.serialise import from_json, plain, to_json
+from icl.harness.staleness import current_records
 from icl.harness.store import load_records, load_scores, record_path, save_record
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

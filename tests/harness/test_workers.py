@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from icl.core.paths import results_dir
 from icl.harness import resources
 from icl.harness.jobs import Planner
 from icl.harness.pool import Pool
@@ -18,7 +19,6 @@ from icl.harness.record import Run
 from icl.harness.runner import run_jobs
 from icl.harness.schedule import Limits
 from icl.harness.store import load_records
-from icl.paths import results_dir
 
 SWEEP = ["run", "-m", "method=troubled", "method.trouble=die", "seeds=2", "workers=1"]
 

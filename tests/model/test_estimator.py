@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import icl
-from icl import checkpoint
-from icl.errors import InputError, TrainingError
+from icl.core import checkpoint
+from icl.core.errors import InputError, TrainingError
 from icl.model.repeats import Schedule
 
 X = np.random.default_rng(0).normal(size=(41, 5))

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import icl
-from icl.errors import TrainingError
+from icl.core.errors import TrainingError
 from icl.model.architecture import Architecture, is_parameter
 from icl.model.gpu import training
 from icl.model.gpu.autograd_stack import AutogradStack

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.metrics import roc_auc_score
 
 import icl
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.plus import estimator, search
 
 both_settings = pytest.mark.parametrize("contaminated", [False, True])

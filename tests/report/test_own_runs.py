@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure as Canvas
 
 from icl import datasets
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.report.general import against_published, comparisons
 from icl.report.sweeps import find_sweeps, sweep_section
 

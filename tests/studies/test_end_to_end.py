@@ -9,11 +9,11 @@ import yaml
 
 import icl
 from icl.cli.main import main
+from icl.core.methods import method_config
 from icl.harness import session
 from icl.harness.experiment import experiment_names, load_experiment
 from icl.harness.record import Run
 from icl.harness.store import load_records
-from icl.methods import method_config
 from icl.report import Claim, Figure, Table
 from icl.report.experiments import draw_experiment
 from icl.report.write import files_of

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icl.detector import Detector
-from icl.errors import InputError
-from icl.explain import counterfactuals, reference_rows
+from icl.core.detector import Detector
+from icl.core.errors import InputError
+from icl.core.explain import counterfactuals, reference_rows
 
 
 class Mahalanobis(Detector):

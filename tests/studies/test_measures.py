@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import icl
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness.measures import Trial

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icl.tabular.cells import shown, value_key
-from icl.tabular.dates import parse_dates
-from icl.tabular.numbers import STRAY, parse_numbers
+from icl.io.cells import shown, value_key
+from icl.io.dates import parse_dates
+from icl.io.numbers import STRAY, parse_numbers
 
 NUMBERS = [
     ("1,234.5", "point", 1234.5),

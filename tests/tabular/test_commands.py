@@ -13,7 +13,8 @@ import pandas as pd
 import pytest
 
 import icl
-from icl.tabular import limits, writing
+from icl.io import limits
+from icl.tabular import writing
 from icl.tabular.sample import sample_orders
 
 RESULTS = ["anomaly_score", "anomaly_rank", "is_anomaly", "reasons"]

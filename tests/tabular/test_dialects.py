@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icl.errors import InputError
-from icl.tabular.options import TableOptions
-from icl.tabular.reading import as_frame, read_table
+from icl.core.errors import InputError
+from icl.io.options import TableOptions
+from icl.io.reading import as_frame, read_table
 from icl.tabular.schema import ValueReader, describe_columns
 
 REGIONS = ["NA", "EU", "APAC"]

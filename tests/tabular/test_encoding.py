@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from icl.errors import InputError
+from icl.core.errors import InputError
+from icl.io.options import TableOptions
+from icl.io.reading import read_table
 from icl.tabular.blanks import Guesser
 from icl.tabular.matrix import read_matrix
-from icl.tabular.options import TableOptions
-from icl.tabular.reading import read_table
 from icl.tabular.schema import describe_columns
 
 N = 200

@@ -10,11 +10,11 @@ import pytest
 from scipy.io import savemat
 from scipy.sparse import csc_matrix
 
-from icl.errors import InputError
-from icl.tabular import limits
+from icl.core.errors import InputError
+from icl.io import limits
+from icl.io.options import TableOptions
+from icl.io.reading import as_frame, read_table
 from icl.tabular.matrix import read_matrix
-from icl.tabular.options import TableOptions
-from icl.tabular.reading import as_frame, read_table
 from icl.tabular.sample import sample_orders
 
 WRITERS = {

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import icl
-from icl.errors import InputError
-from icl.persistence import read_model_file, write_model_file
+from icl.core.errors import InputError
+from icl.core.persistence import read_model_file, write_model_file
 from icl.tabular.model import TableModel
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/models"

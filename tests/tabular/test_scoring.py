@@ -6,8 +6,9 @@ import pytest
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 import icl
-from icl.errors import InputError
-from icl.tabular import limits, training_rows
+from icl.core.errors import InputError
+from icl.io import limits
+from icl.tabular import training_rows
 from icl.tabular.sample import PLANTED, sample_orders
 from icl.tabular.thresholds import calibrated_threshold, outlying_threshold
 

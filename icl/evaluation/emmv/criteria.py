@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from icl.arrays import Floats
-from icl.errors import InputError, unknown_name
+from icl.core.arrays import Floats
+from icl.core.errors import InputError, unknown_name
+from icl.core.param_checks import resolve_seed
+from icl.core.validation import as_matrix, check_same_columns, column_names
 from icl.evaluation.emmv.exact import LOW
 from icl.evaluation.emmv.result import EmMv, EmMvWarning, Outcome, notes_on_overlap, notes_on_rows, summarise
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
-from icl.settings import resolve_seed
-from icl.validation import as_matrix, check_same_columns, column_names
 
 #: A box spanned by other rows of the same data leaves out about this share of X, or less.
 _OUTSIDE = 0.02

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 
 #: MV is integrated over masses from LOW to HIGH, and EM until it has fallen to LOW.
 LOW, HIGH = 0.9, 0.999

@@ -7,7 +7,7 @@ overshoots by up to one step, and a set without hits gives an area near 100 inst
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 from icl.evaluation.emmv.exact import LOW
 
 LARGEST_T = 100

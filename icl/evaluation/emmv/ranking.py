@@ -8,14 +8,14 @@ import numpy as np
 from scipy import stats
 
 from icl.adapter import as_detector
-from icl.arrays import Floats, Ints
-from icl.errors import IclError, InputError
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import IclError, InputError
+from icl.core.param_checks import resolve_seed
+from icl.core.validation import as_matrix
 from icl.evaluation.emmv.criteria import like_held_out
 from icl.evaluation.emmv.result import Outcome, no_hits_error, notes_on_hits, notes_on_overlap, notes_on_rows
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
-from icl.settings import resolve_seed
-from icl.validation import as_matrix
 
 #: The procedure whose track record the `selection` experiment measures.
 SELECTION = Sampling(points=20_000, draws=10, sampler="focused")

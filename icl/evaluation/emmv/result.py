@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp
 
-from icl.arrays import Floats
-from icl.errors import InputError
+from icl.core.arrays import Floats
+from icl.core.errors import InputError
 from icl.evaluation.emmv.exact import HEIGHTS, MASSES, LevelSets, level_sets, monte_carlo_errors
 from icl.evaluation.emmv.official import official_areas
 from icl.evaluation.emmv.sampling import Design, Draw

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
-from icl.errors import InputError, unknown_name
-from icl.settings import is_count
+from icl.core.arrays import Floats, Ints
+from icl.core.errors import InputError, unknown_name
+from icl.core.param_checks import is_count
 
 MIN_ROWS = 10
 #: Without refits there is no sub-sampling, and here a Gaussian's 90 % set gets 2 points in 100,000.

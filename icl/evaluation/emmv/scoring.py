@@ -7,9 +7,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from icl.adapter import Adapted, as_detector, row_independent
-from icl.arrays import Floats
-from icl.detector import Detector
-from icl.errors import IclError, InputError
+from icl.core.arrays import Floats
+from icl.core.detector import Detector
+from icl.core.errors import IclError, InputError
 from icl.evaluation.emmv.sampling import Draw
 
 PROBE_ROWS = 32

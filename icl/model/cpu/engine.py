@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icl.arrays import Array
-from icl.devices import Precision
-from icl.errors import InputError
+from icl.core.arrays import Array
+from icl.core.devices import Precision
+from icl.core.errors import InputError
 from icl.model.architecture import ADAM_BETAS, LEARNING_RATE, Architecture, Weights, is_parameter
 from icl.model.cpu import memory, passes, records
 from icl.model.cpu.jit.compiler import Entry, Library

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from icl.arrays import Array
+from icl.core.arrays import Array
 from icl.model.architecture import SIDES, Architecture, is_parameter
 from icl.model.cpu import records
 from icl.model.cpu.jit.functions import Filled

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from icl.graphs import GraphedStep
+from icl.core.cuda_graphs import GraphedStep
 from icl.model.architecture import ADAM_BETAS, ADAM_EPS, LEARNING_RATE, Architecture, Weights, is_parameter
 from icl.model.plain import window_losses
 from icl.model.repeats import Repeat

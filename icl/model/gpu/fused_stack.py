@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from triton import cdiv
 
-from icl.graphs import GraphedStep
+from icl.core.cuda_graphs import GraphedStep
 from icl.model.architecture import SIDES, Architecture, Layer, Side, Weights
 from icl.model.gpu import layer_kernels, loss_kernels, tiles, update_kernels
 from icl.model.gpu.batches import distinct_rows, plan_batches

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icl.checkpoint import Checkpoint
-from icl.errors import TrainingError
+from icl.core.checkpoint import Checkpoint
+from icl.core.errors import TrainingError
 from icl.model.architecture import Architecture, Weights
 from icl.model.engines import Backend
 from icl.model.gpu.autograd_stack import AutogradStack

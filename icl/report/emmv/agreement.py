@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from icl.arrays import Array, Floats
+from icl.core.arrays import Array, Floats
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 from icl.evaluation.emmv import EmMv, Ranking
 from icl.evaluation.emmv.exact import HEIGHTS, MASSES
 from icl.report.style import line_style, plain_label

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 from icl.evaluation.sketch import decode_ranks
 from icl.harness.record import Record, Run
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
+from icl.core.wording import counted
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
@@ -16,7 +17,6 @@ from icl.report.labels import count_range, method_label
 from icl.report.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
 from icl.report.results import mean_row
 from icl.report.style import COLOURS, plain_label
-from icl.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

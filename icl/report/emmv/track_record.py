@@ -4,7 +4,7 @@ import json
 from importlib import resources
 from typing import Any
 
-from icl.errors import InputError
+from icl.core.errors import InputError
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from icl.core.wording import counted, listed
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
@@ -12,7 +13,6 @@ from icl.report.comparison import Comparison
 from icl.report.leads import INTERVAL_RULE, filled, interval, redrawn
 from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.results import Results
-from icl.wording import counted, listed
 
 _POINTS = 3.0
 _SDS = 2

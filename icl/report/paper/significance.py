@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, mean_ranks, wilcoxon
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
@@ -16,7 +17,6 @@ from icl.report.leads import lead_claim, leads, pairwise_leads
 from icl.report.outputs import BEYOND, Cell, Claim, Output, Table, Verdict
 from icl.report.paper.split_tests import SplitTest, split_test_claim
 from icl.report.results import Results
-from icl.wording import counted, listed
 
 
 def significance(experiment: Experiment, records: list[Record]) -> list[Output]:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, Paired, wilcoxon
 from icl.report.claims import all_hold
 from icl.report.comparison import Contender
 from icl.report.labels import count_range
 from icl.report.outputs import Claim, Verdict
-from icl.wording import counted, listed
 
 _RULE = (
     "Wilcoxon tests over paired splits, one-sided, the reading that is kinder to the paper. Holds if every "

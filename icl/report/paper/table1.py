@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from icl.core.wording import counted, listed
 from icl.evaluation.significance import t_interval
 from icl.harness.experiment import Experiment, load_experiment
 from icl.harness.record import Record
@@ -17,7 +18,6 @@ from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.paper.leaderboards import protocol_notes
 from icl.report.paper.split_tests import SplitTest, split_test_claim
 from icl.report.results import Results
-from icl.wording import counted, listed
 
 _QUOTED = "†"
 _QUOTED_ROWS = ("ocsvm", "lof", "dagmm", "fbae", "goad")

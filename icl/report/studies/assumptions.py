@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
+from icl.core.wording import counted, listed
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import MIN_DATASETS
@@ -20,7 +21,6 @@ from icl.report.studies import symmetric
 from icl.report.studies.evidence import Estimate, Statement, split_range
 from icl.report.studies.study import Study
 from icl.report.style import COLOURS, plain_label
-from icl.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icl.arrays import Floats, Ints
+from icl.core.arrays import Floats, Ints
 from icl.datasets.synthetic import NORMAL_ROWS
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record

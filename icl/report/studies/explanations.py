@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.labels import method_label

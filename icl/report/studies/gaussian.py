@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import integrate
 
-from icl.arrays import Floats
+from icl.core.arrays import Floats
 from icl.datasets.synthetic import CORRELATION, NORMAL_ROWS
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from icl.core.wording import counted
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
@@ -17,7 +18,6 @@ from icl.report.studies.ablations import FOUR_SETS
 from icl.report.studies.evidence import OVER_SPLITS, SMALL_LOSS, Statement, changes, over_splits, split_range
 from icl.report.studies.study import Study, Variant
 from icl.report.style import COLOURS, line_style, plain_label
-from icl.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

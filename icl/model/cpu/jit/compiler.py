@@ -9,11 +9,11 @@ from pathlib import Path
 import llvmlite
 import llvmlite.binding as llvm
 
-from icl.errors import IclError
-from icl.files import write_atomically
+from icl.core.errors import IclError
+from icl.core.files import write_atomically
+from icl.core.paths import cache_dir
 from icl.model.cpu.jit.functions import trace, word_count
 from icl.model.cpu.jit.target import Target
-from icl.paths import cache_dir
 
 Entry = Callable[..., None]
 _DIGEST_BYTES = hashlib.sha256().digest_size

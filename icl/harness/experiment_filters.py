@@ -1,0 +1,69 @@
+"""Fit experiments to what the user asks for: fewer or other datasets, methods, settings and splits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from icl.core.errors import unknown_name
+from icl.harness.experiment import Block, Experiment, protocol_changes
+
+
+@dataclass(frozen=True)
+class Choices:
+    """None keeps what the experiments say."""
+
+    datasets: list[str] | None = None
+    methods: list[str] | None = None
+    #: Methods to run besides the experiments' own.
+    add: list[str] = field(default_factory=list)
+    seeds: int | None = None
+    #: Values in place of an experiment's grid, by setting.
+    settings: Mapping[str, list[Any]] = field(default_factory=dict)
+    protocol: str | None = None
+
+
+def narrow(experiments: Sequence[Experiment], choices: Choices) -> list[Experiment]:
+    """A dataset or method that some experiment has selects its runs; any other one is added."""
+    swept = {key for experiment in experiments for block in experiment.blocks for key in block.settings}
+    for key in choices.settings:
+        if key not in swept:
+            raise unknown_name("swept setting", key, swept)
+    known_datasets = {name for experiment in experiments for name in experiment.datasets}
+    known_methods = {name for experiment in experiments for name in experiment.methods}
+    new_datasets = [name for name in choices.datasets or [] if name not in known_datasets]
+    new_methods = [*(name for name in choices.methods or [] if name not in known_methods), *choices.add]
+
+    narrowed = []
+    for experiment in experiments:
+        # A new dataset stands in for the first block's, wherever the experiment uses those.
+        blocks = [
+            _narrow_block(
+                block, choices, new_datasets if block.datasets == experiment.blocks[0].datasets else []
+            )
+            for block in experiment.blocks
+        ]
+        guests = [name for name in dict.fromkeys(new_methods) if name not in experiment.methods]
+        blocks += [replace(block, methods=guests, settings={}) for block in blocks]
+        name = (
+            experiment.name
+            if choices.protocol in (None, "paper")
+            else f"{experiment.name}-{choices.protocol}"
+        )
+        blocks = [block for block in blocks if block.datasets and block.methods]
+        narrowed.append(replace(experiment, name=name, blocks=blocks))
+    return narrowed
+
+
+def _narrow_block(block: Block, choices: Choices, new_datasets: list[str]) -> Block:
+    return replace(
+        block,
+        datasets=[*_kept(block.datasets, choices.datasets), *new_datasets],
+        methods=_kept(block.methods, choices.methods),
+        seeds=choices.seeds or block.seeds,
+        settings={key: choices.settings.get(key, values) for key, values in block.settings.items()},
+        protocol=block.protocol if choices.protocol is None else protocol_changes(choices.protocol),
+    )
+
+
+def _kept(names: list[str], chosen: list[str] | None) -> list[str]:
+    return [name for name in names if chosen is None or name in chosen]

@@ -1,0 +1,138 @@
+"""Dates and times as people write them, read as seconds since 1970. A time with an offset becomes UTC."""
+
+import math
+import re
+from datetime import date
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+from dateutil.parser import parserinfo
+
+from icl.core.arrays import Floats
+from icl.io.cells import is_blank, map_distinct, tidy
+from icl.io.numbers import STRAY, parse_numbers
+
+DAY = 86_400
+ORDERS = ("dmy", "mdy")
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
+_WORDS = parserinfo()
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
+_CLOCK = re.compile(
+    r"(?:^|,? at |,? |(?<=[0-9])t)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?(?: ?(?P<half>[ap])\.?m\.?)?"
+    rf"(?: ?(?P<zone>{'|'.join(_ZONES)}))?"
+    r"(?: ?(?P<sign>[-+])(?P<hours>[0-9][0-9]?):?(?P<minutes>[0-9][0-9])?)?$"
+)
+_THREE_NUMBERS = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
+_YEAR_AND_MONTH = re.compile(r"((?:19|20)[0-9][0-9])[-/]([01][0-9])|([01]?[0-9])/((?:19|20)[0-9][0-9])")
+
+
+def parse_date(text: str, order: str) -> float | None:
+    """Seconds since 1970, or None. `order` is for dates like 01/02/2024; a time alone falls on day 0."""
+    if len(text) > 80:
+        return None
+    text = tidy(text).casefold()
+    if not (clock := _CLOCK.search(text)):
+        return _day_start(text, order)
+    start = _day_start(text[: clock.start()], order) if clock.start() else 0.0
+    if start is None:
+        return None
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"] == "p")
+    offset = 60 * int(clock["hours"] or 0) + int(clock["minutes"] or 0)
+    offset = (-offset if clock["sign"] == "-" else offset) + 60 * _ZONES.get(clock["zone"], 0)
+    seconds = float((clock["second"] or "0").replace(",", "."))
+    return start + 60 * (60 * hour + int(clock["minute"]) - offset) + seconds
+
+
+def is_dated(cells: pa.Array) -> bool:
+    """Whether the file itself stores this column as dates."""
+    return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
+
+
+def parse_dates(cells: pa.Array, order: str, decimal: str = "point") -> Floats:
+    """Each cell's time; NaN for a blank and `STRAY` for anything else."""
+    if is_dated(cells):
+        moments = cells.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        values = moments.to_numpy(zero_copy_only=False) / 1e6
+    else:
+        values = map_distinct(cells, lambda text: _parse(text, order))
+    unread = np.isinf(values)
+    if unread.any():
+        values[unread] = dates_from_numbers(parse_numbers(cells.filter(unread), decimal))
+    return values
+
+
+def dates_from_numbers(numbers: Floats) -> Floats:
+    """Spreadsheet serials, 20240131, and Unix seconds or milliseconds, told apart by their size."""
+    values = np.full(len(numbers), STRAY)
+    serial = (numbers > 10_000) & (numbers < 80_000)
+    values[serial] = np.round((numbers[serial] + _SPREADSHEET_EPOCH - _EPOCH) * DAY)
+    for per_second in (1, 1000):
+        unix = (numbers > 3e8 * per_second) & (numbers < 5e9 * per_second)
+        values[unix] = numbers[unix] / per_second
+    compact = (numbers > 19_000_000) & (numbers < 22_000_000)
+    values[compact] = [
+        _parse(f"{n // 10_000}-{n // 100 % 100}-{n % 100}", "dmy")
+        for n in numbers[compact].astype(int).tolist()
+    ]
+    return values
+
+
+def format_date(seconds: float, with_time: bool) -> str:
+    moment = np.datetime64(round(np.clip(seconds, -1e15, 1e15)), "s")
+    text = str(moment.astype("datetime64[m]" if with_time else "datetime64[D]"))
+    return text.removeprefix("1970-01-01T").replace("T", " ")
+
+
+def _parse(text: str, order: str) -> float:
+    value = parse_date(text, order)
+    return value if value is not None else math.nan if is_blank(text) else STRAY
+
+
+@lru_cache(maxsize=2**16)
+def _day_start(text: str, order: str) -> float | None:
+    parts = _from_numbers(text, order) or _from_words(text)
+    if parts is None or len(parts[0]) not in (2, 4):
+        return None
+    year, month, day = map(int, parts)
+    if len(parts[0]) == 2:
+        year += 2000 if year < 69 else 1900  # POSIX's rule, which does not move with today's date
+    try:
+        return float((date(year, month, day).toordinal() - _EPOCH) * DAY)
+    except ValueError:
+        return None
+
+
+def _from_numbers(text: str, order: str) -> tuple[str, str, str] | None:
+    if match := _YEAR_AND_MONTH.fullmatch(text):
+        return match[1] or match[4], match[2] or match[3], "1"
+    if not (match := _THREE_NUMBERS.fullmatch(text)):
+        return None
+    first, mark, second, third = match.groups()
+    if len(first) == 4:
+        return first, second, third
+    if mark == "." and len(third) == 2 and len(first + second) < 4:
+        return None  # More likely a version, such as 1.2.10.
+    # With points, the day always comes first.
+    return (third, second, first) if order == "dmy" or mark == "." else (third, first, second)
+
+
+def _from_words(text: str) -> tuple[str, str, str] | None:
+    """31 Jan 2024, 31-Jan-24, Wednesday, January 31st, 2024, 2024-Jan-31, Jan 2024."""
+    tokens = re.findall(r"[0-9]+|[^\W\d_]+", text)
+    numbers = [token for token in tokens if token.isascii() and token.isdigit()]
+    words = [t for t in tokens if t not in numbers and not _WORDS.jump(t) and _WORDS.weekday(t) is None]
+    month = _WORDS.month(words[0]) if len(words) == 1 else None
+    if month is None or not all(len(number) <= 4 for number in numbers):
+        return None
+    if len(numbers) == 1 and len(numbers[0]) == 4:
+        return numbers[0], str(month), "1"
+    if len(numbers) != 2:
+        return None
+    day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
+    return year, str(month), day

@@ -1,0 +1,115 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5 and (12) and $3 and 40 % and 7 kg."""
+
+import math
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icl.core.arrays import Floats
+from icl.io.cells import as_text, is_blank, map_distinct, tidy
+
+#: What a cell that is neither blank nor readable is parsed as. A blank is NaN.
+STRAY = math.inf
+MARKS = {"point": ".", "comma": ","}
+
+_CURRENCY = (
+    r"(?:US|AU|CA|NZ|HK|MX|[ACRS])?[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN"
+    r"|CZK|kr\.?|zł|Kč|Rs\.?"
+)
+_NUMBER = re.compile(
+    rf"""'?(?P<open>\()?(?P<sign>[-+–])?\ ?(?P<currency>{_CURRENCY})?\ ?(?P<open2>\()?(?P<sign2>[-+–])?
+    (?P<digits>[.,]?[0-9](?:[0-9.,'\ ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?
+    \)?(?P<sign3>-)?\ ?(?P<unit>{_CURRENCY}|%|(?:°|[^\W\d_])(?:[^\W\d_]|/){{0,7}}[23]?)?\)?""",
+    re.VERBOSE,
+)
+_PLAIN = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_ALWAYS_ALLOWED = re.compile(rf"{_CURRENCY}|%|")
+# Groups of two before the last three are Indian: 12,34,567.
+_DIGITS = {
+    decimal: re.compile(
+        rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<by>[{other}' ])(?:[0-9]{{2,3}}(?P=by))*[0-9]{{3}})"
+        rf"(?:[{MARKS[decimal]}](?P<fraction>[0-9]*))?"
+    )
+    for decimal, other in (("point", ","), ("comma", "."))
+}
+
+
+class Written(NamedTuple):
+    """The parts of a cell that looks like a number, before its points and commas are interpreted."""
+
+    negative: bool
+    digits: str
+    exponent: str
+    currency: str
+    unit: str
+
+    def value(self, decimal: str) -> float | None:
+        """The number, or None if the digits cannot have this decimal mark."""
+        if not (match := _DIGITS[decimal].fullmatch(self.digits)):
+            return None
+        whole = match["whole"].replace(match["by"] or " ", "")
+        return float(f"{'-' * self.negative}{whole or 0}.{match['fraction'] or 0}{self.exponent}")
+
+    @property
+    def decimals(self) -> list[str]:
+        """The decimal marks with which the digits make sense."""
+        return [decimal for decimal in MARKS if _DIGITS[decimal].fullmatch(self.digits)]
+
+
+def split_number(text: str) -> Written | None:
+    """The parts of `text` if it is a number under either decimal mark."""
+    if _PLAIN.fullmatch(text):
+        return Written(text[0] == "-", text.removeprefix("-"), "", "", "")
+    text = tidy(text)
+    match = _NUMBER.fullmatch(text) if len(text) < 400 else None
+    if not match or text.count("(") != text.count(")"):
+        return None
+    negative = "(" in text or any(match[sign] in ("-", "–") for sign in ("sign", "sign2", "sign3"))
+    parts = (match[part] or "" for part in ("digits", "exponent", "currency", "unit"))
+    written = Written(negative, *parts)
+    return written if written.decimals else None
+
+
+def unit_fits(unit: str, usual_units: Collection[str]) -> bool:
+    """Currency and percent signs fit any column; "500 g" does not fit among kilograms."""
+    return bool(_ALWAYS_ALLOWED.fullmatch(unit)) or any(
+        unit.casefold().removesuffix("s") == usual.casefold().removesuffix("s") for usual in usual_units
+    )
+
+
+def is_numeric(cells: pa.Array) -> bool:
+    """Whether the file itself stores this column as numbers."""
+    return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+
+
+def parse_numbers(cells: pa.Array, decimal: str, units: Collection[str] = ()) -> Floats:
+    """Each cell's value; NaN for a blank and `STRAY` for anything else."""
+    if is_numeric(cells):
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    else:
+        # Arrow reads the plain spellings, which are nearly all; Python reads the rest.
+        text = as_text(cells)
+        plain = pc.match_substring_regex(text, rf"^-?[0-9]+([{MARKS[decimal]}][0-9]+)?([eE][-+]?[0-9]+)?$")
+        easy = text.filter(plain)
+        easy = pc.replace_substring(easy, ",", ".") if decimal == "comma" else easy
+        where = plain.to_numpy(zero_copy_only=False)
+        values = np.empty(len(text))
+        values[where] = easy.cast(pa.float64()).to_numpy()
+        if not where.all():
+            values[~where] = map_distinct(text.filter(pc.invert(plain)), lambda t: _parse(t, decimal, units))
+    return np.where(np.isinf(values), STRAY, values)
+
+
+def _parse(text: str, decimal: str, units: Collection[str]) -> float:
+    written = split_number(text)
+    if written is None:
+        # Accounting formats write zero as a dash after the currency sign.
+        return (
+            0.0 if re.fullmatch(rf"(?:{_CURRENCY}) ?-", tidy(text)) else math.nan if is_blank(text) else STRAY
+        )
+    value = written.value(decimal) if unit_fits(written.unit, units) else None
+    return STRAY if value is None else value
