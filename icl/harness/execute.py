@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from icl import datasets
-from icl.adapter import as_detector
 from icl.core import clock
+from icl.core.adapter import as_detector
 from icl.core.arrays import Array
 from icl.core.detector import Detector
 from icl.core.errors import IclError, warn

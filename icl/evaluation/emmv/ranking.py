@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from icl.adapter import as_detector
+from icl.core.adapter import as_detector
 from icl.core.arrays import Floats, Ints
 from icl.core.errors import IclError, InputError
 from icl.core.param_checks import resolve_seed

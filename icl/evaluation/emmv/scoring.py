@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from icl.adapter import Adapted, as_detector, row_independent
+from icl.core.adapter import Adapted, as_detector, row_independent
 from icl.core.arrays import Floats
 from icl.core.detector import Detector
 from icl.core.errors import IclError, InputError
