@@ -18,6 +18,9 @@ from icl.datasets.user_file import UserFile, is_file_source
 #: A catalogue name, the path of a labelled file, or the keys of configs/dataset/file.yaml.
 Source = str | PathLike[str] | Mapping[str, Any]
 
+#: Runs sample larger ADBench datasets down to this many rows, which is also ADBench's own cap.
+ADBENCH_MAX_ROWS = 10_000
+
 
 class Shape(NamedTuple):
     rows: int
@@ -42,7 +45,15 @@ class Entry:
     note: str = ""
     #: The loader has only been tested on files made to the published description.
     untried: bool = False
+    #: Held out from development: never use it to choose a default or a setting.
+    evaluation_only: bool = False
     user_file: UserFile | None = None
+
+    @property
+    def max_rows(self) -> int | None:
+        """The size of the sample that a run uses, or None if runs use all rows."""
+        is_capped = self.suite == "adbench" and self.shape is not None and self.shape.rows > ADBENCH_MAX_ROWS
+        return ADBENCH_MAX_ROWS if is_capped else None
 
     @property
     def seeded(self) -> bool:
@@ -128,6 +139,7 @@ def _entries() -> dict[str, Entry]:
             paper_shape=_shape(row, "paper_"),
             note=row["note"],
             untried=bool(row["untried"]),
+            evaluation_only=bool(row["evaluation_only"]),
         )
         for row in _read_table("catalogue.csv")
     ]

@@ -30,6 +30,8 @@ class Dataset:
     feature_names: list[str]
     #: Identifies the files and the recipe; with the seed it determines X and y.
     checksum: str
+    #: The size of the sample that a run draws from X, or None if runs use all rows.
+    max_rows: int | None = None
 
 
 def load(source: Source, seed: int = 0) -> Dataset:
@@ -66,6 +68,7 @@ def load(source: Source, seed: int = 0) -> Dataset:
         y=np.asarray(y, dtype=np.int8),
         feature_names=list(feature_names or (f"x{j}" for j in range(shape.features))),
         checksum=checksum(source),
+        max_rows=known.max_rows,
     )
 
 
@@ -82,6 +85,8 @@ def checksum(source: Source) -> str:
             _require_files(source)
         digests = [file.sha256 or sha256_of(file.path) for file in known.files]
         facts = [known.recipe, RECIPE_REVISIONS.get(known.recipe, 1), *digests]
+        if known.max_rows:
+            facts.append(known.max_rows)
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
