@@ -16,6 +16,7 @@ from icl.core.configs import config_files, unknown_config
 from icl.core.errors import InputError
 from icl.core.methods import ABOUT
 from icl.core.param_checks import is_seed
+from icl.evaluation.split import share_test_rows
 from icl.harness.experiment import as_list, positive_count, protocol_changes
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.methods import SPEED_SETTINGS
@@ -101,7 +102,19 @@ def requests_of(arguments: Sequence[str], multirun: bool) -> list[Request]:
         for name in filter(None, map(catalogue.get, lines)):
             choices["dataset"], config.dataset = name, {"name": name}
         requests.append(Request(choices, settings_of(config, parse(values, _KEYS)), lines))
-    return requests
+    protocols = [protocol_changes(request.settings["protocol"]) for request in requests]
+    shared = share_test_rows(protocols, [request.choices["protocol"] for request in requests])
+    return [
+        _with_max_contamination(r, p.get("max_contamination")) for r, p in zip(requests, shared, strict=True)
+    ]
+
+
+def _with_max_contamination(request: Request, level: float | None) -> Request:
+    """The level also goes into the overrides, from which a launcher's job plans its runs again."""
+    if level is None:
+        return request
+    settings = {**request.settings, "protocol": {**request.settings["protocol"], "max_contamination": level}}
+    return Request(request.choices, settings, [*request.overrides, f"++protocol.max_contamination={level}"])
 
 
 def combinations(arguments: Sequence[str], multirun: bool) -> list[list[str]]:

@@ -47,13 +47,15 @@ def build_detector(config: Mapping[str, Any], seed: int) -> Detector:
 def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tuple[Record, dict[str, Array]]:
     """The finished record, and the per-row arrays to keep beside it."""
     protocol = Protocol(**job.run.protocol)
-    split = make_split(data.X, data.y, job.run.seed, protocol)
+    split = make_split(data.X, data.y, job.run.seed, protocol, data.max_rows)
     facts = {
         "rows": len(data.X),
         "features": data.X.shape[1],
         "anomalies": int(data.y.sum()),
         "training_rows": len(split.X_train),
+        "training_anomalies": int(split.y_train.sum()),
         "test_rows": len(split.X_test),
+        "test_anomalies": int(split.y_test.sum()),
         "copied_share": split.copied_share,
         "checksum": data.checksum,
     }
@@ -72,6 +74,9 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
     diagnostics = plain(detector.diagnostics())
     device = str(diagnostics.get("device", "cpu")).partition(":")[0]
     metrics, details, measures = _measure(job, Trial(job.run, detector, split, scores, arrays))
+    if protocol.validation_share:
+        validation = evaluate(split.y_validation, detector.decision_function(split.X_validation))
+        metrics |= {f"validation_{name}": value for name, value in validation.items()}
     record = Record(
         run=job.run,
         status="finished",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -10,7 +10,7 @@ from icl import datasets
 from icl.core.configs import config_files, read_config
 from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import is_count
-from icl.evaluation.split import Protocol
+from icl.evaluation.split import Protocol, share_test_rows
 from icl.harness.methods import Method
 from icl.harness.record import Record, Run
 
@@ -90,7 +90,11 @@ def load_experiment(name: str) -> Experiment:
         raise InputError(
             f"The experiment {name} needs `draw: module.function` and a list of blocks in `runs`."
         )
-    return Experiment(name, str(title), draw, [_block(block, name) for block in blocks], options)
+    parsed = [_block(block, name) for block in blocks]
+    files = [block["protocol"] if isinstance(block.get("protocol"), str) else None for block in blocks]
+    protocols = share_test_rows([block.protocol for block in parsed], files)
+    parsed = [replace(block, protocol=protocol) for block, protocol in zip(parsed, protocols, strict=True)]
+    return Experiment(name, str(title), draw, parsed, options)
 
 
 def protocol_changes(protocol: str | Mapping[str, Any]) -> dict[str, Any]:

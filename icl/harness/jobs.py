@@ -32,6 +32,8 @@ class Job:
             record.run == self.run
             and record.data.get("checksum") == self.checksum
             and same_definition(record.definition, self.definition)
+            # Without the count, a run labelled as contaminated may have trained on no anomaly at all.
+            and not (record.status == "finished" and _lacks_anomaly_count(record))
         )
 
     def is_done_by(self, record: Record) -> bool:
@@ -117,6 +119,10 @@ def _has_gpu() -> bool:
     import torch
 
     return torch.cuda.is_available()
+
+
+def _lacks_anomaly_count(record: Record) -> bool:
+    return "contamination" in record.run.protocol and "training_anomalies" not in record.data
 
 
 def _checked_measure(name: str) -> dict[str, Any]:
