@@ -61,6 +61,15 @@ class Entry:
         return self.recipe == "kddrev" or self.suite == "synthetic"
 
 
+#: Suites that are a part of another suite.
+_SUBSETS: dict[str, Callable[[Entry], bool]] = {
+    "odds": lambda known: (
+        known.suite == "paper" and known.recipe in ("arrays", "wine", "wbc") and not known.untried
+    ),
+    "adbench_held_out": lambda known: known.evaluation_only,
+}
+
+
 def names() -> list[str]:
     """Every dataset that can be loaded by name."""
     return list(_entries())
@@ -68,14 +77,22 @@ def names() -> list[str]:
 
 def suite_names() -> list[str]:
     """The names that `suite` accepts."""
-    return list(dict.fromkeys(known.suite for known in _entries().values()))
+    return [*dict.fromkeys(known.suite for known in _entries().values()), *_SUBSETS]
 
 
 def suite(name: str) -> list[str]:
-    """The datasets of "paper", "goix", "adbench" or "synthetic", cheapest first."""
+    """The names of a suite's datasets, cheapest first.
+
+    Parameters
+    ----------
+    name : str
+        "paper", "goix", "adbench" or "synthetic"; "odds" for the paper's ODDS datasets without speech;
+        "adbench_held_out" for the nine that are for evaluation only.
+    """
     if name not in suite_names():
         raise unknown_name("suite", name, suite_names())
-    return [known.name for known in _entries().values() if known.suite == name]
+    belongs = _SUBSETS.get(name, lambda known: known.suite == name)
+    return [known.name for known in _entries().values() if belongs(known)]
 
 
 def expand(items: str | Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ from icl.report import published
 
 def test_the_suites_are_complete_and_every_difference_has_a_reason():
     assert set(datasets.suite("paper")) == set(published.DATASETS)
-    assert [len(datasets.suite(name)) for name in ("paper", "goix", "adbench")] == [30, 12, 43]
+    assert [len(datasets.suite(name)) for name in ("paper", "goix", "adbench", "odds")] == [30, 12, 43, 23]
     entries = [datasets.entry(name) for name in datasets.expand(["paper", "goix", "adbench"])]
     assert {known.recipe for known in entries} == set(RECIPES)
     differing = {known.name: known.note for known in entries if known.paper_shape not in (None, known.shape)}
