@@ -119,22 +119,6 @@ function drawAlone(parent, reason, column, axis) {
   }
 }
 
-function drawWithPartner(parent, reason, column, axis) {
-  const partner = data.columns[reason.partner];
-  const other = axisFor(partner, [reason.partnerValue]);
-  const plot = chart(parent, 320, 160, axis, other);
-  // Irrational steps spread the rows of one category evenly, and alike on every visit.
-  const spread = (i, step) => ((i * step) % 1) - 0.5;
-  column.normal.forEach((value, i) => {
-    if (value === null || partner.normal[i] === null) return;
-    const across = axis.place(value) + axis.jitter * spread(i, 0.7549);
-    plot.dot("normal", across, other.place(partner.normal[i]) + other.jitter * spread(i, 0.5698), 2);
-  });
-  for (const [kind, value] of [["expected", reason.expected], ["odd", reason.value]]) {
-    if (value !== null) plot.dot(kind, axis.place(value), other.place(reason.partnerValue), 4.5);
-  }
-}
-
 function showRow(line) {
   document.querySelector("tr.chosen")?.classList.remove("chosen");
   line.classList.add("chosen");
@@ -159,7 +143,6 @@ function showRow(line) {
     const column = data.columns[reason.column];
     const axis = axisFor(column, [reason.value, reason.expected]);
     drawAlone(charts, reason, column, axis);
-    if (reason.partnerValue !== null) drawWithPartner(charts, reason, column, axis);
   }
 }
 

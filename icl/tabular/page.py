@@ -7,19 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from icl.core.arrays import Floats
 from icl.core.files import write_atomically
 from icl.io.cells import as_text, shown
 from icl.tabular.features import NumberFeature
 from icl.tabular.scoring import Scored, describe_metrics
+from icl.tabular.summary import describe_use
 
 MAX_ROWS = 500
 _MIN_ROWS = 10
 _MAX_CELLS_SHOWN = 60
 _NORMAL_ROWS = 500
 _BINS = 60
-#: A reason is also drawn against another column if their features correlate at least this much.
-_RELATED = 0.4
 
 
 def write_page(scored: Scored, path: Path) -> None:
@@ -30,6 +28,7 @@ def write_page(scored: Scored, path: Path) -> None:
     flagged = int(scored.flagged.sum())
     chunk = scored.table.take(scored.order[: min(max(flagged, _MIN_ROWS), MAX_ROWS)])
     cells = [as_text(column).to_pylist() for column in chunk.columns]
+    visible = [j for j in range(len(cells)) if j not in scored.ignored][:_MAX_CELLS_SHOWN]
     identifier = scored.identifier
     rows = [
         {
@@ -40,16 +39,15 @@ def write_page(scored: Scored, path: Path) -> None:
             "score": float(scored.scores[row]),
             "flagged": bool(scored.flagged[row]),
             "text": scored.reason_text(row),
-            "cells": [shown(column[i], 200) for column in cells[:_MAX_CELLS_SHOWN]],
+            "cells": [shown(cells[j][i], 200) for j in visible],
         }
         for i, row in enumerate(chunk.rows.tolist())
     ]
-    values = scored.model.encoder.as_seen(scored.reader.values(chunk))
     data = {
-        "names": [shown(name) for name in scored.table.names[:_MAX_CELLS_SHOWN]],
+        "names": [shown(scored.table.names[j]) for j in visible],
         "histogram": _histogram(scored),
         "rows": rows,
-        "columns": _add_reasons(rows, values, scored),
+        "columns": _add_reasons(rows, scored),
     }
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -58,7 +56,7 @@ def write_page(scored: Scored, path: Path) -> None:
         title=Path(scored.table.name).name,
         verdict=scored.verdict,
         metrics=describe_metrics(scored.metrics) if scored.metrics else "",
-        summary=[line.strip() for line in scored.summary],
+        summary=[line.strip() for line in describe_use(scored.model.columns, scored.reader)],
         identifier=None if identifier is None else shown(scored.table.names[identifier]),
         left_out=max(0, flagged - len(rows)),
         data=data,
@@ -86,56 +84,25 @@ def _histogram(scored: Scored) -> dict[str, Any]:
     }
 
 
-def _normal_values(scored: Scored) -> Floats:
-    """Training rows; or, where the table is its own training, rows that are not flagged."""
-    encoder = scored.model.encoder
-    if not scored.is_own_training:
-        return encoder.decode(scored.model.detector.reference_rows_)
-    calm = scored.order[min(int(scored.flagged.sum()), len(scored.order) // 2) :]
-    drawn = np.random.default_rng(0).choice(calm, min(len(calm), _NORMAL_ROWS), replace=False)
-    return encoder.as_seen(scored.reader.values(scored.table.take(np.sort(drawn))))
-
-
-def _add_reasons(rows: list[dict[str, Any]], values: Floats, scored: Scored) -> dict[int, dict[str, Any]]:
-    """Give each row its reasons. Returns the normal data of the columns that these draw on."""
-    normal = _normal_values(scored)
-    features = [
-        np.clip(np.nan_to_num(part.feature.transform(column)), -4, 4)
-        for part, column in zip(scored.model.encoder.parts, normal.T, strict=True)
-    ]
-    partners: dict[int, int | None] = {}
-    for row, row_values in zip(rows, values, strict=True):
-        row["reasons"] = []
-        for reason in scored.reasons.get(row["row"] - 1, []):
-            if reason.column not in partners:
-                partners[reason.column] = _most_related(features, reason.column)
-            partner = partners[reason.column]
-            row["reasons"].append(
-                {
-                    "column": reason.column,
-                    "text": reason.text,
-                    "value": _number(reason.value),
-                    "expected": _number(reason.expected),
-                    "partner": partner,
-                    "partnerValue": None if partner is None else _number(row_values[partner]),
-                }
-            )
-    drawn = {*partners, *(partner for partner in partners.values() if partner is not None)}
-    return {
-        k: _describe_axis(scored, k) | {"normal": [_number(v) for v in normal[:, k]]} for k in sorted(drawn)
-    }
-
-
-def _most_related(features: list[Floats], k: int) -> int | None:
-    def unit(block: Floats) -> Floats:
-        centred = block - block.mean(axis=0)
-        return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
-
-    own = unit(features[k])
-    strengths = [
-        0.0 if j == k else float(np.linalg.norm(own.T @ unit(other), 2)) for j, other in enumerate(features)
-    ]
-    return int(np.argmax(strengths)) if max(strengths) >= _RELATED else None
+def _add_reasons(rows: list[dict[str, Any]], scored: Scored) -> dict[int, dict[str, Any]]:
+    """Give each row its reasons. Returns histograms of the scored table's columns that these name."""
+    for row in rows:
+        row["reasons"] = [
+            {"column": r.column, "text": r.text, "value": _number(r.value), "expected": _number(r.expected)}
+            for r in scored.reasons.get(row["row"] - 1, [])
+        ]
+    values = scored.model.encoder.as_seen(scored.reader.values(scored.table.sample(_NORMAL_ROWS, seed=0)))
+    columns = {}
+    for k in {reason["column"] for row in rows for reason in row["reasons"]}:
+        known, axis = values[np.isfinite(values[:, k]), k], _describe_axis(scored, k)
+        if axis["levels"]:
+            places, counts = np.unique(known, return_counts=True)
+            axis["levels"] = [level if i in places else "" for i, level in enumerate(axis["levels"])]
+        else:
+            counts, edges = np.histogram(np.clip(known, -1e15, 1e15), _BINS)
+            places = (edges[1:] + edges[:-1]) / 2
+        columns[k] = axis | {"normal": np.repeat(places, counts).tolist()}
+    return columns
 
 
 def _describe_axis(scored: Scored, k: int) -> dict[str, Any]:

@@ -54,6 +54,8 @@ class Scored:
     strays: dict[int, str] = field(default_factory=dict)
     #: In percent, when the table has labels of both kinds.
     metrics: dict[str, float] = field(default_factory=dict)
+    #: The columns named in --ignore, now or in training, which the page must not hold.
+    ignored: set[int | None] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.ranks = np.empty(len(self.order), dtype=np.int64)
@@ -69,7 +71,7 @@ class Scored:
     def identifier(self) -> int | None:
         """The column by which the user knows a row."""
         names = (column.name for column in self.model.columns if column.why == "identifier")
-        return next((j for j in map(self.table.find, names) if j is not None), None)
+        return next((j for j in map(self.table.find, names) if j is not None and j not in self.ignored), None)
 
     @property
     def verdict(self) -> str:
@@ -121,6 +123,8 @@ def score(
     scored = Scored(
         table, model, reader, own is not None, scores, order, flagged, rule, summary, strays=strays
     )
+    names = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
+    scored.ignored = set(map(table.find, names + [c.name for c in model.columns if c.why == "--ignore"]))
     _explain(scored, _rows_to_explain(scored) if explain is None else explain, progress)
     if labels:
         summary.append(f"  {labels[1]}")
