@@ -4,17 +4,18 @@ from hashlib import blake2b
 
 import numpy as np
 
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Array, Floats
 from icl.core.detector import Detector
+from icl.core.distinct import distinct_rows
 from icl.core.param_checks import resolve_seed
 
 
 class RandomScorer(Detector):
     """Uniform scores in [0, 1], from a seeded hash of each row, so that a row always gets the same one."""
 
-    def __init__(self, random_state: int | None = 0) -> None:
+    def __init__(self, random_state: int | None = 0, contamination: float = 0.1) -> None:
         self.random_state = random_state
+        self.contamination = contamination
 
     def _fit(self, X: Floats) -> None:
         self.seed_ = resolve_seed(self.random_state)

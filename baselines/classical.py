@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from typing import Any
 
-from icl.baselines.scaling import fit_scaling
 from icl.core.arrays import Floats
 from icl.core.detector import Detector
 from icl.core.param_checks import check_choice
+from icl.core.scaling import fit_scaling
 
 
 class PyodMethod(Detector):

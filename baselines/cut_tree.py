@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from icl.baselines.compiled import compiled
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Floats, Ints
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
 
 #: The package rounds values to this many decimals, and merges rows that are then equal.

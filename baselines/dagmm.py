@@ -61,6 +61,7 @@ class DAGMM(NeuralDetector):
         scale: str = "continuous",
         device: str = "auto",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.preset = preset
         self.epochs = epochs
@@ -70,6 +71,7 @@ class DAGMM(NeuralDetector):
         self.scale = scale
         self.device = device
         self.random_state = random_state
+        self.contamination = contamination
 
     def _check_settings(self) -> None:
         check_choice(self, "preset", ["auto", *PRESETS])

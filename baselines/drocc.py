@@ -53,6 +53,7 @@ class DROCC(NeuralDetector):
         scale: str = "zscore",
         device: str = "auto",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.radius = radius
         self.gamma = gamma
@@ -66,6 +67,7 @@ class DROCC(NeuralDetector):
         self.scale = scale
         self.device = device
         self.random_state = random_state
+        self.contamination = contamination
 
     def learning_rate(self, epoch: int) -> float:
         """The rate of an epoch, counted from 0."""

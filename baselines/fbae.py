@@ -37,6 +37,7 @@ class FBAE(NeuralDetector):
         scale: str = "zscore",
         device: str = "auto",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.n_members = n_members
         self.steps = steps
@@ -45,6 +46,7 @@ class FBAE(NeuralDetector):
         self.scale = scale
         self.device = device
         self.random_state = random_state
+        self.contamination = contamination
 
     def _check_settings(self) -> None:
         check_counts(self, "n_members", "steps", "batch_size")

@@ -53,6 +53,7 @@ class GOAD(NeuralDetector):
         device: str = "auto",
         precision: str = "auto",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.n_projections = n_projections
         self.projected_width = projected_width
@@ -67,6 +68,7 @@ class GOAD(NeuralDetector):
         self.device = device
         self.precision = precision
         self.random_state = random_state
+        self.contamination = contamination
 
     def _check_settings(self) -> None:
         check_counts(self, "n_projections", least=2)

@@ -7,8 +7,8 @@ from sklearn.ensemble import IsolationForest
 
 from icl.baselines.classical import PyodMethod
 from icl.baselines.compiled import compiled
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Floats, Ints
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
 from icl.core.param_checks import check_counts, resolve_seed
 
@@ -35,11 +35,13 @@ class IForest(PyodMethod):
         max_samples: int = 256,
         engine: str = "fast",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_samples = max_samples
         self.engine = engine
         self.random_state = random_state
+        self.contamination = contamination
 
     def _check_settings(self) -> None:
         check_counts(self, "n_estimators")

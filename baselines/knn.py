@@ -24,12 +24,18 @@ class KNN(PyodMethod):
     """
 
     def __init__(
-        self, n_neighbors: int = 5, method: str = "largest", scale: str = "none", engine: str = "fast"
+        self,
+        n_neighbors: int = 5,
+        method: str = "largest",
+        scale: str = "none",
+        engine: str = "fast",
+        contamination: float = 0.1,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.method = method
         self.scale = scale
         self.engine = engine
+        self.contamination = contamination
 
     def _check_settings(self) -> None:
         check_counts(self, "n_neighbors")

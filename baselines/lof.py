@@ -24,10 +24,13 @@ class LOF(PyodMethod):
     engine : {"fast", "pyod"}
     """
 
-    def __init__(self, n_neighbors: int = 20, scale: str = "none", engine: str = "fast") -> None:
+    def __init__(
+        self, n_neighbors: int = 20, scale: str = "none", engine: str = "fast", contamination: float = 0.1
+    ) -> None:
         self.n_neighbors = n_neighbors
         self.scale = scale
         self.engine = engine
+        self.contamination = contamination
 
     def _check_settings(self) -> None:
         check_counts(self, "n_neighbors")

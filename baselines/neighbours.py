@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from icl.baselines.distinct import distinct_rows
 from icl.baselines.kdtree import build_tree, nearest, scanned_share
 from icl.baselines.sieve import LARGEST_VALUE, nearest_by_sieve
 from icl.core.arrays import Floats, Ints
+from icl.core.distinct import distinct_rows
 
 #: Turns the distances to, and the numbers of, k neighbours, both (n, k), into scores of shape (n,).
 Summary = Callable[[Floats, Ints], Floats]

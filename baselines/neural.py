@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from icl.baselines.distinct import distinct_rows
-from icl.baselines.scaling import Scaling, fit_scaling
 from icl.core.arrays import Array, Floats
 from icl.core.checkpoint import Checkpoint
 from icl.core.detector import Detector
 from icl.core.devices import resolve_device
+from icl.core.distinct import distinct_rows
 from icl.core.errors import TrainingError
 from icl.core.param_checks import resolve_seed
+from icl.core.scaling import Scaling, fit_scaling
 
 _SCORED_TOGETHER = 2048
 

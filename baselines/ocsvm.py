@@ -8,8 +8,8 @@ from sklearn.svm import OneClassSVM
 
 from icl.baselines import rbf
 from icl.baselines.classical import PyodMethod
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Floats
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
 from icl.core.param_checks import check_choice, check_counts, check_numbers, resolve_seed
 
@@ -47,6 +47,7 @@ class OCSVM(PyodMethod):
         subsample: str = "random",
         engine: str = "fast",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.nu = nu
         self.gamma = gamma
@@ -55,6 +56,7 @@ class OCSVM(PyodMethod):
         self.subsample = subsample
         self.engine = engine
         self.random_state = random_state
+        self.contamination = contamination
 
     def diagnostics(self) -> dict[str, Any]:
         return {"subsampled_rows": self.max_rows} if self.subsampled_ else {}

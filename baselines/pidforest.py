@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from icl.baselines.compiled import compiled
-from icl.baselines.distinct import distinct_rows
 from icl.baselines.pid_partition import best_partitions
 from icl.core.arrays import Floats, Ints
 from icl.core.detector import Detector
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
 from icl.core.param_checks import check_counts, check_flag, resolve_seed
 
@@ -50,12 +50,14 @@ class PIDForest(Detector):
         max_depth: int = 10,
         clip: bool = False,
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.n_trees = n_trees
         self.tree_size = tree_size
         self.max_depth = max_depth
         self.clip = clip
         self.random_state = random_state
+        self.contamination = contamination
 
     def _fit(self, X: Floats) -> None:
         check_counts(self, "n_trees", "max_depth")

@@ -35,12 +35,14 @@ class RRCF(Detector):
         pool_training: bool = False,
         engine: str = "fast",
         random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.n_trees = n_trees
         self.tree_size = tree_size
         self.pool_training = pool_training
         self.engine = engine
         self.random_state = random_state
+        self.contamination = contamination
 
     @property
     def batch_dependent(self) -> bool:

@@ -4,9 +4,9 @@ import numpy as np
 
 from icl.baselines.compiled import vectorised
 from icl.baselines.cut_tree import CutTree, grow_tree, rounded
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Floats, Ints
 from icl.core.detector import Detector
+from icl.core.distinct import distinct_rows
 from icl.core.param_checks import check_choice, check_counts, resolve_seed
 
 
@@ -24,12 +24,18 @@ class RRCFFitted(Detector):
     """
 
     def __init__(
-        self, n_trees: int = 100, tree_size: int = 256, engine: str = "fast", random_state: int | None = 0
+        self,
+        n_trees: int = 100,
+        tree_size: int = 256,
+        engine: str = "fast",
+        random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.n_trees = n_trees
         self.tree_size = tree_size
         self.engine = engine
         self.random_state = random_state
+        self.contamination = contamination
 
     def _fit(self, X: Floats) -> None:
         check_counts(self, "n_trees")

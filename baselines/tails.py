@@ -5,8 +5,8 @@ from abc import abstractmethod
 import numpy as np
 
 from icl.baselines.classical import PyodMethod
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Array, Floats
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
 from icl.core.param_checks import check_flag
 
@@ -23,9 +23,10 @@ class TailMethod(PyodMethod):
     engine : {"fast", "pyod"}
     """
 
-    def __init__(self, frozen: bool = False, engine: str = "fast") -> None:
+    def __init__(self, frozen: bool = False, engine: str = "fast", contamination: float = 0.1) -> None:
         self.frozen = frozen
         self.engine = engine
+        self.contamination = contamination
 
     @property
     def batch_dependent(self) -> bool:

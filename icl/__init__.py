@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from icl.core.detector import Detector as Detector
     from icl.core.errors import IclError as IclError
     from icl.core.methods import make_detector as make_detector
-    from icl.core.persistence import load as load
     from icl.evaluation.emmv import em_mv as em_mv
+    from icl.loading import load as load
     from icl.model.estimator import ICL as ICL
     from icl.tabular.api import fit_table as fit_table
     from icl.tabular.api import score_table as score_table
@@ -23,7 +23,7 @@ _HOMES = {
     "IclError": "icl.core.errors",
     "em_mv": "icl.evaluation.emmv",
     "fit_table": "icl.tabular.api",
-    "load": "icl.core.persistence",
+    "load": "icl.loading",
     "make_detector": "icl.core.methods",
     "score_table": "icl.tabular.api",
 }

@@ -1,4 +1,4 @@
-"""The documented entry point for using a detector of PyOD, scikit-learn or your own code."""
+"""Give a detector of PyOD, scikit-learn or your own the members of `icl.Detector`."""
 
 from icl.core.adapter import as_detector
 

@@ -21,7 +21,8 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["icl"]):
-    from icl.core import persistence
+    import icl
+    from icl.core import model_file
     from icl.core.errors import IclError
     from icl.tabular.api import fit_table, score_table
     from icl.tabular.matrix import read_matrix
@@ -62,16 +63,16 @@ def load(path: Path, original: Path, data: bytes) -> None:
         content, at = original.read_bytes(), choices.ConsumeIntInRange(0, 8000)
         path.write_bytes(content[:at] + (patch := choices.ConsumeBytes(16)) + content[at + len(patch) :])
     else:
-        file = persistence.read_model_file(original)
+        file = model_file.read_model_file(original)
         for _ in range(choices.ConsumeIntInRange(1, 3)):
             _edit(file, choices)
-        persistence.write_model_file(file, path)
+        model_file.write_model_file(file, path)
     with suppress(IclError):
-        if isinstance(model := persistence.load(path), TableModel):
+        if isinstance(model := icl.load(path), TableModel):
             score_table(ORDERS[:2], model=model, explain=1)
 
 
-def _edit(file: persistence.ModelFile, choices: Any) -> None:
+def _edit(file: model_file.ModelFile, choices: Any) -> None:
     if choices.ConsumeBool():
         name = choices.PickValueInList(sorted(file.arrays))
         array = np.atleast_1d(file.arrays[name])

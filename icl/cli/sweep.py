@@ -19,7 +19,6 @@ from icl.core.param_checks import is_seed
 from icl.evaluation.split import share_test_rows
 from icl.harness.experiment import as_list, positive_count, protocol_changes
 from icl.harness.jobs import Job, Planner, dataset_source
-from icl.harness.methods import SPEED_SETTINGS
 from icl.harness.record import Run
 
 _GROUPS = ("dataset", "method", "protocol")
@@ -55,7 +54,7 @@ class Request:
             raise InputError("Do not override method._target_. Give the other class a YAML file of its own.")
         method.check(given)
         changes, protocol = method.changes(given), protocol_changes(self.settings["protocol"])
-        speed = {key: value for key, value in given.items() if key in SPEED_SETTINGS}
+        speed = {key: value for key, value in given.items() if key in method.neutral_settings}
         measures, seeds = as_list(self.settings["measures"]), self._seeds()
         names = [(datasets.entry(source).name, source) for source in self.sources if source in ready]
         return [

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from icl.core.arrays import Floats
 from icl.core.detector import Detector
 from icl.core.errors import InputError
+from icl.core.param_checks import is_number
 from icl.core.validation import as_matrix
 
 #: PyOD classes whose `decision_function` compares the rows of one call with each other.
@@ -33,11 +34,14 @@ class Adapted(Detector):
         outlier detectors, by itself or in a pipeline, a parameter search or a `FrozenEstimator`.
     random_state : int or None
         Replaces every `random_state` of the copy. None keeps the estimator's own.
+    contamination : float
+        See `Detector`.
     """
 
-    def __init__(self, estimator: Any, random_state: int | None = None) -> None:
+    def __init__(self, estimator: Any, random_state: int | None = None, contamination: float = 0.1) -> None:
         self.estimator = estimator
         self.random_state = random_state
+        self.contamination = contamination
 
     @property
     def batch_dependent(self) -> bool:
@@ -46,6 +50,13 @@ class Adapted(Detector):
             or any(kind.__name__ in _POOLING for kind in _ancestors_from("pyod", part))
             for part in _parts(self.estimator)
         )
+
+    @property
+    def decision_scores_(self) -> Floats:
+        """The training rows' scores; for an estimator that arrived fitted, those that it kept."""
+        if "model_" not in vars(self) and hasattr(self.estimator, "decision_scores_"):
+            return np.asarray(self.estimator.decision_scores_, dtype=np.float64)
+        return super().decision_scores_
 
     def decision_function(self, X: Any) -> Floats:
         if "model_" in vars(self):
@@ -84,7 +95,16 @@ class Adapted(Detector):
 
 
 def as_detector(estimator: Any, random_state: int | None = None) -> Detector:
-    """`estimator` itself if it is a `Detector`, and otherwise wrapped in `Adapted`."""
+    """Give a foreign detector the members of `icl.Detector`, with higher scores for anomalies.
+
+    Parameters
+    ----------
+    estimator : object
+        Anything with `fit(X)` and `decision_function(X)`. A `Detector` is returned as it is. Its
+        `contamination` is taken over if that is a number.
+    random_state : int or None
+        Replaces every `random_state` in the copy that `fit` trains. None keeps the estimator's own.
+    """
     if isinstance(estimator, Detector):
         return estimator
     if isinstance(estimator, type):
@@ -97,7 +117,8 @@ def as_detector(estimator: Any, random_state: int | None = None) -> Detector:
             f"{type(estimator).__name__} has no decision_function, so it cannot serve as a detector. "
             "Give it fit(X) and decision_function(X), with higher scores for more anomalous rows."
         )
-    return Adapted(estimator, random_state)
+    own: Any = getattr(_last_step(estimator), "contamination", None)
+    return Adapted(estimator, random_state, own if is_number(own, most=0.5) else Detector.contamination)
 
 
 def row_independent(detector: Detector) -> Detector:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -9,19 +10,40 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from icl.core.arrays import Array, Floats
+from icl.core.arrays import Array, Floats, Ints
 from icl.core.errors import InputError, TrainingError
 from icl.core.explain import Explanation, counterfactuals, named_like, reference_rows
+from icl.core.model_file import ModelFile, loadable_classes, setting_to_json, write_model_file
+from icl.core.param_checks import check_numbers
 from icl.core.validation import as_matrix, check_same_columns, column_names
+
+#: A model that is refitted on loading stores the scores of this many rows, to notice a changed library.
+_PROBE_ROWS = 16
+
+
+class _overridable_property(cached_property[Any]):
+    """A property that is computed on every access, and that a subclass may shadow by assigning to it."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else self.func(instance)
 
 
 class Detector(BaseEstimator, ABC):
-    """Subclasses store their settings in `__init__` and implement `_fit` and `_score`.
+    """The base class of all detectors, with the members of PyOD's.
 
-    Both receive finite float64 arrays of shape (n, d), which they must not change.
+    A subclass stores its settings in `__init__`, and implements `_fit(X)` and `_score(X)`. Both receive
+    finite float64 arrays of shape (n, d), which they must not change.
+
+    Attributes
+    ----------
+    contamination : float
+        The share of training rows that score above `threshold_`, in (0, 0.5]. It changes no score. Every
+        shipped detector takes it as a setting; a subclass that does not gets 0.1.
+    revision : int
+        Raise it whenever a change moves the method's scores, so that stored runs are not reused.
     """
 
-    #: Raised whenever a change moves the method's results, so that stored runs are not reused.
+    contamination: float = 0.1
     revision: ClassVar[int] = 1
     min_rows: ClassVar[int] = 2
 
@@ -36,50 +58,120 @@ class Detector(BaseEstimator, ABC):
         """Whether a row's score depends on the other rows scored with it."""
         return False
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Learn from the rows of X, of shape (n, d). Labels are never used."""
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what normal rows look like, and return the detector.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+            Finite numbers.
+        y : ignored
+        """
+        # A user's subclass may have a `contamination` of its own, with other values.
+        if type(self).__module__.startswith("icl."):
+            check_numbers(self, "contamination", most=0.5)
         rows = as_matrix(X).copy()
         n, d = rows.shape
         if n < self.min_rows or d < 1:
             raise InputError(
-                f"{type(self).__name__} needs at least {self.min_rows} rows and one column, "
-                f"but X has {n} and {d}. Give it more data."
+                f"X has {n} sample(s) and {d} feature(s) (shape={rows.shape}) while a minimum of "
+                f"{self.min_rows if d else 1} is required. Give {type(self).__name__} more "
+                f"{'rows' if d else 'columns'}."
             )
         for learned in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learned)
         self._fit(rows)
         self.training_rows_: Floats | None = rows
         self.reference_rows_ = reference_rows(rows)
+        #: Holds the training rows' scores once they are asked for. Most fits never need them.
+        self.cache_: dict[str, Array] = {}
         self.n_features_in_ = d
         if (names := column_names(X)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Anomaly scores of shape (n,); higher is more anomalous."""
+        """Anomaly scores of shape (n,); higher is more anomalous.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+            With the columns of the fit, in their order.
+        """
         rows = self._rows_to_score(X)
         return self._checked(self._score(rows)) if len(rows) else np.empty(0)
 
+    def predict(self, X: Any) -> Ints:
+        """1 for each row that scores above `threshold_`, and 0 for the others, as in PyOD.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+        """
+        return (self.decision_function(X) > self.threshold_).astype(int)
+
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        """Fit, and return `labels_`.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+        y : ignored
+        """
+        return (self.fit(X).decision_scores_ > self.threshold_).astype(int)
+
     @property
     def decision_scores_(self) -> Floats:
-        """The training rows' own scores, computed on first use."""
+        """The training rows' scores, of shape (n,), computed on first use.
+
+        Methods that look for neighbours leave each row out of its own neighbourhood here. These scores then
+        differ from `decision_function` on the training rows, where each row finds itself at distance 0.
+        """
         self._require_fitted()
-        if "training_scores_" not in vars(self):
+        if "training_scores" not in self.cache_:
             if self.training_rows_ is None:
-                raise AttributeError("This saved model holds no training rows. Use decision_function(X).")
-            self.training_scores_ = self._checked(self._score_training_rows(self.training_rows_))
-        return self.training_scores_
+                raise AttributeError("This saved model holds no training scores. Use decision_function(X).")
+            self.cache_["training_scores"] = self._checked(self._score_training_rows(self.training_rows_))
+        return self.cache_["training_scores"]
+
+    @_overridable_property
+    def threshold_(self) -> float:
+        """The score that the share `contamination` of `decision_scores_` exceeds."""
+        check_numbers(self, "contamination", most=0.5)
+        scores = getattr(self, "decision_scores_", None)
+        if scores is None:  # Model files of format 1 hold only a sample of the training rows.
+            self._require_fitted()
+            scores = self._checked(self._score_training_rows(self.reference_rows_))
+        return float(np.percentile(scores, 100 * (1 - self.contamination)))
+
+    @_overridable_property
+    def labels_(self) -> Ints:
+        """For each training row, 1 if its entry of `decision_scores_` is above `threshold_`, and else 0."""
+        return (self.decision_scores_ > self.threshold_).astype(int)
 
     def explain(self, X: Any) -> Any:
-        """Each column's share of each row's score: shape (n, d), in X's column order, rows adding up to 1.
+        """Each column's share of each row's score: how far the score falls if it gets an ordinary value.
 
-        A column's share is how far the score falls when that column alone gets an ordinary value.
-        A DataFrame gives a DataFrame with the same names and index; anything else gives an array.
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+
+        Returns
+        -------
+        array or DataFrame of shape (n, d)
+            Rows add up to 1. A DataFrame gives a DataFrame with the same names and index.
         """
         return named_like(X, self.counterfactuals(X).shares)
 
     def counterfactuals(self, X: Any, groups: Sequence[Sequence[int]] | None = None) -> Explanation:
-        """What `explain` is computed from, with the expected values; `groups` of columns change together."""
+        """What `explain` is computed from: `.scores`, `.drops` and the `.expected` values.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+        groups : lists of column indices, or None
+            Columns that change together, such as one category's indicators. None changes one at a time.
+        """
         rows = self._rows_to_score(X)
         if self.batch_dependent:
             raise InputError(
@@ -97,11 +189,24 @@ class Detector(BaseEstimator, ABC):
         return {}
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Store the fitted detector in one file that `icl.load` reads."""
-        from icl.core.persistence import save
+        """Store the fitted detector in one file that `icl.load` reads.
 
+        Parameters
+        ----------
+        path : str or Path
+            Replaced only once the new file is whole.
+        """
         self._require_fitted()
-        save(self, path)
+        file = pack_detector(self)
+        # Without the training rows, a loaded model needs their scores for `threshold_` and `labels_`.
+        if "training_rows" not in file.arrays and hasattr(self, "decision_scores_"):
+            file.arrays["training_scores"] = self.decision_scores_
+        write_model_file(file, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _score_training_rows(self, X: Floats) -> Floats:
         """Neighbour methods override this to keep each row out of its own neighbourhood."""
@@ -134,3 +239,30 @@ class Detector(BaseEstimator, ABC):
                 "Its values may be too large to compute with: rescale the columns."
             )
         return scores
+
+
+def pack_detector(detector: Detector) -> ModelFile:
+    """A fitted detector's name, settings and what it learned. `icl.core.persistence` reverses this."""
+    settings = detector.get_params(deep=False)
+    state = detector._get_state()
+    if state is not None:
+        arrays = {f"state/{name}": value for name, value in state.items()}
+        arrays["reference_rows"] = detector.reference_rows_
+    elif (rows := detector.training_rows_) is None or settings.get("random_state", 0) is None:
+        raise InputError(
+            f"{type(detector).__name__} is saved as its training rows and fitted again on loading, "
+            "which needs a fixed seed. Fit it with random_state=0, then save it."
+        )
+    else:
+        arrays = {"training_rows": rows, "probe_scores": detector.decision_function(rows[:_PROBE_ROWS])}
+    kind, names = type(detector), getattr(detector, "feature_names_in_", None)
+    target = f"{kind.__module__}.{kind.__name__}"
+    description = {
+        "method": next((name for name, shipped in loadable_classes().items() if shipped == target), None),
+        "class": kind.__name__,
+        "revision": detector.revision,
+        "settings": {name: setting_to_json(name, value) for name, value in settings.items()},
+        "n_features": detector.n_features_in_,
+        "feature_names": None if names is None else list(names),
+    }
+    return ModelFile({"detector": description}, arrays)

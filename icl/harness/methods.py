@@ -57,13 +57,19 @@ class Method:
             return 1
         return hashlib.sha256(source).hexdigest()[:12]
 
+    @property
+    def neutral_settings(self) -> frozenset[str]:
+        """Settings that move no score. A foreign class may train on its `contamination`; ours never do."""
+        shipped = str(self.config.get("_target_")).startswith("icl.")
+        return SPEED_SETTINGS | {"contamination"} if shipped else SPEED_SETTINGS
+
     def changes(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Those of `settings` that make a variant: not at their default, and not only a matter of speed."""
         defaults = self.config if settings.keys() <= self.config.keys() else self.defaults
         return {
             key: value
             for key, value in settings.items()
-            if key not in SPEED_SETTINGS
+            if key not in self.neutral_settings
             and (key not in defaults or canonical(value) != canonical(defaults[key]))
         }
 
@@ -82,7 +88,7 @@ class Method:
 
     def definition(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Everything about the method that determines a run's result."""
-        ignored = SPEED_SETTINGS | {"random_state"}
+        ignored = self.neutral_settings | {"random_state"}
         resolved = {key: value for key, value in {**self.defaults, **settings}.items() if key not in ignored}
         named = {key: value for key, value in resolved.items() if key in self.parameters}
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in self.parameters.values()):

@@ -82,6 +82,7 @@ class ICL(Detector):
         negatives: str = "windows",
         engine: str = "auto",
         n_jobs: int | None = None,
+        contamination: float = 0.1,
     ) -> None:
         self.k = k
         self.u = u
@@ -100,6 +101,7 @@ class ICL(Detector):
         self.negatives = negatives
         self.engine = engine
         self.n_jobs = n_jobs
+        self.contamination = contamination
 
     @property
     def k_(self) -> int:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Floats, Ints
+from icl.core.distinct import distinct_rows
 from icl.plus.ensemble import Ensemble
 from icl.plus.members import Crowd, Member, Nearest, Plane, View
 from icl.plus.views import NormalScores, SoftScores, Whitened

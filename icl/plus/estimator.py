@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from icl.baselines.distinct import distinct_rows
 from icl.core.arrays import Array, Floats, Ints
 from icl.core.detector import Detector
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
 from icl.core.explain import Explanation, counterfactuals
 from icl.core.param_checks import check_flag, resolve_seed
@@ -37,11 +37,16 @@ class ICLPlus(Detector):
     design: ClassVar[type[Design]] = Design
 
     def __init__(
-        self, contaminated: bool = False, device: str = "auto", random_state: int | None = 0
+        self,
+        contaminated: bool = False,
+        device: str = "auto",
+        random_state: int | None = 0,
+        contamination: float = 0.1,
     ) -> None:
         self.contaminated = contaminated
         self.device = device
         self.random_state = random_state
+        self.contamination = contamination
 
     def counterfactuals(self, X: Any, groups: Sequence[Sequence[int]] | None = None) -> Explanation:
         """What `explain` is computed from, with the expected values; `groups` of columns change together."""

@@ -8,12 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from icl.core import persistence
 from icl.core.arrays import Floats, Ints
-from icl.core.detector import Detector
+from icl.core.detector import Detector, pack_detector
 from icl.core.errors import InputError, unknown_name
 from icl.core.methods import make_detector
+from icl.core.model_file import ModelFile, as_corrupt_model_error, read_model_file, write_model_file
 from icl.core.param_checks import is_seed
+from icl.core.persistence import unpack_detector
 from icl.io.options import DEFAULT_METHOD, TableOptions
 from icl.io.table import Table
 from icl.tabular.columns import Column
@@ -81,31 +82,31 @@ class TableModel:
     def save(self, path: str | PathLike[str]) -> None:
         """Store the model in one file, for `icl.load` or `icl score --model`."""
         check_storable(self.detector, self.method)
-        file = persistence.pack_detector(self.detector)
+        file = pack_detector(self.detector)
         encoder, arrays = self.encoder.to_saved()
         facts = {name: getattr(self, name) for name in ("method", "threshold", "rule", "novelty_score")}
         file.manifest["table"] = facts | {"columns": [asdict(c) for c in self.columns], "encoder": encoder}
         file.arrays.update({f"encoder/{name}": array for name, array in arrays.items()})
-        persistence.write_model_file(file, path)
+        write_model_file(file, path)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        file = persistence.read_model_file(path)
+        file = read_model_file(path)
         if "table" not in file.manifest:
             raise InputError(
                 f"{path} holds a bare detector, with no columns or threshold. "
                 "Make a model with `icl fit`, or open this one with icl.load in Python."
             )
-        with persistence.refusing_nonsense(path):
+        with as_corrupt_model_error(path):
             return cls.unpack(file)
 
     @classmethod
-    def unpack(cls, file: persistence.ModelFile) -> Self:
+    def unpack(cls, file: ModelFile) -> Self:
         facts = file.manifest["table"]
         columns = [Column.from_saved(saved) for saved in facts["columns"]]
         used = [column for column in columns if column.kind != "aside"]
         encoder = Encoder.from_saved(used, facts["encoder"], file.group("encoder/"))
-        detector = persistence.unpack_detector(file)
+        detector = unpack_detector(file)
         threshold, novelty_score = float(facts["threshold"]), float(facts["novelty_score"])
         model = cls(
             columns, encoder, str(facts["method"]), detector, threshold, str(facts["rule"]), novelty_score

@@ -17,7 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 
 import icl
-from icl.core.adapter import as_detector, row_independent
+from icl.adapter import as_detector
+from icl.core.adapter import row_independent
 from icl.core.errors import InputError
 
 X = np.vstack([np.random.default_rng(0).normal(size=(60, 3)), [8, 8, 8]])

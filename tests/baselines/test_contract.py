@@ -109,6 +109,7 @@ def test_saving_and_pickling_keep_the_scores(name, tmp_path):
     detector.save(tmp_path / "model")
     for copy in icl.load(tmp_path / "model"), pickle.loads(pickle.dumps(detector)):
         np.testing.assert_allclose(copy.decision_function(TEST), scores, rtol=1e-6)
+        assert copy.threshold_ == pytest.approx(detector.threshold_)
 
 
 @pytest.mark.parametrize(
@@ -160,3 +161,16 @@ def test_every_setting_refuses_nonsense(name):
     for setting in build(name).get_params(deep=False):
         with pytest.raises(InputError, match="nonsense"):
             build(name).set_params(**{setting: "nonsense"}).fit(TRAIN[:12])
+
+
+def test_contamination_sets_the_threshold_and_nothing_else(name):
+    detector = build(name, contamination=0.25)
+    labels = detector.fit_predict(TRAIN)
+    scores = fitted(name)[1]
+    np.testing.assert_array_equal(detector.decision_function(TEST), scores)
+    # A quarter of the way down 130 sorted scores lies between the 33rd and the 34th highest.
+    above, below = np.sort(detector.decision_scores_)[[-33, -34]]
+    assert detector.threshold_ == pytest.approx(0.75 * above + 0.25 * below)
+    np.testing.assert_array_equal(labels, detector.decision_scores_ > detector.threshold_)
+    np.testing.assert_array_equal(labels, detector.labels_)
+    np.testing.assert_array_equal(detector.predict(TEST), scores > detector.threshold_)

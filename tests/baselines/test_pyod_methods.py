@@ -9,9 +9,10 @@ from pyod.models import copod, ecod, iforest, knn, lof, ocsvm
 from scipy.spatial.distance import cdist
 
 import icl
-from icl.baselines import distinct, neighbours, sieve
+from icl.baselines import neighbours, sieve
 from icl.baselines.kdtree import build_tree, nearest
-from icl.baselines.scaling import fit_scaling, one_hot_columns
+from icl.core import distinct
+from icl.core.scaling import fit_scaling, one_hot_columns
 
 PYOD_DEFAULTS = {
     "copod": copod.COPOD,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import icl
 from icl.core.errors import InputError
-from icl.core.persistence import read_model_file, write_model_file
+from icl.core.model_file import read_model_file, write_model_file
 from icl.tabular.model import TableModel
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/models"
@@ -97,8 +97,8 @@ def test_foreign_newer_and_absent_files_are_refused(write, tmp_path):
     for foreign in (pickle.dumps(X), safetensors.numpy.save({"x": X}), b""):
         with pytest.raises(InputError, match="not a saved model"):
             icl.load(write(foreign))
-    newer = (FIXTURES / "knn_v1.icl").read_bytes().replace(b'version\\": 1', b'version\\": 2')
-    with pytest.raises(InputError, match="newer model format 2"):
+    newer = (FIXTURES / "knn_v1.icl").read_bytes().replace(b'version\\": 1', b'version\\": 9')
+    with pytest.raises(InputError, match="newer model format 9"):
         icl.load(write(newer))
     with pytest.raises(InputError, match="newer version of its method"):
         icl.load(edited(tmp_path / "m", lambda manifest: manifest["detector"].update(revision=99)))
