@@ -1,5 +1,7 @@
 """Choose where and in which precision a neural detector computes."""
 
+import math
+from collections.abc import Iterable
 from typing import Literal
 
 import torch
@@ -7,6 +9,11 @@ import torch
 from icl.core.errors import InputError, unknown_name
 
 Precision = Literal["float32", "bfloat16"]
+
+# A process's CUDA context, its libraries' workspaces and one block of scored rows.
+_BYTES_PER_PROCESS = 2e9
+# Autograd's activations for one window of ICL, which needs the most memory of the shipped methods.
+_BYTES_PER_WINDOW = 21e3
 
 
 def resolve_device(device: str) -> torch.device:
@@ -30,7 +37,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies bfloat16 matrices in hardware; emulating them is far slower."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.backends.mkldnn.is_available() and bool(torch.cpu._is_avx512_bf16_supported())
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def resolve_precision(precision: str, device: torch.device) -> Precision:
@@ -40,3 +47,23 @@ def resolve_precision(precision: str, device: torch.device) -> Precision:
     if precision in ("auto", "float32"):
         return "float32"
     raise unknown_name("precision", precision, ["auto", "float32", "bfloat16"])
+
+
+def gpu_workers(device: str, shapes: Iterable[tuple[int, int]]) -> int:
+    """How many processes can train side by side in a GPU's free memory; at least one.
+
+    Parameters
+    ----------
+    device : "auto", "cuda" or "cuda:N"
+    shapes
+        The rows and columns of each dataset. Every process is given room for the largest.
+    """
+    free, _ = torch.cuda.mem_get_info(resolve_device(device))
+    windows = max((_windows_per_step(*shape) for shape in shapes), default=0)
+    return max(1, int(free // (_BYTES_PER_PROCESS + _BYTES_PER_WINDOW * windows)))
+
+
+def _windows_per_step(rows: int, columns: int) -> float:
+    """An upper estimate for ICL's default settings, trained on half of the rows."""
+    repeats = 1 + 100 // (math.log(rows / 2 + 1) + columns)
+    return repeats * min(rows / 2, 3000) * min(columns, 151)

@@ -1,7 +1,15 @@
-"""Whether a GPU may be present, found without the seconds that PyTorch takes to import."""
+"""What can be known about an NVIDIA GPU without the seconds that PyTorch takes to import."""
 
 import ctypes
+import re
 import sys
+
+_DEVICE_ERROR = re.compile(r"cuda|cudnn|cublas|cusolver|triton error|acceleratorerror", re.IGNORECASE)
+# cuBLAS and cuDNN allocate outside PyTorch's allocator, and report a full card in their own words.
+_OUT_OF_MEMORY = re.compile(
+    r"CUDA(?: error|\])?:? out of memory|GPU has too little free memory"
+    r"|STATUS_(?:ALLOC_FAILED|NOT_INITIALIZED)|ALLOCATION_FAILED"
+)
 
 
 def has_driver() -> bool:
@@ -11,3 +19,13 @@ def has_driver() -> bool:
     except OSError:
         return False
     return True
+
+
+def is_out_of_memory(message: str) -> bool:
+    """Whether an error message says that the GPU was full, so that the run may succeed with it to itself."""
+    return bool(_OUT_OF_MEMORY.search(message))
+
+
+def is_device_error(message: str) -> bool:
+    """Whether an error message comes from the GPU's libraries. Its process may not use the GPU again."""
+    return bool(_DEVICE_ERROR.search(message)) or is_out_of_memory(message)
