@@ -14,6 +14,7 @@ from icl.core.explain import as_shares, named_like
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.engines import Backend, choose_backend
 from icl.model.gpu.training import train_stacked
+from icl.model.input_range import InputRange
 from icl.model.repeats import draw_repeat
 from icl.model.scoring import window_loss_blocks
 from icl.model.settings import resolve_settings
@@ -35,8 +36,10 @@ class ICL(Detector):
         Width of the embeddings, and temperature of the loss.
     repeats : int, "faster" or None
         None is the paper's 1 + floor(100 / (ln n + d)); "faster" caps that at 2.
-    batch_size, max_epochs : int
-        Rows in a step, and the most epochs that a repeat may take.
+    batch_size : int
+        Rows in a training step.
+    max_epochs : int
+        The most epochs that a repeat may take. 0 leaves the networks untrained, as a control.
     device : "auto", "cpu", "cuda" or "cuda:N"
     precision : "auto", "float32" or "bfloat16"
         Of the hidden layers' matrix products. "auto" takes bfloat16 only where the hardware has it.
@@ -141,14 +144,14 @@ class ICL(Detector):
         return named_like(X, as_shares(blame))
 
     def diagnostics(self) -> dict[str, Any]:
-        final_losses = [float(curve[-1]) for curve in self.loss_curves_]
+        final_losses = [float(curve[-1]) for curve in self.loss_curves_ if len(curve)]
         return {
             **self.trained_with_,
             "k": self.k_,
             "repeats": len(self.weights_),
             "epochs": [len(curve) for curve in self.loss_curves_],
             "final_losses": [float(f"{loss:.3g}") for loss in final_losses],
-            "reached_epoch_cap": max(final_losses) >= self.schedule_.stop_loss,
+            "reached_epoch_cap": max(final_losses, default=np.inf) >= self.schedule_.stop_loss,
         }
 
     def _fit(self, X: Floats) -> None:
@@ -157,8 +160,10 @@ class ICL(Detector):
         seed = int(
             np.random.default_rng().integers(2**63) if self.random_state is None else self.random_state
         )
-        repeats = [draw_repeat(architecture, X, seed, index, self.permute) for index in range(count)]
-        rows = torch.from_numpy(X).float()
+        input_range = InputRange.fit(X, getattr(self, "feature_names_in_", None))
+        inputs, _ = input_range.apply(X)
+        repeats = [draw_repeat(architecture, inputs, seed, index, self.permute) for index in range(count)]
+        rows = torch.from_numpy(inputs)
         trained_with = {
             "device": backend.device.type,
             "engine": backend.engine,
@@ -174,6 +179,7 @@ class ICL(Detector):
             trained = train_separately(architecture, rows, repeats, schedule, backend, checkpoint)
         checkpoint.clear()
         self.architecture_, self.schedule_, self.trained_with_ = architecture, schedule, trained_with
+        self.input_range_ = input_range
         self.permutations_ = np.stack([repeat.permutation for repeat in repeats])
         self.weights_ = [result.weights for result in trained]
         self.loss_curves_ = [np.array(result.losses) for result in trained]
@@ -186,13 +192,15 @@ class ICL(Detector):
 
     def _loss_blocks(self, X: Floats) -> Iterator[tuple[slice, int, Floats]]:
         backend = self._backend(self.architecture_)
-        return window_loss_blocks(self.architecture_, self.weights_, self.permutations_, X, backend)
+        return window_loss_blocks(
+            self.architecture_, self.weights_, self.permutations_, self.input_range_, X, backend
+        )
 
     def _backend(self, architecture: Architecture) -> Backend:
         return choose_backend(architecture, self.engine, self.device, self.precision, self.n_jobs)
 
     def _get_state(self) -> dict[str, Array]:
-        state: dict[str, Array] = {"permutations": self.permutations_}
+        state: dict[str, Array] = {"permutations": self.permutations_, **vars(self.input_range_)}
         for i, weights in enumerate(self.weights_):
             state |= {f"{i}/{name}": w.contiguous().numpy() for name, w in weights.items()}
             state[f"{i}/losses"] = self.loss_curves_[i]
@@ -203,13 +211,19 @@ class ICL(Detector):
         # The number of rows decides only the number of repeats, which the state holds.
         self.architecture_, self.schedule_, _ = resolve_settings(self.get_params(), 1, d)
         self.permutations_, self.trained_with_ = state["permutations"], {}
+        # A file without these arrays holds networks that were trained on the columns as they are.
+        self.input_range_ = InputRange(
+            state.get("offsets", np.zeros(d)),
+            state.get("limits", InputRange.limits_for(np.abs(self.reference_rows_).max(axis=0))),
+        )
         shapes = {
             name: w.shape for name, w in initial_weights(self.architecture_, np.random.default_rng(0)).items()
         }
         if self.negatives == "rows":
             shapes["other_rows"] = torch.Size((self.architecture_.m - 1, d))
         repeats = range(len(self.permutations_))
-        if any(state[f"{i}/{name}"].shape != shape for i in repeats for name, shape in shapes.items()):
+        wrong = any(state[f"{i}/{name}"].shape != shape for i in repeats for name, shape in shapes.items())
+        if wrong or not self.input_range_.offsets.shape == self.input_range_.limits.shape == (d,):
             raise InputError("The saved weights do not fit the saved settings. Fit and save the model again.")
         self.weights_ = [{name: torch.tensor(state[f"{i}/{name}"]) for name in shapes} for i in repeats]
         self.loss_curves_ = [state[f"{i}/losses"] for i in repeats]

@@ -41,7 +41,7 @@ def resolve_settings(settings: dict[str, Any], n: int, d: int) -> tuple[Architec
     stop_loss = settings["stop_loss"]
     schedule = Schedule(
         _whole("batch_size", settings["batch_size"], 1),
-        _whole("max_epochs", settings["max_epochs"], 1),
+        _whole("max_epochs", settings["max_epochs"], 0),
         default_stop_loss(d) if stop_loss is None else _real("stop_loss", stop_loss, may_be_zero=True),
     )
     return architecture, schedule, _repeats(settings["repeats"], n, d)

@@ -144,7 +144,7 @@ def test_a_saved_model_gives_the_same_scores(variant, tmp_path):
         ({"k": 5}, X, "at most 4"),
         ({}, X[:, :2], "at most 1"),
         ({}, X[:, :1], "only one"),
-        ({}, X[:1], "at least 2 rows"),
+        ({}, X[:1], "minimum of 2"),
         ({"k": 1.5}, X, "k must be a whole number"),
         ({"tau": 0}, X, "tau must be a positive number"),
         ({"tau": True}, X, "tau must be a positive number"),
@@ -163,5 +163,5 @@ def test_bad_input_names_its_cause(settings, rows, message):
 
 @pytest.mark.parametrize("backend", ENGINES)
 def test_a_loss_that_is_not_finite_is_an_error(backend):
-    with pytest.raises(TrainingError, match="Rescale"):
-        small(**backend).fit(X * 1e60)
+    with pytest.raises(TrainingError, match="raise tau"):
+        small(tau=1e-60, **backend).fit(X)
