@@ -10,7 +10,7 @@ from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.staleness import current_records
 from icl.report.publish import published_files, published_report, with_results
-from icl.report.write import FORMATS, write_files
+from icl.report.render.files import FORMATS, write_files
 
 MOST_BYTES = 10_000_000
 

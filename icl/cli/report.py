@@ -14,11 +14,11 @@ from icl.harness.record import Record
 from icl.harness.store import load_records, require_writable
 from icl.report.everything import PAGE, Report
 from icl.report.general import against_published
-from icl.report.outputs import Section, Table
+from icl.report.render.files import FORMATS, write_files
+from icl.report.render.outputs import Section, Table
+from icl.report.render.terminal import default_console, show
 from icl.report.run_summary import run_summary
-from icl.report.terminal import default_console, show
 from icl.report.verdict import tally
-from icl.report.write import FORMATS, write_files
 
 # A longer table is only written, unless it was asked for by name.
 _MOST_ROWS_SHOWN = 40

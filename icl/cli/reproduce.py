@@ -119,7 +119,7 @@ def _reproduce(
 
 def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> None:
     from icl.report.experiments import noting_failure, report_experiment
-    from icl.report.runs_csv import write_runs_csv
+    from icl.report.frame import write_runs_csv
 
     planned = {job.run: job for job in jobs}
     # A method whose new revision has no run yet must show gaps, not its old results.

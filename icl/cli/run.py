@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _summarise(jobs: Sequence[Job], folder: Path) -> None:
-    from icl.report.runs_csv import write_runs_csv
+    from icl.report.frame import write_runs_csv
 
     records, planned = load_records(folder), {job.run: job for job in jobs}
     write_runs_csv(records, folder)

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+import scipy  # It loads scipy.stats, which takes a second, only on first use.
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 ALPHA = 0.05
 # Scores that differ by rounding error alone are ties.
 _DECIMALS = 9
-# The printed tables end here too, and the normal approximation takes over.
-_MOST_EXACT_PAIRS = 25
+# The exact distribution costs the cube of the number of pairs. The paper has at most 500.
+_MOST_EXACT_PAIRS = 500
 
 
 @dataclass(frozen=True)
@@ -54,16 +55,16 @@ class Friedman:
 def wilcoxon(a: ArrayLike, b: ArrayLike) -> Paired:
     """Wilcoxon's signed-rank test of paired scores, each of shape (pairs,). Tied pairs are left out.
 
-    Up to 25 untied pairs, p is exact even when differences repeat, as they do for F1 with few anomalies.
+    Up to 500 untied pairs, p is exact even when differences repeat, as they do for F1 with few anomalies.
     There SciPy turns to the normal approximation, which is far off in the tail of the paper's claims.
     """
     differences = np.round(np.asarray(a, dtype=float) - np.asarray(b, dtype=float), _DECIMALS)
     untied = differences[differences != 0]
     # Doubled, so that averaged ranks are whole numbers.
-    ranks = np.rint(2 * stats.rankdata(np.abs(untied))).astype(int)
+    ranks = np.rint(2 * pd.Series(np.abs(untied)).rank().to_numpy()).astype(int)
     won, lost = int(ranks[untied > 0].sum()), int(ranks[untied < 0].sum())
     if len(untied) > _MOST_EXACT_PAIRS:
-        p = float(stats.wilcoxon(untied, method="approx").pvalue)
+        p = float(scipy.stats.wilcoxon(untied, method="approx").pvalue)
     else:
         p = min(1.0, 2 * float(_signed_rank_distribution(ranks)[: min(won, lost) + 1].sum()))
     wins = int((untied > 0).sum())
@@ -93,8 +94,13 @@ def bootstrap_interval(values: ArrayLike, seed: int = 0, resamples: int = 10_000
     sample = np.asarray(values, dtype=float)
     if len(sample) < 2:
         return -np.inf, np.inf
-    draws = np.random.default_rng(seed).integers(len(sample), size=(resamples, len(sample)))
-    low, high = np.quantile(sample[draws].mean(axis=1), [ALPHA / 2, 1 - ALPHA / 2])
+    low, high = scipy.stats.bootstrap(
+        [sample],
+        np.mean,
+        n_resamples=resamples,
+        method="percentile",
+        random_state=np.random.default_rng(seed),
+    ).confidence_interval
     return float(low), float(high)
 
 
@@ -103,8 +109,10 @@ def t_interval(values: ArrayLike) -> tuple[float, float]:
     sample = np.asarray(values, dtype=float)
     if len(sample) < 2:
         return -np.inf, np.inf
-    margin = stats.t.ppf(1 - ALPHA / 2, len(sample) - 1) * sample.std(ddof=1) / np.sqrt(len(sample))
-    return float(sample.mean() - margin), float(sample.mean() + margin)
+    if np.ptp(sample.round(_DECIMALS)) == 0:  # SciPy has no interval for a constant.
+        return float(sample[0]), float(sample[0])
+    low, high = scipy.stats.ttest_1samp(sample, 0).confidence_interval()
+    return float(low), float(high)
 
 
 def ranks(scores: ArrayLike) -> NDArray[np.float64]:
@@ -113,7 +121,8 @@ def ranks(scores: ArrayLike) -> NDArray[np.float64]:
     The best is 1, ties share their ranks, and a missing score (NaN) comes last, as in the paper.
     """
     rounded = np.round(np.asarray(scores, dtype=float), _DECIMALS)
-    return stats.rankdata(np.where(np.isnan(rounded), np.inf, -rounded), axis=-1)
+    rows = pd.DataFrame(rounded.reshape(-1, rounded.shape[-1]))
+    return rows.rank(axis=1, ascending=False, na_option="bottom").to_numpy().reshape(rounded.shape)
 
 
 def mean_ranks(scores: ArrayLike) -> NDArray[np.float64]:
@@ -128,10 +137,10 @@ def friedman(scores: ArrayLike) -> Friedman:
     centred = ranked - (methods + 1) / 2
     spread = (centred**2).sum()
     statistic = float((methods - 1) * (centred.sum(axis=0) ** 2).sum() / spread) if spread else 0.0
-    quantile = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / np.sqrt(2)
+    quantile = scipy.stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / np.sqrt(2)
     return Friedman(
         statistic,
-        float(stats.chi2.sf(statistic, methods - 1)),
+        float(scipy.stats.chi2.sf(statistic, methods - 1)),
         ranked.mean(axis=0),
         float(quantile * np.sqrt(methods * (methods + 1) / (6 * datasets))),
     )

@@ -1,8 +1,8 @@
 """Tables, figures and verdicts, as pure functions of run records."""
 
+from icl.core.methods import method_label
 from icl.report import published
-from icl.report.labels import method_label
-from icl.report.outputs import Cell, Claim, Figure, Output, Score, Table
+from icl.report.render.outputs import Cell, Claim, Figure, Output, Score, Table
 from icl.report.results import Results, mean_row
 
 __all__ = [

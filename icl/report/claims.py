@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from icl.report.outputs import ICL_PAPER, Claim, Verdict
+from icl.report.render.outputs import ICL_PAPER, Claim, Verdict
 
 #: A mean of fewer splits has no usable uncertainty, and decides nothing about one dataset.
 MIN_SPLITS = 3

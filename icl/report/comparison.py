@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from icl.core.methods import method_label
 from icl.harness.experiment import Experiment
 from icl.harness.methods import Method
 from icl.harness.record import Record
 from icl.report import published
-from icl.report.labels import assignments, count_range, method_label
-from icl.report.outputs import Score
+from icl.report.render.labels import assignments, count_range
+from icl.report.render.outputs import Score
 from icl.report.results import Results, in_paper_order
 
 #: The project's own method. It joins a comparison of the paper's wherever it has runs.

@@ -6,7 +6,7 @@ from typing import Any
 
 from icl import datasets
 from icl.harness.record import Record
-from icl.report.outputs import Cell, Score, Table
+from icl.report.render.outputs import Cell, Score, Table
 from icl.report.results import in_paper_order
 
 _COUNTS = ("rows", "features", "anomalies")

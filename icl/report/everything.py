@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from icl.harness.experiment import Experiment, experiment_names, load_experiment
 from icl.harness.record import Record
 from icl.report.experiments import draw_experiment, noting_failure
+from icl.report.frame import RUNS_CSV, runs_csv, runs_frame
 from icl.report.general import comparisons
-from icl.report.outputs import Claim, Section
 from icl.report.parallel import files_of_each
+from icl.report.render.outputs import Claim, Section
 from icl.report.results import IndexedRecords
-from icl.report.runs_csv import RUNS_CSV, runs_csv
 from icl.report.sweeps import find_sweeps, sweep_section
 from icl.report.verdict import Verdicts, verdict_csv, verdict_markdown
 
@@ -65,7 +65,7 @@ class Report:
         self, formats: Sequence[str], with_verdict: bool = True, page_title: str = ""
     ) -> dict[str, bytes]:
         """Every file's content by name. A `page_title` adds the HTML page, and the PNGs that it embeds."""
-        files = {RUNS_CSV: runs_csv(self.records).encode()}
+        files = {RUNS_CSV: runs_csv(runs_frame(self.records)).encode()}
         outputs = [output for section in self.sections for output in section.drawn]
         failed = set()
         for output, made in zip(
@@ -85,7 +85,7 @@ class Report:
             files["verdict.md"] = verdict_markdown(verdicts).encode()
             files["verdict.csv"] = verdict_csv(verdicts).encode()
         if page_title:
-            from icl.report.page import html_page
+            from icl.report.render.page import html_page
 
             files[PAGE] = html_page(page_title, self.sections, verdicts, files, self.verdict_first).encode()
         return files

@@ -9,10 +9,10 @@ from rich.console import Console
 from icl.core.configs import import_target
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.outputs import Output, Table
-from icl.report.runs_csv import write_runs_csv
-from icl.report.terminal import show
-from icl.report.write import write_outputs
+from icl.report.frame import write_runs_csv
+from icl.report.render.files import write_outputs
+from icl.report.render.outputs import Output, Table
+from icl.report.render.terminal import show
 
 
 @contextmanager

@@ -12,10 +12,10 @@ from icl.report import published
 from icl.report.comparison import Comparison, Contender
 from icl.report.dataset_table import dataset_table
 from icl.report.inference import over_datasets, over_splits, ranking
-from icl.report.labels import METRICS, assignments, file_stem, is_shipped
 from icl.report.leaderboard import leaderboard_table
-from icl.report.outputs import Figure, Output, Section
 from icl.report.profile import profile
+from icl.report.render.labels import METRICS, assignments, file_stem, is_shipped
+from icl.report.render.outputs import Figure, Output, Section
 from icl.report.results import Results, in_paper_order
 
 YOURS, PUBLISHED = "yours", "published"

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, Paired, bootstrap_interval, friedman, holm, wilcoxon
 from icl.report.comparison import Comparison, Contender
-from icl.report.critical_difference import critical_difference_height, plot_critical_difference
-from icl.report.labels import METRICS, p_text
-from icl.report.outputs import Cell, Figure, Table
+from icl.report.render.labels import METRICS, p_text
+from icl.report.render.outputs import Cell, Figure, Table
+from icl.report.render.plots import critical_difference_size, plot_critical_difference
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -126,10 +127,10 @@ def ranking(name: str, comparison: Comparison, keep: Sequence[Contender] = ()) -
         summary += f" Left out for their gaps: {listed(left_out)}."
 
     def draw(canvas: "Canvas") -> None:
-        plot_critical_difference(canvas.subplots(), block.labels, test)
+        plot_critical_difference(canvas.subplots(), pd.DataFrame(block.means, columns=block.labels))
 
     columns = ["Method", f"Mean {metric}", "95% interval", "Mean rank", "Best on"]
-    size = (6.5, critical_difference_height(len(block.contenders)))
+    size = critical_difference_size(len(block.contenders))
     bars = "A bar on the right spans methods that cannot be told apart."
     return [
         Table(

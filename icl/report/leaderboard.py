@@ -9,7 +9,7 @@ from icl.core.wording import counted
 from icl.evaluation.significance import mean_ranks
 from icl.report import published
 from icl.report.comparison import Comparison, Contender
-from icl.report.outputs import Cell, Score, Table
+from icl.report.render.outputs import Cell, Score, Table
 
 MISPRINT = "?"
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from icl.core.wording import counted
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold, undecided
 from icl.report.comparison import Comparison
-from icl.report.outputs import ICL_PAPER, Claim, Score, Verdict
+from icl.report.render.outputs import ICL_PAPER, Claim, Score, Verdict
 
 #: From scores of shape (..., datasets, methods) to one figure a method, (..., methods). Higher is better.
 Statistic = Callable[[NDArray[np.float64]], NDArray[np.float64]]

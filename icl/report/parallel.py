@@ -9,8 +9,8 @@ from importlib import import_module
 
 from joblib import cpu_count
 
-from icl.report.outputs import Figure, Table
-from icl.report.write import files_of
+from icl.report.render.files import files_of
+from icl.report.render.outputs import Figure, Table
 
 #: An output's files by name, or why it could not be rendered.
 Rendered = dict[str, bytes] | str

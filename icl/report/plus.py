@@ -3,10 +3,10 @@
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.comparison import EXTRA_METHOD, Comparison, Contender, planned
-from icl.report.labels import assignments
 from icl.report.leaderboard import leaderboard_table
 from icl.report.leads import lead_claim, pairwise_leads
-from icl.report.outputs import BEYOND, Output
+from icl.report.render.labels import assignments
+from icl.report.render.outputs import BEYOND, Output
 from icl.report.results import Results, in_paper_order
 
 _METRICS = {"f1": "F1", "auc": "AUC"}

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from icl.core.wording import counted, listed
 from icl.evaluation.profiles import dolan_more, ratios_to_best
 from icl.report.comparison import EXTRA_METHOD, Comparison, Contender
-from icl.report.labels import METRICS
-from icl.report.outputs import Figure
-from icl.report.style import line_style, plain_label
+from icl.report.render.labels import METRICS
+from icl.report.render.outputs import Figure
+from icl.report.render.style import line_style, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

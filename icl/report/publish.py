@@ -9,9 +9,9 @@ from icl.harness.record import Record
 from icl.report import published
 from icl.report.comparison import EXTRA_METHOD, Comparison
 from icl.report.everything import PAGE, Report
-from icl.report.formats import escape_markdown, markdown_grid
 from icl.report.general import comparisons
-from icl.report.outputs import Cell, Figure, Table
+from icl.report.render.formats import escape_markdown, markdown_grid
+from icl.report.render.outputs import Cell, Figure, Table
 from icl.report.results import Results
 from icl.report.run_summary import run_summary
 from icl.report.verdict import tally

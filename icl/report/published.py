@@ -3,7 +3,7 @@
 import csv
 from importlib import resources
 
-from icl.report.outputs import PaperValue
+from icl.report.render.outputs import PaperValue
 
 _ROWS = list(
     csv.DictReader((resources.files("icl.report") / "published.csv").read_text("utf-8").splitlines())

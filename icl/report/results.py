@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from statistics import fmean
 from typing import Any
+
+import pandas as pd
 
 from icl.core.methods import method_config, method_names
 from icl.harness.record import Record, Run, canonical
 from icl.report import published
-from icl.report.outputs import Cell, PaperValue, Score
+from icl.report.frame import INTERNAL, runs_frame
+from icl.report.render.outputs import FAILED, SUBSAMPLED, Cell, PaperValue, Score
 
 Settings = Mapping[str, Any] | None
-SUBSAMPLED = "‡"
-FAILED = "!"
 
 _PAPER_POSITION = {name: position for position, name in enumerate(published.DATASETS)}
 
@@ -45,8 +46,20 @@ class Results:
     defaults and to the paper's protocol. A setting given with its default value is ignored.
     """
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        self._index = records if isinstance(records, IndexedRecords) else IndexedRecords(records)
+    def __init__(self, records: Iterable[Record], stored: Iterable[Record] = ()) -> None:
+        self._own = records if isinstance(records, IndexedRecords) else IndexedRecords(records)
+        own_cells = {record.run.key[:3] for record in self._own}
+        self._stored = [record for record in stored if record.run.key[:3] not in own_cells]
+        self._index = IndexedRecords([*self._own, *self._stored]) if self._stored else self._own
+
+    @cached_property
+    def full_frame(self) -> pd.DataFrame:
+        """`frame` with the columns that reports need besides."""
+        return runs_frame(self._own, self._stored)
+
+    def frame(self) -> pd.DataFrame:
+        """A row for each finished run, with the columns of runs.csv."""
+        return self.full_frame.drop(columns=list(INTERNAL))
 
     def runs(
         self, dataset: str, method: str, settings: Settings = None, protocol: Settings = None

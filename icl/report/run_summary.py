@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from icl.harness.record import Record
-from icl.report.outputs import Cell, Output, Section, Table
+from icl.report.render.outputs import Cell, Output, Section, Table
 
 _LONGEST_ERROR = 200
 

@@ -7,14 +7,15 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
+from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.evaluation.split import Protocol
 from icl.harness.record import Record, Run
 from icl.report.comparison import Contender
-from icl.report.labels import METRICS, file_stem, method_label, setting_text
-from icl.report.outputs import Cell, Figure, Score, Section, Table
+from icl.report.render.labels import METRICS, file_stem, setting_text
+from icl.report.render.outputs import Cell, Figure, Score, Section, Table
+from icl.report.render.style import line_style, plain_label
 from icl.report.results import Results, in_paper_order
-from icl.report.style import line_style, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from icl.core.wording import counted
-from icl.report.formats import csv_text, escape_markdown
-from icl.report.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Figure, Section, Table
+from icl.report.render.formats import csv_text, escape_markdown
+from icl.report.render.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Figure, Section, Table
 
 _HEADINGS = {
     ICL_PAPER: "Shenkar & Wolf (2022): Internal Contrastive Learning",

@@ -19,7 +19,7 @@ from icl.harness.record import Record, Run
 from icl.harness.store import load_records
 from icl.report import Claim, Table
 from icl.report.emmv import goix, selection, track_record
-from icl.report.write import files_of
+from icl.report.render.files import files_of
 
 
 def measured(name, X, protocol, **options):

@@ -15,13 +15,13 @@ from rich.console import Console
 
 from icl.harness.experiment import load_experiment
 from icl.report import Figure, Score, Table
-from icl.report.critical_difference import indistinct_groups
 from icl.report.experiments import draw_experiment
-from icl.report.formats import to_csv, to_markdown
-from icl.report.labels import file_stem
-from icl.report.latex import to_latex
-from icl.report.style import line_style, plain_label, render
-from icl.report.terminal import show
+from icl.report.render.formats import to_csv, to_markdown
+from icl.report.render.labels import file_stem
+from icl.report.render.latex import to_latex
+from icl.report.render.plots import indistinct_groups
+from icl.report.render.style import line_style, plain_label, render
+from icl.report.render.terminal import show
 
 TABLE = Table(
     "t",

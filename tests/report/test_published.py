@@ -14,7 +14,7 @@ from icl.harness.store import load_records
 from icl.report import Figure
 from icl.report.everything import Report
 from icl.report.publish import END, START, published_files, published_report, with_results
-from icl.report.style import render
+from icl.report.render.style import render
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "results/published"

@@ -16,7 +16,7 @@ from icl.harness.record import Run
 from icl.harness.store import load_records
 from icl.report import Claim, Figure, Table
 from icl.report.experiments import draw_experiment
-from icl.report.write import files_of
+from icl.report.render.files import files_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 STUDIES = [

@@ -11,14 +11,14 @@ import numpy as np
 
 from icl import datasets
 from icl.core.arrays import Floats
+from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import undecided
 from icl.report.emmv.agreement import Count, counts, pair_orders
-from icl.report.labels import method_label
 from icl.report.leaderboard import mark_best
-from icl.report.outputs import GOIX_PAPER, Cell, Claim, Output, Score, Table, Verdict
+from icl.report.render.outputs import GOIX_PAPER, Cell, Claim, Output, Score, Table, Verdict
 
 MEASURE = "emmv_goix"
 METHODS = ("iforest", "ocsvm", "lof")

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icl.core.arrays import Floats
+from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import above, undecided
 from icl.report.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
-from icl.report.labels import count_range, method_label
-from icl.report.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
+from icl.report.render.labels import count_range
+from icl.report.render.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
+from icl.report.render.style import COLOURS, plain_label
 from icl.report.results import mean_row
-from icl.report.style import COLOURS, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

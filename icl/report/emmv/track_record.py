@@ -10,7 +10,7 @@ from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
 from icl.report.emmv.picks import EM, MV, RANDOM
 from icl.report.emmv.selection import MIN_DATASETS, coverage, gains, main_strategies, picks_in, strategy_label
-from icl.report.outputs import Cell, Score, Table
+from icl.report.render.outputs import Cell, Score, Table
 
 FILE = "track_record.json"
 VERSION = 1

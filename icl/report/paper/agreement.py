@@ -11,7 +11,7 @@ from icl.report import published
 from icl.report.claims import MIN_DATASETS, above, all_hold, undecided
 from icl.report.comparison import Comparison
 from icl.report.leads import INTERVAL_RULE, filled, interval, redrawn
-from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
+from icl.report.render.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.results import Results
 
 _POINTS = 3.0

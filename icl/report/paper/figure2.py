@@ -8,10 +8,10 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.comparison import Comparison
-from icl.report.labels import METRICS
 from icl.report.leads import lead_claim, leads
-from icl.report.outputs import Claim, Output
 from icl.report.profile import profile
+from icl.report.render.labels import METRICS
+from icl.report.render.outputs import Claim, Output
 from icl.report.results import Results
 
 

@@ -6,8 +6,8 @@ from icl.report import published
 from icl.report.comparison import Comparison, Contender
 from icl.report.leaderboard import leaderboard_table
 from icl.report.leads import lead_claim, pairwise_leads
-from icl.report.outputs import Output
 from icl.report.paper.leaderboards import protocol_notes
+from icl.report.render.outputs import Output
 from icl.report.results import Results, changed_settings
 
 _PAPERS_K = 5

@@ -6,9 +6,9 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.comparison import Comparison, Contender, protocol_of
-from icl.report.labels import assignments
 from icl.report.leaderboard import leaderboard_table, rank_row
-from icl.report.outputs import Output
+from icl.report.render.labels import assignments
+from icl.report.render.outputs import Output
 from icl.report.results import Results
 
 

@@ -12,10 +12,10 @@ from icl.report import published
 from icl.report.claims import MIN_DATASETS, NO_RUNS, all_hold, undecided
 from icl.report.comparison import Comparison
 from icl.report.inference import over_datasets, over_splits, ranking, tests_over_datasets
-from icl.report.labels import p_text
 from icl.report.leads import lead_claim, leads, pairwise_leads
-from icl.report.outputs import BEYOND, Cell, Claim, Output, Table, Verdict
 from icl.report.paper.split_tests import SplitTest, split_test_claim
+from icl.report.render.labels import p_text
+from icl.report.render.outputs import BEYOND, Cell, Claim, Output, Table, Verdict
 from icl.report.results import Results
 
 

@@ -7,8 +7,8 @@ from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, Paired, wilcoxon
 from icl.report.claims import all_hold
 from icl.report.comparison import Contender
-from icl.report.labels import count_range
-from icl.report.outputs import Claim, Verdict
+from icl.report.render.labels import count_range
+from icl.report.render.outputs import Claim, Verdict
 
 _RULE = (
     "Wilcoxon tests over paired splits, one-sided, the reading that is kinder to the paper. Holds if every "

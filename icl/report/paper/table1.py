@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.evaluation.significance import t_interval
 from icl.harness.experiment import Experiment, load_experiment
@@ -11,12 +12,11 @@ from icl.harness.record import Record
 from icl.report import published
 from icl.report.claims import MIN_SPLITS, above, all_hold, undecided
 from icl.report.comparison import Comparison, Contender, planned
-from icl.report.labels import method_label
 from icl.report.leaderboard import mark_best
 from icl.report.leads import interval, redrawn
-from icl.report.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.paper.leaderboards import protocol_notes
 from icl.report.paper.split_tests import SplitTest, split_test_claim
+from icl.report.render.outputs import Cell, Claim, Output, Score, Table, Verdict
 from icl.report.results import Results
 
 _QUOTED = "†"

@@ -4,7 +4,7 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.comparison import protocol_of
 from icl.report.dataset_table import dataset_table
-from icl.report.outputs import Output
+from icl.report.render.outputs import Output
 
 
 def table5(experiment: Experiment, records: list[Record]) -> list[Output]:

@@ -2,8 +2,8 @@
 
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.labels import assignments
-from icl.report.outputs import Cell, Output, Score, Table
+from icl.report.render.labels import assignments
+from icl.report.render.outputs import Cell, Output, Score, Table
 from icl.report.studies.evidence import OVER_SPLITS, Statement, changes, over_splits
 from icl.report.studies.published import paper_column, papers_change
 from icl.report.studies.study import Study

@@ -15,12 +15,12 @@ from icl.core.wording import counted, listed
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import MIN_DATASETS
-from icl.report.labels import p_text
-from icl.report.outputs import Claim, Figure, Output, Verdict
+from icl.report.render.labels import p_text
+from icl.report.render.outputs import Claim, Figure, Output, Verdict
+from icl.report.render.style import COLOURS, plain_label
 from icl.report.studies import symmetric
 from icl.report.studies.evidence import Estimate, Statement, split_range
 from icl.report.studies.study import Study
-from icl.report.style import COLOURS, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.outputs import Output
+from icl.report.render.outputs import Output
 from icl.report.studies.study import Study
 from icl.report.studies.variants import variant_table
 

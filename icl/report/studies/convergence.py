@@ -11,10 +11,10 @@ from icl.core.arrays import Floats, Ints
 from icl.datasets.synthetic import NORMAL_ROWS
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.outputs import Cell, Figure, Output, Score, Table
+from icl.report.render.outputs import Cell, Figure, Output, Score, Table
+from icl.report.render.style import COLOURS
 from icl.report.studies.evidence import OVER_SPLITS, Statement, over_splits, percent_over_splits, split_range
 from icl.report.studies.study import Study
-from icl.report.style import COLOURS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -9,8 +9,8 @@ from scipy import stats
 from icl.core.wording import counted
 from icl.evaluation.significance import ALPHA, bootstrap_interval
 from icl.report.claims import MIN_DATASETS, MIN_SPLITS, NO_RUNS, above, all_hold
-from icl.report.labels import count_range
-from icl.report.outputs import ICL_PAPER, Claim, Verdict
+from icl.report.render.labels import count_range
+from icl.report.render.outputs import ICL_PAPER, Claim, Verdict
 from icl.report.studies.study import Variant
 
 #: The paper calls losses of 2.5 to 2.8 points of F1 small and one of 10.2 large. The line is ours.

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from icl.core.arrays import Floats
+from icl.core.methods import method_label
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.labels import method_label
-from icl.report.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
+from icl.report.render.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
+from icl.report.render.style import line_style
 from icl.report.studies import gaussian
 from icl.report.studies.evidence import OVER_SPLITS, Estimate, Statement, percent_over_splits, split_range
 from icl.report.studies.study import Study
-from icl.report.style import line_style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import integrate
 
 from icl.core.arrays import Floats
+from icl.core.methods import method_label
 from icl.datasets.synthetic import CORRELATION, NORMAL_ROWS
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.claims import above
-from icl.report.labels import method_label
-from icl.report.outputs import BEYOND, Cell, Output, Score, Table
+from icl.report.render.outputs import BEYOND, Cell, Output, Score, Table
 from icl.report.studies.evidence import OVER_SPLITS, Statement, changes, over_splits, percent_over_splits
 from icl.report.studies.published import paper_column
 from icl.report.studies.study import Study

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.outputs import Figure, Output
+from icl.report.render.outputs import Figure, Output
+from icl.report.render.style import COLOURS, plain_label
 from icl.report.studies.study import Study
-from icl.report.style import COLOURS, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

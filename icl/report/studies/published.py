@@ -7,7 +7,7 @@ from importlib import resources
 from statistics import fmean
 
 from icl.report import published
-from icl.report.outputs import PaperValue
+from icl.report.render.outputs import PaperValue
 
 #: From a dataset and a metric to the paper's value, or None where it prints none.
 PaperColumn = Callable[[str, str], PaperValue | None]

@@ -2,12 +2,12 @@
 
 from statistics import mode
 
+from icl.core.methods import method_label
 from icl.harness.experiment import Experiment
 from icl.harness.provenance import parts_of_machine
 from icl.harness.record import Record
 from icl.report import published
-from icl.report.labels import method_label
-from icl.report.outputs import Cell, Output, Score, Table
+from icl.report.render.outputs import Cell, Output, Score, Table
 from icl.report.results import mean_row
 from icl.report.studies.evidence import OVER_DATASETS, SMALL_LOSS, Statement, changes, over_datasets
 from icl.report.studies.published import paper_column, paper_default, papers_change

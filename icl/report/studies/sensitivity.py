@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.claims import MIN_SPLITS
-from icl.report.labels import METRICS, method_label
-from icl.report.outputs import Claim, Figure, Output, Score
+from icl.report.render.labels import METRICS
+from icl.report.render.outputs import Claim, Figure, Output, Score
+from icl.report.render.style import COLOURS, line_style, plain_label
 from icl.report.studies.ablations import FOUR_SETS
 from icl.report.studies.evidence import OVER_SPLITS, SMALL_LOSS, Statement, changes, over_splits, split_range
 from icl.report.studies.study import Study, Variant
-from icl.report.style import COLOURS, line_style, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

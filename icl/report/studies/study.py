@@ -7,7 +7,7 @@ from typing import Any
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.comparison import Contender, protocol_of
-from icl.report.outputs import Score
+from icl.report.render.outputs import Score
 from icl.report.results import Results, Settings, changed_settings, in_paper_order
 from icl.report.studies.published import PaperColumn, not_in_paper, paper_default
 

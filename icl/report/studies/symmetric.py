@@ -1,9 +1,9 @@
 """Appendix E: two rows that hold the same pairs of window and rest."""
 
+from icl.core.methods import method_label
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.labels import method_label
-from icl.report.outputs import Cell, Output, Table
+from icl.report.render.outputs import Cell, Output, Table
 from icl.report.studies.evidence import OVER_SPLITS, Statement, percent_over_splits
 from icl.report.studies.study import Study
 

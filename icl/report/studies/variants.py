@@ -6,9 +6,9 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report import published
 from icl.report.comparison import Comparison
-from icl.report.labels import METRICS
 from icl.report.leads import lead_claim, pairwise_leads
-from icl.report.outputs import Cell, Claim, Output, Score, Table
+from icl.report.render.labels import METRICS
+from icl.report.render.outputs import Cell, Claim, Output, Score, Table
 from icl.report.results import Settings, mean_row
 from icl.report.studies.evidence import OVER_DATASETS, SMALL_LOSS, Statement, changes, over_datasets
 from icl.report.studies.published import paper_column

@@ -2,13 +2,18 @@
 
 import io
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
-from icl.report.outputs import Figure
+from icl.report.render.outputs import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
 
 #: Okabe and Ito's palette for colour-blind readers, without its yellow, which fades in print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#666666"
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^Dv<>PX*h"
 
@@ -25,7 +30,8 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.4,
     "lines.markersize": 4,
     "image.cmap": "cividis",
-    "savefig.dpi": 130,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 150,
     "pdf.fonttype": 42,
     "svg.hashsalt": "icl",
 }
@@ -51,22 +57,38 @@ def plain_label(text: str) -> str:
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def render(figure: Figure, formats: Iterable[str] = FIGURE_FORMATS) -> dict[str, bytes]:
-    """The figure's files by suffix. The user's matplotlibrc has no say, and is left as it was."""
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in the project's style. The user's matplotlibrc has no say, and is left as it was."""
     import matplotlib.style
     from cycler import cycler
-    from matplotlib.figure import Figure as Canvas
 
-    files = {}
     style: list[Any] = ["default", {**_STYLE, "axes.prop_cycle": cycler(color=COLOURS)}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def canvas_of(figure: Figure) -> "Canvas":
+    """The drawn matplotlib figure."""
+    from matplotlib.figure import Figure as Canvas
+
+    if isinstance(figure.draw, Canvas):
+        return figure.draw
+    with styled():
         canvas = Canvas(figsize=figure.size, dpi=_STYLE["savefig.dpi"], layout="constrained")
         figure.draw(canvas)
         # Laid out once: every format then looks the same, whichever others are asked for.
         if engine := canvas.get_layout_engine():
             engine.execute(canvas)
         canvas.set_layout_engine(None)
+    return canvas
+
+
+def render(figure: Figure, formats: Iterable[str] = FIGURE_FORMATS) -> dict[str, bytes]:
+    """The figure's files by suffix."""
+    canvas, files = canvas_of(figure), {}
+    with styled():
         for suffix in formats:
             buffer = io.BytesIO()
             canvas.savefig(buffer, format=suffix, metadata=_WITHOUT_DATE[suffix])

@@ -9,36 +9,6 @@ from importlib import resources
 from icl.core.wording import counted
 
 METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
-_LABELS = {
-    "icl": "ICL",
-    "icl_plus": "ICL+",
-    "drocc_thyroid": "DROCC (Thyroid)",
-    "drocc_arrhythmia": "DROCC (Arrhythmia)",
-    "drocc_abalone": "DROCC (Abalone)",
-    "goad_thyroid": "GOAD (Thyroid)",
-    "goad_kddrev": "GOAD (KDDRev)",
-    "goad_kdd": "GOAD (KDD)",
-    "copod": "COPOD",
-    "ecod": "ECOD",
-    "iforest": "IForest",
-    "knn": "KNN",
-    "knn_scaled": "KNN (scaled)",
-    "pidforest": "PIDForest",
-    "rrcf": "RRCF",
-    "rrcf_fitted": "RRCF (fitted)",
-    "lof": "LOF",
-    "ocsvm": "OC-SVM",
-    "dagmm": "DAGMM",
-    "fbae": "FB-AE",
-    "random": "Random",
-    "goad": "GOAD",
-    "drocc": "DROCC",
-}
-
-
-def method_label(method: str) -> str:
-    """The printed name of a shipped method; a user's method keeps the name it was given."""
-    return _LABELS.get(method, method)
 
 
 @cache

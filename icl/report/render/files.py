@@ -1,13 +1,13 @@
-"""Store tables and figures as files."""
+"""Tables and figures as files."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from icl.core.files import write_atomically
-from icl.report.formats import to_csv, to_markdown
-from icl.report.latex import to_latex
-from icl.report.outputs import Figure, Output, Table
-from icl.report.style import FIGURE_FORMATS, render
+from icl.report.render.formats import to_csv, to_markdown
+from icl.report.render.latex import to_latex
+from icl.report.render.outputs import Figure, Output, Table
+from icl.report.render.style import FIGURE_FORMATS, render
 
 _TABLE_WRITERS = {"md": to_markdown, "csv": to_csv, "tex": to_latex}
 FORMATS = (*_TABLE_WRITERS, *FIGURE_FORMATS)

@@ -6,8 +6,9 @@ from importlib import resources
 
 from jinja2 import Environment, StrictUndefined
 
-from icl.report import cells, verdict
-from icl.report.outputs import Section, Table
+from icl.report import verdict
+from icl.report.render import cells
+from icl.report.render.outputs import Section, Table
 
 
 def html_page(
@@ -22,7 +23,9 @@ def html_page(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.tests["table"] = lambda output: isinstance(output, Table)
-    template = environment.from_string((resources.files("icl.report") / "page.html").read_text("utf-8"))
+    template = environment.from_string(
+        (resources.files("icl.report.render") / "page.html").read_text("utf-8")
+    )
     return template.render(
         title=title,
         sections=[section for section in sections if section.drawn],

@@ -1,0 +1,199 @@
+"""What a drawing function returns: tables, figures and claims, in no particular format yet."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+PaperValue = tuple[float, float | None]
+Verdict = Literal["holds", "does not hold", "too close to call", "too few runs"]
+#: Whose claim it is. `BEYOND` is for those that neither paper makes.
+ICL_PAPER, GOIX_PAPER, BEYOND = "Shenkar & Wolf", "Goix", "Beyond the papers"
+#: The marks of a score whose runs were fitted on a subsample, or some of whose runs failed.
+SUBSAMPLED, FAILED = "‡", "!"
+
+
+@dataclass(frozen=True)
+class Score:
+    """A table cell: our mean over splits, and the paper's value. Without a mean it is a gap."""
+
+    mean: float | None = None
+    sd: float | None = None
+    splits: int = 0
+    paper: float | None = None
+    paper_sd: float | None = None
+    #: Footnote signs after our value and after the paper's; the table's notes explain them.
+    mark: str = ""
+    paper_mark: str = ""
+    #: Printed in bold.
+    best: bool = False
+    #: The format of its numbers.
+    form: str = ".1f"
+
+    @classmethod
+    def of(cls, values: Iterable[float], paper: Any = None, form: str = ".1f", **fields: Any) -> "Score":
+        """The mean and sample standard deviation of one value per split."""
+        fields |= {
+            "form": form,
+            "paper": paper[0] if paper else None,
+            "paper_sd": paper[1] if paper else None,
+        }
+        sample = np.fromiter(values, dtype=float)
+        mean = float(sample.mean()) if len(sample) else None
+        return cls(mean, float(sample.std(ddof=1)) if len(sample) > 1 else None, len(sample), **fields)
+
+    def without_paper(self) -> "Score":
+        return replace(self, paper=None, paper_sd=None, paper_mark="")
+
+
+Cell = str | int | float | Score | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, written as Markdown, CSV and LaTeX. All text is plain; each format escapes it.
+
+    Parameters
+    ----------
+    name
+        The stem of its files, such as "table2".
+    title
+    columns
+        The headings.
+    rows
+        A cell for each column: text, a number, a `Score`, or None for a gap.
+    footer
+        Summary rows, set apart from the others.
+    notes
+        Sentences under the table.
+    clean
+        Show only our values, as a paper would. The CSV file has the paper's values in any case.
+    detail
+        Write the table, but do not print it in the terminal.
+    """
+
+    name: str
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    footer: Sequence[Sequence[Cell]] = ()
+    notes: Sequence[str] = ()
+    clean: bool = False
+    detail: bool = False
+
+    def __post_init__(self) -> None:
+        for row in self.all_rows:
+            if len(row) != len(self.columns):
+                raise ValueError(f"{self.name}: a row has {len(row)} cells for {len(self.columns)} columns.")
+
+    @property
+    def all_rows(self) -> list[Sequence[Cell]]:
+        return [*self.rows, *self.footer]
+
+    @property
+    def scores(self) -> list[Score]:
+        return [cell for row in self.all_rows for cell in row if isinstance(cell, Score)]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture, written as PDF, SVG and PNG.
+
+    Parameters
+    ----------
+    name
+        The stem of its files.
+    title
+    draw
+        A function that fills an empty matplotlib figure, or a finished matplotlib figure.
+    size
+        Width and height in inches.
+    notes
+        The caption's sentences after the title.
+    """
+
+    name: str
+    title: str
+    draw: "Callable[[Canvas], object] | Canvas"
+    size: tuple[float, float] = (6.5, 3.8)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The runs that a claim's rule asks for, as keys of `icl reproduce`. None keeps the experiment's."""
+
+    seeds: int | None = None
+    #: These datasets, or this many of the experiment's, whichever are cheapest.
+    datasets: Sequence[str] | int | None = None
+    methods: Sequence[str] | None = None
+    settings: Mapping[str, list[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement, and what the runs say of it. Claims are collected in verdict.md.
+
+    Parameters
+    ----------
+    source
+        Where it is made, such as "Table 2".
+    statement
+    published, ours, uncertainty
+        The paper's figures, ours, and their interval, in words.
+    verdict
+        "holds", "does not hold", "too close to call" or "too few runs".
+    rule
+        How the verdict is reached.
+    paper
+        Whose claim it is.
+    evidence
+        The name of the table or figure to link to; by default, the experiment's first.
+    needs
+        The runs without which the verdict is "too few runs".
+    topic
+        A few words that name the claim in a sentence.
+    facts
+        The numbers behind `ours`, by name, for the sentences that sum up the verdict.
+    """
+
+    source: str
+    statement: str
+    published: str
+    ours: str
+    uncertainty: str
+    verdict: Verdict
+    rule: str
+    paper: str = ICL_PAPER
+    evidence: str = ""
+    needs: Needs | None = field(default=None, compare=False)
+    topic: str = ""
+    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+
+Output = Table | Figure | Claim
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of a report, such as all that one experiment draws."""
+
+    name: str
+    title: str
+    outputs: Sequence[Output]
+
+    @property
+    def drawn(self) -> list[Table | Figure]:
+        return [output for output in self.outputs if not isinstance(output, Claim)]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [output for output in self.outputs if isinstance(output, Table)]
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [output for output in self.outputs if isinstance(output, Claim)]
