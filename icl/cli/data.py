@@ -12,12 +12,13 @@ from rich.text import Text
 from icl import datasets
 from icl.core.paths import data_dir
 from icl.core.wording import counted
+from icl.datasets.catalogue import ADBENCH_MAX_ROWS
 from icl.datasets.download import defect
 
 ACTIONS = {
-    "list": "show the datasets, their shapes and whether they are at hand (default: all)",
-    "fetch": "download and verify what is not at hand (default: the paper suite)",
-    "verify": "check the files at hand against their checksums, downloading nothing (default: all)",
+    "list": "show the datasets, their shapes and whether they are downloaded (default: all)",
+    "fetch": "download and verify what is missing or damaged (default: the paper suite)",
+    "verify": "check the downloaded files against their checksums, downloading nothing (default: all)",
 }
 
 
@@ -31,7 +32,7 @@ def main(argv: list[str]) -> int:
         )
     arguments = parser.parse_args(argv)
     asked = arguments.names or ["paper" if arguments.action == "fetch" else "all"]
-    sources = datasets.expand([name for item in asked for name in _spell_out(item)])
+    sources = datasets.expand([name for item in asked for name in _expand_all(item)])
     if arguments.action == "list":
         return _list(sources)
     if arguments.action == "fetch":
@@ -39,7 +40,7 @@ def main(argv: list[str]) -> int:
     return _verify(sources, must_be_present=set(asked))
 
 
-def _spell_out(item: str) -> list[str]:
+def _expand_all(item: str) -> list[str]:
     return datasets.suite_names() if item == "all" else [item]
 
 
@@ -51,13 +52,15 @@ def _list(sources: list[str]) -> int:
     for source in sources:
         known = datasets.entry(source)
         shape = known.shape or _measured_shape(source)
-        status = "built in" if not known.files else "at hand" if _is_present(known) else "not fetched"
+        status = "built in" if not known.files else "downloaded" if _is_present(known) else "not fetched"
         if known.user_file:
             status = "your file"
-        table.add_row(
-            Text(known.name), *(f"{count:,}" for count in shape), status + ", untried" * known.untried
-        )
+        status += ", untried" * known.untried + ", capped" * bool(known.max_rows)
+        status += ", held out" * known.evaluation_only
+        table.add_row(Text(known.name), *(f"{count:,}" for count in shape), status)
     Console().print(table)
+    if any(datasets.entry(source).max_rows for source in sources):
+        print(f"Capped: a run samples {ADBENCH_MAX_ROWS:,} rows. Held out: never used to choose a setting.")
     print(f"Data folder: {data_dir()}")
     return 0
 

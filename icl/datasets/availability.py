@@ -1,4 +1,4 @@
-"""Fetch what can be had, and say what is missing, where to get it and where to put it."""
+"""Fetch datasets, and describe any missing file with its address and its place in the data folder."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from icl.datasets.download import RemoteFile, obtain
 
 
 class MissingDataError(IclError):
-    """A dataset whose files are neither at hand nor obtainable."""
+    """A dataset whose files are not on disk and cannot be downloaded."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Availability:
 
 
 def fetch(sources: Iterable[Source], on_download: Callable[[RemoteFile], None] | None = None) -> Availability:
-    """Obtain the files of all `sources`. Data that cannot be had is reported, not raised."""
+    """Obtain the files of all `sources`. Missing data is reported, not raised."""
     entries = [(source, entry(source)) for source in sources]
     for _, known in entries:
         if known.user_file:

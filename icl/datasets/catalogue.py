@@ -1,7 +1,7 @@
 """What is known of each dataset without loading it. The facts are in catalogue.csv and files.csv."""
 
 import csv
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -13,13 +13,21 @@ from icl.core.arrays import Array
 from icl.core.errors import InputError, unknown_name
 from icl.datasets import synthetic
 from icl.datasets.download import RemoteFile
-from icl.datasets.user_file import UserFile, is_file_source
+from icl.datasets.user_file import UserFile, file_stem, is_file_source
 
 #: A catalogue name, the path of a labelled file, or the keys of configs/dataset/file.yaml.
 Source = str | PathLike[str] | Mapping[str, Any]
 
 #: Runs sample larger ADBench datasets down to this many rows, which is also ADBench's own cap.
 ADBENCH_MAX_ROWS = 10_000
+
+
+class Labelled(NamedTuple):
+    """What a recipe makes of its files."""
+
+    X: Array
+    y: Array
+    feature_names: Sequence[str] | None = None
 
 
 class Shape(NamedTuple):
@@ -104,7 +112,13 @@ def expand(items: str | Iterable[str]) -> list[str]:
 
 
 def entry(source: Source) -> Entry:
-    """Resolve a name, a path or a dataset config, reading no data."""
+    """What is known of a dataset without reading it: its files, shape, row cap and note.
+
+    Parameters
+    ----------
+    source : str, path or mapping
+        As for `load`.
+    """
     if isinstance(source, Mapping):
         if set(source) == {"name"}:
             return entry(str(source["name"]))
@@ -119,18 +133,16 @@ def entry(source: Source) -> Entry:
     raise InputError(f"{error} `icl data list` shows the other suites.")
 
 
-def synthetic_generators() -> dict[str, Callable[[int], tuple[Array, Array]]]:
-    """Functions from a seed to (X, y), by dataset name."""
-    return synthetic.GENERATORS
-
-
 def _user_entry(file: UserFile) -> Entry:
     # Reports go by name, so a user's wine.csv must never pass for the paper's wine.
     if file.name in _entries():
         raise InputError(
             f"The name {file.name!r} belongs to a benchmark dataset. Give your file another name."
         )
-    name = file.name or (file.path.name if file.path.stem in _entries() else file.path.stem)
+    stem = file_stem(file.path)
+    name = file.name or (
+        stem if stem not in _entries() else file.path.name + "_file" * (stem == file.path.name)
+    )
     return Entry(name, suite="", user_file=file)
 
 
@@ -160,7 +172,7 @@ def _entries() -> dict[str, Entry]:
         )
         for row in _read_table("catalogue.csv")
     ]
-    listed += [Entry(name, "synthetic") for name in synthetic_generators()]
+    listed += [Entry(name, "synthetic") for name in synthetic.GENERATORS]
     return {known.name: known for known in listed}
 
 

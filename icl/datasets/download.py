@@ -1,11 +1,14 @@
-"""Bring files into the data folder. A file gets its name only once it is verified."""
+"""Download files into the data folder. A file gets its final name only after it has been verified."""
 
 import hashlib
 import os
 import shutil
+import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,7 +20,11 @@ from icl.core.paths import data_dir
 from icl.datasets import network
 
 TIMEOUT_SECONDS = 30
-ATTEMPTS = 2
+ATTEMPTS = 3
+#: The wait before the second attempt, unless the server names one. It doubles with each attempt.
+BACKOFF_SECONDS = 1.0
+#: A server that asks for a longer wait is skipped in favour of the next mirror.
+MAX_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,7 @@ def defect(file: RemoteFile, path: Path) -> str | None:
 def obtain(
     files: Iterable[RemoteFile], on_download: Callable[[RemoteFile], None] | None = None
 ) -> dict[RemoteFile, list[str]]:
-    """Make sure that each file lies verified at its `path`. Returns those that do not, with the causes.
+    """Put a verified copy of each file at its `path`. Returns the files that failed, with the causes.
 
     The order is the data folder, ICL_DATA_MIRROR, upstream, the pinned mirrors.
     """
@@ -102,7 +109,7 @@ def obtain(
 
     for file in list(lacking):
         try_sources(file, _in_mirror(file))
-    # Only now, so that a complete mirror means no contact with anyone else.
+    # Probed only after the mirror, so that no other server is contacted if the mirror is complete.
     network.probe(url for file in lacking for url in file.urls)
     for file in list(lacking):
         try_sources(file, file.urls)
@@ -137,42 +144,76 @@ def _install(file: RemoteFile, source: str | Path) -> None:
                 raise _SourceFailed(f"{source} is not readable")
             shutil.copyfile(source, temporary)
         else:
-            url, _, member = source.partition("#")
-            _download(url, temporary)
-            if member:
-                _replace_by_member(temporary, member, _host(url))
+            _download(source, temporary)
         if problem := defect(file, temporary):
             where = f"at {source}" if isinstance(source, Path) else f"from {_host(source)}"
             raise _SourceFailed(f"the copy {where} {problem}")
 
 
 def _download(url: str, target: Path) -> None:
-    import pooch
+    """Fetch `url`, and try again after a failure that may be temporary."""
     import requests
 
-    for _ in range(ATTEMPTS):
+    for attempt in range(ATTEMPTS):
         try:
-            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(url, str(target), None)
-            return
-        except requests.HTTPError as error:
-            status = error.response.status_code if error.response is not None else 500
-            cause = f"answered with HTTP {status}"
-            if status < 500:
-                break
-        except requests.RequestException:
-            cause = "broke off the transfer, leaving it truncated"
-    raise _SourceFailed(f"{_host(url)} {cause}")
+            return _retrieve(url, target)
+        except requests.RequestException as error:
+            cause, wait = _diagnose(error, BACKOFF_SECONDS * 2**attempt)
+        if wait is None or attempt == ATTEMPTS - 1:
+            raise _SourceFailed(f"{_host(url)} {cause}")
+        time.sleep(wait)
 
 
-def _replace_by_member(archive: Path, member: str, host: str) -> None:
+def _retrieve(url: str, target: Path) -> None:
+    import pooch
+
+    url, _, member = url.partition("#")
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
+    unzip = pooch.Unzip([member]) if member else None
+    logger = pooch.get_logger()
+    was_disabled, logger.disabled = logger.disabled, True
     try:
-        with zipfile.ZipFile(archive) as opened:
-            content = opened.read(member)
-    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
-        raise _SourceFailed(f"{host} did not send an archive that holds {member}") from error
-    archive.write_bytes(content)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+            # Given the hash, pooch would delete a bad file before `defect` could say what is wrong with it.
+            path = pooch.retrieve(url, None, "download", folder, unzip, downloader)
+            os.replace(path[0] if member else path, target)
+    except (zipfile.BadZipFile, zlib.error, IndexError, KeyError) as error:
+        raise _SourceFailed(f"{_host(url)} did not send an archive that holds {member}") from error
+    finally:
+        logger.disabled = was_disabled
+
+
+def _diagnose(error: Exception, backoff: float) -> tuple[str, float | None]:
+    """What went wrong, and how long to wait before trying again; None if that would not help."""
+    from requests import exceptions
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    match error:
+        case exceptions.HTTPError(response=response) if response is not None:
+            cause, wait = f"answered with HTTP {response.status_code}", backoff
+            if response.status_code < 500 and response.status_code not in (408, 429):
+                return cause, None
+            with suppress(KeyError, InvalidHeader):
+                wait = Retry().parse_retry_after(response.headers["Retry-After"])
+            return (
+                (f"{cause} and asks to wait {wait:.0f} s", None) if wait > MAX_WAIT_SECONDS else (cause, wait)
+            )
+        case exceptions.SSLError():
+            return "failed the TLS check (behind a proxy, set REQUESTS_CA_BUNDLE to its certificate)", None
+        case exceptions.TooManyRedirects():
+            return "redirects in a loop", None
+        case exceptions.ProxyError():
+            return "cannot be reached through the proxy", None
+        case exceptions.Timeout():
+            return f"did not answer within {TIMEOUT_SECONDS} s", None
+        case exceptions.ChunkedEncodingError():
+            return "broke off the transfer, leaving it truncated", backoff
+        case exceptions.ConnectionError():
+            return "refused, dropped or stalled the connection", backoff
+    return f"sent an unusable answer ({type(error).__name__})", None
 
 
 def _host(url: str) -> str:
-    """Without any password, which must not reach a message or a record."""
+    """The host and port, without any password, which must not appear in a message."""
     return urlsplit(url).netloc.rpartition("@")[2]

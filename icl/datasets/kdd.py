@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Ints
-from icl.datasets.formats import Labelled
+from icl.datasets.catalogue import Labelled
 
 COLUMNS = """
 duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent hot num_failed_logins

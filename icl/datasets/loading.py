@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
-from icl.core.errors import InputError
+from icl.core.errors import InputError, warn
 from icl.datasets import synthetic
 from icl.datasets.availability import MissingDataError, describe_missing, fetch
-from icl.datasets.catalogue import Entry, Shape, Source, entry, synthetic_generators
+from icl.datasets.catalogue import Entry, Labelled, Shape, Source, entry
 from icl.datasets.download import sha256_of
-from icl.datasets.formats import Labelled
 
 #: Raise a recipe's number whenever a change alters its arrays, so that stored runs on it are not reused.
 RECIPE_REVISIONS: dict[str, int] = {}
@@ -40,7 +39,7 @@ def load(source: Source, seed: int = 0) -> Dataset:
     Parameters
     ----------
     source : str, path or mapping
-        One of `names()`; a labelled .csv, .mat, .npz or .parquet file; or a mapping with the keys
+        One of `names()`; a labelled file in any format that `icl score` reads; or a mapping with the keys
         of configs/dataset/file.yaml.
     seed : int
         Draws kddrev's anomalies and the synthetic sets. Other datasets ignore it.
@@ -48,7 +47,7 @@ def load(source: Source, seed: int = 0) -> Dataset:
     Raises
     ------
     MissingDataError
-        If a file cannot be had. No other data is ever put in its place.
+        If a file is missing and cannot be downloaded.
     """
     known = entry(source)
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -67,22 +66,26 @@ def load(source: Source, seed: int = 0) -> Dataset:
         X=np.ascontiguousarray(X, dtype=np.float64),
         y=np.asarray(y, dtype=np.int8),
         feature_names=list(feature_names or (f"x{j}" for j in range(shape.features))),
-        checksum=checksum(source),
+        checksum=_checksum(known),
         max_rows=known.max_rows,
     )
 
 
 def checksum(source: Source) -> str:
-    """`load(source).checksum`, without loading. Files with a published checksum need not be present."""
+    """`load(source).checksum`, for which a file with a published checksum need not be present."""
     known = entry(source)
+    if any(file.sha256 is None for file in known.files):
+        _require_files(source)
+    return _checksum(known)
+
+
+def _checksum(known: Entry) -> str:
     facts: list[object]
     if known.user_file:
         facts = known.user_file.identity()
     elif known.suite == "synthetic":
         facts = [known.name, synthetic.REVISION]
     else:
-        if any(file.sha256 is None for file in known.files):
-            _require_files(source)
         digests = [file.sha256 or sha256_of(file.path) for file in known.files]
         facts = [known.recipe, RECIPE_REVISIONS.get(known.recipe, 1), *digests]
         if known.max_rows:
@@ -97,9 +100,12 @@ def _require_files(source: Source) -> None:
 
 def _read(known: Entry, seed: int) -> Labelled:
     if known.user_file:
-        return known.user_file.read()
+        if notes := known.user_file.notes:
+            warn(f"{known.user_file.path}: {' '.join(notes)}")
+        table = known.user_file.table
+        return Labelled(table.X, table.y, table.feature_names)
     if known.suite == "synthetic":
-        return Labelled(*synthetic_generators()[known.name](seed))
+        return Labelled(*synthetic.GENERATORS[known.name](seed))
     from icl.datasets.recipes import RECIPES
 
     paths = [file.path for file in known.files]

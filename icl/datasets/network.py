@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 PROBE_SECONDS = 4.0
 # Long enough for one command, short enough that a notebook notices a network that has come back.
-MEMORY_SECONDS = 300.0
+CACHE_SECONDS = 300.0
 
-_verdicts: dict[str, tuple[bool, float]] = {}
+_cache: dict[str, tuple[bool, float]] = {}
 
 
 def offline_requested() -> bool:
@@ -26,12 +26,12 @@ def origin(url: str) -> str:
 
 
 def probe(urls: Iterable[str]) -> None:
-    """Ask all servers of `urls` that were not asked lately, at the same time."""
+    """Contact the servers of `urls` in parallel, except those with a cached result."""
     now = time.monotonic()
     unknown = {
         server
         for server in map(origin, urls)
-        if server not in _verdicts or now - _verdicts[server][1] > MEMORY_SECONDS
+        if server not in _cache or now - _cache[server][1] > CACHE_SECONDS
     }
     if offline_requested() or not unknown:
         return
@@ -39,23 +39,25 @@ def probe(urls: Iterable[str]) -> None:
 
     answered: set[str] = set()
 
-    def knock(server: str) -> None:
-        # Any answer will do, a 404 included. HTTP rather than a bare socket, so that proxies are honoured.
+    def ping(server: str) -> None:
+        # An HTTP request rather than a bare socket, so that proxies are honoured. Any answer counts, even
+        # a failed TLS handshake: the download will then report that failure.
         with suppress(requests.RequestException, ValueError):
-            requests.head(server, timeout=PROBE_SECONDS, allow_redirects=False)
+            with suppress(requests.exceptions.SSLError):
+                requests.head(server, timeout=PROBE_SECONDS, allow_redirects=False)
             answered.add(server)
 
     # Daemon threads, because no timeout bounds a name lookup.
-    threads = [threading.Thread(target=knock, args=(server,), daemon=True) for server in unknown]
+    threads = [threading.Thread(target=ping, args=(server,), daemon=True) for server in unknown]
     deadline = time.monotonic() + PROBE_SECONDS
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join(max(0.0, deadline - time.monotonic()))
-    _verdicts.update({server: (server in answered, time.monotonic()) for server in unknown})
+    _cache.update({server: (server in answered, time.monotonic()) for server in unknown})
 
 
 def reachable(url: str) -> bool:
     """Whether the server of `url` answered its probe."""
     probe([url])
-    return not offline_requested() and _verdicts[origin(url)][0]
+    return not offline_requested() and _cache[origin(url)][0]

@@ -13,7 +13,8 @@ import pandas as pd
 
 from icl.core.errors import InputError
 from icl.datasets import kdd
-from icl.datasets.formats import Labelled, read_arrays
+from icl.datasets.catalogue import Labelled
+from icl.io.array_files import load_arrays
 
 WHITESPACE = r"\s+"
 # The rows of scikit-learn's copies that ODDS drew as anomalies, in its order. It has wbc's row 41 twice.
@@ -22,8 +23,8 @@ WBC_ANOMALIES = [41, 369, 414, 22, 239, 162, 214, 236, 91, 468, 105, 9, 536, 28,
 
 
 def arrays(path: Path) -> Labelled:
-    """An ODDS or ADBench file, whole: ADBench's own resampling is not applied."""
-    variables = read_arrays(path)
+    """An ODDS or ADBench file, whole. Any sampling is part of the split."""
+    variables = load_arrays(path)
     return Labelled(variables["X"], variables["y"].ravel() == 1)
 
 
@@ -67,7 +68,7 @@ def seismic(path: Path) -> Labelled:
 
 
 def mulcross(path: Path) -> Labelled:
-    # The one file without a published checksum, so its content is checked here.
+    # This is the only file without a published checksum, so its content is checked here.
     try:
         table = _read_arff(path)
         labels = table.iloc[:, -1]

@@ -8,8 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
+from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import is_count, is_number
+from icl.core.scaling import fit_scaling
 
 SETTINGS = ("one_class", "unsupervised", "holdout_clean", "holdout_mixed", "dte")
 SCALINGS = ("none", "zscore", "minmax", "zscore_all")
@@ -165,8 +167,9 @@ class Split:
     @property
     def copied_share(self) -> float:
         """The share of test rows that have an exact copy among the training rows."""
-        seen = {row.tobytes() for row in self.X_train + 0.0}
-        return sum(row.tobytes() in seen for row in self.X_test + 0.0) / len(self.X_test)
+        # Distinct rows are numbered in order of first appearance, so the training rows come first.
+        inverse, n = distinct_rows(np.vstack([self.X_train, self.X_test]))[1], len(self.X_train)
+        return float(np.mean(inverse[n:] <= inverse[:n].max()))
 
 
 def make_split(
@@ -205,8 +208,8 @@ def make_split(
     validation, test = _take_validation_rows(test, y, protocol.validation_share, seed)
     parts = [X[train], X[test], X[validation]]
     if protocol.scaling != "none":
-        offset, unit = _scaling(X[rows] if protocol.scaling == "zscore_all" else parts[0], protocol.scaling)
-        parts = [(part - offset) / unit for part in parts]
+        fitted_on = X[rows] if protocol.scaling == "zscore_all" else parts[0]
+        parts = list(map(fit_scaling(fitted_on, protocol.scaling.removesuffix("_all")), parts))
     if protocol.irrelevant_ratio:
         noise = _noise_columns(parts[0], len(X), protocol.irrelevant_ratio, seed)
         parts = [np.c_[part, noise[at]] for part, at in zip(parts, (train, test, validation), strict=True)]
@@ -316,19 +319,8 @@ def _first_of_each_class(labels: Ints, n_normal: int, n_anomalies: int) -> np.nd
     return np.where(labels == 1, np.cumsum(labels == 1) <= n_anomalies, np.cumsum(labels == 0) <= n_normal)
 
 
-def _scaling(X: Floats, kind: str) -> tuple[Floats, Floats]:
-    span = np.ptp(X, axis=0)
-    offset, unit = (X.min(axis=0), span) if kind == "minmax" else (X.mean(axis=0), X.std(axis=0))
-    # Constant columns are found by their range, because rounding can give them a tiny SD.
-    return offset, np.where((span > 0) & (unit > 0), unit, 1.0)
-
-
 def _first_copies(X: Floats) -> Ints:
-    first: dict[bytes, int] = {}
-    # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
-    for index, row in enumerate(X + 0.0):
-        first.setdefault(row.tobytes(), index)
-    return np.array(list(first.values()), dtype=np.int64)
+    return np.unique(distinct_rows(X)[1], return_index=True)[1]
 
 
 def _floor(value: float) -> int:

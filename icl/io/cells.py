@@ -106,12 +106,12 @@ def typed_column(values: Sequence[Any]) -> pa.Array | None:
 
 
 def distinct_values(cells: pa.Array) -> tuple[list[str], Ints]:
-    """A column's different texts, and for each cell which of them it holds."""
+    """A column's distinct texts, and each cell's index into them."""
     encoded = as_text(cells).dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
 
 def map_distinct(cells: pa.Array, convert: Callable[[str], float]) -> Floats:
-    """`convert` applied to each cell's text, but called once for each different text."""
+    """`convert` applied to each cell's text, but called once for each distinct text."""
     texts, positions = distinct_values(cells)
     return np.array([convert(text) for text in texts], dtype=np.float64)[positions]

@@ -1,9 +1,5 @@
 """Read the formats that store typed columns: Parquet, .mat, .npz and DataFrames."""
 
-import math
-import shutil
-import tempfile
-from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
@@ -12,8 +8,9 @@ import pyarrow as pa
 from icl.core.arrays import Array
 from icl.core.errors import InputError
 from icl.io import limits
+from icl.io.array_files import mat_cell_count, read_arrays
 from icl.io.cells import TEXT, cell_text
-from icl.io.streams import peek, size_of
+from icl.io.streams import size_of
 from icl.io.table import Table
 
 _LABEL_NAMES = ("y", "label", "labels")
@@ -27,11 +24,13 @@ def read_parquet(stream: IO[bytes], table: Table) -> Table:
     names = file.schema_arrow.names
     limits.check_width(table.name, len(names))
     limits.check_height(table.name, file.metadata.num_rows)
+    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    table.index_names = [name for name in index if isinstance(name, str)]
     unpacked = 0
-    # Small steps, because one long text that is repeated takes no room until it is read.
+    # Small batches: a long string that repeats is tiny in the file, but huge once it is decoded.
     for batch in file.iter_batches(batch_size=min(8192, _chunk_rows(len(names))), use_threads=False):
         batch.validate(full=True)
-        # Columns of few values pack far better here than under gzip, so only long cells count.
+        # Ordinary columns can compress over 200 times in Parquet, so only bytes beyond 32 a cell count.
         unpacked += max(0, batch.nbytes - 32 * batch.num_rows * batch.num_columns)
         limits.check_expansion(table.name, size, unpacked)
         table.add(batch.columns)
@@ -48,19 +47,10 @@ def read_dataframe(frame: pd.DataFrame, table: Table) -> Table:
 
 def read_array_file(stream: IO[bytes], table: Table, suffix: str, variable: str | None) -> Table:
     """The matrix called X, or else the largest; with every other vector of its length as a column."""
-    from icl.datasets.formats import read_arrays
-
     if suffix == ".mat":
-        limits.check_loadable(table.name, 8 * _declared_cells(stream))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"table{suffix}"
-        with path.open("wb") as copy:
-            stream.seek(0)
-            shutil.copyfileobj(stream, copy)
-        try:
-            arrays = {name: a for name, a in read_arrays(path).items() if a.ndim in (1, 2) and a.size}
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), table.name)) from error
+        limits.check_loadable(table.name, 8 * mat_cell_count(stream))
+    variables = read_arrays(stream, suffix, table.name)
+    arrays = {name: array for name, array in variables.items() if array.ndim in (1, 2) and array.size}
     if not arrays or (variable is not None and variable not in arrays):
         raise InputError(
             f"{table.name} holds no {'matrix' if variable is None else repr(variable)}. "
@@ -84,23 +74,6 @@ def _matrix_columns(name: str, matrix: Array, table: Table) -> dict[str, Array]:
         return {name: matrix.ravel()}
     limits.check_width(table.name, matrix.shape[1])
     return {f"{name.lower()}{j + 1}": matrix[:, j] for j in range(matrix.shape[1])}
-
-
-def _declared_cells(stream: IO[bytes]) -> int:
-    """The size of a .mat file's variables, from their headers alone."""
-    if peek(stream, 10) == b"MATLAB 7.3":
-        import h5py
-
-        with h5py.File(stream, "r") as file:
-            return sum(
-                int(item.attrs["MATLAB_sparse"]) * len(item["jc"])
-                if "MATLAB_sparse" in item.attrs
-                else getattr(item, "size", 0)
-                for item in file.values()
-            )
-    from scipy.io import whosmat
-
-    return sum(math.prod(map(int, shape)) for _, shape, _ in whosmat(stream))
 
 
 def _from_series(series: "pd.Series[Any]") -> pa.Array:

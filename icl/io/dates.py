@@ -2,12 +2,12 @@
 
 import math
 import re
-from datetime import date
+from datetime import date, datetime, time
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-from dateutil.parser import parserinfo
+from dateutil import parser
 
 from icl.core.arrays import Floats
 from icl.io.cells import is_blank, map_distinct, tidy
@@ -18,7 +18,6 @@ ORDERS = ("dmy", "mdy")
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
-_WORDS = parserinfo()
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
 _CLOCK = re.compile(
     r"(?:^|,? at |,? |(?<=[0-9])t)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
@@ -27,7 +26,18 @@ _CLOCK = re.compile(
     r"(?: ?(?P<sign>[-+])(?P<hours>[0-9][0-9]?):?(?P<minutes>[0-9][0-9])?)?$"
 )
 _THREE_NUMBERS = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
-_YEAR_AND_MONTH = re.compile(r"((?:19|20)[0-9][0-9])[-/]([01][0-9])|([01]?[0-9])/((?:19|20)[0-9][0-9])")
+_YEAR_AND_MONTH = re.compile(r"(19|20)[0-9][0-9][-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])/(19|20)[0-9][0-9]")
+_YEAR_OR_DAY_AND_YEAR = re.compile(r"\D*([0-9]{4}|[0-9]{1,4}\D+[0-9]{1,4})\D*")
+
+
+class _Calendar(parser.parserinfo):
+    """Reads a two-digit year by POSIX's rule. dateutil's own rule moves with today's date."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if year > 99 else year + (2000 if year < 69 else 1900)
+
+
+_CALENDAR = _Calendar()
 
 
 def parse_date(text: str, order: str) -> float | None:
@@ -63,7 +73,7 @@ def parse_dates(cells: pa.Array, order: str, decimal: str = "point") -> Floats:
         values = map_distinct(cells, lambda text: _parse(text, order))
     unread = np.isinf(values)
     if unread.any():
-        values[unread] = dates_from_numbers(parse_numbers(cells.filter(unread), decimal))
+        values[unread] = dates_from_numbers(parse_numbers(cells.filter(pa.array(unread)), decimal))
     return values
 
 
@@ -96,43 +106,31 @@ def _parse(text: str, order: str) -> float:
 
 @lru_cache(maxsize=2**16)
 def _day_start(text: str, order: str) -> float | None:
-    parts = _from_numbers(text, order) or _from_words(text)
-    if parts is None or len(parts[0]) not in (2, 4):
-        return None
-    year, month, day = map(int, parts)
-    if len(parts[0]) == 2:
-        year += 2000 if year < 69 else 1900  # POSIX's rule, which does not move with today's date
     try:
-        return float((date(year, month, day).toordinal() - _EPOCH) * DAY)
-    except ValueError:
+        numbers = _THREE_NUMBERS.fullmatch(text)
+        day = _from_numbers(*numbers.groups(), order=order) if numbers else _from_words(text)
+    except (ValueError, OverflowError):
         return None
+    return None if day is None else float((day.toordinal() - _EPOCH) * DAY)
 
 
-def _from_numbers(text: str, order: str) -> tuple[str, str, str] | None:
-    if match := _YEAR_AND_MONTH.fullmatch(text):
-        return match[1] or match[4], match[2] or match[3], "1"
-    if not (match := _THREE_NUMBERS.fullmatch(text)):
-        return None
-    first, mark, second, third = match.groups()
+def _from_numbers(first: str, mark: str, second: str, third: str, *, order: str) -> date | None:
+    """Not left to dateutil, which swaps day and month when the order asked for gives no date."""
     if len(first) == 4:
-        return first, second, third
-    if mark == "." and len(third) == 2 and len(first + second) < 4:
-        return None  # More likely a version, such as 1.2.10.
+        return date(int(first), int(second), int(third))
+    is_version = mark == "." and len(third) == 2 and len(first + second) < 4  # such as 1.2.10
+    if is_version or len(third) not in (2, 4):
+        return None
     # With points, the day always comes first.
-    return (third, second, first) if order == "dmy" or mark == "." else (third, first, second)
+    day, month = (first, second) if order == "dmy" or mark == "." else (second, first)
+    return date(int(third) if len(third) == 4 else _CALENDAR.convertyear(int(third)), int(month), int(day))
 
 
-def _from_words(text: str) -> tuple[str, str, str] | None:
-    """31 Jan 2024, 31-Jan-24, Wednesday, January 31st, 2024, 2024-Jan-31, Jan 2024."""
+def _from_words(text: str) -> date | None:
+    """31 Jan 2024, January 31st, 2024, Jan 2024 or 2024-01. Unguarded, dateutil also reads "May" or "12"."""
     tokens = re.findall(r"[0-9]+|[^\W\d_]+", text)
-    numbers = [token for token in tokens if token.isascii() and token.isdigit()]
-    words = [t for t in tokens if t not in numbers and not _WORDS.jump(t) and _WORDS.weekday(t) is None]
-    month = _WORDS.month(words[0]) if len(words) == 1 else None
-    if month is None or not all(len(number) <= 4 for number in numbers):
+    names_month = any(map(_CALENDAR.month, tokens))
+    if not (names_month and _YEAR_OR_DAY_AND_YEAR.fullmatch(text)) and not _YEAR_AND_MONTH.fullmatch(text):
         return None
-    if len(numbers) == 1 and len(numbers[0]) == 4:
-        return numbers[0], str(month), "1"
-    if len(numbers) != 2:
-        return None
-    day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
-    return year, str(month), day
+    moment = parser.parse(" ".join(tokens), _CALENDAR, default=datetime.min, dayfirst=names_month)
+    return moment.date() if moment.year > 1000 and moment.time() == time.min else None

@@ -17,7 +17,7 @@ from icl.io.numbers import split_number
 from icl.io.options import TableOptions
 from icl.io.table import Table
 
-#: On a tie the earlier wins, because a comma is the likeliest to stand inside a value.
+#: On a tie the earlier separator wins, because a comma is the likeliest to stand inside a value.
 SEPARATORS = "\t;|,"
 _SNIFFED_LINES = 60
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -100,7 +100,7 @@ def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -
     try:
         for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=padded):
             if len(pending) > 1:
-                # A stray quote swallows the rows after it, which only the strict grammar notices.
+                # An unclosed quote swallows the following rows. Only strict parsing reports that.
                 list(csv.reader(pending, delimiter=separator, skipinitialspace=padded, strict=True))
             holds_data = cells and (cells[0].strip() or "".join(cells).strip())
             if holds_data and not (len(cells) == 1 and _NOT_DATA.fullmatch(pending[0])):
@@ -117,7 +117,7 @@ def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -
 
 
 def _rectangular(rows: Iterator[Row], header: list[str], table: Table) -> Iterator[Row]:
-    """Rows of one width. Only empty cells at the end may be more, and only unnamed ones fewer."""
+    """Give all rows one width. Extra trailing cells must be empty, and missing ones unnamed."""
     head = list(islice(rows, 20))
     if not head:
         return

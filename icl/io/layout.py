@@ -1,8 +1,8 @@
-"""Find the table on a page: its header among titles and units, and its end before totals and footnotes."""
+"""Find a table's header among titles and units, and its last row before totals and footnotes."""
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
@@ -25,11 +25,13 @@ class Row(NamedTuple):
 
     line: int
     cells: Sequence[Any]
+    #: For each column that a workbook merges into a cell on its left, the index of that cell.
+    merged_into: Mapping[int, int] = {}
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """A row near the top, by the columns in which it has a value (number, date, truth) or a word."""
+class _RowProfile:
+    """A row near the top. `values` are its columns with a number, date or boolean; `words`, with text."""
 
     line: int
     texts: list[str]
@@ -37,14 +39,15 @@ class _Seen:
     words: set[int]
     #: Whether it reads like "Sales, first quarter" or "Exported by:,Ann".
     is_prose: bool
+    merged_into: Mapping[int, int]
 
     @classmethod
-    def of(cls, row: Row) -> "_Seen":
+    def of(cls, row: Row) -> "_RowProfile":
         texts = [cell_text(cell).strip() for cell in row.cells]
         values = {j for j, text in enumerate(texts) if looks_like_value(text)}
         words = {j for j, text in enumerate(texts) if j not in values and not is_blank(text)}
         is_prose = texts[0].endswith(":") or any(str(cell).startswith(" ") for cell in row.cells[1:])
-        return cls(row.line, texts, values, words, is_prose)
+        return cls(row.line, texts, values, words, is_prose, row.merged_into)
 
     @property
     def fill(self) -> int:
@@ -76,12 +79,19 @@ def split_header(
         raise InputError(f"Line {header_row} of {table.name} is empty. Give --header-row the names' line.")
     if not head:
         return [], iter(())
-    seen = [_Seen.of(row) for row in head]
+    profiles = [_RowProfile.of(row) for row in head]
     if header_row is None:
-        at, start = _find_header(seen)
+        at, start = _find_header(profiles)
     else:
         at, start = (0, 1) if header_row else (None, 0)
-    if top := start if at is None else at:
+    names, top = ([], start) if at is None else (profiles[at].texts, at)
+    if header_row is None and at is not None and (stacked := _stacked_header(profiles, at)):
+        names, top, at = stacked
+        start = at + 1 + _holds_units(profiles[at + 1], profiles[at + 2 :], _typed_columns(profiles))
+        table.notes.append(
+            f"Joined lines {head[top].line} to {head[at].line} into one header (--header-row)."
+        )
+    if top:
         table.notes.append(f"Skipped what stands above line {head[top].line} as a title (--header-row).")
     if at is not None and start > at + 1:
         table.notes.append(f"Skipped line {head[at + 1].line} as a row of units (--header-row keeps it).")
@@ -93,27 +103,26 @@ def split_header(
     body: Iterable[Row] = chain(head[start:], rows)
     if at is not None:
         body = _without_repeats(body, head[at], table)
-    return ([] if at is None else seen[at].texts), _without_footer(body, table)
+    return names, _without_footer(body, table)
 
 
-def _find_header(rows: list[_Seen]) -> tuple[int | None, int]:
+def _find_header(rows: list[_RowProfile]) -> tuple[int | None, int]:
     """The header's position, if there is one, and that of the first row of data."""
     body = rows[len(rows) // 2 :]
-    columns = set().union(*(row.values for row in body))
-    typed = {j for j in columns if sum(j in r.values for r in body) > sum(j in r.words for r in body)}
+    typed = _typed_columns(rows)
     fills = sorted(row.fill for row in body)
     usual_fill = fills[(len(fills) - 1) // 2]
 
-    def names_columns(row: _Seen) -> bool:
+    def names_columns(row: _RowProfile) -> bool:
         return bool(typed) and not row.values & typed and 2 * len(row.words & typed) >= len(typed)
 
     def after_gap(i: int) -> bool:
         return i > 0 and rows[i].line > rows[i - 1].line + 1
 
-    def is_title(row: _Seen) -> bool:
+    def is_title(row: _RowProfile) -> bool:
         return row.is_prose and not any(other.is_prose for other in body)
 
-    # A row of words further down is a stray, unless all above it is narrower or set off by an empty row.
+    # A lower row of words can be the header only if the rows above are narrower, or an empty row precedes it.
     candidates = [
         i
         for i, row in enumerate(rows[:40])
@@ -146,23 +155,78 @@ def _find_header(rows: list[_Seen]) -> tuple[int | None, int]:
     return (at, at + 1) if is_header else (None, at)
 
 
-def _holds_units(row: _Seen, below: list[_Seen], typed: set[int]) -> bool:
-    """kg, EUR, (%) under the names, as opposed to a row of data with strays in it."""
+def _typed_columns(rows: list[_RowProfile]) -> set[int]:
+    """The columns that hold mostly numbers, dates or booleans in the lower half of these rows."""
+    body = rows[len(rows) // 2 :]
+    columns = set().union(*(row.values for row in body))
+    return {j for j in columns if sum(j in r.values for r in body) > sum(j in r.words for r in body)}
+
+
+def _stacked_header(rows: list[_RowProfile], at: int) -> tuple[list[str], int, int] | None:
+    """The names of a header of several rows that includes row `at`, and its first and last positions."""
+    typed = _typed_columns(rows)
+    for last in range(min(at + 2, len(rows) - 2), at - 1, -1):
+        row = rows[last]
+        # Years may name columns, as under Sales and Costs. Any other value makes it a row of data.
+        has_names = all(re.fullmatch(r"(19|20)\d\d", row.texts[j]) for j in row.values)
+        is_data = _recurring(row, rows[last + 1 :], row.words) or not (typed or rows[last - 1].merged_into)
+        if last > at and (is_data or not has_names):
+            continue
+        names, first = row.texts, last
+        while first and rows[first - 1].line == rows[first].line - 1:
+            if not (joined := _join_groups(rows[first - 1], names)):
+                break
+            names, first = joined, first - 1
+        if first <= at and first < last:
+            return names, first, last
+    return None
+
+
+def _join_groups(above: _RowProfile, names: list[str]) -> list[str] | None:
+    """Prefix each name with the group above it, as in "Outlet flow".
+
+    None if `above` is not a row of groups, or if the names already tell all the columns apart.
+    """
+    width = max(len(above.texts), len(names))
+    groups, names = ([*texts, *[""] * (width - len(texts))] for texts in (above.texts, names))
+    repeated = [j for j, name in enumerate(names) if name and names.count(name) > 1]
+    is_incomplete = any(group and name in ("", group) for group, name in zip(groups, names, strict=True))
+    if above.is_prose or above.fill < 2 or not (repeated or is_incomplete):
+        return None
+    if above.merged_into:
+        groups = [groups[above.merged_into.get(j, j)] for j in range(width)]
+    elif not any(left and left == right for left, right in pairwise(groups)):
+        # CSV leaves a merged cell's other columns empty. Columns after the last repeated name get no group.
+        for j in range(1, max(repeated, default=width - 1) + 1):
+            if not groups[j] and names[j - 1] and names[j]:
+                groups[j] = groups[j - 1]
+    if not any(
+        groups[j] and groups[j] == groups[j - 1] and names[j] != names[j - 1] for j in range(1, width)
+    ):
+        return None
+    return [
+        name if name == group else f"{group} {name}".strip()
+        for group, name in zip(groups, names, strict=True)
+    ]
+
+
+def _holds_units(row: _RowProfile, below: list[_RowProfile], typed: set[int]) -> bool:
+    """kg, EUR, (%) under the names, as opposed to a data row with a few bad cells."""
     words = [row.texts[j] for j in row.words & typed]
     if not words or row.values or _recurring(row, below, row.words - typed):
         return False
     return any(map(_UNIT.fullmatch, words)) or (len(set(words)) > 1 and max(map(len, words)) <= 10)
 
 
-def _recurring(row: _Seen, below: list[_Seen], columns: set[int]) -> int:
-    """In how many of these columns the row's text comes again."""
+def _recurring(row: _RowProfile, below: list[_RowProfile], columns: set[int]) -> int:
+    """The number of these columns in which the row's text appears again below."""
     return sum(any(other.texts[j : j + 1] == [row.texts[j]] for other in below) for j in columns)
 
 
-def _numbers_are_names(first: _Seen, second: _Seen, typed: set[int]) -> bool:
+def _numbers_are_names(first: _RowProfile, second: _RowProfile, typed: set[int]) -> bool:
     """Whether a row with numbers in it is a header, such as 0, 1, 2 or country, 2021, 2022."""
 
-    def numbers(row: _Seen) -> list[float]:
+    def numbers(row: _RowProfile) -> list[float]:
         written = (split_number(row.texts[j]) for j in sorted(typed & row.values))
         return [w.value(w.decimals[0]) or 0 for w in written if w]
 
@@ -172,12 +236,12 @@ def _numbers_are_names(first: _Seen, second: _Seen, typed: set[int]) -> bool:
     names = numbers(first)
     rises = len(names) > 1 and min(steps(names)) > 0
     if words := first.words & typed:
-        # One word among numbers in no order is a stray in a row of data.
+        # One word among unordered numbers is a bad cell in a data row, not a header.
         return len(words) > 1 or len(names) < 2 or rises
     if len(steps(names)) != 1 or steps(names) in ({0}, steps(numbers(second))):
         return False
     are_years = all(name in range(1900, 2100) for name in names)
-    # 1, 2, 3, 4 above a row of such numbers is data.
+    # 1, 2, 3, 4 is a data row if the next row holds only the same numbers.
     stands_out = all(name % 1 == 0 for name in names) and not set(numbers(second)) <= {0, *names}
     return are_years or (
         rises and stands_out and (len(names) > 3 or (names[:2] == [0, 1] and len(names) == first.fill > 2))

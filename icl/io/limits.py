@@ -15,7 +15,7 @@ MAX_EXPANSION = 200
 #: Workbooks, JSON arrays, .mat and .npz files are held in memory at least in part.
 MAX_LOADED_BYTES = 2_000_000_000
 
-#: Rows are read, scored and written in pieces of about this many cells.
+#: Rows are read, scored and written in chunks of about this many cells.
 CHUNK_CELLS = 1_000_000
 CHUNK_CHARACTERS = 32_000_000
 
@@ -45,7 +45,7 @@ def check_loadable(name: str, size: int) -> None:
     if size > MAX_LOADED_BYTES:
         raise InputError(
             f"{name} holds {size / 1e9:,.1f} GB of data, and the limit for its format is "
-            f"{MAX_LOADED_BYTES / 1e9:.0f} GB. Save it as CSV or Parquet, which are read in pieces."
+            f"{MAX_LOADED_BYTES / 1e9:.0f} GB. Save it as CSV or Parquet, which are read in chunks."
         )
 
 

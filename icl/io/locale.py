@@ -1,4 +1,4 @@
-"""Settle what one cell cannot: whether 1,234 is over a thousand, and whether 01/02 is in January."""
+"""Infer a column's decimal mark and date order: is 1,234 over a thousand, and is 01/02 in January?"""
 
 import re
 from collections import Counter
@@ -21,10 +21,10 @@ _ENOUGH_VOTES = 25
 
 @dataclass(frozen=True)
 class _Evidence:
-    #: The spelling that most of the telling cells need.
+    #: The format that most of the unambiguous cells have.
     verdict: str | None
-    #: A cell that has two meanings.
-    doubt: str | None
+    #: An ambiguous cell, if there is one.
+    ambiguous_cell: str | None
 
 
 def find_spellings(
@@ -32,7 +32,7 @@ def find_spellings(
 ) -> dict[int, str | None]:
     """Each number column's decimal mark and each date column's order; None where it makes no difference.
 
-    A flag decides; else the column's own cells, the other columns, and then the spelling in training.
+    In order of precedence: a flag, the column's own cells, the other columns, the training file's format.
     """
     found: dict[int, str | None] = {}
     for kind, flag in (("number", options.decimal), ("date", options.dates)):
@@ -44,10 +44,10 @@ def find_spellings(
             found[j] = item.verdict or shared or trained.get(j)
             if (
                 found[j] is None
-                and item.doubt
-                and not _is_ordinary(item.doubt, kind, table, sample.columns[j])
+                and item.ambiguous_cell
+                and not _is_plain_decimal(item.ambiguous_cell, kind, table, sample.columns[j])
             ):
-                raise _ambiguous(table, sample, j, kind, item.doubt)
+                raise _ambiguous(table, sample, j, kind, item.ambiguous_cell)
     return found
 
 
@@ -56,7 +56,7 @@ def _examine(cells: pa.Array, kind: str) -> _Evidence:
         return _Evidence(None, None)
     readings: Callable[[str], dict[str, float | None]] = _as_number if kind == "number" else _as_date
     votes: Counter[str] = Counter()
-    doubt = None
+    ambiguous_cell = None
     for text in _shuffled(cells, r"[.,]" if kind == "number" else r"(^|\D)\d\d?[-/] ?\d\d?[-/]"):
         valid = {spelling: value for spelling, value in readings(text).items() if value is not None}
         if len(valid) == 1:
@@ -64,12 +64,12 @@ def _examine(cells: pa.Array, kind: str) -> _Evidence:
             if votes.total() == _ENOUGH_VOTES:
                 break
         elif len(set(valid.values())) > 1:
-            doubt = doubt or text
-    return _Evidence(votes.most_common(1)[0][0] if votes else None, doubt)
+            ambiguous_cell = ambiguous_cell or text
+    return _Evidence(votes.most_common(1)[0][0] if votes else None, ambiguous_cell)
 
 
 def _shuffled(cells: pa.Array, pattern: str) -> Iterator[str]:
-    """The different cells that match, in an order that a sorted file cannot bias."""
+    """The distinct cells that match, shuffled so that a sorted file cannot bias the vote."""
     distinct = pc.unique(as_text(cells))
     matching = distinct.filter(pc.match_substring_regex(distinct, pattern))
     order = np.random.default_rng(0).permutation(len(matching))
@@ -86,7 +86,7 @@ def _as_date(text: str) -> dict[str, float | None]:
     return {order: parse_date(text, order) for order in ORDERS}
 
 
-def _is_ordinary(text: str, kind: str, table: Table, cells: pa.Array) -> bool:
+def _is_plain_decimal(text: str, kind: str, table: Table, cells: pa.Array) -> bool:
     """1.234 has a decimal point, unless semicolons or neighbours such as 950 suggest thousands."""
     if kind != "number" or "," in text or table.separator == ";":
         return False

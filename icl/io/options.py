@@ -1,4 +1,4 @@
-"""What a user can say about a table where looking at it does not settle the matter."""
+"""The options for reading a table, for whatever cannot be detected from its content."""
 
 from dataclasses import dataclass
 

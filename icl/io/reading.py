@@ -1,4 +1,4 @@
-"""Read a table in any supported format, which is told by its content and not by its name."""
+"""Read a table in any supported format, detected from the content rather than the file name."""
 
 import os
 import re

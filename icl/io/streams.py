@@ -1,9 +1,9 @@
 """From a path or standard input to plain bytes, and from those to lines of text."""
 
 import bz2
-import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 import shutil
@@ -12,20 +12,18 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import filterfalse, islice
 from typing import IO, Any
+
+from chardetng_py import EncodingDetector
 
 from icl.core.errors import InputError
 from icl.io import limits
 
 _BLOCK = 1 << 20
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+#: Python's codecs of these names lack characters that Windows writes.
+_WINDOWS_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c\x1d\ufffd]")
 
 
@@ -68,7 +66,7 @@ def size_of(stream: IO[bytes]) -> int:
 
 
 def archive_members(stream: IO[bytes], name: str) -> list[str]:
-    """The names in a zip archive that is safe to unpack. zipfile holds each member to its declared size."""
+    """The names in a zip archive, after checking its declared sizes, which zipfile enforces on reading."""
     with zipfile.ZipFile(stream) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         members = archive.namelist()
@@ -80,9 +78,9 @@ def archive_members(stream: IO[bytes], name: str) -> list[str]:
 def text_lines(stream: IO[bytes], name: str, encoding: str | None, notes: list[str]) -> Iterator[str]:
     """The lines of a text file, each with whatever line end it has."""
     if encoding is None:
-        encoding = _find_encoding(stream)
-        if encoding == "cp1252":
-            notes.append("It is not UTF-8, so it was read as Windows-1252 (--encoding).")
+        encoding = _detect_encoding(stream)
+        if not encoding.lower().startswith("utf"):
+            notes.append(f"It is not UTF-8, so it was read as {encoding.capitalize()} (--encoding).")
     try:
         start = peek(stream, 4096).decode(encoding, errors="replace")
     except LookupError:
@@ -112,20 +110,15 @@ def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
         text.close()
 
 
-def _find_encoding(stream: IO[bytes]) -> str:
-    start = peek(stream, 4096)
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if start[offset::2].count(0) > len(start) / 4:
-            return encoding
-    # The first accent may be on the last line, so the whole file has to be seen.
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        while block := stream.read(_BLOCK):
-            decoder.decode(block)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return "utf-8" if start.startswith(codecs.BOM_UTF8) else "cp1252"
-    return "utf-8"
+def _detect_encoding(stream: IO[bytes]) -> str:
+    """The standard library recognises byte-order marks and UTF-16, and chardetng everything else."""
+    if (unicode := json.detect_encoding(peek(stream, 4))) != "utf-8":
+        return unicode
+    # The detector is slow and ASCII tells it nothing, so it gets the first blocks that hold anything else.
+    blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 16), b"")
+    sample = b"".join(islice(filterfalse(bytes.isascii, blocks), 4))
+    detector = EncodingDetector()
+    detector.feed(sample, last=not stream.read(1))
+    # The hint favours Windows-1252. Without it, a lone pound sign is taken for a Polish letter.
+    guess = detector.guess(tld=b"uk", allow_utf8=True)
+    return _WINDOWS_CODECS.get(guess, guess)

@@ -1,4 +1,4 @@
-"""A user's table as it was read: its cells, kept in pieces so that its size does not matter."""
+"""A user's table as it was read: its cells, stored in chunks so that it need not fit in memory."""
 
 import io
 import tempfile
@@ -17,7 +17,7 @@ from icl.core.errors import InputError
 from icl.io import limits
 from icl.io.cells import TEXT, as_text, cell_text, is_text, name_key, shown, typed_column
 
-#: Past this size the pieces go to a temporary file.
+#: Past this size the chunks go to a temporary file.
 _KEPT_IN_MEMORY = 64_000_000
 
 
@@ -38,13 +38,13 @@ class Chunk:
         return Chunk(self.rows[positions], self.lines[positions], [c.take(positions) for c in self.columns])
 
     def place(self, position: int) -> str:
-        """Where a person finds this row."""
+        """The row's number and line, for messages."""
         line = self.lines[position]
         return f"row {self.rows[position] + 1}" + (f" (line {line})" if line else "")
 
 
 class Table:
-    """Readers `add` pieces and then `finish`; after that, `chunks` can be walked any number of times."""
+    """A reader calls `add` for each chunk and then `finish`. After that, `chunks` can be read repeatedly."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -56,31 +56,33 @@ class Table:
         self.separator: str | None = None
         #: A column that the format itself marks as labels.
         self.label: str | None = None
+        #: The columns that the format itself marks as the row index.
+        self.index_names: list[str] = []
         #: What the reader skipped or had to assume.
         self.notes: list[str] = []
         self.n_rows = 0
         self._store = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._store.close)
-        self._pieces: list[tuple[int, int]] = []
+        self._extents: list[tuple[int, int]] = []
         self._types: list[pa.DataType] = []
         self._mixed: set[int] = set()
         self._filled: set[int] = set()
         self._kept: list[int] = []
 
     def add(self, columns: Sequence[pa.Array | Sequence[Any]], lines: Sequence[int] | None = None) -> None:
-        """Append rows, given column by column. Pieces may differ in width and in their columns' types."""
+        """Append rows, given column by column. Chunks may differ in width and in their columns' types."""
         limits.check_width(self.name, len(columns))
         if not columns or not len(columns[0]):
             return
         arrays = [self._as_array(j, column) for j, column in enumerate(columns)]
         for j, array in enumerate(arrays):
-            self._take_note_of(j, array)
+            self._update_column(j, array)
         numbered = pa.array(np.zeros(len(arrays[0]), np.int64) if lines is None else lines, pa.int64())
         batch = pa.record_batch([numbered, *arrays], names=[str(j) for j in range(len(arrays) + 1)])
         start = self._store.seek(0, io.SEEK_END)
         with pa.ipc.new_stream(self._store, batch.schema) as writer:
             writer.write_batch(batch)
-        self._pieces.append((start, self._store.tell() - start))
+        self._extents.append((start, self._store.tell() - start))
         self.n_rows += len(batch)
         limits.check_height(self.name, self.n_rows)
 
@@ -102,11 +104,11 @@ class Table:
 
     def chunks(self) -> Iterator[Chunk]:
         first = 0
-        for start, size in self._pieces:
+        for start, size in self._extents:
             self._store.seek(start)
             lines, *stored = pa.ipc.open_stream(self._store.read(size)).read_next_batch().columns
             stored += [pa.nulls(len(lines))] * (len(self._types) - len(stored))
-            columns = [_conform(stored[j], self._types[j]) for j in self._kept]
+            columns = [_cast(stored[j], self._types[j]) for j in self._kept]
             yield Chunk(np.arange(first, first + len(lines)), lines.to_numpy(), columns)
             first += len(lines)
 
@@ -128,7 +130,7 @@ class Table:
         return self.take(np.sort(drawn))
 
     def is_untyped(self, j: int) -> bool:
-        """Whether column j's text may stand for numbers, as opposed to being text by the file's own word."""
+        """Whether the file gives column j no type, so that its text may stand for numbers."""
         return self.separator is not None or self._kept[j] in self._mixed
 
     def find(self, name: str) -> int | None:
@@ -157,7 +159,7 @@ class Table:
         self._mixed.add(j)
         return pa.array([None if value is None else cell_text(value) for value in column], TEXT)
 
-    def _take_note_of(self, j: int, array: pa.Array) -> None:
+    def _update_column(self, j: int, array: pa.Array) -> None:
         if j == len(self._types):
             self._types.append(pa.null())
         known, new = self._types[j], TEXT if is_text(array) else array.type
@@ -172,7 +174,7 @@ class Table:
             if array.null_count < len(array):
                 self._filled.add(j)
             return
-        # Bytes are far cheaper to count than characters, and never fewer.
+        # Counting bytes is cheap and gives an upper bound, so characters are rarely counted.
         if (pc.max(pc.binary_length(array)).as_py() or 0) > limits.MAX_CELL_CHARACTERS and (
             pc.max(pc.utf8_length(array)).as_py() > limits.MAX_CELL_CHARACTERS
         ):
@@ -193,7 +195,7 @@ def unique_names(header: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _conform(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if array.type == kind:
         return array
     if array.type == pa.null():

@@ -5,13 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from icl.datasets import catalogue, network
+from icl.datasets import catalogue, download, network
 from icl.datasets.download import RemoteFile
 
 
 @pytest.fixture
 def server(monkeypatch):
-    """A loopback server. `answers[path]` lists what successive requests get: bytes, a status, or "cut"."""
+    """A loopback server. `answers[path]` lists what successive requests get.
+
+    An answer is bytes, a status, a status with headers, or "cut". Waits are recorded, not slept.
+    """
     answers, requests = {}, []
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,6 +28,11 @@ def server(monkeypatch):
             answer = queue.pop(0) if len(queue) > 1 else queue[0]
             if isinstance(answer, int):
                 return self.send_error(answer)
+            if isinstance(answer, tuple):
+                self.send_response(answer[0])
+                for header in answer[1].items():
+                    self.send_header(*header)
+                return self.end_headers()
             self.send_response(200)
             self.send_header("Content-Length", "1000" if answer == "cut" else str(len(answer)))
             self.end_headers()
@@ -38,7 +46,9 @@ def server(monkeypatch):
     # The catalogue is emptied first, so that no test can reach its real addresses.
     entries = {}
     monkeypatch.setattr(catalogue, "_entries", lambda: entries)
-    monkeypatch.setattr(network, "_verdicts", {})
+    monkeypatch.setattr(network, "_cache", {})
+    waits = []
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=waits.append))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("ICL_OFFLINE")
     url = f"http://127.0.0.1:{httpd.server_port}"
@@ -49,6 +59,6 @@ def server(monkeypatch):
         entries[name] = catalogue.Entry(name, "paper", "goix_pima", (file,), catalogue.Shape(3, 2, 1))
         return file
 
-    yield SimpleNamespace(url=url, answers=answers, requests=requests, add=add)
+    yield SimpleNamespace(url=url, answers=answers, requests=requests, add=add, waits=waits)
     httpd.shutdown()
     httpd.server_close()

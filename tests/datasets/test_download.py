@@ -28,11 +28,30 @@ def test_sources_are_tried_in_order_and_then_never_again(server, monkeypatch):
     assert cached() == ["toy.data"]
 
 
-@pytest.mark.parametrize("hiccup", [503, "cut"])
-def test_a_passing_failure_is_retried(server, hiccup):
+@pytest.mark.parametrize(
+    ("failures", "waits"),
+    [
+        ([503, 429], [1, 2]),
+        (["cut"], [1]),
+        ([(429, {"Retry-After": "7"})], [7]),
+        ([(503, {"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"})], [0]),
+        ([(503, {"Retry-After": "soon"})], [1]),
+    ],
+)
+def test_a_temporary_failure_is_retried_after_the_wait_that_the_server_asks_for(
+    server, capfd, failures, waits
+):
     server.add("toy", GOOD, "/toy")
-    server.answers["/toy"] = [hiccup, GOOD]
+    server.answers["/toy"] = [*failures, GOOD]
     assert datasets.fetch(["toy"]).ready == ["toy"]
+    assert server.waits == waits
+    assert capfd.readouterr().err == ""
+
+
+def test_a_tls_failure_is_named(server):
+    server.add("toy", GOOD, server.url.replace("http:", "https:") + "/toy")
+    with pytest.raises(datasets.MissingDataError, match="failed the TLS check"):
+        datasets.load("toy")
 
 
 @pytest.mark.parametrize(
@@ -43,6 +62,9 @@ def test_a_passing_failure_is_retried(server, hiccup):
         (GOOD.replace(b"5", b"7"), "wrong checksum"),
         (b"\n<!DOCTYPE html><title>Quota exceeded</title>", "HTML page"),
         (404, "HTTP 404"),
+        (429, "HTTP 429"),
+        ((429, {"Retry-After": "3600"}), "HTTP 429 and asks to wait 3600 s"),
+        ((302, {"Location": "/toy"}), "redirects in a loop"),
     ],
 )
 def test_a_bad_download_is_explained_and_leaves_nothing(server, answer, cause):
@@ -58,7 +80,8 @@ def test_a_bad_download_is_explained_and_leaves_nothing(server, answer, cause):
 def test_a_member_is_taken_out_of_an_archive(server):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("training.csv", GOOD)
-    file = server.add("toy", GOOD, "/toy.zip#other.csv", "/toy.zip#training.csv")
+    file = server.add("toy", GOOD, "/page#training.csv", "/toy.zip#other.csv", "/toy.zip#training.csv")
+    server.answers["/page"] = [b"<html>"]
     server.answers["/toy.zip"] = [buffer.getvalue()]
     assert datasets.fetch(["toy"]).ready == ["toy"]
     assert file.path.read_bytes() == GOOD

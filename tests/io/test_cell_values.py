@@ -43,6 +43,10 @@ DATES = [
     ("01.02.2024", "mdy", (2024, 2, 1)),
     ("31-Jan-24", "mdy", (2024, 1, 31)),
     ("Wednesday, January 31st, 2024", "dmy", (2024, 1, 31)),
+    ("12-Jan-68", "mdy", (2068, 1, 12)),
+    ("Jan 12, 69", "dmy", (1969, 1, 12)),
+    ("2024-Feb-03", "dmy", (2024, 2, 3)),
+    ("3/2024", "dmy", (2024, 3, 1)),
     ("2024-03", "dmy", (2024, 3, 1)),
     ("2024-01-31T10:30:15Z", "dmy", (2024, 1, 31, 10, 30, 15)),
     ("2024-01-31 10:30:00+05:30", "dmy", (2024, 1, 31, 5)),
@@ -64,7 +68,9 @@ def test_dates_as_people_write_them(text, order, expected):
     assert parse_dates(pa.array([text]), order)[0] == datetime(*expected, tzinfo=UTC).timestamp()
 
 
-@pytest.mark.parametrize("text", ["2024-02-30", "13/13/2024", "May", "1.2.10", "soon", "12"])
+@pytest.mark.parametrize(
+    "text", ["2024-02-30", "13/13/2024", "May", "May 5", "5 pm 2024", "1.2.10", "soon", "12"]
+)
 def test_what_is_no_date_is_a_stray(text):
     assert parse_dates(pa.array([text]), "dmy")[0] == STRAY
 

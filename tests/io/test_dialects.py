@@ -190,3 +190,49 @@ def test_true_ambiguity_names_the_cell_and_the_flag(write, text, flag, choice, f
 )
 def test_the_rest_of_the_file_settles_what_it_can(write, text, first):
     assert values_of(write(text))[1][0, 0] == first
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names", "cells"),
+    [
+        ("cp1252", ["Größe", "temp °C"], ["a", "b"]),
+        ("cp1252", ["price", "x"], ["£3", "£4"]),
+        ("cp1252", ["città", "x"], ["Forlì", "Tromsø"]),
+        ("gbk", ["城市", "金额"], ["北京", "上海"]),
+        ("cp950", ["城市", "金額"], ["台北", "高雄"]),
+        ("cp932", ["都市", "金額"], ["東京", "大阪㈱"]),
+        ("cp949", ["도시", "금액"], ["서울", "부산"]),
+        ("cp1251", ["Город", "Сумма"], ["Омск", "Казань"]),
+        ("cp874", ["เมือง", "x"], ["กรุงเทพ", "ภูเก็ต"]),
+        ("utf-16", ["城市", "金额"], ["北京", "上海"]),
+        ("utf-32", ["Größe", "x"], ["a", "b"]),
+    ],
+)
+def test_the_encodings_of_excel_around_the_world(write, encoding, names, cells):
+    text = ",".join(names) + "\r\n" + "".join(f"{cell},1.5\r\n" for cell in cells * 10)
+    frame = as_frame(read_table(write(text.encode(encoding))))
+    assert (list(frame.columns), frame.iloc[:2, 0].tolist()) == (names, cells)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_long_file_is_utf8_wherever_the_detectors_sample_ends(write, end):
+    table = read_table(write(f"名前,n{end}" + f"{'東京' * 40},1{end}" * 3000))
+    assert (table.names, table.notes) == (["名前", "n"], [])
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (
+            "Part,Inlet,,Outlet,,\n,temp,flow,temp,flow,y\n",
+            "Part,Inlet temp,Inlet flow,Outlet temp,Outlet flow,y",
+        ),
+        ("Plant 4\n\n,In,In,Out,Out,\nPart,t,f,t,f,y\n,(K),(l),(K),(l),\n", "Part,In t,In f,Out t,Out f,y"),
+        ("Part,Sales,,Cost,,y\n,2023,2024,2023,2024,\n", "Part,Sales 2023,Sales 2024,Cost 2023,Cost 2024,y"),
+        (",In,,Out,,\nPart,a,b,c,d,y\n", "Part,a,b,c,d,y"),
+        ("Part,a,a,b,c,y\n,kg,kg,kg,m,\n", "Part,a,a (2),b,c,y"),
+    ],
+)
+def test_a_header_of_two_rows_is_joined_where_one_does_not_name_every_column(write, header, names):
+    table = read_table(write(header + "".join(f"P{i},1.5,{i},7,2.5,0\n" for i in range(9))))
+    assert (table.names, table.n_rows) == (names.split(","), 9)

@@ -129,3 +129,43 @@ def test_files_that_unpack_too_far_are_refused(write, tmp_path, monkeypatch):
     savemat(tmp_path / "t.mat", {"X": csc_matrix((10**6, 1000))})
     with pytest.raises(InputError, match="holds 8.0 GB"):
         read_table(tmp_path / "t.mat")
+
+
+def workbook(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+def test_merged_cells_are_filled_down_and_name_the_columns_under_them(tmp_path):
+    rows = [
+        ["Plant report"],
+        [],
+        ["Site", "Inlet", None, "Outlet"],
+        [None, "temp", "flow", "temp", "speed", "y"],
+    ]
+    rows += [[site, 1.5, 2, 3, i, 0] for i, site in enumerate(["north", None, None, "south", None, None])]
+    merged = ["A1:F2", "A3:A4", "B3:C3", "D3:E3", "A5:A7", "A8:A9"]
+    frame = as_frame(read_table(workbook(tmp_path / "t.xlsx", rows, merged)))
+    assert list(frame) == ["Site", "Inlet temp", "Inlet flow", "Outlet temp", "Outlet speed", "y"]
+    assert frame["Site"].fillna("").tolist() == ["north"] * 3 + ["south"] * 2 + [""]
+
+
+def test_a_header_of_three_rows_as_pandas_writes_it(tmp_path):
+    columns = pd.MultiIndex.from_product([["A", "B"], ["in", "out"], ["temp", "flow"]])
+    pd.DataFrame(np.arange(80).reshape(10, 8) / 4, columns=columns).to_excel(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx")
+    assert (table.names[1:], table.n_rows) == ([" ".join(name) for name in columns], 10)
+
+
+def test_a_formula_without_a_saved_value_is_named_unless_it_is_not_needed(tmp_path):
+    rows = [["n", "price"], *([n, 2.5] for n in (3, 1, 4, 1)), ["Total", "=SUM(B2:B5)"]]
+    assert read_table(workbook(tmp_path / "total.xlsx", rows)).n_rows == 4
+    path = workbook(tmp_path / "t.xlsx", [["n", "twice"], *([n, f"=A{n}*2"] for n in (2, 3, 4))])
+    with pytest.raises(InputError, match=r"cell B2 holds the formula '=A2\*2' but no saved value"):
+        read_table(path)
+    assert as_frame(read_table(path, TableOptions(ignore="twice")))["twice"][2] == "=A4*2"
