@@ -61,7 +61,7 @@ class Protocol:
     irrelevant_ratio : float
         The number of noise columns to append per real column. The rows do not change.
     validation_share : float
-        The share of each class that moves from the test rows into a validation part.
+        The share of each class's distinct rows that moves from the test rows into a validation part.
     """
 
     setting: str = "one_class"
@@ -205,7 +205,7 @@ def make_split(
             f"Too few rows: the split leaves {len(train)} to train on, and {len(test)} to test on, "
             f"{y[test].sum()} of them anomalous. Use more data or another protocol.{switch}."
         )
-    validation, test = _take_validation_rows(test, y, protocol.validation_share, seed)
+    validation, test = _take_validation_rows(test, X, y, protocol.validation_share, seed)
     parts = [X[train], X[test], X[validation]]
     if protocol.scaling != "none":
         fitted_on = X[rows] if protocol.scaling == "zscore_all" else parts[0]
@@ -278,20 +278,24 @@ def _thin_training_rows(train: Ints, y: Ints, protocol: Protocol) -> Ints:
     return train[_first_of_each_class(y[train], n_normal, n_anomalies)]
 
 
-def _take_validation_rows(test: Ints, y: Ints, share: float, seed: int) -> tuple[Ints, Ints]:
-    """The validation rows and the remaining test rows. Both get at least one row of each class."""
+def _take_validation_rows(test: Ints, X: Floats, y: Ints, share: float, seed: int) -> tuple[Ints, Ints]:
+    """The validation rows and the remaining test rows. Both get at least one row of each class.
+
+    Identical rows stay on one side, because a copy would reveal a test row's label to whoever tunes.
+    """
     if not share:
         return test[:0], test
-    sizes = _class_sizes(y[test])
+    _, group, counts = distinct_rows(X[test])
+    group = np.random.default_rng([seed, 2]).permutation(len(counts))[group]
+    group_labels = (np.bincount(group, weights=y[test]) > 0).astype(np.int64)
+    sizes = _class_sizes(group_labels)
     if min(sizes) < 2:
         raise InputError(
-            f"A validation part needs 2 normal rows and 2 anomalies outside training, but there are "
-            f"{sizes[0]} and {sizes[1]}. Use more data, or protocol.validation_share=0."
+            f"A validation part needs 2 distinct normal rows and 2 distinct anomalies outside training, but "
+            f"there are {sizes[0]} and {sizes[1]}. Use more data, or protocol.validation_share=0."
         )
-    taken = _first_of_each_class(y[test], *(min(max(round(share * n), 1), n - 1) for n in sizes))
-    # Taking each class's first rows leaves a run of one class at the front, so the order is drawn again.
-    generator = np.random.default_rng([seed, 2])
-    return generator.permutation(test[taken]), generator.permutation(test[~taken])
+    taken = _first_of_each_class(group_labels, *(min(max(round(share * n), 1), n - 1) for n in sizes))[group]
+    return test[taken], test[~taken]
 
 
 def _noise_columns(X_train: Floats, n_rows: int, ratio: float, seed: int) -> Floats:

@@ -131,6 +131,14 @@ def test_the_validation_part_comes_out_of_the_test_rows_and_both_hold_both_class
     np.testing.assert_array_equal(split.X_validation, X[split.validation_rows])
 
 
+def test_no_validation_row_is_a_copy_of_a_test_row():
+    X, y = table()
+    X[:100], X[100:] = X[np.arange(100) % 10], X[100 + np.arange(20) % 4]
+    split = make_split(X, y, 0, Protocol(validation_share=0.3))
+    validation, test = (set(map(tuple, part)) for part in (split.X_validation, split.X_test))
+    assert (len(validation), len(test), validation & test) == (4, 10, set())
+
+
 @pytest.mark.parametrize(("anomalies", "kept"), [(1000, 200), (20, 10), (4, 4)])
 def test_a_capped_dataset_keeps_its_anomaly_rate_but_at_least_one_percent(anomalies, kept):
     X, y = table(5000 - anomalies, anomalies)
