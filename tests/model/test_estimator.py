@@ -161,6 +161,7 @@ def test_bad_input_names_its_cause(settings, rows, message):
         small(**settings).fit(rows)
 
 
+@pytest.mark.filterwarnings("ignore:.*takes over")
 @pytest.mark.parametrize("backend", ENGINES)
 def test_a_loss_that_is_not_finite_is_an_error(backend):
     with pytest.raises(TrainingError, match="raise tau"):

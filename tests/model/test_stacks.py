@@ -1,8 +1,10 @@
-"""The stacked engines against the plain version. Without a GPU, Triton's interpreter runs the kernels."""
+"""The stacked engines' check, fallbacks and batches. Triton's interpreter runs the kernels on a CPU."""
 
 import os
+import subprocess
+import sys
 from collections import Counter
-from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,159 +13,186 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import icl
-from icl.core.errors import TrainingError
-from icl.model.architecture import Architecture, is_parameter
-from icl.model.gpu import training
+from icl.core import nvidia
+from icl.core.errors import InputError, TrainingError
+from icl.model.architecture import Architecture
+from icl.model.gpu import stacks, training
 from icl.model.gpu.autograd_stack import AutogradStack
 from icl.model.gpu.batches import distinct_rows, plan_batches
-from icl.model.plain import PlainEngine
-from icl.model.repeats import draw_repeat
+from icl.model.gpu.check import engine_fault, find_fault
+from icl.model.gpu.stacks import StackEngine
 
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"
-
-#: Relative error of the loss, and of each parameter's gradient, against float64.
-BOUNDS = {"float32": (1e-4, 5e-3), "bfloat16": (1e-2, 0.2)}
+X = np.random.default_rng(0).normal(size=(30, 6)).astype(np.float32)
+full_grid = pytest.mark.skipif(not os.environ.get("ICL_TEST_FULL_GRID"), reason="set ICL_TEST_FULL_GRID=1")
 
 
-def fused(precision):
-    pytest.importorskip("triton", reason="the GPU kernels need Triton, or its interpreter")
-    from icl.model.gpu.fused_stack import FusedStack
-
-    return partial(FusedStack, precision=precision)
-
-
-def table(n, d, unscaled=False):
-    generator = np.random.default_rng(0)
-    X = generator.normal(size=(n, d))
-    if unscaled:
-        X = np.abs(X) * generator.permutation(np.logspace(-3, 9, d))
-        X[:, 1] = 7
-    X[: n // 3] = X[0]
-    return X.astype(np.float32)
+@pytest.fixture(autouse=True)
+def fresh_verdicts():
+    engine_fault.cache_clear()
+    yield
+    engine_fault.cache_clear()
 
 
-def assert_first_step_matches(make, precision, architecture, X, device, members=2):
-    repeats = [draw_repeat(architecture, X, 0, i, "all") for i in range(members)]
-    generator = torch.Generator().manual_seed(0)
-    for name, w in repeats[-1].weights.items():
-        if "norm" in name and is_parameter(name):
-            w += 0.2 * torch.randn(w.shape, generator=generator)
-    rows = torch.from_numpy(X).to(device)
-    stack = make(architecture, rows, repeats, len(X))
-    loss = stack.run_epoch(None, torch.ones(members, dtype=torch.bool, device=device))[-1].item()
-
-    plain = PlainEngine(
-        architecture, {name: w.double().to(device) for name, w in repeats[-1].weights.items()}
-    )
-    expected_loss, expected = plain.loss_and_gradients(rows[:, repeats[-1].permutation].double())
-    loss_bound, gradient_bound = BOUNDS[precision]
-    assert loss == pytest.approx(expected_loss, rel=loss_bound)
-    found, largest = stack.last_gradients()[-1], max(g.norm().item() for g in expected.values())
-    for name, gradient in expected.items():
-        # A gradient far smaller than the others is what is left after cancellation, and is judged by theirs.
-        size = max(gradient.norm().item(), 0.05 * largest)
-        assert (found[name] - gradient.cpu()).norm().item() / size < gradient_bound, name
-    for name, w in stack.weights()[-1].items():
-        if "running" in name:
-            np.testing.assert_allclose(w, plain.weights()[name], rtol=loss_bound * 10, atol=loss_bound)
-        elif precision == "float32" and is_parameter(name):
-            # Adam's first step has the length of the learning rate.
-            step = -1e-3 * found[name] / (found[name].abs() + 1e-8)
-            np.testing.assert_allclose(w, repeats[-1].weights[name] + step, atol=1e-6)
+def stacked(**settings):
+    return icl.ICL(**{"u": 8, "repeats": 3, "max_epochs": 3, "engine": "stacked", "device": "cpu"} | settings)
 
 
 @pytest.mark.parametrize(
     "variant", [{}, {"hidden_layers": 1}, {"normalisation": "reversed"}, {"negatives": "rows"}]
 )
 def test_autograd_stack(variant):
-    assert_first_step_matches(
-        AutogradStack, "float32", Architecture(6, 2, 16, **variant), table(30, 6), "cpu"
-    )
+    assert find_fault(StackEngine("stacked"), Architecture(6, 2, 16, **variant), torch.tensor(X)) is None
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU runs the kernels themselves")
-def test_fused_kernels_in_the_interpreter():
-    assert_first_step_matches(
-        fused("float32"), "float32", Architecture(4, 2, 7), table(6, 4), "cpu", members=1
-    )
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("precision", BOUNDS)
+@pytest.mark.gpu_compile
 @pytest.mark.parametrize(
-    ("n", "d", "k", "unscaled"),
-    [(60, 13, 2, False), (1840, 6, 2, True), (750, 32, 1, False), (194, 274, 124, False),
-     (500, 120, 10, True), (300, 3, 2, False)],
-)  # fmt: skip
-def test_fused_kernels(precision, n, d, k, unscaled):
-    assert_first_step_matches(fused(precision), precision, Architecture(d, k), table(n, d, unscaled), "cuda")
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("variant", "engine"),
-    [({}, "fused"), ({"hidden_layers": 3}, "stacked"), ({"negatives": "rows"}, "stacked")],
+    "arguments",
+    [
+        "bfloat16 8 4 2 15",
+        pytest.param("float32 8 4 2 15", marks=full_grid),
+        pytest.param("float32 2 131 2 15", marks=full_grid),
+    ],
 )
-def test_graphed_training_follows_the_plain_version(variant, engine, tmp_path):
-    X = table(301, 8)
-    settings = {
-        "repeats": 2,
-        "max_epochs": 4,
-        "batch_size": 100,
-        "tau": 0.1,
-        "precision": "float32",
-    } | variant
-    on_gpu = icl.ICL(device="cuda", **settings).fit(X)
-    plain = icl.ICL(device="cpu", engine="plain", **settings).fit(X)
-    assert on_gpu.diagnostics()["engine"] == engine
-    np.testing.assert_allclose(on_gpu.loss_curves_, plain.loss_curves_, rtol=0.02)
-
-    scores = on_gpu.decision_function(X)
-    np.testing.assert_array_equal(on_gpu.decision_function(X[200:203]), scores[200:203])
-    np.testing.assert_array_equal(icl.ICL(device="cuda", **settings).fit(X).decision_function(X), scores)
-    on_gpu.save(tmp_path / "model")
-    on_cpu = icl.load(tmp_path / "model").set_params(device="cpu")
-    np.testing.assert_allclose(on_cpu.decision_function(X), scores, rtol=1e-3, atol=1e-3)
+def test_fused_kernels_in_the_interpreter(arguments):
+    pytest.importorskip("triton")
+    script = Path(__file__).with_name("in_interpreter.py")
+    result = subprocess.run([sys.executable, script, *arguments.split()], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
-@given(st.lists(st.integers(0, 5), min_size=1, max_size=30), st.integers(1, 12))
-def test_planned_batches_hold_each_row_with_its_count(values, capacity):
-    distinct, places = distinct_rows(torch.tensor([[v, -v] for v in values], dtype=torch.float32))
-    assert len(distinct) == len(set(values))
-    for step, batch in enumerate(plan_batches(places[None], capacity)[:, 0].tolist()):
-        chunk = values[step * capacity : (step + 1) * capacity]
-        count, total, numbers, copies = batch[0], batch[1], batch[2 : 2 + capacity], batch[2 + capacity :]
-        assert {distinct[numbers[i], 0].item(): copies[i] for i in range(count)} == Counter(chunk)
-        assert total == len(chunk)
+def zeroed_gradient(name):
+    class Faulty(AutogradStack):
+        def last_gradients(self):
+            return [member | {name: 0 * member[name]} for member in super().last_gradients()]
+
+    return Faulty
 
 
-def stacked():
-    return icl.ICL(u=8, repeats=3, max_epochs=3, engine="stacked", device="cpu")
+def spoiled_weight(name, factor):
+    class Faulty(AutogradStack):
+        def weights(self):
+            return [member | {name: factor * member[name]} for member in super().weights()]
+
+    return Faulty
+
+
+class StaleReplay(AutogradStack):
+    """From the third step on it keeps its inputs, as a graph would whose buffers were not refilled."""
+
+    def run_epoch(self, order, active):
+        if self._steps < 3:
+            self.order = order
+        return super().run_epoch(self.order, active)
+
+
+class NeverStops(AutogradStack):
+    def run_epoch(self, order, active):
+        return super().run_epoch(order, torch.ones_like(active))
+
+
+class ForgetsItsMoments(AutogradStack):
+    def run_epoch(self, order, active):
+        self._first.zero_()
+        return super().run_epoch(order, active)
+
+
+class CrashesOnReplay(AutogradStack):
+    def run_epoch(self, order, active):
+        if self._steps == 2:
+            raise RuntimeError("invalid argument")
+        return super().run_epoch(order, active)
+
+
+@pytest.mark.parametrize(
+    ("faulty", "message"),
+    [
+        (zeroed_gradient("F.norm1.weight"), "step 1, .* gradient of F.norm1.weight"),
+        (zeroed_gradient("G.linear1.weight"), "gradient of G.linear1.weight"),
+        (zeroed_gradient("F.linear2.bias"), "gradient of F.linear2.bias"),
+        (spoiled_weight("G.linear3.weight", np.nan), "nan% in the update of G.linear3.weight"),
+        (spoiled_weight("F.norm2.running_var", np.nan), "nan% in the statistic of F.norm2.running_var"),
+        (spoiled_weight("G.norm1.running_mean", 1.01), "statistic of G.norm1.running_mean"),
+        (ForgetsItsMoments, "step 2, .* update"),
+        (StaleReplay, "step 4, .* loss"),
+        (NeverStops, "step 4, .* update"),
+        (CrashesOnReplay, r"failed on this device \(RuntimeError: invalid argument\)"),
+    ],
+)
+def test_a_wrong_engine_is_named_and_replaced(faulty, message, monkeypatch):
+    monkeypatch.setattr(stacks, "AutogradStack", faulty)
+    with pytest.warns(UserWarning, match=f"stacked engine .*{message}.*; plain takes over"):
+        detector = stacked().fit(X)
+    assert detector.diagnostics()["engine"] == "plain"
+    np.testing.assert_array_equal(detector.loss_curves_, stacked(engine="plain").fit(X).loss_curves_)
+
+
+@pytest.mark.parametrize(
+    ("major", "allowed", "expected"),
+    [
+        (7, "", "stacked"),
+        (8, "", "fused-bfloat16 fused-float32 stacked"),
+        (9, "", "fused-bfloat16 fused-bfloat16-no-wgmma fused-float32 fused-float32-no-wgmma stacked"),
+        (9, "stacked,fused-float32", "fused-float32 stacked"),
+        (9, "plain", ""),
+    ],
+)
+def test_the_engines_of_each_gpu_in_order(major, allowed, expected, monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (major, 0))
+    monkeypatch.setenv("ICL_GPU_ENGINES", allowed)
+    assert [engine.name for engine in stacks.allowed_engines(torch.device("cuda"))] == expected.split()
+
+
+def test_a_mismatch_falls_back_one_engine_at_a_time(monkeypatch):
+    monkeypatch.setattr(training, "allowed_engines", lambda device: stacks.STACK_ENGINES)
+    monkeypatch.setattr(training, "engine_fault", lambda engine, *_: "is wrong" * (engine.kind == "fused"))
+    with pytest.warns(UserWarning) as caught:
+        assert stacked(precision="float32").fit(X).diagnostics()["engine"] == "stacked"
+    assert [str(warning.message) for warning in caught] == [
+        "ICL's fused-float32 engine is wrong; fused-float32-no-wgmma takes over.",
+        "ICL's fused-float32-no-wgmma engine is wrong; stacked takes over.",
+    ]
+
+
+def test_an_unknown_engine_is_refused(monkeypatch):
+    monkeypatch.setenv("ICL_GPU_ENGINES", "staked")
+    with pytest.raises(InputError, match="ICL_GPU_ENGINES 'staked'. Did you mean 'stacked'"):
+        stacked().fit(X)
 
 
 def test_running_out_of_memory_reduces_the_stack(monkeypatch):
-    X, room = table(20, 5), 1
-    expected = stacked().fit(X).decision_function(X)
+    expected, room = stacked().fit(X).decision_function(X), 1
 
     def cramped(architecture, rows, repeats, batch_size):
         if len(repeats) > room:
             raise torch.OutOfMemoryError
         return AutogradStack(architecture, rows, repeats, batch_size)
 
-    monkeypatch.setattr(training, "AutogradStack", cramped)
+    monkeypatch.setattr(stacks, "AutogradStack", cramped)
     np.testing.assert_allclose(stacked().fit(X).decision_function(X), expected, rtol=1e-3)
     room = 0
-    with pytest.raises(TrainingError, match="too little free memory"):
+    with pytest.raises(TrainingError, match="workers=1") as caught:
         stacked().fit(X)
+    assert nvidia.is_out_of_memory(str(caught.value))
 
 
-def test_a_stack_that_computes_wrongly_is_replaced(monkeypatch):
-    X = table(20, 5)
-    monkeypatch.setattr(training, "AutogradStack", lambda a, rows, *rest: AutogradStack(a, rows + 1, *rest))
-    with pytest.warns(UserWarning, match="differs from the plain version"):
-        detector = stacked().fit(X)
-    assert detector.diagnostics()["engine"] == "plain"
-    np.testing.assert_array_equal(
-        detector.loss_curves_, stacked().set_params(engine="plain").fit(X).loss_curves_
-    )
+@pytest.mark.gpu
+@pytest.mark.parametrize("variant", [{}, {"hidden_layers": 3}, {"negatives": "rows"}])
+def test_a_gpu_repeats_its_results_exactly(variant):
+    detector = icl.ICL(device="cuda", repeats=2, max_epochs=4, batch_size=12, **variant)
+    scores = detector.fit(X).decision_function(X)
+
+    assert detector.diagnostics()["engine"] != "plain"
+    np.testing.assert_array_equal(detector.decision_function(X[20:23]), scores[20:23])
+    np.testing.assert_array_equal(detector.fit(X).decision_function(X), scores)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=30), st.integers(1, 12))
+def test_planned_batches_hold_each_row_with_its_count(values, capacity):
+    distinct, inverse = distinct_rows(torch.tensor([[v, -v] for v in values], dtype=torch.float32))
+    assert len(distinct) == len(set(values))
+    for step, batch in enumerate(plan_batches(inverse[None], capacity)[:, 0].tolist()):
+        chunk = values[step * capacity : (step + 1) * capacity]
+        count, total, indices, copies = batch[0], batch[1], batch[2 : 2 + capacity], batch[2 + capacity :]
+        assert {distinct[indices[i], 0].item(): copies[i] for i in range(count)} == Counter(chunk)
+        assert total == len(chunk)

@@ -1,10 +1,13 @@
 """The stack as some thirty Triton kernels a step, replayed as one CUDA graph."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from triton import cdiv
+from triton import JITFunction, cdiv
 
 from icl.core.cuda_graphs import GraphedStep
 from icl.model.architecture import SIDES, Architecture, Layer, Side, Weights
@@ -16,6 +19,28 @@ from icl.model.repeats import Repeat
 # A weight gradient is cut into parts until about this many programs share it.
 _PROGRAMS = 396
 _MOST_PARTS = 128
+
+
+@contextmanager
+def without_wgmma() -> Iterator[None]:
+    """Compile the kernels without Hopper's WGMMA instructions meanwhile."""
+
+    def forget_compiled_kernels() -> None:
+        # Triton's cache on disk tells the two variants apart, but its cache in memory does not.
+        for module in (layer_kernels, loss_kernels, update_kernels):
+            for kernel in vars(module).values():
+                if isinstance(kernel, JITFunction):
+                    kernel.device_caches.clear()
+
+    already_disabled = "DISABLE_MMA_V3" in os.environ
+    os.environ.setdefault("DISABLE_MMA_V3", "1")
+    forget_compiled_kernels()
+    try:
+        yield
+    finally:
+        if not already_disabled:
+            del os.environ["DISABLE_MMA_V3"]
+        forget_compiled_kernels()
 
 
 @dataclass(frozen=True)
@@ -56,10 +81,12 @@ class FusedStack:
 
     def run_epoch(self, order: Tensor | None, active: Tensor) -> Tensor:
         plan = self._in_order if order is None else plan_batches(self._places[order], self._capacity)
-        plan = plan * active[:, None]
+        # A stopped member gets no rows. The product also aligns each batch, where a view of the plan would
+        # make Triton compile every kernel a second time.
+        batches = (batch * active[:, None] for batch in plan)
         if len(plan) == 1:
-            return self._graphed_step(plan[0])
-        return torch.stack([self._graphed_step(batch).clone() for batch in plan]).mean(0)
+            return self._graphed_step(next(batches))
+        return torch.stack([self._graphed_step(batch).clone() for batch in batches]).mean(0)
 
     def weights(self) -> list[Weights]:
         members = self._named(self._parameters)

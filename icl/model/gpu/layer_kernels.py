@@ -61,7 +61,8 @@ def first_layer(
         a = tl.load(x + source[None, :], (depth < inputs)[None, :], 0.0)
         w = tl.load(weights + depth[:, None], (depth < in_pitch)[:, None] & (units < PITCH)[None, :], 0.0)
         z = tl.dot(a, w, z, input_precision="tf32x3")
-        keep = live[:, None] & (depth < in_pitch)[None, :] & (tile % TILES == 0)
+        # Only the first tile across the layer keeps the inputs, for `weight_gradient`.
+        keep = live[:, None] & (depth < tl.where(tile % TILES == 0, in_pitch, 0))[None, :]
         tl.store(operand + depth[None, :], tl.where(depth[None, :] == inputs, 1.0, a), keep)
     z += tl.load(biases + member * vector_size + units, units < PITCH, 0.0)[None, :]
     place = rows[:, None] * PITCH + units[None, :]

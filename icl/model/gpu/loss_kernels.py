@@ -59,8 +59,9 @@ def contrast_forward(
         units = first + tl.arange(0, UNITS)
         f1, g1 = _tile(f, keys, units, m, capacity, PITCH), _tile(g, keys, units, m, capacity, PITCH)
         f_scale, g_scale = _inverse_length(tl.sum(f1 * f1, 0)), _inverse_length(tl.sum(g1 * g1, 0))
-        tl.store(scales + units, f_scale, (units < PITCH) & (block == 0))
-        tl.store(scales + PITCH + units, g_scale, (units < PITCH) & (block == 0))
+        keep = units < tl.where(block == 0, PITCH, 0)
+        tl.store(scales + units, f_scale, keep)
+        tl.store(scales + PITCH + units, g_scale, keep)
         f_block = f1 if QUERIES == KEYS else _tile(f, queries, units, m, capacity, PITCH)
         f_block *= f_scale[None, :]
         g1 *= g_scale[None, :]

@@ -24,12 +24,14 @@ def weight_gradient(out_pitch: int, in_pitch: int) -> Tile:
 
 def contrast_forward(m: int) -> Tile:
     keys = max(16, triton.next_power_of_2(m))
+    # With more keys, a deeper or pipelined tile exceeds the 99 KiB of shared memory of consumer cards.
+    wide = keys > 128
     return {
         "KEYS": keys,
         "QUERIES": min(keys, 64),
-        "UNITS": 32,
+        "UNITS": 16 if wide else 32,
         "num_warps": min(8, keys // 16),
-        "num_stages": 2,
+        "num_stages": 1 if wide else 2,
     }
 
 
