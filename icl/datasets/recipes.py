@@ -29,6 +29,7 @@ def arrays(path: Path) -> Labelled:
 
 
 def wine() -> Labelled:
+    """ODDS's wine, rebuilt from scikit-learn's copy of the same rows."""
     from sklearn.datasets import load_wine
 
     source = load_wine()
@@ -37,6 +38,7 @@ def wine() -> Labelled:
 
 
 def wbc() -> Labelled:
+    """ODDS's wbc, rebuilt from scikit-learn's copy of the same rows."""
     from sklearn.datasets import load_breast_cancer
 
     source = load_breast_cancer()
@@ -46,12 +48,14 @@ def wbc() -> Labelled:
 
 
 def ecoli(path: Path) -> Labelled:
+    """The three rarest sites are the anomalies. The name column is dropped."""
     features = ["mcg", "gvh", "lip", "chg", "aac", "alm1", "alm2"]
     table = _read(path, sep=WHITESPACE, names=["sequence", *features, "site"])
     return _labelled(table[features], table["site"].isin(["omL", "imL", "imS"]))
 
 
 def abalone(path: Path) -> Labelled:
+    """Rows with 8 to 10 rings are normal, with 3 or 21 anomalous, and the rest dropped."""
     weights = [f"{part}_weight" for part in ("whole", "shucked", "viscera", "shell")]
     features = ["sex", "length", "diameter", "height", *weights]
     table = _read(path, names=[*features, "rings"])
@@ -61,6 +65,7 @@ def abalone(path: Path) -> Labelled:
 
 
 def seismic(path: Path) -> Labelled:
+    """The numeric columns, then four one-hot encoded ones. Class 1 is anomalous."""
     table = _read_arff(path)
     # The authors' loader strips the last column twice, which loses maxenergy with the class.
     features = pd.get_dummies(table.drop(columns=["class", "maxenergy"]), prefix_sep="=")
@@ -81,6 +86,7 @@ def mulcross(path: Path) -> Labelled:
 
 
 def goix_adult(train: Path, test: Path) -> Labelled:
+    """The six continuous columns. An income above 50K is anomalous."""
     # The test file opens with a comment, and its labels end in a full stop.
     table = _read(train, test, comment="|")
     features = table[[0, 2, 4, 10, 11, 12]]
@@ -94,28 +100,33 @@ def goix_wilt(train: Path, test: Path) -> Labelled:
 
 
 def goix_annthyroid(train: Path, test: Path) -> Labelled:
+    """The six continuous columns. Classes 1 and 2 are anomalous."""
     table = _read(train, test, sep=WHITESPACE)
     return _labelled(table[[0, 16, 17, 18, 19, 20]], table[21] != 3)
 
 
 def goix_arrhythmia(path: Path) -> Labelled:
+    """Without columns 10 to 14, which have blanks, or any with under 10 values. Class 1 is normal."""
     table = _read(path)
     features = table.drop(columns=[10, 11, 12, 13, 14, 279])
     return _labelled(features.loc[:, features.nunique() >= 10], table[279] != 1)
 
 
 def goix_ionosphere(path: Path) -> Labelled:
+    """Without the first two columns, which are not continuous. Class b is anomalous."""
     table = _read(path)
     return _labelled(table.iloc[:, 2:-1], table.iloc[:, -1] == "b")
 
 
 def goix_pendigits(train: Path, test: Path) -> Labelled:
+    """The digit 4 is anomalous."""
     table = _read(train, test)
     return _labelled(table.iloc[:, :-1], table.iloc[:, -1] == 4)
 
 
 def goix_shuttle(train: Path, test: Path) -> Labelled:
-    # Only with the training file counted twice do his row count and anomaly rate come out.
+    """Class 4 is dropped, and class 1 is normal."""
+    # The training file is read twice, which is the only way to get Goix's row count and anomaly rate.
     table = _read(train, train, test, sep=WHITESPACE)
     table = table[table[9] != 4]
     return _labelled(table.iloc[:, :-1], table[9] != 1)
