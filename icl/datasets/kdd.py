@@ -34,7 +34,7 @@ def kddrev(path: Path, seed: int) -> Labelled:
     distinct, rows = _read_distinct(path)
     is_attack = (distinct["label"] != "normal.").to_numpy()
     ordinary, attacks = rows[~is_attack[rows]], rows[is_attack[rows]]
-    # A stream of its own, apart from the one with which the same seed splits the rows.
+    # A separate random stream, because the split uses the same seed.
     generator = np.random.default_rng([seed, *b"kddrev"])
     rows = np.r_[ordinary, generator.choice(attacks, len(ordinary) // 4, replace=False)]
     X, names = _encode(distinct, rows)
@@ -42,7 +42,7 @@ def kddrev(path: Path, seed: int) -> Labelled:
 
 
 def _read_distinct(path: Path) -> tuple[pd.DataFrame, Ints]:
-    """Each distinct line parsed once, as 71 % are repeats, and for every line its row of that table."""
+    """A table of the distinct lines, and each line's index in it. Parsing repeats, 71 %, is skipped."""
     position: dict[bytes, int] = {}
     with io.BufferedReader(gzip.open(path), 1 << 20) as stream:
         # The authors' loader takes the first row for a header.

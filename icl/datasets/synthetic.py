@@ -7,7 +7,7 @@ import numpy as np
 
 from icl.core.arrays import Floats, Ints
 
-#: Raised whenever a recipe changes, so that stored runs are not reused.
+#: Raise this whenever a generator changes, so that stored runs are not reused.
 REVISION = 1
 
 Sample = tuple[Floats, Ints]
@@ -77,7 +77,7 @@ def break_relation(X: Floats, columns: Ints, normal: Floats) -> Floats:
 
 
 def _generator(seed: int) -> np.random.Generator:
-    # A stream of its own: the split and the detector are given the same seed.
+    # A separate random stream, because the split and the detector use the same seed.
     return np.random.default_rng([seed, *b"synthetic"])
 
 
