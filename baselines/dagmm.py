@@ -1,19 +1,27 @@
-"""DAGMM: Zong et al., "Deep Autoencoding Gaussian Mixture Model" (ICLR 2018)."""
+"""DAGMM: Zong et al., "Deep Autoencoding Gaussian Mixture Model" (ICLR 2018).
 
-from math import ceil, log
+Shapes: n rows, K components, and D dimensions of z. The mixture is computed in float64, because the two
+reconstruction features are nearly collinear.
+"""
+
+from math import ceil, log, pi
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.linalg import cholesky_ex, inv_ex, vector_norm
 
-from icl.baselines.mixture import Mixture, estimate, mixture_gradients
+from icl.baselines.layers import MLP, Linear, dropout_factors
 from icl.baselines.neural import NeuralDetector
-from icl.baselines.weights import Weights, initial_layers, layer_gradients, linear
-from icl.core.cuda_graphs import GraphedStep
+from icl.baselines.training import Network, Trainer
+from icl.core.arrays import Array, Floats
 from icl.core.param_checks import check_choice, check_counts, check_numbers
 
 _ESTIMATOR_WIDTH = 10
 _LEAST_NORM = 1e-6
+_LEAST_MASS = 1e-12
+#: Added to every variance, so that no covariance is singular.
+_JITTER = 1e-6
 #: The longest of the paper's schedules.
 _MOST_STEPS = 40_000
 
@@ -36,6 +44,90 @@ PRESETS = {
 }
 
 
+def nearest_preset(n: int, d: int) -> str:
+    """The preset made for the shape nearest in ratio. The width sizes the network, so it counts double."""
+    shapes = {name: preset.shape for name, preset in PRESETS.items()}
+    return min(shapes, key=lambda name: abs(log(n / shapes[name][0])) + 2 * abs(log(d / shapes[name][1])))
+
+
+class Mixture(NamedTuple):
+    """Weighted Gaussians."""
+
+    means: Tensor  # (K, D, 1)
+    precisions: Tensor  # (K, D, D)
+    log_peaks: Tensor  # (K, 1): the log of each weighted component's density at its mean
+
+    def energy(self, z: Tensor) -> Tensor:
+        """Minus the log density of each row of z (n, D)."""
+        residuals = z.T - self.means
+        squared_distances = (residuals * self.precisions.bmm(residuals)).sum(dim=1)
+        return -(self.log_peaks - squared_distances / 2).logsumexp(dim=0)
+
+
+def estimate_mixture(z: Tensor, memberships: Tensor) -> tuple[Mixture, Tensor]:
+    """The mixture of the rows z (n, D) with soft memberships (K, n), and its variances (K, D)."""
+    n, D = z.shape
+    masses = memberships.sum(dim=1, keepdim=True).clamp_min(_LEAST_MASS)
+    shares = memberships / masses
+    means = (shares @ z)[:, :, None]
+    residuals = z.T - means
+    jitter = _JITTER * torch.eye(D, dtype=z.dtype, device=z.device)
+    covariances = (residuals * shares[:, None]).bmm(residuals.mT) + jitter
+    # The _ex functions do not raise, so a diverged fit ends in NaN weights and the usual message.
+    log_volumes = cholesky_ex(covariances).L.diagonal(dim1=1, dim2=2).log().sum(dim=1, keepdim=True)
+    log_peaks = (masses / n).log() - log_volumes - D / 2 * log(2 * pi)
+    return Mixture(means, inv_ex(covariances).inverse, log_peaks), covariances.diagonal(dim1=1, dim2=2)
+
+
+class Networks(Network):
+    """The compression network (an autoencoder), the estimation network, and the mixture used for scoring."""
+
+    capturable = False  # On a GPU, torch.linalg may wait for the device.
+
+    def __init__(self, d: int, preset: Preset, settings: "DAGMM", generator: torch.Generator) -> None:
+        super().__init__()
+        self.encoder = MLP([d, *preset.encoder], generator, torch.tanh)
+        self.decoder = MLP([*reversed(preset.encoder), d], generator, torch.tanh)
+        self.estimator0 = Linear(preset.encoder[-1] + 2, _ESTIMATOR_WIDTH, generator)
+        self.estimator1 = Linear(_ESTIMATOR_WIDTH, preset.components, generator)
+        self.means, self.precisions, self.log_peaks = (nn.Buffer(torch.empty(0)) for _ in Mixture._fields)
+        self.energy_weight = float(settings.energy_weight)
+        self.penalty_weight = float(settings.penalty_weight)
+
+    def compress(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """z = (code, relative error, cosine similarity), and the reconstruction errors (n, d)."""
+        code = self.encoder(x)
+        rebuilt = self.decoder(code)
+        errors = rebuilt - x
+        x_norm, rebuilt_norm, error_norm = (
+            vector_norm(t, dim=1).clamp_min(_LEAST_NORM) for t in (x, rebuilt, errors)
+        )
+        cosine = (x * rebuilt).sum(dim=1) / (x_norm * rebuilt_norm)
+        return torch.column_stack([code, error_norm / x_norm, cosine]), errors
+
+    def memberships(self, z: Tensor, dropout: Tensor | float = 1.0) -> Tensor:
+        """Each row's soft assignment to the components, of shape (K, n)."""
+        return self.estimator1(self.estimator0(z).tanh() * dropout).double().T.softmax(dim=0)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return Mixture(self.means, self.precisions, self.log_peaks).energy(self.compress(x)[0])
+
+    def loss(self, x: Tensor, dropout: Tensor) -> Tensor:
+        """Reconstruction error + energy under the batch's mixture + a penalty on small variances."""
+        z, errors = self.compress(x)
+        memberships, z = self.memberships(z, dropout), z.double()
+        mixture, variances = estimate_mixture(z, memberships)
+        energy, penalty = mixture.energy(z).mean(), variances.reciprocal().sum()
+        return (errors * errors).sum() / len(x) + self.energy_weight * energy + self.penalty_weight * penalty
+
+    @torch.no_grad()
+    def fix_mixture(self, X: Tensor) -> None:
+        """Estimate the mixture for scoring on all rows, without dropout and in float64."""
+        self.double()
+        z = torch.cat([self.compress(x.double())[0] for x in X.split(4096)])
+        self.means, self.precisions, self.log_peaks = estimate_mixture(z, self.memberships(z))[0]
+
+
 class DAGMM(NeuralDetector):
     """Scores a row by its energy in a Gaussian mixture over an autoencoder's code and errors.
 
@@ -45,10 +137,13 @@ class DAGMM(NeuralDetector):
         Which of the paper's networks and schedules; "auto" takes the one made for the most similar shape.
     epochs : int or None
         None is the preset's number, or as many as take 40,000 steps if that is fewer.
+        0 leaves the networks untrained, and only estimates the mixture.
     lr, energy_weight, penalty_weight : float
     scale : {"continuous", "zscore", "minmax", "none"}
     device : {"auto", "cpu", "cuda"}
     random_state : int or None
+    contamination : float
+        Sets `threshold_`, and changes no score.
     """
 
     def __init__(
@@ -78,101 +173,36 @@ class DAGMM(NeuralDetector):
         check_numbers(self, "lr")
         check_numbers(self, "energy_weight", "penalty_weight", allow_zero=True)
         if self.epochs is not None:
-            check_counts(self, "epochs")
+            check_counts(self, "epochs", least=0)
 
-    def _train(self, X: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        n, d = X.shape
-        self.facts_["preset"] = nearest_preset(n, d) if self.preset == "auto" else self.preset
-        preset = PRESETS[self.facts_["preset"]]
-        weights = Weights(initial_network(d, preset, generator), X.device, self.lr)
+    def _fit(self, X: Floats) -> None:
+        self.preset_ = nearest_preset(*X.shape) if self.preset == "auto" else self.preset
+        super()._fit(X)
+        self.facts_["preset"] = self.preset_
 
-        def step(rows: Tensor, kept: Tensor) -> None:
-            backward(weights, X.index_select(0, rows), kept, self.energy_weight, self.penalty_weight)
-            weights.update()
+    def _network(self, d: int, generator: torch.Generator) -> Networks:
+        return Networks(d, PRESETS[self.preset_], self, generator)
 
-        run = GraphedStep(step)
+    def _train(self, network: Networks, trainer: Trainer) -> None:
+        preset, n = PRESETS[self.preset_], len(trainer.X)
         batches = ceil(n / preset.batch_size)
-        epochs = self.epochs or min(preset.epochs, ceil(_MOST_STEPS / batches))
-        for _, order in self._epochs(epochs, X, generator, weights.progress()):
-            # Dropout of one half, as a factor of 0 or 2.
-            kept = torch.empty(n, _ESTIMATOR_WIDTH).random_(2, generator=generator).mul_(2)
-            kept = kept.to(X.device, non_blocking=True)
+        epochs = min(preset.epochs, ceil(_MOST_STEPS / batches)) if self.epochs is None else self.epochs
+        for _ in trainer.epochs(epochs, self.lr):
+            rows = trainer.shuffled()
+            dropout = dropout_factors((n, _ESTIMATOR_WIDTH), trainer.generator)
             # Batches of equal size: a last one of a few rows would have a singular covariance.
-            for batch in zip(order.tensor_split(batches), kept.tensor_split(batches), strict=True):
-                run(*batch)
-        learned = {name: value.cpu().double() for name, value in weights.values.items()}
-        z = torch.cat([compress(learned, block.double()).z for block in X.cpu().split(4096)])
-        memberships = linear(learned, "estimator1", linear(learned, "estimator0", z).tanh_()).softmax(dim=1)
-        return learned | estimate(z.T, memberships.T).mixture._asdict()
+            for batch in zip(rows.tensor_split(batches), dropout.tensor_split(batches), strict=True):
+                trainer.step(*batch)
+        network.fix_mixture(trainer.X)
 
-    def _score_rows(self, learned: dict[str, Tensor], X: Tensor) -> Tensor:
-        return Mixture(*(learned[name] for name in Mixture._fields)).energy(compress(learned, X).z.T)
+    def _stored(self, network: Networks) -> dict[str, Tensor]:
+        layers = [*network.encoder.layers, *network.decoder.layers]
+        named = nn.ModuleDict({f"auto{i}": layer for i, layer in enumerate(layers)})
+        named.update({"estimator0": network.estimator0, "estimator1": network.estimator1})
+        return named.state_dict(keep_vars=True) | dict(network.named_buffers())
 
-
-def nearest_preset(n: int, d: int) -> str:
-    """The preset made for the shape nearest in ratio. The width sizes the network, so it counts double."""
-    shapes = {name: preset.shape for name, preset in PRESETS.items()}
-    return min(shapes, key=lambda name: abs(log(n / shapes[name][0])) + 2 * abs(log(d / shapes[name][1])))
-
-
-def initial_network(d: int, preset: Preset, generator: torch.Generator) -> dict[str, Tensor]:
-    """The autoencoder, whose decoder mirrors its encoder, and the network that estimates memberships."""
-    autoencoder = [d, *preset.encoder, *preset.encoder[-2::-1], d]
-    estimator = [preset.encoder[-1] + 2, _ESTIMATOR_WIDTH, preset.components]
-    return initial_layers("auto", autoencoder, generator) | initial_layers("estimator", estimator, generator)
-
-
-class Compressed(NamedTuple):
-    """A batch after the autoencoder. z is the code, then the relative error, then the cosine."""
-
-    z: Tensor
-    activations: list[Tensor]  # The batch, then each layer's output.
-    errors: Tensor
-    norms: Tensor  # (3, n, 1): of the rows, their reconstructions and the errors
-
-
-def compress(values: dict[str, Tensor], x: Tensor) -> Compressed:
-    """Run the autoencoder. Hidden layers use tanh; the code and the reconstruction are linear."""
-    depth = sum(name.startswith("auto") for name in values) // 2
-    activations = [x]
-    for i in range(1, depth + 1):
-        output = linear(values, f"auto{i - 1}", activations[-1])
-        activations.append(output if i in (depth // 2, depth) else output.tanh_())
-    rebuilt = activations[-1]
-    errors = rebuilt - x
-    norms = torch.stack([torch.linalg.vector_norm(t, dim=1, keepdim=True) for t in (x, rebuilt, errors)])
-    own, theirs, error = norms.clamp_min_(_LEAST_NORM)
-    cosine = (x * rebuilt).sum(dim=1, keepdim=True).div_(own * theirs)
-    return Compressed(
-        torch.cat([activations[depth // 2], error / own, cosine], dim=1), activations, errors, norms
-    )
-
-
-def backward(weights: Weights, x: Tensor, kept: Tensor, energy_weight: float, penalty_weight: float) -> None:
-    """The gradient of mean squared reconstruction error + the weighted energy and variance penalty."""
-    values, gradients = weights.values, weights.gradients
-    z, activations, errors, (own, theirs, error) = compress(values, x)
-    hidden = linear(values, "estimator0", z).tanh_()
-    dropped = hidden * kept
-    memberships = linear(values, "estimator1", dropped).double().T.softmax(dim=0)
-    of_z, of_memberships = mixture_gradients(
-        z.T.contiguous().double(), memberships, energy_weight, penalty_weight
-    )
-
-    of_memberships *= memberships
-    upstream = of_memberships.addcmul_(memberships, of_memberships.sum(dim=0), value=-1).T.to(x.dtype)
-    layer_gradients(gradients, "estimator1", dropped, upstream)
-    upstream = torch.ops.aten.tanh_backward((upstream @ values["estimator1.weight"].T).mul_(kept), hidden)
-    layer_gradients(gradients, "estimator0", z, upstream)
-    of_z = of_z.to(x.dtype).addmm_(values["estimator0.weight"], upstream.T).T
-
-    of_code, of_error, of_cosine = of_z[:, :-2], of_z[:, -2:-1], of_z[:, -1:] / theirs
-    upstream = errors.mul_((of_error / (own * error)).add_(2 / len(x)))
-    upstream.addcmul_(x, of_cosine / own).addcmul_(activations[-1], of_cosine * z[:, -1:] / theirs, value=-1)
-    depth = len(activations) - 1
-    for i in reversed(range(depth)):
-        layer_gradients(gradients, f"auto{i}", activations[i], upstream)
-        if i == depth // 2:
-            upstream = torch.addmm(of_code, upstream, values[f"auto{i}.weight"].T)
-        elif i > 0:
-            upstream = torch.ops.aten.tanh_backward(upstream @ values[f"auto{i}.weight"].T, activations[i])
+    def _set_state(self, state: dict[str, Array]) -> None:
+        # A saved model does not say which preset "auto" chose, but its depth and components do.
+        saved = sum(name.startswith("auto") for name in state) // 4, len(state["means"])
+        [self.preset_] = [name for name, p in PRESETS.items() if (len(p.encoder), p.components) == saved]
+        super()._set_state(state)

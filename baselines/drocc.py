@@ -1,18 +1,58 @@
 """DROCC: Goyal, Raghunathan, Jain, Simhadri and Jain, "Deep Robust One-Class Classification" (ICML 2020)."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
-from icl.baselines.drocc_ascent import STEPS_PER_PROJECTION, Shell, fastest_search
+from icl.baselines.layers import Linear
 from icl.baselines.neural import NeuralDetector
-from icl.baselines.weights import Weights, initial_layers, layer_gradients, linear
-from icl.core.cuda_graphs import GraphedStep
+from icl.baselines.training import Network, Trainer
 from icl.core.errors import InputError
 from icl.core.param_checks import check_counts, check_numbers
 
-_BATCHES_PER_DRAW = 16
+_STEP_LENGTH = 1e-3
+_STEPS_PER_PROJECTION = 10
+
+
+class Classifier(Network):
+    """One hidden layer. Its output f(x) is the logit of "normal", so the score is -f(x)."""
+
+    def __init__(self, d: int, settings: "DROCC", generator: torch.Generator) -> None:
+        super().__init__()
+        self.layer0 = Linear(d, settings.hidden_width, generator)
+        self.layer1 = Linear(settings.hidden_width, 1, generator)
+        self.shell = float(settings.radius), float(settings.gamma * settings.radius)
+        self.ascent_steps = settings.ascent_steps
+        self.adversarial_weight = float(settings.adversarial_weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return -self.layer1(self.layer0(x).relu())[:, 0]
+
+    def loss(self, x: Tensor, noise: Tensor | None = None) -> Tensor:
+        """The cross-entropy of the rows as normal, plus, after the warm-up, of the negatives as anomalous."""
+        loss = softplus(self(x)).mean()
+        if noise is None:
+            return loss
+        return loss + self.adversarial_weight * softplus(-self(self.negatives(x, noise))).mean()
+
+    @torch.no_grad()
+    def negatives(self, x: Tensor, noise: Tensor) -> Tensor:
+        """Climb f from x + noise, projecting the offset from x into the shell every ten steps."""
+        # The gradient of f is the sum of the active units' slopes. This saves fifty backward passes a batch.
+        slopes = (self.layer0.weight * self.layer1.weight.T).T
+        at_rows, offset = self.layer0(x), noise.clone()
+        for step in range(1, self.ascent_steps + 1):
+            gradient = torch.addmm(at_rows, offset, self.layer0.weight).gt_(0) @ slopes
+            offset.addcdiv_(gradient, _lengths(gradient), value=_STEP_LENGTH)
+            if step % _STEPS_PER_PROJECTION == 0:
+                length = _lengths(offset)
+                offset *= length.clamp(*self.shell) / length
+        return x + offset
+
+
+def _lengths(rows: Tensor) -> Tensor:
+    """Never zero, so that a point with no active unit, and thus no gradient, stays where it is."""
+    return torch.linalg.vector_norm(rows, dim=1, keepdim=True).clamp_min_(1e-30)
 
 
 class DROCC(NeuralDetector):
@@ -27,7 +67,7 @@ class DROCC(NeuralDetector):
     lr : float
         Divided by ten at 30, 60 and 90 % of the epochs after the warm-up.
     epochs, warmup_epochs : int
-        The warm-up is part of the epochs, and has no negatives.
+        The warm-up is part of the epochs, and has no negatives. `epochs=0` leaves the network untrained.
     hidden_width, batch_size : int
     adversarial_weight : float
     ascent_steps : int
@@ -35,6 +75,8 @@ class DROCC(NeuralDetector):
     scale : {"zscore", "continuous", "minmax", "none"}
     device : {"auto", "cpu", "cuda"}
     random_state : int or None
+    contamination : float
+        Sets `threshold_`, and changes no score.
     """
 
     _spread_padding = 1e-4
@@ -75,69 +117,32 @@ class DROCC(NeuralDetector):
         return self.lr * 0.1 ** sum(10 * done > tenths * total for tenths in (3, 6, 9))
 
     def _check_settings(self) -> None:
-        check_counts(self, "epochs", "hidden_width", "batch_size", "ascent_steps")
-        check_counts(self, "warmup_epochs", least=0)
+        check_counts(self, "hidden_width", "batch_size", "ascent_steps")
+        check_counts(self, "epochs", "warmup_epochs", least=0)
         check_numbers(self, "radius", "gamma", "lr", "adversarial_weight")
         if self.gamma < 1:
             raise InputError(f"DROCC cannot use gamma={self.gamma}: its shell would be empty. Use 1 or more.")
-        if self.ascent_steps % STEPS_PER_PROJECTION:
+        if self.ascent_steps % _STEPS_PER_PROJECTION:
             raise InputError(
                 f"With ascent_steps={self.ascent_steps}, DROCC's negatives would end outside their shell. "
-                f"Use a multiple of {STEPS_PER_PROJECTION}."
+                f"Use a multiple of {_STEPS_PER_PROJECTION}."
             )
-        if self.epochs <= self.warmup_epochs:
+        if 0 < self.epochs <= self.warmup_epochs:
             raise InputError(
                 f"With epochs={self.epochs} and warmup_epochs={self.warmup_epochs}, DROCC would see no "
                 "negatives, and tends to rank backwards. Raise epochs or lower warmup_epochs."
             )
 
-    def _train(self, X: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        weights = Weights(
-            initial_layers("layer", [X.shape[1], self.hidden_width, 1], generator), X.device, self.lr
-        )
-        values = weights.values
-        network = values["layer0.weight"], values["layer0.bias"], values["layer1.weight"][:, 0]
-        shell = Shell(float(self.radius), float(self.gamma * self.radius), self.ascent_steps)
-        search = fastest_search(X, *network, shell)
+    def _network(self, d: int, generator: torch.Generator) -> Classifier:
+        return Classifier(d, self, generator)
 
-        def step(rows: Tensor, noise: Tensor | None = None) -> None:
-            x = X.index_select(0, rows)
-            negatives = None if noise is None else search(x, noise, *network, shell)
-            backward(weights, x, negatives, self.adversarial_weight)
-            weights.update()
-
-        run = GraphedStep(step)
-        for epoch, order in self._epochs(self.epochs, X, generator, weights.progress()):
-            weights.lr.fill_(self.learning_rate(epoch))
-            if epoch < self.warmup_epochs:
-                for rows in order.split(self.batch_size):
-                    run(rows)
-            else:
-                for rows, noise in self._batches_with_noise(order, X.shape[1], generator):
-                    run(rows, noise)
-        return values
-
-    def _batches_with_noise(
-        self, order: Tensor, d: int, generator: torch.Generator
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        for rows in order.split(_BATCHES_PER_DRAW * self.batch_size):
-            noise = torch.randn(len(rows), d, generator=generator).to(order.device, non_blocking=True)
-            yield from zip(rows.split(self.batch_size), noise.split(self.batch_size), strict=True)
-
-    def _score_rows(self, learned: dict[str, Tensor], X: Tensor) -> Tensor:
-        return -linear(learned, "layer1", linear(learned, "layer0", X).relu_())[:, 0]
-
-
-def backward(weights: Weights, x: Tensor, negatives: Tensor | None, adversarial_weight: float) -> None:
-    """The gradient of the rows' mean cross-entropy against 1, plus the negatives' weighted one against 0."""
-    n = len(x)
-    inputs = x if negatives is None else torch.cat([x, negatives])
-    hidden = linear(weights.values, "layer0", inputs).relu_()
-    errors = linear(weights.values, "layer1", hidden)
-    # sigmoid(logit) - 1 is taken as -sigmoid(-logit), which keeps its digits once the rows are learned.
-    errors[:n].neg_().sigmoid_().div_(-n)
-    if negatives is not None:
-        errors[n:].sigmoid_().mul_(adversarial_weight / n)
-    layer_gradients(weights.gradients, "layer1", hidden, errors)
-    upstream = hidden.sign_().mul_(errors).mul_(weights.values["layer1.weight"].T)
-    layer_gradients(weights.gradients, "layer0", inputs, upstream)
+    def _train(self, network: Classifier, trainer: Trainer) -> None:
+        for epoch in trainer.epochs(self.epochs, self.lr):
+            trainer.set_lr(self.learning_rate(epoch))
+            batches = [trainer.shuffled().split(self.batch_size)]
+            if epoch >= self.warmup_epochs:
+                batches.append(
+                    torch.randn(trainer.X.shape, generator=trainer.generator).split(self.batch_size)
+                )
+            for rows_and_noise in zip(*batches, strict=True):
+                trainer.step(*rows_and_noise)

@@ -3,12 +3,47 @@
 from math import ceil
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from icl.baselines.layers import initial
 from icl.baselines.neural import NeuralDetector
-from icl.baselines.weights import Weights, initial
-from icl.core.cuda_graphs import GraphedStep
+from icl.baselines.training import Network, Trainer
 from icl.core.param_checks import check_counts, check_numbers
+
+
+class Members(Network):
+    """All the autoencoders as one stack, padded with zeros to d columns and to the widest hidden layer."""
+
+    def __init__(self, count: int, d: int, generator: torch.Generator) -> None:
+        super().__init__()
+        fewest = ceil(d / 2)
+        sizes = torch.randint(fewest, max(d, fewest + 1), (count,), generator=generator).tolist()
+        h = max(1, max(sizes) // 2)
+        self.encoder = nn.Parameter(torch.zeros(count, d, h))
+        self.encoder_bias = nn.Parameter(torch.zeros(count, 1, h))
+        self.decoder = nn.Parameter(torch.zeros(count, h, d))
+        self.decoder_bias = nn.Parameter(torch.zeros(count, 1, d))
+        #: Each column's weight in a member's mean error: 0 if the member does not see it.
+        self.shares = nn.Buffer(torch.zeros(count, 1, d))
+        with torch.no_grad():
+            for m, size in enumerate(sizes):
+                columns, width = torch.randperm(d, generator=generator)[:size], max(1, size // 2)
+                self.shares[m, 0, columns] = 1 / size
+                self.encoder[m, columns, :width] = initial((size, width), size, generator)
+                self.encoder_bias[m, 0, :width] = initial((width,), size, generator)
+                self.decoder[m, :width, columns] = initial((width, size), width, generator)
+                self.decoder_bias[m, 0, columns] = initial((size,), width, generator)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # The mask keeps gradients from the weights of unseen columns. The other padding gets none anyway.
+        encoder = self.encoder * self.shares.mT.sign()
+        hidden = torch.baddbmm(self.encoder_bias, x.expand(len(encoder), -1, -1), encoder).relu()
+        errors = torch.baddbmm(self.decoder_bias - x, hidden, self.decoder)  # (members, n, d)
+        return (errors * errors * self.shares).sum(dim=2).mean(dim=0)
+
+    def loss(self, x: Tensor) -> Tensor:
+        """The sum of the members' own losses, so that each trains as it would alone."""
+        return len(self.shares) * self(x).mean()
 
 
 class FBAE(NeuralDetector):
@@ -20,12 +55,14 @@ class FBAE(NeuralDetector):
     ----------
     n_members : int
     steps : int
-        Training runs whole epochs until it has made this many updates.
+        Training runs whole epochs until it has made this many updates. 0 leaves the members untrained.
     batch_size : int
     lr : float
     scale : {"zscore", "continuous", "minmax", "none"}
     device : {"auto", "cpu", "cuda"}
     random_state : int or None
+    contamination : float
+        Sets `threshold_`, and changes no score.
     """
 
     def __init__(
@@ -49,61 +86,15 @@ class FBAE(NeuralDetector):
         self.contamination = contamination
 
     def _check_settings(self) -> None:
-        check_counts(self, "n_members", "steps", "batch_size")
+        check_counts(self, "n_members", "batch_size")
+        check_counts(self, "steps", least=0)
         check_numbers(self, "lr")
 
-    def _train(self, X: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        start, shares = initial_members(self.n_members, X.shape[1], generator)
-        weights, shares = Weights(start, X.device, self.lr), shares.to(X.device)
+    def _network(self, d: int, generator: torch.Generator) -> Members:
+        return Members(self.n_members, d, generator)
 
-        def step(rows: Tensor) -> None:
-            backward(weights, shares, X.index_select(0, rows))
-            weights.update()
-
-        run = GraphedStep(step)
-        epochs = ceil(self.steps / ceil(len(X) / self.batch_size))
-        for _, order in self._epochs(epochs, X, generator, weights.progress()):
-            for rows in order.split(self.batch_size):
-                run(rows)
-        return weights.values | {"shares": shares}
-
-    def _score_rows(self, learned: dict[str, Tensor], X: Tensor) -> Tensor:
-        errors = (_reconstruct(learned, block)[1].square_() @ learned["shares"].mT for block in X.split(128))
-        return torch.cat([by_member.mean(dim=0)[:, 0] for by_member in errors])
-
-
-def initial_members(count: int, d: int, generator: torch.Generator) -> tuple[dict[str, Tensor], Tensor]:
-    """The members as one zero-padded stack, and each column's share (count, 1, d) in their errors."""
-    fewest = ceil(d / 2)
-    sizes = torch.randint(fewest, max(d, fewest + 1), (count,), generator=generator).tolist()
-    h = max(1, max(sizes) // 2)
-    shapes = {"encoder": (d, h), "encoder_bias": (1, h), "decoder": (h, d), "decoder_bias": (1, d)}
-    stack = {name: torch.zeros(count, *shape) for name, shape in shapes.items()}
-    shares = torch.zeros(count, 1, d)
-    for m, size in enumerate(sizes):
-        columns, width = torch.randperm(d, generator=generator)[:size], max(1, size // 2)
-        shares[m, 0, columns] = 1 / size
-        stack["encoder"][m, columns, :width] = initial((size, width), size, generator)
-        stack["encoder_bias"][m, 0, :width] = initial((width,), size, generator)
-        stack["decoder"][m, :width, columns] = initial((width, size), width, generator)
-        stack["decoder_bias"][m, 0, columns] = initial((size,), width, generator)
-    return stack, shares
-
-
-def backward(weights: Weights, shares: Tensor, x: Tensor) -> None:
-    """The gradient of each member's mean squared error. The padding gets none, and so stays zero."""
-    gradients = weights.gradients
-    hidden, errors = _reconstruct(weights.values, x)
-    errors *= shares * (2 / len(x))
-    torch.bmm(hidden.mT, errors, out=gradients["decoder"])
-    torch.sum(errors, dim=1, keepdim=True, out=gradients["decoder_bias"])
-    upstream = torch.bmm(errors, weights.values["decoder"].mT).mul_(hidden.sign_())
-    torch.bmm(x.T.expand(len(shares), -1, -1), upstream, out=gradients["encoder"]).mul_(shares.mT > 0)
-    torch.sum(upstream, dim=1, keepdim=True, out=gradients["encoder_bias"])
-
-
-def _reconstruct(values: dict[str, Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
-    """Every member's hidden layer (members, n, h) and errors (members, n, d)."""
-    encoder = values["encoder"]
-    hidden = torch.baddbmm(values["encoder_bias"], x.expand(len(encoder), -1, -1), encoder).relu_()
-    return hidden, (values["decoder_bias"] - x).baddbmm_(hidden, values["decoder"])
+    def _train(self, network: Members, trainer: Trainer) -> None:
+        batches = ceil(len(trainer.X) / self.batch_size)
+        for _ in trainer.epochs(ceil(self.steps / batches), self.lr):
+            for x in trainer.shuffled().split(self.batch_size):
+                trainer.step(x)

@@ -1,15 +1,18 @@
-"""What the neural baselines share: scaling, seeding, the loop over epochs, scoring and saving."""
+"""What the neural baselines share besides their training loop: scaling, seeding, scoring and saving."""
 
+import inspect
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from icl.baselines.training import Network, Trainer
 from icl.core.arrays import Array, Floats
 from icl.core.checkpoint import Checkpoint
 from icl.core.detector import Detector
@@ -19,11 +22,15 @@ from icl.core.errors import TrainingError
 from icl.core.param_checks import resolve_seed
 from icl.core.scaling import Scaling, fit_scaling
 
-_SCORED_TOGETHER = 2048
+#: A cell is extreme if it is this many times as far from its column's centre as any reference cell.
+_EXTREME = 1e3
 
 
 class NeuralDetector(Detector):
-    """Subclasses train on scaled float32 rows, and return all they learned as named tensors."""
+    """A subclass builds a `Network` and writes its training loop. `tccm.py` is a short example.
+
+    Its settings must include `scale`, `device` and `random_state`.
+    """
 
     scale: str
     device: str
@@ -31,17 +38,22 @@ class NeuralDetector(Detector):
 
     #: Added to each column's spread before dividing by it.
     _spread_padding = 0.0
+    _scoring_dtype = torch.float64
 
     @abstractmethod
-    def _check_settings(self) -> None: ...
+    def _network(self, d: int, generator: torch.Generator) -> Network:
+        """The untrained network for rows of d columns, on the CPU."""
 
     @abstractmethod
-    def _train(self, X: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
-        """X is on the device. The generator is on the CPU, so every device sees the same draws."""
+    def _train(self, network: Any, trainer: Trainer) -> None:
+        """Train the network, which is now on the device, in place."""
 
-    @abstractmethod
-    def _score_rows(self, learned: dict[str, Tensor], X: Tensor) -> Tensor:
-        """Scores of scaled rows; all tensors are float64 on the CPU."""
+    def _check_settings(self) -> None:
+        """Raise `InputError` for a setting that cannot be used."""
+
+    def _stored(self, network: Any) -> dict[str, Tensor]:
+        """The network's tensors, under the names that a saved model gives them."""
+        return network.state_dict(keep_vars=True)
 
     def diagnostics(self) -> dict[str, Any]:
         return dict(self.facts_)
@@ -52,59 +64,78 @@ class NeuralDetector(Detector):
         self.facts_: dict[str, Any] = {"device": device.type}
         self.scaling_ = fit_scaling(X, self.scale, self._spread_padding)
         generator = torch.Generator().manual_seed(resolve_seed(self.random_state))
-        rows = torch.tensor(self.scaling_(X), dtype=torch.float32).to(device)
-        # Inference mode saves a CPU some bookkeeping, but a CUDA graph captured in it breaks later captures.
-        with torch.inference_mode(not rows.is_cuda), _denormals_flushed():
-            self.learned_ = {name: t.cpu().numpy().copy() for name, t in self._train(rows, generator).items()}
-
-    def _epochs(
-        self, count: int, X: Tensor, generator: torch.Generator, progress: dict[str, Tensor]
-    ) -> Iterator[tuple[int, Tensor]]:
-        """Each epoch's number and shuffled row numbers. A long fit saves `progress` and resumes from it."""
-        seeded = self.random_state is not None
-        identity = type(self).__qualname__, self.revision, self.get_params(), self.facts_
-        checkpoint = Checkpoint(X.cpu().numpy(), *identity)
-        first = 0
-        if seeded and (saved := checkpoint.load()):
-            first = saved["epoch"]
-            generator.set_state(saved["generator"])
-            for name, tensor in progress.items():
-                tensor.copy_(saved[name])
-        for epoch in range(first, count):
-            if seeded and checkpoint.due():
-                checkpoint.save({"epoch": epoch, "generator": generator.get_state(), **progress})
-            yield epoch, torch.randperm(len(X), generator=generator).to(X.device, non_blocking=True)
-        checkpoint.clear()
-        self.facts_["epochs"] = count
-        if not all(tensor.isfinite().all() for tensor in progress.values()):
+        # The caller may have switched gradients off.
+        with torch.inference_mode(False), torch.enable_grad(), _denormals_flushed():
+            network = self._network(X.shape[1], generator).to(device)
+            checkpoint = None if self.random_state is None else self._checkpoint(X, network)
+            rows = torch.tensor(self.scaling_(X), dtype=torch.float32, device=device)
+            trainer = Trainer(network, rows, generator, checkpoint)
+            self._train(network, trainer)
+        if checkpoint:
+            checkpoint.clear()
+        if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
             raise TrainingError(
                 f"{type(self).__name__}'s loss stopped being finite. Use scale=zscore or a smaller lr."
             )
+        network.zero_grad()
+        self.network_ = network.cpu().eval()
+        self.facts_["epochs"] = trainer.epoch
+
+    def _checkpoint(self, X: Floats, network: Network) -> Checkpoint:
+        """A fit resumes only with the same rows, settings and code."""
+        try:
+            source = inspect.getsource(sys.modules[type(self).__module__])
+        except (OSError, TypeError, KeyError):  # A notebook has no source file.
+            source = str([tensor.shape for tensor in network.parameters()])
+        settings = self.get_params() | {"contamination": None}
+        return Checkpoint(X, type(self).__qualname__, self.revision, settings, self.facts_, source)
 
     def _score(self, X: Floats) -> Floats:
         rows, inverse, _ = distinct_rows(X)
-        with torch.inference_mode(), _denormals_flushed():
-            return self._score_distinct(torch.tensor(self.scaling_(rows))).numpy()[inverse]
+        rows, penalties = self._clip_extreme_cells(rows)
+        return (self._forward(self.network_, rows) + penalties)[inverse]
 
-    def _score_distinct(self, X: Tensor) -> Tensor:
-        learned = {name: torch.tensor(array, dtype=torch.float64) for name, array in self.learned_.items()}
-        return torch.cat([self._score_rows(learned, block) for block in X.split(_SCORED_TOGETHER)])
+    def _forward(self, network: Network, X: Floats) -> Floats:
+        device = resolve_device(self.device)
+        network = deepcopy(network).to(device, self._scoring_dtype)
+        rows = torch.tensor(self.scaling_(X), dtype=self._scoring_dtype, device=device)
+        with torch.no_grad(), _denormals_flushed():
+            scores = [network(batch) for batch in rows.split(1024 if rows.is_cuda else 256)]
+        return torch.cat(scores).cpu().double().numpy()
+
+    def _clip_extreme_cells(self, X: Floats) -> tuple[Floats, Floats]:
+        """The rows with their extreme cells clipped, and what each row's score gains by the clipping.
+
+        Far from its training rows a network may saturate, overflow or even fall. The penalty is zero for a
+        row without extreme cells, and otherwise soon exceeds any score that a network gives.
+        """
+        centre, spread = self.scaling_
+        spread = np.where(spread == self._spread_padding, 1.0, spread)  # Constant columns.
+        limit = _EXTREME * max(1.0, np.abs((self.reference_rows_ - centre) / spread).max())
+        with np.errstate(over="ignore"):
+            clipped = X.clip(centre - limit * spread, centre + limit * spread)
+            excess = np.minimum(np.abs(X - clipped) / (limit * spread), sys.float_info.max)
+        return clipped, (_EXTREME * limit) ** 2 * np.log1p(excess).sum(axis=1)
 
     def _get_state(self) -> dict[str, Array]:
-        return {**self.learned_, **self.scaling_._asdict()}
+        tensors = self._stored(self.network_)
+        return {name: tensor.detach().numpy() for name, tensor in tensors.items()} | self.scaling_._asdict()
 
     def _set_state(self, state: dict[str, Array]) -> None:
-        self.scaling_ = Scaling(state["shift"], state["spread"])
-        self.learned_ = {name: array for name, array in state.items() if name not in Scaling._fields}
         self.facts_ = {}
-        self._score(np.zeros((1, self.n_features_in_)))  # Arrays that do not fit together fail on loading.
+        self.scaling_ = Scaling(state["shift"], state["spread"])
+        self.network_ = self._network(self.n_features_in_, torch.Generator()).eval()
+        # Unlike load_state_dict, this allows shapes that depend on the training rows or on the seed.
+        for name, tensor in self._stored(self.network_).items():
+            tensor.data = torch.tensor(state[name])
+        self._score(self.reference_rows_[:1])  # Arrays that do not fit together fail on loading.
 
 
 @contextmanager
 def _denormals_flushed() -> Iterator[None]:
     """Dead units' moments and saturated softmaxes decay into denormal numbers, which CPUs handle slowly."""
     was_flushing = sys.float_info.min / 2 == 0
-    # Start the thread pool first: threads born inside would keep the setting for good.
+    # Start the thread pool first: threads created inside would keep the setting for good.
     torch.zeros(1 << 17)
     torch.set_flush_denormal(True)
     try:

@@ -1,7 +1,7 @@
 # DAGMM. preset=auto takes whichever of its paper's four networks was made for the most similar shape.
 _target_: icl.baselines.dagmm.DAGMM
 _label_: DAGMM
-_cost_: {fixed: 80}
+_cost_: {fixed: 100}
 preset: auto
 epochs: null
 lr: 1.0e-4

@@ -1,7 +1,7 @@
 # DROCC in its authors' configuration for Arrhythmia. The last epoch's model is used.
 _target_: icl.baselines.drocc.DROCC
 _label_: DROCC (Arrhythmia)
-_cost_: {per_row: 1.5e-3}
+_cost_: {per_row: 4.0e-3}
 radius: 16.0
 gamma: 2.0
 lr: 1.0e-4

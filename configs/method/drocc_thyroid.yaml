@@ -1,7 +1,7 @@
 # DROCC in its authors' configuration for Thyroid. The last epoch's model is used.
 _target_: icl.baselines.drocc.DROCC
 _label_: DROCC (Thyroid)
-_cost_: {per_row: 4.0e-4}
+_cost_: {per_row: 1.2e-3}
 radius: 2.5
 gamma: 2.0
 lr: 1.0e-3

@@ -1,4 +1,4 @@
-"""DAGMM and FB-AE against their definitions, with autograd."""
+"""DAGMM and FB-AE against slow versions of their definitions."""
 
 import numpy as np
 import pytest
@@ -8,24 +8,20 @@ from torch.distributions import MultivariateNormal
 
 import icl
 from icl.baselines import dagmm, fbae
-from icl.baselines.mixture import estimate
-from icl.baselines.weights import Weights
-
-CPU = torch.device("cpu")
 
 
-def dagmm_loss(values, x, kept, depth):
-    def network(prefix, numbers, a):
-        for i in numbers:
-            a = a @ values[f"{prefix}{i}.weight"] + values[f"{prefix}{i}.bias"]
-            a = a if i == numbers[-1] else a.tanh()
+def dagmm_loss(networks, x, kept):
+    def apply(layers, a):
+        for layer in layers:
+            a = a @ layer.weight + layer.bias
+            a = a if layer is layers[-1] else a.tanh()
         return a
 
-    code = network("auto", range(depth), x)
-    rebuilt = network("auto", range(depth, 2 * depth), code)
+    code = apply(networks.encoder.layers, x)
+    rebuilt = apply(networks.decoder.layers, code)
     relative_error = (x - rebuilt).norm(dim=1) / x.norm(dim=1)
     z = torch.column_stack([code, relative_error, torch.cosine_similarity(x, rebuilt)])
-    memberships = network("estimator", [1], network("estimator", [0], z).tanh() * kept).softmax(dim=1)
+    memberships = apply([networks.estimator1], apply([networks.estimator0], z).tanh() * kept).softmax(dim=1)
     density, penalty = 0, 0
     for gamma in memberships.T:
         mean = gamma @ z / gamma.sum()
@@ -36,17 +32,22 @@ def dagmm_loss(values, x, kept, depth):
 
 
 @pytest.mark.parametrize("preset", dagmm.PRESETS.values(), ids=list(dagmm.PRESETS))
-def test_dagmm_gradient_is_autograds(preset):
+def test_dagmm_loss_and_gradient_are_the_definitions(preset):
     generator = torch.Generator().manual_seed(0)
-    values = {k: 2 * v.double() for k, v in dagmm.initial_network(7, preset, generator).items()}
-    x = torch.randn(40, 7, generator=generator).double()
+    networks = dagmm.Networks(7, preset, dagmm.DAGMM(), generator).double()
+    x = 3 * torch.randn(40, 7, generator=generator).double()
     kept = 2 * torch.randint(2, (40, 10), generator=generator).double()
-    weights = Weights(values, CPU, 1e-4)
-    dagmm.backward(weights, x, kept, 0.1, 0.005)
-    leaves = [value.requires_grad_() for value in values.values()]
-    expected = torch.autograd.grad(dagmm_loss(values, x, kept, len(preset.encoder)), leaves)
-    for name, gradient in zip(values, expected, strict=True):
-        np.testing.assert_allclose(weights.gradients[name], gradient, rtol=1e-6, atol=1e-10, err_msg=name)
+    losses = networks.loss(x, kept), dagmm_loss(networks, x, kept)
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, networks.parameters()) for loss in losses))
+
+
+@pytest.mark.parametrize("preset", dagmm.PRESETS)
+def test_dagmm_loads_with_the_preset_that_it_was_saved_with(preset, tmp_path):
+    X = np.random.default_rng(0).normal(size=(20, 5))
+    detector = icl.make_detector("dagmm", preset=preset, epochs=1, device="cpu").fit(X)
+    detector.set_params(preset="auto").save(tmp_path / "model")
+    np.testing.assert_allclose(icl.load(tmp_path / "model").decision_function(X), detector.decision_scores_)
 
 
 def test_energy_is_minus_scipys_log_density():
@@ -59,8 +60,8 @@ def test_energy_is_minus_scipys_log_density():
         ).pdf(z)
         for gamma in memberships
     )
-    mixture = estimate(torch.tensor(z.T), torch.tensor(memberships)).mixture
-    np.testing.assert_allclose(mixture.energy(torch.tensor(z.T)), -np.log(density))
+    mixture = dagmm.estimate_mixture(torch.tensor(z), torch.tensor(memberships))[0]
+    np.testing.assert_allclose(mixture.energy(torch.tensor(z)), -np.log(density))
 
 
 def test_each_of_the_papers_datasets_gets_its_own_preset():
@@ -74,14 +75,14 @@ def test_fbae_stack_equals_members_trained_alone():
 
     x = torch.tensor((X - X.mean(0)) / X.std(0)).float()
     generator = torch.Generator().manual_seed(3)
-    stack, shares = fbae.initial_members(4, 9, generator)
+    stack = fbae.Members(4, 9, generator).state_dict()
     batches = [rows for _ in range(2) for rows in torch.randperm(20, generator=generator).split(8)]
 
     def errors(rows, encoder, encoder_bias, decoder, decoder_bias):
         return ((rows @ encoder + encoder_bias).relu() @ decoder + decoder_bias - rows).square().mean(dim=1)
 
     expected = 0
-    for m, columns in enumerate(shares[:, 0] > 0):
+    for m, columns in enumerate(stack["shares"][:, 0] > 0):
         assert 5 <= columns.sum() <= 8
         width = columns.sum() // 2
         member = [

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from icl.core.methods import method_config, method_names
 
 PAGE = (Path(__file__).parents[2] / "docs" / "baselines.md").read_text("utf-8")
+DEEP_PAGE = (Path(__file__).parents[2] / "docs" / "deep-baselines.md").read_text("utf-8")
 
 
 def test_each_example_finds_wines_anomalies():
@@ -20,4 +21,4 @@ def test_each_example_finds_wines_anomalies():
 
 def test_every_baseline_is_listed():
     baselines = [name for name in method_names() if ".baselines." in method_config(name)["_target_"]]
-    assert [name for name in baselines if f"`{name}`" not in PAGE] == []
+    assert [name for name in baselines if f"`{name}`" not in PAGE + DEEP_PAGE] == []

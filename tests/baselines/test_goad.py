@@ -6,10 +6,8 @@ import torch
 from torch.nn.functional import cross_entropy, leaky_relu
 
 import icl
-from icl.baselines import goad, goad_step
-from icl.baselines.weights import Weights, initial, initial_layers
-
-CPU = torch.device("cpu")
+from icl.baselines import goad
+from icl.baselines.layers import initial
 
 
 def embed(x, projections, values):
@@ -38,37 +36,44 @@ def start(generator, M, d, r, h, layers):
     projections = torch.randn(M, d, r, generator=generator)
     fan_ins = [r] + [h] * (layers - 1)
     encoder = {f"encoder{i}": initial((n, h), n, generator) for i, n in enumerate(fan_ins)}
-    return projections, encoder | initial_layers("head", [h, M], generator)
+    head = {"head0.weight": initial((h, M), h, generator), "head0.bias": initial((M,), h, generator)}
+    return projections, encoder | head
 
 
-def gradient_error(B, d, layers, exact, working, gpu_path=False):
+def gradient_error(B, d, layers, bfloat16=False):
     generator = torch.Generator().manual_seed(0)
     projections, values = start(generator, 7, d, 8, 6, layers)
-    projections, values = projections.to(exact), {k: 2 * v.to(exact) for k, v in values.items()}
-    x = (1 + 0.5 * torch.randn(B, d, generator=generator)).to(exact)  # Some margins are met and some are not.
-    weights = Weights(values, CPU, 1e-3)
-    step = goad_step.GoadStep(x, projections, weights, 1.0, 0.1, working)
-    step.on_gpu = gpu_path
-    step.backward(step.X)
-    leaves = [value.requires_grad_() for value in values.values()]
-    expected = torch.autograd.grad(loss_and_centres(x, projections, values)[0], leaves)
-    return max((weights.gradients[k] - g).norm() / g.norm() for k, g in zip(values, expected, strict=True))
+    encoder = goad.Encoder(d, goad.GOAD(7, 8, 6, layers), torch.Generator().manual_seed(0))
+    encoder.bfloat16_products = bfloat16
+    for parameter in encoder.parameters():
+        parameter.data *= 2
+    x = 1 + 0.5 * torch.randn(B, d, generator=generator)  # Some margins are met and some are not.
+    found = torch.autograd.grad(encoder.loss(x), encoder.parameters())
+    values = {name: (2 * value).requires_grad_() for name, value in values.items()}
+    expected = torch.autograd.grad(loss_and_centres(x, projections, values)[0], list(values.values()))
+    return max((f - e).norm() / e.norm() for f, e in zip(found, expected, strict=True))
 
 
-@pytest.mark.parametrize("gpu_path", [False, True])
 @pytest.mark.parametrize(("B", "d", "layers"), [(16, 2, 1), (16, 3, 5), (16, 40, 5), (1, 5, 2)])
-def test_gradient_is_autograds(monkeypatch, B, d, layers, gpu_path):
-    monkeypatch.setattr(goad_step, "CACHED_VALUES", 400)  # Groups of three projections, and one of one.
-    assert gradient_error(B, d, layers, torch.float64, torch.float64, gpu_path) < 1e-10
+def test_gradient_is_the_definitions(monkeypatch, B, d, layers):
+    monkeypatch.setitem(goad._GROUP_VALUES, "cpu", 300)  # Groups of three projections, and one of one.
+    assert gradient_error(B, d, layers) < 1e-5
 
 
 @pytest.mark.parametrize("d", [3, 40])
 def test_bfloat16_gradient_is_within_five_percent(d):
-    assert 0 < gradient_error(64, d, 2, torch.float32, torch.bfloat16) < 0.05
+    assert 1e-4 < gradient_error(64, d, 2, bfloat16=True) < 0.05
+
+
+def test_untrained_centres_are_the_mean_embeddings():
+    X = np.random.default_rng(0).normal(size=(32, 4))
+    detector = goad.GOAD(7, 8, 6, 2, epochs=0, batch_size=16, scale="none", device="cpu").fit(X)
+    expected = embed(torch.tensor(X).float(), *start(torch.Generator().manual_seed(0), 7, 4, 8, 6, 2))
+    torch.testing.assert_close(detector.network_.centres, expected.mean(dim=0))
 
 
 def test_whole_fit_gives_the_plain_versions_scores(monkeypatch):
-    monkeypatch.setattr(goad, "CACHED_VALUES", 700)
+    monkeypatch.setitem(goad._GROUP_VALUES, "cpu", 900)
     rng = np.random.default_rng(0)
     X, unseen = rng.normal(3, 2, (33, 4)), rng.normal(3, 4, (20, 4))
     sizes = {"n_projections": 12, "projected_width": 8, "embedding_width": 6, "n_layers": 3}

@@ -20,6 +20,8 @@ LEAST = {
     "u": 8,
     "n_projections": 2,
     "n_members": 1,
+    "n_masks": 3,
+    "hidden_width": 8,
     "n_estimators": 1,
     "n_trees": 1,
     "max_depth": 2,

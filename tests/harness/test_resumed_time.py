@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from icl.baselines.weights import Weights
+from icl.baselines.dagmm import Networks
 from icl.core import clock
 from icl.core.checkpoint import Checkpoint
 
@@ -22,15 +22,15 @@ def steps(monkeypatch, tmp_path):
 
 
 def test_a_record_counts_the_steps_of_every_attempt_once(icl, inline_workers, steps, monkeypatch, tmp_path):
-    update = Weights.update
+    loss = Networks.loss
 
-    def fail_twice(weights):
+    def fail_twice(*arguments):
         steps.append(None)
         if len(steps) in (4, 8):
             raise RuntimeError("Power cut")
-        update(weights)
+        return loss(*arguments)
 
-    monkeypatch.setattr(Weights, "update", fail_twice)
+    monkeypatch.setattr(Networks, "loss", fail_twice)
     monkeypatch.setenv("ICL_RESULTS_DIR", str(tmp_path / "results"))
     for status in (1, 1, 0):
         icl("run dataset=wine method=dagmm method.epochs=10 method.device=cpu", status=status)

@@ -1,0 +1,14 @@
+# MCM in the one setting that its authors ship, which is for WBC, but on z-scores. It is not tuned.
+_target_: icl.baselines.mcm.MCM
+_label_: MCM
+_cost_: {per_row: 0.08}
+n_masks: 15
+hidden_width: 256
+code_width: 128
+diversity_weight: 5.0
+epochs: 200
+batch_size: 512
+lr: 0.05
+weight_decay: 1.0e-5
+scale: zscore
+device: auto
