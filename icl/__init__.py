@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from icl.tabular.api import fit_table as fit_table
     from icl.tabular.api import score_table as score_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Resolved on first use, so that `icl --help` does not wait for PyTorch.
 _HOMES = {

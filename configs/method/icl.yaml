@@ -1,6 +1,7 @@
 # Internal Contrastive Learning as in the paper. null selects the paper's rule; see help(icl.ICL).
 _target_: icl.model.estimator.ICL
 _label_: ICL
+_cost_: {per_window_step: 1.5e-5}
 k: null
 u: 200
 tau: 0.01

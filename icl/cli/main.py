@@ -11,7 +11,7 @@ COMMANDS = {
     "score": "rank the rows of a table by how odd they are, with reasons",
     "fit": "fit a detector to a table and save it",
     "select": "rank detectors on a table without labels",
-    "reproduce": "run what a table or figure of the papers lacks, then draw it",
+    "reproduce": "do the missing runs of a table or figure of the papers, then draw it",
     "run": "run one method on one dataset, or a sweep with -m",
     "report": "draw tables and figures from stored runs; never trains",
     "data": "list, fetch or verify the benchmark datasets",

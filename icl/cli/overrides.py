@@ -1,51 +1,37 @@
-"""Hydra's side of `icl run` and `icl reproduce`: parse overrides, compose, and explain mistakes."""
+"""Parse `key=value` arguments in Hydra's grammar, compose them, and refuse what would be ignored."""
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, cast
 
-from hydra import compose, initialize_config_module
-from hydra.core.config_store import ConfigStore
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
 from icl import datasets
-from icl.core.configs import user_config_dir, using_config_dir, using_variable
+from icl.core.configs import compose, explained, quoted
 from icl.core.errors import InputError, unknown_name
-from icl.core.paths import results_dir
 
-
-@contextmanager
-def hydra_session(config_dir: str | None) -> Iterator[None]:
-    """Start Hydra, with the folders in environment variables, which workers and cluster jobs inherit."""
-    for name in (*datasets.names(), *datasets.suite_names()):
-        ConfigStore.instance().store(group="dataset", name=f"{name}.yaml", node={"name": name})
-    with (
-        using_config_dir(config_dir),
-        using_variable("ICL_RESULTS_DIR", results_dir()),
-        initialize_config_module("icl.configs", job_name="icl", version_base="1.3"),
-    ):
-        yield
+UNUSABLE = "The settings cannot be used; see --help."
+_PATH_KEYS = ("dataset", "dataset.path", "datasets", "skip")
+#: The keys under `hydra` that `icl run` honours, and those that Hydra fills in by itself.
+_SUPPORTED = ("launcher", "sweeper.params", "run.dir", "sweep.dir", "mode", "job.name")
+_FILLED_IN = ("overrides", "runtime", "job.override_dirname")
 
 
 def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:
-    """Parse `key=value` arguments whose keys start with one of `keys`."""
-    parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+    """Parse arguments whose keys start with one of `keys`. Only `+key=value` may name another."""
+    parser = OverridesParser.create()
     overrides = []
     for argument in arguments:
         key, equals, value = argument.partition("=")
-        if not equals:
+        if not equals and not key.startswith("~"):
             raise InputError(f"Cannot understand {argument!r}. Write settings as key=value.")
-        if (root := re.split("[./]", key.lstrip("+"))[0]) not in keys:
+        if not key.startswith("+") and (root := re.split("[./]", key.lstrip("~"))[0]) not in keys:
             raise unknown_name("key", root, keys)
-        if key in ("dataset", "dataset.path", "datasets", "skip") and _is_path(value):
+        if key in _PATH_KEYS and datasets.is_file_source(value) and os.path.exists(os.path.expanduser(value)):
             argument = f"{key}={quoted(value)}"
         try:
             overrides.append(parser.parse_overrides([argument])[0])
@@ -58,35 +44,50 @@ def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:
 
 
 def composed(config_name: str, overrides: Sequence[str]) -> DictConfig:
-    """The whole configuration, with its `hydra` node."""
-    folder = user_config_dir()
-    search = [f"hydra.searchpath=[{quoted(f'file://{folder}')}]"] if folder else []
-    with _explained():
-        return compose(config_name, [*search, *overrides], return_hydra_config=True)
+    with explained(UNUSABLE):
+        return compose(config_name, overrides)
 
 
-def settings_of(config: DictConfig, values: Sequence[Override] = ()) -> dict[str, Any]:
-    """All but the `hydra` node, with `values` filled in, as plain types."""
-    with _explained():
-        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+def settings_of(config: DictConfig, values: Sequence[Override], keys: Collection[str]) -> dict[str, Any]:
+    """Set `values` in `config`, and return its `keys` as plain types.
+
+    Any other key must serve an interpolation, as `+width=5` does for `${width}`.
+    """
+    with explained(UNUSABLE):
         for override in values:
-            OmegaConf.update(own, override.key_or_group, override.value(), force_add=True)
-        return cast(dict[str, Any], OmegaConf.to_container(own, resolve=True))
+            OmegaConf.update(config, override.key_or_group, override.value(), force_add=True)
+    own = {str(key) for key in config} - {"hydra"}
+    if missing := sorted(set(keys) - own - {"hydra"}):
+        raise InputError(f"The key {missing[0]} cannot be deleted. Give it a value instead.")
+    for key in sorted(own - set(keys)):
+        if not re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", OmegaConf.to_yaml(config)):
+            raise unknown_name("key", key, keys)
+    with explained(UNUSABLE):
+        return {key: _plain(config[key]) for key in keys if key in own}
 
 
-def quoted(text: str) -> str:
-    """`text` as a literal value in Hydra's grammar."""
-    return QuotedString(text.replace("${", "\\${"), Quote.single).with_quotes()
+def _plain(value: Any) -> Any:
+    if not OmegaConf.is_config(value):
+        return value
+    return OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
 
 
-def _is_path(value: str) -> bool:
-    return datasets.is_file_source(value) and os.path.exists(os.path.expanduser(value))
+def refuse_unsupported(config: DictConfig, default: DictConfig) -> None:
+    """Name the first key under `hydra` that differs from its default and would have no effect."""
+    given, usual = (dict(_leaves(OmegaConf.to_container(each.hydra))) for each in (config, default))
+    for key in {**given, **usual}:
+        is_known = any(f"{key}.".startswith(f"{prefix}.") for prefix in _SUPPORTED + _FILLED_IN)
+        if given.get(key) != usual.get(key) and not is_known:
+            raise InputError(
+                f"hydra.{key} is not supported. Leave it out. Of Hydra's own keys, icl run honours: "
+                + ", ".join(f"hydra.{name}" for name in _SUPPORTED)
+                + "."
+            )
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
-        cause = str(error).partition("Config search path")[0].strip() or error.__cause__
-        raise InputError(f"The settings cannot be used; see --help. {cause}") from error
+def _leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in cast(Mapping[str, Any], node).items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

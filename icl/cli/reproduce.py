@@ -1,4 +1,4 @@
-"""`icl reproduce`: run what tables and figures lack, then draw them."""
+"""`icl reproduce`: run an experiment's missing runs, then draw its tables and figures."""
 
 import argparse
 import os
@@ -11,9 +11,13 @@ import yaml
 from rich.console import Console
 
 from icl import datasets
-from icl.cli.overrides import composed, hydra_session, parse, settings_of
+from icl.cli.launchers import Launcher
+from icl.cli.listing import experiment_states
+from icl.cli.overrides import composed, parse, settings_of
+from icl.core.configs import using_config_dir
 from icl.core.errors import IclError, InputError
 from icl.core.paths import results_dir
+from icl.core.wording import listed
 from icl.harness.durations import parse_duration
 from icl.harness.experiment import (
     Experiment,
@@ -25,21 +29,20 @@ from icl.harness.experiment import (
     runs_of,
 )
 from icl.harness.experiment_filters import Choices, narrow
-from icl.harness.jobs import Job, Planner, dataset_source, require_devices
-from icl.harness.listing import experiment_states
+from icl.harness.jobs import Job, dataset_source, require_devices
 from icl.harness.progress import say
 from icl.harness.record import Record
 from icl.harness.schedule import Limits
-from icl.harness.session import complete, conclude, fetch_data
-from icl.harness.store import load_records, read_all, require_writable
+from icl.harness.session import complete, conclude, plan
+from icl.harness.store import load_records, read_all
 
-_DEFAULTS = (resources.files("icl.configs") / "reproduce.yaml").read_text("utf-8")
+_DEFAULTS = (resources.files("icl.configs") / "command/reproduce.yaml").read_text("utf-8")
 
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="icl reproduce",
-        description="Run what the named experiments lack, then draw them. With no name, list them.",
+        description="Do the missing runs of the named experiments, then draw them. With no name, list them.",
         epilog=f"keys and their defaults:\n{_DEFAULTS}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -48,73 +51,74 @@ def main(argv: list[str]) -> int:
         "--config-dir", "-cd", metavar="DIR", help="your own method/, dataset/ and experiment/"
     )
     arguments = parser.parse_intermixed_args(argv)
-    words = [word.removeprefix("experiment=") for word in arguments.words]
-    names, overrides = [word for word in words if "=" not in word], [word for word in words if "=" in word]
-    with hydra_session(arguments.config_dir):
-        options = _options(overrides)
-        sources = _chosen_sources(options["datasets"])
-        listed = experiment_names() if not names or "all" in names else dict.fromkeys(names)
-        experiments = narrow([load_experiment(name) for name in listed], _choices(options, sources))
-        if names:
-            return _reproduce(experiments, sources, options)
+    words = [word.removeprefix("+experiment=").removeprefix("experiment=") for word in arguments.words]
+    overrides = [word for word in words if "=" in word or word.startswith("~")]
+    with using_config_dir(arguments.config_dir):
+        return reproduce([word for word in words if word not in overrides], overrides)
+
+
+def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher | None = None) -> int:
+    """The command itself, for `icl run +experiment=NAME` too. Returns the exit status."""
+    options = _options(overrides)
+    sources = _chosen_sources(options["datasets"])
+    chosen = experiment_names() if not names or "all" in names else dict.fromkeys(names)
+    experiments = narrow([load_experiment(name) for name in chosen], _choices(options, sources))
+    if not names:
         records = [*_skipped(options), *load_records()]
         Console().print(experiment_states(experiments, records, options["device"], sources))
         return 0
 
+    limits, report, skipped = _limits(options), _switch(options, "report"), _skipped(options)
+    workers = None if options["workers"] is None else positive_count("workers", options["workers"])
+    runs = runs_of(block for experiment in experiments for block in experiment.blocks)
+    if not runs and any(options[key] is not None for key in ("datasets", "methods")):
+        raise InputError("No run has both these datasets and these methods. Leave out one of the two keys.")
+    if launcher is None:
+        require_devices([options["device"]])
+
+    folder = results_dir()
+    jobs, missing_data = plan(runs, sources, options["device"])
+    if missing_data:
+        say(datasets.describe_missing(missing_data))
+    progress = (
+        launcher.complete(jobs, folder) if launcher else complete(jobs, folder, workers, limits, skipped)
+    )
+    try:
+        if report and not progress.interrupted:
+            _report(experiments, jobs, folder)
+    finally:
+        status = conclude(progress)
+    if missing_data:
+        say(f"Not run for lack of data (see above): {listed(dataset.name for dataset in missing_data)}.")
+    if progress.remaining and not progress.interrupted:
+        how = "BUDGET=none" if "MAKELEVEL" in os.environ else "budget=none"
+        say(f"Repeat the command to go on, or add {how} to run everything.")
+    return status or int(bool(runs) and not jobs)
+
 
 def _options(arguments: Sequence[str]) -> dict[str, Any]:
-    overrides = parse(arguments, yaml.safe_load(_DEFAULTS))
+    keys = list(yaml.safe_load(_DEFAULTS))
+    overrides = parse(arguments, [*keys, "hydra"])
     for override in overrides:
+        key, values = override.key_or_group, str(override.input_line).partition("=")[2]
         if override.is_sweep_override():
-            key, _, values = str(override.input_line).partition("=")
             raise InputError(f"Only `icl run -m` sweeps over {key}={values}. Write {key}=[{values}].")
-    return settings_of(composed("reproduce", []), overrides)
+        if key.startswith("hydra"):
+            raise InputError(
+                f"icl reproduce does not take {key}. Use: icl run +experiment=NAME {key}={values}"
+            )
+        if override.is_delete():
+            raise InputError(f"The key {key} cannot be deleted. Leave it out, or give it a value.")
+    return settings_of(composed("reproduce", []), overrides, keys)
 
 
-def _reproduce(
-    experiments: Sequence[Experiment], chosen: dict[str, datasets.Source], options: dict[str, Any]
-) -> int:
-    limits = Limits(
+def _limits(options: dict[str, Any]) -> Limits:
+    return Limits(
         budget=parse_duration("budget", options["budget"]),
         whole_rows=_switch(options, "whole_rows"),
         slow=parse_duration("slow", options["slow"]),
         slow_seeds=positive_count("slow_seeds", options["slow_seeds"]),
     )
-    workers = None if options["workers"] is None else positive_count("workers", options["workers"])
-    report = _switch(options, "report")
-    skipped = _skipped(options)
-    require_devices([options["device"]])
-
-    planner, folder = Planner(), results_dir()
-    runs = runs_of(block for experiment in experiments for block in experiment.blocks)
-    for name in dict.fromkeys(run.method for run in runs):
-        planner.method(name).check({})
-    if not runs and any(options[key] is not None for key in ("datasets", "methods")):
-        raise InputError("No run has both these datasets and these methods. Leave out one of the two keys.")
-    sources = {
-        name: chosen.get(name) or dataset_source(name) for name in dict.fromkeys(r.dataset for r in runs)
-    }
-    availability = fetch_data(sources.values())
-    jobs = [
-        planner.job(run, sources[run.dataset], measures, options["device"])
-        for run, measures in runs.items()
-        if sources[run.dataset] in availability.ready
-    ]
-    require_writable(folder)
-    if availability.missing:
-        say(datasets.describe_missing(availability.missing))
-    tally = complete(jobs, folder, workers, limits, skipped)
-    try:
-        if report and not tally.interrupted:
-            _report(experiments, jobs, folder)
-    finally:
-        status = conclude(tally)
-    if absent := ", ".join(dataset.name for dataset in availability.missing):
-        say(f"Not run for lack of data (see above, or `icl data fetch`): {absent}.")
-    if tally.remaining and not tally.interrupted:
-        how = "BUDGET=none" if "MAKELEVEL" in os.environ else "budget=none"
-        say(f"Repeat the command to go on. A run longer than the budget needs a larger one, or {how}.")
-    return status or int(bool(runs) and not jobs)
 
 
 def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> None:
@@ -126,7 +130,7 @@ def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path
     records = [r for r in load_records(folder) if r.run not in planned or planned[r.run].describes(r)]
     write_runs_csv(records, folder)
     problems: list[str] = []
-    # One that the keys have narrowed to nothing must not replace its earlier tables with empty ones.
+    # An experiment that has no runs left after filtering must not overwrite its tables with empty ones.
     for experiment in (experiment for experiment in experiments if experiment.blocks or not jobs):
         with noting_failure(experiment.name, problems):
             report_experiment(experiment, records, folder, with_runs=False)
@@ -136,7 +140,7 @@ def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path
 
 
 def _skipped(options: dict[str, Any]) -> list[Record]:
-    return read_all(Path(str(path)).expanduser() for path in as_list(options["skip"]))
+    return read_all(map(str, as_list(options["skip"])))
 
 
 def _chosen_sources(chosen: Any) -> dict[str, datasets.Source]:

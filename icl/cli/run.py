@@ -8,63 +8,97 @@ from pathlib import Path
 from statistics import mean, stdev
 
 import yaml
+from omegaconf import OmegaConf
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from icl import datasets
-from icl.cli.launchers import Launcher, unique_jobs
-from icl.cli.overrides import hydra_session
-from icl.cli.sweep import requests_of
-from icl.core.errors import IclError
+from icl.cli.launchers import Launcher, launcher_of
+from icl.cli.overrides import UNUSABLE
+from icl.cli.sweep import Combination, Sweep, unique_jobs
+from icl.core.configs import explained, using_config_dir, using_variable
+from icl.core.errors import IclError, InputError
 from icl.core.paths import results_dir
 from icl.harness.jobs import Job, Planner, require_devices
 from icl.harness.progress import say
 from icl.harness.record import Record
-from icl.harness.session import complete, conclude, fetch_data
-from icl.harness.store import load_records, require_writable
+from icl.harness.session import conclude, fetch_data
+from icl.harness.store import load_records
 
+#: The keys that narrow an experiment such as table2, and their names in `icl reproduce`.
+_NARROWING = {"dataset": "datasets", "method": "methods", "protocol": "protocol", "seeds": "seeds"}
 _EXAMPLES = """examples:
   icl run dataset=thyroid method=icl seeds=5 method.k=1
   icl run dataset=pumps.csv method=knn protocol.scaling=zscore
-  icl run -m dataset=wine,glass method=icl,knn hydra/launcher=joblib
+  icl run -m dataset=wine,glass method=icl,knn hydra.sweep.dir=out
+  icl run +experiment=table2 hydra/launcher=slurm
 """
 
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
-    with hydra_session(arguments.config_dir):
-        requests = requests_of(arguments.overrides, arguments.multirun)
-        if arguments.cfg:
-            print(yaml.safe_dump_all([request.settings for request in requests], sort_keys=False), end="")
+    # Both folders go through environment variables, which workers and cluster jobs inherit.
+    with using_config_dir(arguments.config_dir), using_variable("ICL_RESULTS_DIR", results_dir()):
+        sweep = Sweep(arguments.overrides, arguments.multirun)
+        with explained(UNUSABLE):
+            folder = (
+                Path(sweep.config.hydra["sweep" if sweep.multirun else "run"].dir).expanduser().absolute()
+            )
+        launcher = launcher_of(sweep.config, folder)
+        if sweep.listed_experiments and not arguments.cfg:
+            with using_variable("ICL_RESULTS_DIR", folder):
+                return _run_experiments(sweep, launcher)
+        if sweep.listed_experiments:
+            print(OmegaConf.to_yaml(sweep.config.experiment), end="")
             return 0
-        planner, folder, launcher = Planner(), results_dir(), Launcher(requests[0])
-        availability = fetch_data({repr(s): s for request in requests for s in request.sources}.values())
-        batches = [(request, request.jobs(planner, availability.ready)) for request in requests]
-        jobs, missing_data = unique_jobs(batches), datasets.describe_missing(availability.missing)
-        if not jobs:
-            raise IclError(missing_data)
-        if launcher.is_local:
-            require_devices([requests[0].settings["device"], *(job.config.get("device") for job in jobs)])
-        require_writable(folder)
-        if launcher.is_built_in:
-            alone = len({job.run.key[:3] for job in jobs}) == 1
-            tally = complete(jobs, folder, requests[0].workers, raise_refusals=alone)
-        else:
-            tally = launcher.complete(batches, availability.ready, folder)
+        combinations = sweep.combinations()
+        if arguments.cfg:
+            print(yaml.safe_dump_all([each.settings for each in combinations], sort_keys=False), end="")
+            return 0
+        return _run(combinations, launcher, folder)
+
+
+def _run(combinations: Sequence[Combination], launcher: Launcher, folder: Path) -> int:
+    availability = fetch_data({repr(s): s for each in combinations for s in each.sources}.values())
+    planner, missing_data = Planner(), datasets.describe_missing(availability.missing)
+    jobs = unique_jobs([job for each in combinations for job in each.jobs(planner, availability.ready)])
+    if not jobs:
+        raise IclError(missing_data)
+    if launcher.cluster is None:
+        require_devices([combinations[0].settings["device"]])
+    progress = launcher.complete(jobs, folder)
     try:
-        if not tally.interrupted:
+        if not progress.interrupted:
             _summarise(jobs, folder)
     finally:
         if missing_data:
             say(missing_data)
-        status = conclude(tally)
+        status = conclude(progress)
     return status or int(bool(missing_data))
 
 
+def _run_experiments(sweep: Sweep, launcher: Launcher) -> int:
+    """`+experiment=table2` is `icl reproduce table2` without a budget, under any launcher."""
+    from icl.cli.reproduce import reproduce
+
+    options = ["budget=none"]
+    for key, override in sweep.overrides.items():
+        value = str(override.input_line).partition("=")[2]
+        if key in ("dataset", "method") and override.is_sweep_override():
+            options.append(f"{_NARROWING[key]}=[{value}]")
+        elif key in (*_NARROWING, "device", "workers"):
+            options.append(f"{_NARROWING.get(key, key)}={value}")
+        elif not key.startswith(("hydra", "experiment")):
+            raise InputError(
+                f"{key} cannot be set for an experiment that lists its runs. See icl reproduce --help."
+            )
+    return reproduce(sweep.listed_experiments, options, launcher)
+
+
 def _parser() -> argparse.ArgumentParser:
-    config = (resources.files("icl.configs") / "config.yaml").read_text("utf-8")
+    config = (resources.files("icl.configs") / "command/run.yaml").read_text("utf-8")
     keys = config.split("\n\n")[1]
     parser = argparse.ArgumentParser(
         prog="icl run",

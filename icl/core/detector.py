@@ -46,6 +46,8 @@ class Detector(BaseEstimator, ABC):
     contamination: float = 0.1
     revision: ClassVar[int] = 1
     min_rows: ClassVar[int] = 2
+    #: Whether `fit` saves checkpoints, so that a budget can stop it without losing its work.
+    resumable: ClassVar[bool] = False
 
     @abstractmethod
     def _fit(self, X: Floats) -> None: ...

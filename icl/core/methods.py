@@ -1,15 +1,20 @@
 """The registry of methods: one YAML file each, shipped or the user's, with `_target_` and settings."""
 
+import inspect
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from icl.core.configs import config_files, import_target, read_config
-from icl.core.errors import unknown_name
+from icl.core.configs import config_files, import_target, instantiate, read_config
+from icl.core.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from icl.core.detector import Detector
 
 #: The keys of a method's file that describe it, and that its class does not take.
 ABOUT = ("_label_", "_cost_")
+#: The keys that Hydra's `instantiate` reads itself.
+HYDRA_KEYS = ("_target_", "_args_")
 
 
 def method_names() -> list[str]:
@@ -28,7 +33,7 @@ def method_label(name: str) -> str:
 
 
 def method_cost(name: str) -> dict[str, float]:
-    """A first estimate of a run's seconds: `fixed`, `per_row` and `per_feature`. Empty if unknown."""
+    """A first estimate of a run's seconds: `fixed`, `per_row`, `per_feature` and `per_window_step`."""
     return dict(_about(name, "_cost_") or {})
 
 
@@ -37,13 +42,50 @@ def _about(name: str, key: str) -> Any:
 
 
 def make_detector(name: str, random_state: int | None = 0, **settings: Any) -> "Detector":
-    """The method called `name`, unfitted, with `settings` in place of its defaults."""
+    """An unfitted detector, by the name of its method.
+
+    Parameters
+    ----------
+    name : str
+        A shipped method, such as "icl" or "knn", or a file of `method/` in the folder `ICL_CONFIG_DIR`.
+    random_state : int or None
+        The seed, for the methods that take one.
+    **settings
+        Arguments of the detector's constructor, in place of the method's defaults.
+    """
     config = method_config(name)
-    detector = import_target(config.pop("_target_", None), f"The method {name}")(**config)
-    known = detector.get_params(deep=False)
-    for key in settings:
-        if key not in known:
-            raise unknown_name(f"setting of {name}", key, known)
-    if "random_state" in known:
-        settings["random_state"] = random_state
-    return detector.set_params(**settings)
+    check_settings(name, import_target(config.get("_target_"), f"The method {name}"), {**config, **settings})
+    return build_detector(config, random_state, **settings)
+
+
+def check_settings(name: str, target: Any, settings: Iterable[str]) -> None:
+    """Refuse a setting that the method's class does not take."""
+    if not callable(target):
+        raise InputError(f"The method {name} must name a class in `_target_`, but names {target!r}.")
+    parameters = inspect.signature(target).parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in settings:
+            if key not in parameters and key not in HYDRA_KEYS:
+                raise unknown_name(f"setting of {name}", key, set(parameters) - {"random_state"})
+
+
+def build_detector(config: dict[str, Any], seed: int | None, **settings: Any) -> "Detector":
+    """Instantiate a method's configuration. `settings` may hold any objects, and are passed on untouched."""
+    from icl.core.adapter import as_detector
+
+    return as_detector(instantiate(_seeded(config, seed), _partial_=True)(**settings), random_state=seed)
+
+
+def _seeded(node: Any, seed: int | None) -> Any:
+    """Give the seed to every `_target_` that takes one, such as the steps of a pipeline."""
+    if isinstance(node, list):
+        return [_seeded(item, seed) for item in node]
+    if not isinstance(node, dict):
+        return node
+    seeded = {key: _seeded(value, seed) for key, value in node.items()}
+    if "_target_" in node:
+        target = import_target(node["_target_"], "A method's file")
+        with suppress(TypeError, ValueError):  # Some built-in callables have no signature.
+            if "random_state" in inspect.signature(target).parameters:
+                seeded["random_state"] = seed
+    return seeded

@@ -25,7 +25,7 @@ _FIXED_SWITCHES = {
     "dte": (*_CONTAMINATION, "train_share", "drop_duplicates", "anomaly_cap", "max_rows", "validation_share"),
 }
 #: DTE resamples a table with fewer rows than the first number, or more than the second, to that size.
-_DTE_ROWS = (1_000, 50_000)
+DTE_ROWS = (1_000, 50_000)
 #: A sample for `max_rows` holds at least this share of anomalies, if the dataset has enough of them.
 _MIN_SAMPLED_ANOMALIES = 0.01
 
@@ -235,7 +235,7 @@ def _shuffled_rows(
 
 def _dte_rows(n: int, seed: int) -> Ints:
     """DTE's draw, with NumPy's legacy generator. Small tables are drawn with replacement."""
-    size = int(np.clip(n, *_DTE_ROWS))
+    size = int(np.clip(n, *DTE_ROWS))
     return np.arange(n) if size == n else np.random.RandomState(seed).choice(n, size, replace=size > n)
 
 

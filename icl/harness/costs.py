@@ -1,43 +1,36 @@
-"""Estimate how long a run takes: a rough prior, corrected by the runs that this machine has finished."""
+"""Estimate how long a run takes: a rough formula, corrected by the runs that this machine has finished."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
 from typing import Any, NamedTuple
 
 from icl import datasets
+from icl.core.errors import InputError
+from icl.core.methods import method_cost
+from icl.core.param_checks import is_number
+from icl.evaluation.split import DTE_ROWS
 from icl.harness import provenance
 from icl.harness.record import Record, Run
 
 
-class _Price(NamedTuple):
-    """Core-seconds, read off the published runs. A budget passes over a run that is priced far too high."""
+class _Cost(NamedTuple):
+    """The `_cost_` of a method's YAML file, in seconds on one ordinary core."""
 
-    per_training_row: float
-    per_feature: float = 0.0
     fixed: float = 0.1
+    #: For each training row.
+    per_row: float = 1e-4
+    per_feature: float = 0.0
+    #: For ICL, whose work is its windows times its training steps.
+    per_window_step: float = 0.0
 
 
-_PRICES = {
-    "goad_thyroid": _Price(1e-3),
-    "goad_kdd": _Price(4e-3),
-    "goad_kddrev": _Price(1e-1),
-    "drocc_thyroid": _Price(4e-4),
-    "drocc_arrhythmia": _Price(1.5e-3),
-    "drocc_abalone": _Price(1e-3),
-    # These two stop after a number of steps, however many rows there are.
-    "dagmm": _Price(1e-4, fixed=80),
-    "fbae": _Price(1e-4, per_feature=0.25),
-    "iforest": _Price(1e-5),
-    "copod": _Price(2e-5),
-    "pidforest": _Price(2e-5),
-    "rrcf": _Price(1e-5),
-    "rrcf_fitted": _Price(1e-3),
-}
-_USUAL_PRICE = _Price(1e-4)
-_SECONDS_PER_WINDOW_STEP = 1.5e-5
+#: A worker's first run of a method also loads its libraries. Adding this to both sides of a ratio of times
+#: keeps that from inflating the estimates of the method's other runs.
+_START_UP_SECONDS = 3.0
 _USUAL_SHAPE = (1000, 10)
 
 
@@ -49,13 +42,14 @@ class Estimate:
 
     @property
     def at_least(self) -> float:
-        """Optimistic: a run that proves too long is stopped, but one that is never tried is never timed."""
+        """A low estimate for deciding whether to start, since a run that is never tried is never timed."""
         return self.seconds * (0.8 if self.measured else 0.35)
 
 
 class CostModel:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self._shapes: dict[str, tuple[int, int]] = {}
+        self._cost = cache(_cost_of)
         #: (method, on a GPU) -> dataset and variant -> its prior and its times.
         self._times: dict[tuple[str, bool], dict[object, tuple[float, list[float]]]] = defaultdict(dict)
         self._estimates: dict[tuple[str, bool], dict[object, Estimate]] = defaultdict(dict)
@@ -66,11 +60,16 @@ class CostModel:
         processor, _ = provenance.parts_of_machine(record.provenance)
         if record.status != "finished" or processor != provenance.processor():
             return
-        run, kind = record.run, (record.run.method, record.device == "cuda")
-        self._shapes.setdefault(run.dataset, (record.data["rows"], record.data["features"]))
+        self._shapes.setdefault(record.run.dataset, (record.data["rows"], record.data["features"]))
         seconds = record.fit_seconds + record.score_seconds + record.provenance.get("measure_seconds", 0)
-        self._times[kind].setdefault(run.key[:3], (self.prior(run), []))[1].append(seconds)
-        self._estimates[kind].clear()
+        self.add_time(record.run, record.device == "cuda", seconds)
+
+    def add_time(self, run: Run, gpu: bool, seconds: float) -> None:
+        times = self._times[run.method, gpu]
+        if run.key[:3] not in times:
+            times[run.key[:3]] = (self.prior(run), [])
+        times[run.key[:3]][1].append(seconds)
+        self._estimates[run.method, gpu].clear()
 
     def estimate(self, run: Run, gpu: bool) -> Estimate:
         known = self._estimates[run.method, gpu]
@@ -87,13 +86,21 @@ class CostModel:
             self._shapes[dataset] = (shape.rows, shape.features)
         return self._shapes[dataset]
 
+    def shape_used(self, run: Run) -> tuple[int, int]:
+        """The rows and features that the run's protocol leaves of its dataset."""
+        rows, features = self.shape(run.dataset)
+        if run.protocol.get("setting") == "dte":
+            return min(max(rows, DTE_ROWS[0]), DTE_ROWS[1]), features
+        return min(rows, run.protocol.get("max_rows") or _row_cap(run.dataset) or rows), features
+
     def prior(self, run: Run) -> float:
         """Seconds on one ordinary core."""
-        rows, features = self.shape(run.dataset)
-        if run.method == "icl":
-            return 0.1 + _SECONDS_PER_WINDOW_STEP * _window_steps(rows / 2, features, run.settings)
-        price = _PRICES.get(run.method, _USUAL_PRICE)
-        return price.fixed + price.per_feature * features + price.per_training_row * rows / 2
+        rows, features = self.shape_used(run)
+        cost = self._cost(run.method)
+        steps = _window_steps(rows / 2, features, run.settings) if cost.per_window_step else 0
+        return (
+            cost.fixed + cost.per_row * rows / 2 + cost.per_feature * features + cost.per_window_step * steps
+        )
 
     def _estimate(self, run: Run, gpu: bool) -> Estimate:
         times, prior = self._times[run.method, gpu], self.prior(run)
@@ -104,12 +111,30 @@ class CostModel:
         if not times:
             return Estimate(prior**exponent / (3 if gpu else 1), measured=False)
         nearest = sorted(times.values(), key=lambda known: abs(math.log(known[0] / prior)))[:3]
-        scaled = [median(seconds) * (prior / theirs) ** exponent for theirs, seconds in nearest]
-        return Estimate(median(scaled), measured=False)
+        ratios = [
+            (median(seconds) + _START_UP_SECONDS) / (theirs**exponent + _START_UP_SECONDS)
+            for theirs, seconds in nearest
+        ]
+        return Estimate(prior**exponent * median(ratios), measured=False)
+
+
+@cache
+def _row_cap(dataset: str) -> int | None:
+    return datasets.entry(dataset).max_rows if dataset in datasets.names() else None
+
+
+def _cost_of(method: str) -> _Cost:
+    cost = method_cost(method)
+    if not all(key in _Cost._fields and is_number(value, allow_zero=True) for key, value in cost.items()):
+        raise InputError(
+            f"The _cost_ of the method {method} may only give seconds for: {', '.join(_Cost._fields)}."
+        )
+    # A cost of zero would make the ratios of times infinite.
+    return _Cost(**cost)._replace(fixed=max(cost.get("fixed", 0.1), 1e-3))
 
 
 def _window_steps(n: float, d: int, settings: dict[str, Any]) -> float:
-    """Windows times training steps of ICL. The paper's rules are approximated, to spare importing PyTorch."""
+    """Windows times training steps of ICL. The paper's rules are approximated, to avoid importing PyTorch."""
 
     def setting(name: str, default: float) -> float:
         value = settings.get(name)

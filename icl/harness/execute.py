@@ -5,16 +5,14 @@ from typing import Any
 
 from icl import datasets
 from icl.core import clock
-from icl.core.adapter import as_detector
 from icl.core.arrays import Array
-from icl.core.detector import Detector
 from icl.core.errors import IclError, warn
+from icl.core.methods import build_detector
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness import provenance
 from icl.harness.jobs import Job
 from icl.harness.measures import Trial, take_measure
-from icl.harness.methods import Method
 from icl.harness.record import Record
 from icl.harness.serialise import plain
 
@@ -37,11 +35,6 @@ class DatasetCache:
             del self._loaded[next(iter(self._loaded))]
         self._loaded[key] = data
         return data
-
-
-def build_detector(config: Mapping[str, Any], seed: int) -> Detector:
-    """The unfitted detector of a method's configuration."""
-    return as_detector(_instantiate(config, seed), random_state=seed)
 
 
 def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tuple[Record, dict[str, Array]]:
@@ -107,28 +100,13 @@ def _measure(job: Job, trial: Trial) -> tuple[dict[str, float], dict[str, Any], 
     metrics, details, taken = {}, {}, {}
     for name, config in {**automatic, **job.measures}.items():
         try:
-            values, summary = take_measure(name, config, trial)
+            values, summary = take_measure(config, trial)
         except Exception as error:
             if name in job.measures:
                 raise
-            # Nobody asked for this measure, so it must not cost a fit that may have taken hours.
+            # An automatic measure's failure must not discard a fit that may have taken hours.
             warn(f"The measure {name} failed for {job.run.label} and is left out: {error!r}")
             continue
         metrics.update({key: float(value) for key, value in plain(values).items() if value is not None})
         details[name], taken[name] = plain(summary), config
     return metrics, details, taken
-
-
-def _instantiate(node: Any, seed: int) -> Any:
-    """Build a `_target_`, and any nested in its settings, such as the steps of a pipeline."""
-    if isinstance(node, list):
-        return [_instantiate(item, seed) for item in node]
-    if not isinstance(node, Mapping):
-        return node
-    arguments = {key: _instantiate(value, seed) for key, value in node.items() if key != "_target_"}
-    if "_target_" not in node:
-        return arguments
-    method = Method(str(node["_target_"]), dict(node))
-    if "random_state" in method.parameters:
-        arguments["random_state"] = seed
-    return method.target(**arguments)

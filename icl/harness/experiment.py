@@ -29,16 +29,20 @@ class Block:
     protocol: dict[str, Any] = field(default_factory=dict)
     measures: tuple[str, ...] = ()
 
-    def runs(self) -> list[Run]:
+    def cells(self) -> list[Run]:
+        """The run with seed 0 of each dataset, method and combination of settings."""
         grid = [dict(zip(self.settings, values, strict=True)) for values in product(*self.settings.values())]
         variants = []
         for name in self.methods:
             changes = Method.named(name).changes if self.settings else dict
             variants += [(name, changes(point)) for point in grid]
         return [
-            Run(dataset, method, seed, settings, self.protocol)
-            for dataset, (method, settings), seed in product(self.datasets, variants, range(self.seeds))
+            Run(dataset, method, 0, settings, self.protocol)
+            for dataset, (method, settings) in product(self.datasets, variants)
         ]
+
+    def runs(self) -> list[Run]:
+        return [cell.with_seed(seed) for cell in self.cells() for seed in range(self.seeds)]
 
 
 @dataclass(frozen=True)
@@ -79,11 +83,22 @@ def runs_of(blocks: Iterable[Block]) -> dict[Run, tuple[str, ...]]:
 
 
 def experiment_names() -> list[str]:
-    """In natural order: table2 comes before table10."""
-    return sorted(config_files("experiment"), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(6), name))
+    """The experiments that list runs, in natural order: table2 comes before table10."""
+    names = [name for name in config_files("experiment") if not is_preset(name)]
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(6), name))
+
+
+def is_preset(name: str) -> bool:
+    """Whether a file of experiment/ is of Hydra's usual kind, which holds overrides for `icl run`."""
+    file = config_files("experiment").get(name)
+    return file is not None and bool(re.search(rb"^#\s*@package\s+_global_", file.read_bytes(), re.MULTILINE))
 
 
 def load_experiment(name: str) -> Experiment:
+    if is_preset(name):
+        raise InputError(
+            f"The experiment {name} holds overrides and no runs. Use: icl run +experiment={name}"
+        )
     options = read_config("experiment", name)
     title, draw, blocks = options.pop("title", name), options.pop("draw", None), options.pop("runs", None)
     if not isinstance(draw, str) or not isinstance(blocks, list):

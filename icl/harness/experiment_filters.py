@@ -6,6 +6,7 @@ from typing import Any
 
 from icl.core.errors import unknown_name
 from icl.harness.experiment import Block, Experiment, protocol_changes
+from icl.harness.methods import Method
 
 
 @dataclass(frozen=True)
@@ -25,25 +26,26 @@ class Choices:
 def narrow(experiments: Sequence[Experiment], choices: Choices) -> list[Experiment]:
     """A dataset or method that some experiment has selects its runs; any other one is added."""
     swept = {key for experiment in experiments for block in experiment.blocks for key in block.settings}
-    for key in choices.settings:
-        if key not in swept:
-            raise unknown_name("swept setting", key, swept)
     known_datasets = {name for experiment in experiments for name in experiment.datasets}
     known_methods = {name for experiment in experiments for name in experiment.methods}
     new_datasets = [name for name in choices.datasets or [] if name not in known_datasets]
     new_methods = [*(name for name in choices.methods or [] if name not in known_methods), *choices.add]
+    grids = {name: _grid_of_added_method(name, choices) for name in new_methods}
+    for key in choices.settings:
+        if key not in swept and not any(key in grid for grid in grids.values()):
+            raise unknown_name("swept setting", key, swept)
 
     narrowed = []
     for experiment in experiments:
-        # A new dataset stands in for the first block's, wherever the experiment uses those.
+        # A new dataset is added to every block that has the same datasets as the first.
         blocks = [
             _narrow_block(
                 block, choices, new_datasets if block.datasets == experiment.blocks[0].datasets else []
             )
             for block in experiment.blocks
         ]
-        guests = [name for name in dict.fromkeys(new_methods) if name not in experiment.methods]
-        blocks += [replace(block, methods=guests, settings={}) for block in blocks]
+        added = [name for name in grids if name not in experiment.methods]
+        blocks += [replace(block, methods=[name], settings=grids[name]) for block in blocks for name in added]
         name = (
             experiment.name
             if choices.protocol in (None, "paper")
@@ -52,6 +54,11 @@ def narrow(experiments: Sequence[Experiment], choices: Choices) -> list[Experime
         blocks = [block for block in blocks if block.datasets and block.methods]
         narrowed.append(replace(experiment, name=name, blocks=blocks))
     return narrowed
+
+
+def _grid_of_added_method(name: str, choices: Choices) -> dict[str, list[Any]]:
+    """An added method sweeps those of the user's settings that it takes."""
+    return {key: values for key, values in choices.settings.items() if key in Method.named(name).parameters}
 
 
 def _narrow_block(block: Block, choices: Choices, new_datasets: list[str]) -> Block:

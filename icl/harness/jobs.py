@@ -1,6 +1,6 @@
 """A job is a run with all its names resolved and checked, so that a worker needs nothing else."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,9 +8,10 @@ from typing import Any
 
 from icl import datasets
 from icl.core import nvidia
-from icl.core.configs import config_files, import_target, read_config, user_config_dir
-from icl.harness.measures import automatic_measures
-from icl.harness.methods import Method, same_definition
+from icl.core.configs import config_files, read_config, user_config_dir
+from icl.harness import provenance
+from icl.harness.measures import automatic_measures, measure_config
+from icl.harness.methods import InstanceMethod, Method, same_definition
 from icl.harness.record import Record, Run
 
 
@@ -25,6 +26,12 @@ class Job:
     #: Configurations by name: of the measures asked for, and of those taken whenever they apply.
     measures: dict[str, Any]
     automatic: dict[str, Any]
+    #: Whether the fit saves checkpoints.
+    resumable: bool = False
+
+    @property
+    def on_gpu(self) -> bool:
+        return uses_gpu(self.config.get("device"))
 
     def describes(self, record: Record) -> bool:
         """Whether the record is of this run, with today's method and data."""
@@ -40,13 +47,34 @@ class Job:
         measured = all(record.measures.get(name) == config for name, config in self.measures.items())
         return record.status == "finished" and measured and self.describes(record)
 
+    def failure(self, error: str, origin: Mapping[str, Any]) -> Record:
+        """The record of this job having failed."""
+        return Record(
+            run=self.run,
+            status="failed",
+            metrics={},
+            fit_seconds=0.0,
+            score_seconds=0.0,
+            device="",
+            data={"checksum": self.checksum},
+            diagnostics={},
+            details={},
+            provenance={**origin, "machine": provenance.processor(), "finished_at": provenance.timestamp()},
+            error=error,
+            definition=self.definition,
+        )
+
 
 class Planner:
-    """Turns runs into jobs. Each file is read, and each class imported, only once."""
+    """Turns runs into jobs. Each file is read, and each class imported, only once.
 
-    def __init__(self) -> None:
-        self.method = cache(Method.named)
-        self._measure = cache(_checked_measure)
+    `instances` are detector objects, by the method names that their runs use.
+    """
+
+    def __init__(self, instances: Mapping[str, Any] | None = None) -> None:
+        own = {name: InstanceMethod.of(name, detector) for name, detector in (instances or {}).items()}
+        self.method: Callable[[str], Method] = cache(lambda name: own.get(name) or Method.named(name))
+        self._measure = cache(measure_config)
         self._checksums: dict[str, str] = {}
 
     @cached_property
@@ -61,7 +89,7 @@ class Planner:
         device: str | None = None,
         speed: Mapping[str, Any] | None = None,
     ) -> Job:
-        """`device` goes to the methods that take one; `speed` holds other settings outside the identity."""
+        """`device` goes to the methods that take one; `speed` holds other settings that change no score."""
         method = self.method(run.method)
         settings = {**run.settings, **(speed or {})}
         if device is not None and "device" in method.parameters:
@@ -77,6 +105,7 @@ class Planner:
             definition=method.definition(run.settings),
             measures={name: self._measure(name) for name in measures},
             automatic=self._automatic,
+            resumable=method.resumable,
         )
 
 
@@ -123,9 +152,3 @@ def _has_gpu() -> bool:
 
 def _lacks_anomaly_count(record: Record) -> bool:
     return "contamination" in record.run.protocol and "training_anomalies" not in record.data
-
-
-def _checked_measure(name: str) -> dict[str, Any]:
-    config = read_config("measure", name)
-    import_target(config.get("_target_"), f"The measure {name}")
-    return config

@@ -18,7 +18,7 @@ _HEADER = {"format": "icl-ledger", "version": 1}
 
 
 def published_ledger() -> Path:
-    """The ledger of the published reproduction, in a checkout or an installed wheel."""
+    """The path of the project's own stored runs, in a checkout or an installed wheel. See `load_records`."""
     root = checkout_root()
     folder = root / "results/published" if root else Path(icl.__file__).parent / "results"
     return folder / f"ledger{SUFFIX}"

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -11,9 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
+from icl.core.wording import counted
 from icl.harness.durations import format_duration
 from icl.harness.record import Record
-from icl.harness.runner import Tally
+from icl.harness.runner import RunProgress
 
 _SECONDS_BETWEEN_LINES = 20
 
@@ -23,7 +24,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress_display(budget: float = math.inf) -> Iterator[Callable[[Tally], None]]:
+def progress_display(budget: float = math.inf) -> Iterator[Callable[[RunProgress], None]]:
     """A function for `run_jobs` to call: a live bar in a terminal, an occasional line in a log."""
     console, start = Console(stderr=True), time.monotonic()
     running = Column(ratio=1, no_wrap=True, overflow="ellipsis")
@@ -36,15 +37,17 @@ def progress_display(budget: float = math.inf) -> Iterator[Callable[[Tally], Non
     task = bar.add_task("")
     failures_shown, next_line = 0, start
 
-    def show(tally: Tally) -> None:
+    def show(progress: RunProgress) -> None:
         nonlocal failures_shown, next_line
-        for record in tally.failed[failures_shown:]:
+        for record in progress.failed[failures_shown:]:
             say(f"Failed: {record.run.label}")
-        failures_shown = len(tally.failed)
-        done, now = len(tally.finished) + len(tally.failed), time.monotonic()
-        total, text = tally.total - tally.dropped, describe_progress(tally, budget - (now - start))
+        failures_shown = len(progress.failed)
+        done, now = len(progress.finished) + len(progress.failed), time.monotonic()
+        total, text = progress.total - progress.dropped, describe_progress(progress, budget - (now - start))
         if console.is_terminal:
-            bar.update(task, description=text, completed=max(done / total, (now - start) / budget), total=1)
+            bar.update(
+                task, description=text, completed=max(done / total, (now - start) / max(budget, 1)), total=1
+            )
         elif now >= next_line:
             say(text)
             next_line = now + _SECONDS_BETWEEN_LINES
@@ -56,20 +59,26 @@ def progress_display(budget: float = math.inf) -> Iterator[Callable[[Tally], Non
         yield show
 
 
-def describe_progress(tally: Tally, budget_left: float) -> str:
+def describe_progress(progress: RunProgress, budget_left: float) -> str:
     """The runs done, the time to go, and what is running."""
-    if budget_left < tally.seconds_to_go:
-        outlook = f"{format_duration(max(budget_left, 0))} of the budget left"
-    elif tally.overdue:
-        outlook = f"over {format_duration(tally.seconds_to_go)} left" if tally.seconds_to_go else "overdue"
+    if budget_left <= 0:
+        outlook = "the budget is spent, saving a checkpoint"
+    elif budget_left < progress.seconds_to_go:
+        outlook = f"{format_duration(budget_left)} of the budget left"
+    elif progress.overdue:
+        outlook = (
+            f"over {format_duration(progress.seconds_to_go)} left" if progress.seconds_to_go else "overdue"
+        )
     else:
-        outlook = f"about {format_duration(max(tally.seconds_to_go, 1))} left"
+        outlook = f"about {format_duration(max(progress.seconds_to_go, 1))} left"
     running = [
-        f"{run.label} ({format_duration(tally.overdue[run])} so far)" if run in tally.overdue else run.label
-        for run in (job.run for job in tally.running[:2])
+        f"{run.label} ({format_duration(progress.overdue[run])} so far)"
+        if run in progress.overdue
+        else run.label
+        for run in (job.run for job in progress.running[:2])
     ]
-    done = len(tally.finished) + len(tally.failed)
-    return f"{done}/{tally.total - tally.dropped} runs, {outlook}: {'; '.join(running)}"
+    done = len(progress.finished) + len(progress.failed)
+    return f"{done}/{progress.total - progress.dropped} runs, {outlook}: {'; '.join(running)}"
 
 
 def describe_failures(records: Iterable[Record]) -> str:
@@ -84,10 +93,25 @@ def describe_failures(records: Iterable[Record]) -> str:
     return "\n".join(lines)
 
 
-def describe_remaining(tally: Tally) -> str:
-    counts = Counter(job.run.dataset for job in tally.remaining)
-    listing = ", ".join(f"{dataset} ({count})" for dataset, count in counts.items())
-    return (
-        f"Runs that remain: {len(tally.remaining)}, about {format_duration(tally.seconds_to_go)} here, "
-        f"on {listing}."
-    )
+def describe_finished(progress: RunProgress) -> str:
+    runs = [record.run for record in progress.finished]
+    methods, datasets = len({run.method for run in runs}), len({run.dataset for run in runs})
+    spread = f", of {counted(methods, 'method')} on {counted(datasets, 'dataset')}" if runs else ""
+    lines = [f"Finished runs: {len(runs)}{spread}."]
+    if capped := sum(bool(record.diagnostics.get("reached_epoch_cap")) for record in progress.finished):
+        lines.append(f"Runs that reached the epoch cap, as their records note: {capped}.")
+    if progress.dropped:
+        lines.append(f"Further splits of slow runs that were dropped: {progress.dropped}.")
+    return "\n".join(lines)
+
+
+def describe_remaining(progress: RunProgress) -> str:
+    lines = [
+        f"Runs that remain: {len(progress.remaining)}, about {format_duration(progress.seconds_to_go)} here."
+    ]
+    for job in [] if progress.interrupted else progress.stopped[:3]:
+        fate = (
+            "it resumes from its checkpoint" if job.resumable else "it has no checkpoints, and starts again"
+        )
+        lines.append(f"Stopped: {job.run.label}; {fate}.")
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""What one run is, and what is kept of it."""
+"""A run, and the record that is stored of it."""
 
 import hashlib
 import json
@@ -48,6 +48,12 @@ class Run:
         changes = canonical([self.settings, self.protocol]) if self.settings or self.protocol else ""
         return self.dataset, self.method, changes, self.seed
 
+    def with_seed(self, seed: int) -> "Run":
+        run = Run(self.dataset, self.method, seed, self.settings, self.protocol)
+        # Computing the key again for each of an experiment's thousands of runs would be slow.
+        vars(run)["key"] = (*self.key[:3], seed)
+        return run
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Run) and self.key == other.key
 
@@ -57,7 +63,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Record:
-    """The outcome of a run. Reports see nothing else."""
+    """The outcome of a run. Reports are computed from records alone."""
 
     run: Run
     status: Literal["finished", "failed"]

@@ -1,12 +1,12 @@
 """Decide which run starts next, and which ones a budget leaves out."""
 
 import math
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from icl.harness.costs import CostModel, Estimate
-from icl.harness.jobs import Job, uses_gpu
+from icl.harness.jobs import Job
 
 
 @dataclass(frozen=True)
@@ -14,39 +14,40 @@ class Limits:
     """Times are in seconds."""
 
     budget: float = math.inf
-    #: Once a row cannot be completed in the time left, start no other.
-    whole_rows: bool = True
+    #: Spend a budget on splits that all methods complete, instead of on the cheapest runs.
+    whole_rows: bool = False
     #: A run that takes longer than `slow` gets only `slow_seeds` splits.
     slow: float = math.inf
     slow_seeds: int = 3
 
 
 class Schedule:
-    """A row is one split of one dataset. Rows go split by split, and from the cheapest dataset up.
+    """The jobs that have not started, in the order in which they should.
 
-    Within a row the longest run starts first, so that the short ones fill the other workers meanwhile.
+    Under a budget the cheapest go first. Otherwise all methods run on one split of one dataset before the
+    next, from the cheapest dataset up, so that an interrupted command leaves results that can be compared.
     """
 
     def __init__(self, jobs: Iterable[Job], costs: CostModel, limits: Limits) -> None:
         self._costs, self._limits = costs, limits
-        #: The runs that did not fit in the budget, and those that `slow` has made unwanted.
-        self.left_out: list[Job] = []
+        self._cheapest_first = limits.budget < math.inf and not limits.whole_rows
+        #: The next job is the last.
+        self._queue = list(jobs)
+        #: The jobs that were not expected to fit in the time left, or that were stopped.
+        self._postponed: list[Job] = []
+        #: The further splits of slow runs, which are dropped.
         self.too_slow: list[Job] = []
-        self._last_row = False
-        rows: dict[tuple[int, str], list[Job]] = defaultdict(list)
-        for job in jobs:
-            rows[job.run.seed, job.run.dataset].append(job)
-        # By the prior, not by the times seen so far: a repeated command then keeps the order.
-        weight = {key: sum(costs.prior(job.run) for job in row) for key, row in rows.items()}
-        self._rows = deque(rows[key] for key in sorted(rows, key=lambda key: (key[0], weight[key])))
-        self._row: list[Job] = []
-
-    def estimate(self, job: Job) -> Estimate:
-        return self._costs.estimate(job.run, uses_gpu(job.config.get("device")))
+        if self._cheapest_first:
+            self.reorder()
+        else:
+            self._order_by_split()
 
     @property
     def waiting(self) -> list[Job]:
-        return [job for row in (self._row, *self._rows) for job in row]
+        return [*self._postponed, *reversed(self._queue)]
+
+    def estimate(self, job: Job) -> Estimate:
+        return self._costs.estimate(job.run, job.on_gpu)
 
     def seconds(self, jobs: Iterable[Job]) -> float:
         """The jobs' estimated time, one after the other."""
@@ -55,23 +56,84 @@ class Schedule:
         examples = {job.run.key[:3]: job for job in jobs}
         return sum(count * self.estimate(examples[cell]).seconds for cell, count in counts.items())
 
+    def reorder(self) -> None:
+        """Apply the latest estimates."""
+        if self._cheapest_first:
+            # A further split tells less than a first one, so it must be much cheaper to go before it.
+            self._queue.sort(
+                key=lambda job: (self.estimate(job).seconds * (job.run.seed + 1) ** 3, job.run.key)
+            )
+            self._queue.reverse()
+
     def next(self, seconds_left: float) -> Job | None:
         """The job to start now, or None when no more will start."""
-        while seconds_left > 0 and (self._row or (self._rows and not self._last_row)):
-            if not self._row:
-                self._row = sorted(self._rows.popleft(), key=lambda job: self.estimate(job).seconds)
-            job = self._row.pop()
+        if seconds_left <= 0:
+            return None
+        while self._queue:
+            job = self._queue.pop()
             needed = self.estimate(job).at_least
             if self._is_too_slow(job):
                 self.too_slow.append(job)
             elif needed <= seconds_left:
                 return job
             else:
-                self.left_out.append(job)
-                # A run longer than the whole budget would otherwise block every repetition of the command.
-                self._last_row |= self._limits.whole_rows and needed <= self._limits.budget
-        return None
+                self._postponed.append(job)
+                # A run longer than the whole budget is passed over, or it would block every repetition.
+                if self._limits.whole_rows and needed <= self._limits.budget:
+                    self._end_after_split_of(job)
+        return self._next_postponed(seconds_left)
+
+    def holds_up_others(self, job: Job, elapsed: float) -> bool:
+        """Whether a run has used much of the budget, far beyond its estimate, while cheaper ones wait."""
+        if not self._cheapest_first or elapsed < max(self._limits.budget / 4, 5 * self.estimate(job).seconds):
+            return False
+        others = (other for other in self._queue if other.run.key[:3] != job.run.key[:3])
+        return any(self.estimate(other).seconds < elapsed / 4 for other in others)
+
+    def postpone(self, job: Job, elapsed: float) -> None:
+        """Take back a job that was stopped. It needs more than `elapsed`, and twice that is assumed."""
+        self._postponed.append(job)
+        if elapsed > self.estimate(job).seconds:
+            self._costs.add_time(job.run, job.on_gpu, 2 * elapsed)
+
+    def _next_postponed(self, seconds_left: float) -> Job | None:
+        """When nothing else fits, start a long run anyway, so that a repeated short budget makes progress."""
+        if seconds_left < self._limits.budget / 2:
+            return None
+        hopeful = [
+            job
+            for job in self._postponed
+            if job.resumable
+            or not (estimate := self.estimate(job)).measured
+            or estimate.at_least <= seconds_left
+        ]
+        # The first estimates do not change between commands, so each repetition resumes the same run.
+        job = min(
+            hopeful,
+            key=lambda j: (not j.resumable, j.run.seed, self._costs.prior(j.run), j.run.key),
+            default=None,
+        )
+        self._postponed = [other for other in self._postponed if other is not job]
+        return job
+
+    def _order_by_split(self) -> None:
+        """Within a split the longest run starts first, so that the short ones fill the other workers."""
+        totals: dict[tuple[int, str], float] = defaultdict(float)
+        for job in self._queue:
+            # The first estimates, not the times seen so far, so that a repeated command keeps the order.
+            totals[_split(job)] += self._costs.prior(job.run)
+        self._queue.sort(
+            key=lambda job: (job.run.seed, totals[_split(job)], job.run.dataset, -self.estimate(job).seconds)
+        )
+        self._queue.reverse()
+
+    def _end_after_split_of(self, job: Job) -> None:
+        self._postponed += [other for other in reversed(self._queue) if _split(other) != _split(job)]
+        self._queue = [other for other in self._queue if _split(other) == _split(job)]
 
     def _is_too_slow(self, job: Job) -> bool:
-        limits = self._limits
-        return job.run.seed >= limits.slow_seeds and self.estimate(job).seconds > limits.slow
+        return job.run.seed >= self._limits.slow_seeds and self.estimate(job).seconds > self._limits.slow
+
+
+def _split(job: Job) -> tuple[int, str]:
+    return job.run.seed, job.run.dataset

@@ -1,21 +1,31 @@
-"""The steps that `icl run` and `icl reproduce` share, with what they tell the user."""
+"""The steps that `icl run`, `icl reproduce` and `icl.benchmark` share: plan, run and conclude."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from icl import datasets
+from icl.harness import provenance
 from icl.harness.costs import CostModel
 from icl.harness.durations import format_duration
-from icl.harness.jobs import Job
+from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.pool import Pool
-from icl.harness.progress import describe_failures, describe_remaining, progress_display, say
-from icl.harness.record import Record
+from icl.harness.progress import (
+    describe_failures,
+    describe_finished,
+    describe_remaining,
+    progress_display,
+    say,
+)
+from icl.harness.record import Record, Run
 from icl.harness.resources import share_cores
-from icl.harness.runner import Tally, missing_jobs, reinstate, run_jobs
+from icl.harness.runner import RunProgress, run_jobs
 from icl.harness.schedule import Limits, Schedule
-from icl.harness.store import read_folder
+from icl.harness.staleness import current_records
+from icl.harness.store import read_folder, require_writable, save_record
 
 
 def fetch_data(sources: Iterable[datasets.Source]) -> datasets.Availability:
@@ -23,12 +33,47 @@ def fetch_data(sources: Iterable[datasets.Source]) -> datasets.Availability:
     return datasets.fetch(sources, on_download=lambda file: say(f"Fetching {file.name}"))
 
 
+def plan(
+    runs: Mapping[Run, Sequence[str]],
+    sources: Mapping[str, datasets.Source] | None = None,
+    device: str | None = None,
+    planner: Planner | None = None,
+) -> tuple[list[Job], list[datasets.Missing]]:
+    """Check the methods and fetch the data. Returns the jobs, and the datasets that could not be had.
+
+    `runs` maps each run to its measures. `sources` has the datasets that their names alone do not identify.
+    """
+    planner = planner or Planner()
+    for name in dict.fromkeys(run.method for run in runs):
+        planner.method(name).check({})
+    names = dict.fromkeys(run.dataset for run in runs)
+    found = {name: (sources or {}).get(name) or dataset_source(name) for name in names}
+    availability = fetch_data(found.values())
+    ready = {name: source for name, source in found.items() if source in availability.ready}
+    jobs = [planner.job(run, ready[run.dataset], runs[run], device) for run in runs if run.dataset in ready]
+    return jobs, availability.missing
+
+
+def missing_jobs(jobs: Iterable[Job], records: Iterable[Record]) -> list[Job]:
+    """The jobs without a finished record. One that only adds a measure keeps the record's other measures."""
+    by_run = _by_run(records)
+    missing = []
+    for job in jobs:
+        if not any(job.is_done_by(record) for record in by_run[job.run]):
+            earlier = [record for record in by_run[job.run] if job.describes(record)]
+            kept = {name: config for record in earlier for name, config in record.measures.items()}
+            kept = {name: config for name, config in kept.items() if name not in job.automatic}
+            missing.append(replace(job, measures={**kept, **job.measures}))
+    return missing
+
+
 def outstanding(
     jobs: Sequence[Job], folder: Path, skipped: Sequence[Record] = ()
 ) -> tuple[list[Job], CostModel]:
     """The jobs still to do, and what the stored runs say about their cost."""
+    require_writable(folder)
     stored = read_folder(folder)
-    reinstate(jobs, stored, folder)
+    _make_current(jobs, stored, folder)
     missing = missing_jobs(jobs, [*stored, *skipped])
     say(f"Runs: {len(jobs)} in all, {len(jobs) - len(missing)} already stored, {len(missing)} to do.")
     wanted = {job.run: job for job in missing}
@@ -44,7 +89,7 @@ def complete(
     limits: Limits | None = None,
     skipped: Sequence[Record] = (),
     raise_refusals: bool = False,
-) -> Tally:
+) -> RunProgress:
     """Run, on this machine, those of `jobs` that neither the folder nor `skipped` has."""
     limits = limits or Limits()
     missing, costs = outstanding(jobs, folder, skipped)
@@ -57,18 +102,37 @@ def complete(
             return run_jobs(missing, folder, pool, costs, limits, show, raise_refusals)
 
 
-def conclude(tally: Tally) -> int:
-    """List what failed and what remains, and return the exit status."""
-    if tally.total:
-        say(f"Finished runs: {len(tally.finished)}.")
-    if capped := [record for record in tally.finished if record.diagnostics.get("reached_epoch_cap")]:
-        say(f"Runs that reached the epoch cap, as their records note: {len(capped)}.")
-    if tally.dropped:
-        say(f"Further splits of slow runs that were dropped: {tally.dropped}.")
-    if tally.remaining:
-        say(describe_remaining(tally))
-    if tally.failed:
-        say(describe_failures(tally.failed))
-    if tally.interrupted:
+def records_of(jobs: Sequence[Job], folder: Path) -> list[Record]:
+    """The record of each job that has one in the folder, finished or failed."""
+    planned = {job.run: job for job in jobs}
+    return current_records(r for r in read_folder(folder) if r.run in planned and planned[r.run].describes(r))
+
+
+def conclude(progress: RunProgress) -> int:
+    """Say what failed, what was run and what remains, and return the exit status."""
+    if progress.failed:
+        say(describe_failures(progress.failed))
+    if progress.total:
+        say(describe_finished(progress))
+    if progress.remaining:
+        say(describe_remaining(progress))
+    if progress.interrupted:
         say("Interrupted. Finished runs are kept: repeat the command to resume.")
-    return 130 if tally.interrupted else int(bool(tally.failed))
+    return 130 if progress.interrupted else int(bool(progress.failed))
+
+
+def _make_current(jobs: Iterable[Job], records: Sequence[Record], folder: Path) -> None:
+    """If the user went back to earlier defaults or data, mark those older records as the ones to report."""
+    by_run, current = _by_run(records), {record.run: record for record in current_records(records)}
+    for job in jobs:
+        if job.run not in current or not job.is_done_by(current[job.run]):
+            for record in filter(job.is_done_by, by_run[job.run]):
+                stamped = {**record.provenance, "reused_at": provenance.timestamp()}
+                save_record(replace(record, provenance=stamped), folder)
+
+
+def _by_run(records: Iterable[Record]) -> dict[Run, list[Record]]:
+    by_run = defaultdict(list)
+    for record in records:
+        by_run[record.run].append(record)
+    return by_run

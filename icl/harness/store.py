@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -21,15 +22,21 @@ from icl.harness.staleness import current_records
 _warn_once = cache(warn)
 
 
-def load_records(*sources: Path) -> list[Record]:
-    """The current record of each run in these results folders and ledgers; by default, the user's own."""
+def load_records(*sources: str | PathLike[str]) -> list[Record]:
+    """The current record of each run. Records of older code, settings or data are left out.
+
+    Parameters
+    ----------
+    *sources : str or Path
+        Results folders and ledgers. The default is your own results folder.
+    """
     return current_records(read_all(sources) if sources else read_folder(results_dir()))
 
 
-def read_all(sources: Iterable[Path]) -> list[Record]:
+def read_all(sources: Iterable[str | PathLike[str]]) -> list[Record]:
     """Every record in these folders and ledgers, stale ones included."""
     records = []
-    for source in sources:
+    for source in (Path(source).expanduser() for source in sources):
         records += read_folder(source) if source.is_dir() else ledger.read_ledger(source)
     return records
 
@@ -41,7 +48,7 @@ def read_folder(folder: Path) -> list[Record]:
         try:
             records.append(from_json(path.read_bytes()))
         except FileNotFoundError:
-            continue  # A failure that another sweep has just made good.
+            continue  # Another command has just finished this run and deleted its failure.
         except (OSError, ValueError) as error:
             _warn_once(f"Ignoring the damaged record {path}: {error}. Repeat its run, or delete the file.")
     return records
@@ -69,9 +76,17 @@ def save_record(record: Record, folder: Path, arrays: Mapping[str, Array] | None
                 failure.unlink()
 
 
-def load_scores(record: Record, folder: Path | None = None) -> dict[str, Array]:
-    """A local run's `scores`, `y_test` and `test_rows`, each (n,), and any `repeat_scores`, (n, r)."""
-    path = record_path(record, folder or results_dir()).with_suffix(".npz")
+def load_scores(record: Record, folder: str | PathLike[str] | None = None) -> dict[str, Array]:
+    """A run's `scores`, `y_test` and `test_rows`, each of shape (n,), and any `repeat_scores`, (n, r).
+
+    Parameters
+    ----------
+    record : Record
+        One of `load_records`. A ledger holds no scores.
+    folder : str or Path, optional
+        The results folder that holds the run. The default is your own.
+    """
+    path = record_path(record, Path(folder or results_dir()).expanduser()).with_suffix(".npz")
     try:
         with np.load(path) as arrays:
             return dict(arrays)
@@ -83,14 +98,14 @@ def load_scores(record: Record, folder: Path | None = None) -> dict[str, Array]:
 
 
 def record_path(record: Record, folder: Path) -> Path:
-    """Records share a name only if they are interchangeable, so folders merge by copying."""
+    """Only records of the same run get the same name, so results folders can be merged by copying."""
     identity = digest([record.run.key, record.definition, record.data.get("checksum"), record.measures])
     suffix = ".json" if record.status == "finished" else ".failed.json"
     return _variant_folder(folder, record.run) / f"seed{record.run.seed}-{identity}{suffix}"
 
 
 def require_writable(folder: Path) -> None:
-    """Find out before training rather than after."""
+    """Refuse a folder that cannot be written, before any time is spent on training."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -66,6 +66,8 @@ class ICL(Detector):
         The mean batch loss of each epoch.
     """
 
+    resumable = True
+
     def __init__(
         self,
         k: int | None = None,

@@ -15,14 +15,17 @@ class InlinePool:
     """Runs jobs in this process, which spares each test a worker's start-up."""
 
     def __init__(self, size, threads):
-        self.size, self.running, self._cache = 1, [], DatasetCache()
+        self.size, self.running, self._cache, self.origin = 1, [], DatasetCache(), {"commit": "test"}
 
     def submit(self, job, folder):
         self.running, self._folder = [job], folder
 
     def wait(self, seconds):
         [job], self.running = self.running, []
-        return run_job(job, self._folder, {"commit": "test"}, self._cache)
+        return job, run_job(job, self._folder, self.origin, self._cache)
+
+    def stop(self, job):
+        pass
 
     def close(self):
         self.running = []

@@ -39,12 +39,22 @@ def test_a_default_value_in_a_grid_is_the_default_run():
 def test_known_names_select_and_new_ones_are_added():
     deep = Experiment("deep", "", "", [Block(["wine", "pima"], ["icl"], 20, {"k": [1, 2, 3]})])
     classical = Experiment("classical", "", "", [Block(["pima"], ["knn"], 20)])
-    choices = Choices(["wine", "pumps"], ["icl", "mine"], seeds=1, settings={"k": [9]})
+    choices = Choices(["wine", "pumps"], ["icl", "random"], seeds=1, settings={"k": [9]})
     deep, classical = narrow([deep, classical], choices)
     assert {(run.dataset, run.method, run.variant) for run in deep.runs()} == {
-        (dataset, *variant) for dataset in ("wine", "pumps") for variant in (("icl", "k=9"), ("mine", ""))
+        (dataset, *variant) for dataset in ("wine", "pumps") for variant in (("icl", "k=9"), ("random", ""))
     }
-    assert list(classical.runs()) == [Run("pumps", "mine", 0)]
+    assert list(classical.runs()) == [Run("pumps", "random", 0)]
+
+
+def test_an_added_method_sweeps_the_settings_that_it_takes():
+    table = Experiment("table", "", "", [Block(["wine"], ["icl"], 1)])
+    [table] = narrow([table], Choices(add=["knn", "random"], settings={"n_neighbors": [2]}))
+    assert {(run.method, run.variant) for run in table.runs()} == {
+        ("icl", ""),
+        ("knn", "n_neighbors=2"),
+        ("random", ""),
+    }
 
 
 def test_reproduce_runs_what_is_at_hand_draws_it_and_never_repeats_it(icl, fits):

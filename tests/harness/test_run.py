@@ -9,8 +9,6 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 from icl import datasets
-from icl.cli.overrides import composed, hydra_session, settings_of
-from icl.cli.sweep import requests_of
 from icl.core.paths import results_dir
 from icl.evaluation.split import make_split
 from icl.harness.store import load_records, load_scores, record_path
@@ -187,16 +185,7 @@ def test_a_faulty_method_file_is_explained(icl, own_configs, config, message):
     assert message in icl("run method=faulty", status=1)
 
 
-def test_a_sweeps_settings_are_those_that_hydra_composes():
-    arguments = [
-        "dataset=wbc,a.csv",
-        "method=knn",
-        "method.n_neighbors=range(1,3)",
-        "protocol.train_share=1e-1",
-    ]
-    with hydra_session(None):
-        requests = requests_of(arguments, multirun=True)
-        assert len(requests) == 4
-        for request in requests:
-            config = composed("config", request.overrides)
-            assert (request.settings, request.choices) == (settings_of(config), config.hydra.runtime.choices)
+def test_paths_may_be_text(icl):
+    icl("run method=random")
+    [record] = load_records(str(results_dir()))
+    assert len(load_scores(record, str(results_dir()))["scores"]) == 69

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from icl.core.errors import InputError
+from icl.core.checkpoint import Stopped
+from icl.core.errors import IclError, InputError
 from icl.harness import provenance, runner
 from icl.harness.costs import CostModel
 from icl.harness.durations import parse_duration
@@ -40,7 +41,7 @@ def started(timed):
         while job := schedule.next(left):
             left -= SECONDS[job.run.dataset, job.run.method]
             order.append(f"{job.run.dataset}.{job.run.method}.{job.run.seed}")
-        assert len([*order, *schedule.waiting, *schedule.left_out, *schedule.too_slow]) == len(runs)
+        assert len([*order, *schedule.waiting, *schedule.too_slow]) == len(runs)
         return " ".join(order)
 
     return simulate
@@ -53,41 +54,122 @@ def test_rows_go_from_the_cheapest_up_and_one_split_of_everything_comes_first(st
 
 def test_the_forecast_counts_down_and_admits_an_overrun(timed, tmp_path, monkeypatch):
     class EndlessPool:
-        size, now = 1, 0
+        size, now, stopped = 1, 0, None
 
         def submit(self, job, folder):
             self.running = [job]
 
         def wait(self, seconds):
             self.now += 60
+            if self.stopped:
+                self.running = []
+                return self.stopped, Stopped()
+
+        def stop(self, job):
+            self.stopped = job
 
         def close(self):
             self.running = []
 
-    def show(tally):
-        lines.append(describe_progress(tally, math.inf))
+    def show(progress):
+        lines.append(describe_progress(progress, math.inf))
 
     pool, lines = EndlessPool(), []
     pool.running = []
     monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: pool.now))
     jobs = [Job(Run("pima", "icl", seed), "", "", {}, {}, {}, {}) for seed in range(2)]
     runner.run_jobs(jobs, tmp_path, pool, CostModel([timed("pima", "icl", 50)]), Limits(budget=180), show)
-    assert lines == [
+    assert lines[:3] == [
         "0/2 runs, about 100 s left: icl on pima, seed 0",
         "0/2 runs, about 50 s left: icl on pima, seed 0",
         "0/2 runs, over 50 s left: icl on pima, seed 0 (2 min so far)",
     ]
 
 
-def test_no_row_starts_after_one_that_the_time_left_cannot_complete(started):
-    assert started(2, budget=85) == "wine.icl.0 wine.knn.0 pima.knn.0"
-    assert "cover.knn.0 wine.icl.1" in started(2, budget=85, whole_rows=False)
+def test_a_budget_buys_the_cheapest_runs_and_first_splits_before_further_ones(started):
+    assert (
+        started(2, budget=85)
+        == "wine.knn.0 pima.knn.0 cover.knn.0 wine.knn.1 wine.icl.0 pima.knn.1 cover.knn.1 wine.icl.1"
+    )
 
 
-def test_a_run_longer_than_the_whole_budget_does_not_hold_up_the_rest(started):
-    assert started(2, budget=1000).endswith(
+def test_whole_rows_starts_no_split_after_one_that_the_time_left_cannot_complete(started):
+    assert started(2, budget=85, whole_rows=True) == "wine.icl.0 wine.knn.0 pima.knn.0"
+
+
+def test_whole_rows_passes_over_a_run_longer_than_the_whole_budget(started):
+    assert started(2, budget=1000, whole_rows=True).endswith(
         "cover.knn.0 wine.icl.1 wine.knn.1 pima.icl.1 pima.knn.1 cover.knn.1"
     )
+
+
+def test_when_nothing_fits_a_run_that_can_resume_starts_anyway(timed):
+    costs = CostModel([timed("pima", "icl", 100), timed("pima", "knn", 50)])
+    jobs = [Job(Run("pima", method, 1), "", "", {}, {}, {}, {}, method == "icl") for method in ("knn", "icl")]
+    schedule = Schedule(jobs, costs, Limits(budget=10))
+    assert [schedule.next(2), schedule.next(10), schedule.next(10)] == [None, jobs[1], None]
+
+
+class SimulatedPool:
+    """Each run takes the seconds, or gives the error, that `outcome(job, others)` returns."""
+
+    origin = {}
+
+    def __init__(self, size, outcome, make_record):
+        self.size, self.outcome, self.make_record = size, outcome, make_record
+        self.now, self.ends, self.running = 0.0, {}, []
+
+    def submit(self, job, folder):
+        result = self.outcome(job, list(self.running))
+        self.running.append(job)
+        record = self.make_record(job.run.dataset, job.run.method, job.run.seed)
+        self.ends[job.run] = (
+            (self.now, result) if isinstance(result, Exception) else (self.now + result, record)
+        )
+
+    def stop(self, job):
+        self.ends[job.run] = (self.now, Stopped())
+
+    def wait(self, seconds):
+        job = min(self.running, key=lambda job: self.ends[job.run][0])
+        end, reply = self.ends[job.run]
+        self.now = min(end, self.now + seconds)
+        if self.now == end:
+            self.running.remove(job)
+            return job, reply
+
+    def close(self):
+        self.running = []
+
+
+@pytest.fixture
+def simulate(make_record, tmp_path, monkeypatch):
+    def run(methods, outcome, workers=1, **limits):
+        pool = SimulatedPool(workers, outcome, make_record)
+        monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: pool.now))
+        jobs = [Job(Run("wine", name, seed), "", "", {}, {}, {}, {}) for name in methods for seed in range(5)]
+        return runner.run_jobs(jobs, tmp_path, pool, limits=Limits(**limits))
+
+    return run
+
+
+def test_a_run_far_slower_than_its_estimate_does_not_hold_up_the_others(simulate):
+    progress = simulate(["a", "b"], lambda job, _: 1e4 if job.run.method == "a" else 1, budget=60)
+    assert [record.run.method for record in progress.finished] == ["b"] * 5
+    assert (len(progress.remaining), progress.failed) == (5, [])
+
+
+def test_a_run_that_was_stopped_for_the_others_still_gets_the_rest_of_the_budget(simulate):
+    progress = simulate(["a", "b"], lambda job, _: 20 if job.run == Run("wine", "a", 0) else 0.1, budget=60)
+    assert len(progress.finished) == 10
+
+
+@pytest.mark.parametrize("error", ["CUDA out of memory.", "MemoryError: ", "Its worker died (Killed)."])
+def test_a_run_that_runs_out_of_memory_beside_others_is_tried_again_alone(simulate, error):
+    progress = simulate(["a"], lambda job, others: IclError(error) if others else 1, workers=3)
+    assert (len(progress.finished), progress.failed) == (5, [])
+    progress = simulate(["a"], lambda job, others: IclError(error), workers=3)
+    assert [record.error for record in progress.failed] == [error] * 5
 
 
 def test_slow_runs_get_fewer_splits(started):
@@ -98,8 +180,8 @@ def test_slow_runs_get_fewer_splits(started):
 
 def test_estimates_learn_from_this_machine_and_device_only(timed):
     pima = Run("pima", "icl", 0)
-    slow, fast = (CostModel([timed("wine", "icl", seconds)]).estimate(pima, False) for seconds in (100, 1))
-    assert slow.seconds == pytest.approx(100 * fast.seconds)
+    slow, fast = (CostModel([timed("wine", "icl", seconds)]).estimate(pima, False) for seconds in (5000, 500))
+    assert slow.seconds == pytest.approx(10 * fast.seconds, rel=0.01)
     assert not slow.measured
     foreign = [
         timed("pima", "icl", 1, device="cuda"),

@@ -1,4 +1,4 @@
-"""Real processes: workers that die, parents that are killed, and Hydra's launchers."""
+"""Real processes: workers that die or are stopped, parents that are killed, and the launchers."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from icl.core.checkpoint import Stopped
 from icl.core.paths import results_dir
 from icl.harness import resources
 from icl.harness.jobs import Planner
@@ -18,7 +19,7 @@ from icl.harness.pool import Pool
 from icl.harness.record import Run
 from icl.harness.runner import run_jobs
 from icl.harness.schedule import Limits
-from icl.harness.store import load_records
+from icl.harness.store import load_records, load_scores
 
 SWEEP = ["run", "-m", "method=troubled", "method.trouble=die", "seeds=2", "workers=1"]
 
@@ -45,14 +46,50 @@ def test_a_dead_worker_costs_only_its_run_and_the_budget_stops_a_long_one(fits):
     jobs = [Planner().job(Run("wine", "troubled", seed, {"trouble": "die"}), "wine") for seed in (1, 2)]
     endless = Planner().job(Run("wine", "troubled", 1, {"trouble": "hang"}), "wine")
     with closing(Pool(1, 1)) as pool:
-        tally = run_jobs(jobs, results_dir(), pool)
+        progress = run_jobs(jobs, results_dir(), pool)
         assert outcomes() == ["failed", "finished"]
-        assert "Its worker died" in tally.failed[0].error
-        assert {"commit", "machine", "versions"} <= tally.finished[0].provenance.keys()
+        assert "Its worker died" in progress.failed[0].error
+        assert {"commit", "machine", "versions"} <= progress.finished[0].provenance.keys()
         assert "torch" not in Path(f"/proc/{fits()[-1][0]}/maps").read_text()
-        tally = run_jobs([endless], results_dir(), pool, limits=Limits(budget=1))
-    assert (tally.remaining, len(outcomes())) == ([endless], 2)
+        progress = run_jobs([endless], results_dir(), pool, limits=Limits(budget=1))
+    assert (progress.remaining, len(outcomes())) == ([endless], 2)
     assert not is_running(fits()[-1][0])
+
+
+def test_repeating_a_budget_too_short_for_a_fit_finishes_it_with_the_scores_of_an_unbroken_one(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ICL_CACHE_DIR", str(tmp_path / "cache"))
+    settings = {"max_epochs": 3, "repeats": 2, "u": 8, "engine": "plain"}
+    job = Planner().job(Run("wine", "icl", 0, settings), "wine", device="cpu")
+    replies = []
+    with closing(Pool(1, 1)) as pool:
+        while not replies or isinstance(replies[-1], Stopped):
+            pool.submit(job, tmp_path / "stopped")
+            pool.stop(job)
+            replies.append(pool.wait(300)[1])
+            assert len(replies) <= 7
+        pool.submit(job, tmp_path / "unbroken")
+        _, unbroken = pool.wait(300)
+    assert len(replies) > 1
+    resumed = load_scores(replies[-1], tmp_path / "stopped")["scores"]
+    assert resumed.tolist() == load_scores(unbroken, tmp_path / "unbroken")["scores"].tolist()
+
+
+def test_a_class_from_a_script_runs_in_a_worker_with_each_runs_seed():
+    class Seeded:
+        random_state = None
+
+        def fit(self, X):
+            return self
+
+        def decision_function(self, X):
+            return X[:, 0] + self.random_state
+
+    job = Planner({"mine": Seeded()}).job(Run("wine", "mine", 1000), "wine")
+    with closing(Pool(1, 1)) as pool:
+        [record] = run_jobs([job], results_dir(), pool).finished
+    assert load_scores(record)["scores"].min() > 1000
 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
@@ -83,9 +120,8 @@ def test_ending_the_command_keeps_finished_runs_and_leaves_no_worker(fits, endin
     wait_until(lambda: not is_running(fits()[0][0]))
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
-def test_a_launcher_runs_the_sweep_and_lists_a_killed_run(icl, own_configs, launcher):
-    assert "seed 1: Its worker died" in icl("", *SWEEP, f"hydra/launcher={launcher}", status=1)
+def test_submitit_runs_the_sweep_and_lists_a_killed_run(icl, own_configs):
+    assert "seed 1: Its worker died" in icl("", *SWEEP, "hydra/launcher=submitit_local", status=1)
     assert outcomes() == ["finished", "failed"]
 
 
@@ -107,3 +143,25 @@ def test_workers_and_threads_never_exceed_the_cores(own_configs, monkeypatch):
     assert [resources.share_cores([job] * runs, cores=4) for runs in (1, 2, 9)] == [(1, 4), (2, 2), (4, 1)]
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert resources.share_cores([job], cores=4) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("cgroup", "files", "variables"),
+    [
+        ("0::/jobs/7", {"jobs/memory.max": str(2 * 2**30), "jobs/7/memory.max": "max"}, {}),
+        ("0::/", {"memory.max": str(2 * 2**30)}, {}),
+        ("4:memory:/docker/abc", {"memory/memory.limit_in_bytes": str(2 * 2**30)}, {}),
+        ("0::/", {}, {"SLURM_MEM_PER_NODE": "2048"}),
+        ("0::/", {}, {"SLURM_MEM_PER_CPU": "512", "SLURM_CPUS_ON_NODE": "4"}),
+    ],
+)
+def test_a_containers_or_a_jobs_memory_limits_the_workers(tmp_path, monkeypatch, cgroup, files, variables):
+    for name, text in {"own": cgroup, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(resources, "_CGROUP_ROOT", tmp_path)
+    assert resources.memory_limit() == 2 * 2**30
+    assert resources.share_cores([Planner().job(Run("wine", "random", 0), "wine")] * 64, cores=64)[0] == 3

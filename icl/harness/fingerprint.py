@@ -1,0 +1,188 @@
+"""Hash a user's own code, so that any edit to it makes its stored runs stale."""
+
+import ast
+import hashlib
+import json
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import joblib
+
+
+def hash_modules(names: Iterable[str]) -> str:
+    """A hash of these modules' source files, and of all the user's own modules that they import."""
+    files = {name: file for name in names if (file := source_file(name))}
+    unread = list(files)
+    while unread:
+        name = unread.pop()
+        for imported in _imports(name, files[name]) if _is_own(name) else ():
+            if imported not in files and _is_own(imported) and (file := source_file(imported)):
+                files[imported] = file
+                unread.append(imported)
+    return hashlib.sha256(b"\0".join(files[name].read_bytes() for name in sorted(files))).hexdigest()[:12]
+
+
+def hash_object(value: object) -> str:
+    """A hash of an object's state and code, which is the same in another process.
+
+    A class from a notebook or a script has no file of its own, so its bytecode is hashed.
+    """
+    modules: set[str] = set()
+    description = _describe(value, {}, modules)
+    return joblib.hash([description, hash_modules(filter(_is_own, modules))])[:12]
+
+
+def source_file(module: str) -> Path | None:
+    """Where a module's code is. Nothing is imported to find out."""
+    top, *parts = module.split(".")
+    try:
+        spec = find_spec(top)
+    except (ImportError, ValueError):
+        return None
+    for part in parts:
+        # A bare name is enough to search one folder, and needs no imported parent.
+        folders = list(spec.submodule_search_locations or []) if spec else []
+        spec = PathFinder.find_spec(part, folders)
+    return Path(spec.origin) if spec and spec.origin and Path(spec.origin).is_file() else None
+
+
+def _is_own(module: str) -> bool:
+    """Whether a module is the user's: not this package, Python's or a released library's."""
+    top = module.partition(".")[0]
+    if top in ("icl", "__main__") or top in sys.stdlib_module_names:
+        return False
+    file = source_file(top) or source_file(module)
+    installed = file is not None and any(file.is_relative_to(folder) for folder in _library_folders())
+    return file is not None and (not installed or top in _installed_from_source())
+
+
+@cache
+def _library_folders() -> list[Path]:
+    folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    return [Path(folder) for folder in [*folders, *(p for p in sys.path if p.endswith("-packages"))]]
+
+
+@cache
+def _installed_from_source() -> set[str]:
+    """The top-level modules that pip built from a folder or a git URL, as a user's own package is."""
+    names: set[str] = set()
+    for origin in (path for folder in _library_folders() for path in folder.glob("*/direct_url.json")):
+        with suppress(OSError, ValueError):
+            from_source = {"dir_info", "vcs_info"} & json.loads(origin.read_bytes()).keys()
+            # conda builds every package from a folder.
+            if from_source and "conda" not in origin.with_name("INSTALLER").read_text():
+                paths = origin.with_name("RECORD").read_text("utf-8").splitlines()
+                names |= {path.partition("/")[0].partition(".")[0] for path in paths}
+    return names
+
+
+def _imports(module: str, file: Path) -> Iterator[str]:
+    """Every module that the file may import, inside its functions too, with their parent packages."""
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    names = [module]
+    # A compiled extension or a file with a syntax error has no imports to read.
+    with suppress(SyntaxError, ValueError, ImportError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            match node:
+                case ast.Import():
+                    names += [alias.name for alias in node.names]
+                case ast.ImportFrom():
+                    parent = resolve_name("." * node.level + (node.module or ""), package)
+                    names += [f"{parent}.{alias.name}" for alias in node.names]
+                case ast.Call(args=[ast.Constant(value=str(name)), *_]) if "import" in ast.unparse(node.func):
+                    names.append(resolve_name(name, package))
+    for name in names:
+        parts = name.split(".")
+        yield from (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+
+
+def _describe(value: Any, seen: dict[int, object], modules: set[str]) -> Any:
+    """`value` as nested lists of plain values. The importable modules that it uses go into `modules`."""
+    if value is None or isinstance(value, bool | int | float | complex | str | bytes):
+        return repr(value)
+    if isinstance(value, ModuleType):
+        modules.add(value.__name__)
+        return value.__name__
+    if isinstance(value, type | FunctionType) and _is_importable(value):
+        modules.add(value.__module__)
+        return [value.__module__, value.__qualname__, repr(getattr(value, "revision", None))]
+    describe = partial(_describe, seen=seen, modules=modules)
+    if isinstance(value, set | frozenset):
+        return sorted(repr(describe(item)) for item in value)
+    if isinstance(value, tuple):
+        return [describe(item) for item in value]
+    if id(value) in seen:
+        return "seen"
+    seen[id(value)] = value
+    if isinstance(value, CodeType):
+        # An import inside a function appears among its names.
+        modules.update(value.co_names)
+    parts = _parts(value)
+    return _hash_state(value) if parts is None else [describe(part) for part in parts]
+
+
+def _is_importable(value: type | FunctionType) -> bool:
+    return value.__module__ in sys.modules.keys() - {"__main__"} and "<" not in value.__qualname__
+
+
+def _parts(value: Any) -> Iterable[Any] | None:
+    """What determines an object's behaviour, or None if only its pickle can tell."""
+    match value:
+        case list():
+            return value
+        case dict():
+            return value.items()
+        case CodeType():
+            return [value.co_code, value.co_names, value.co_varnames, value.co_consts]
+        case FunctionType():
+            used = {
+                name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__
+            }
+            closure = [cell.cell_contents for cell in value.__closure__ or ()]
+            return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, used]
+        case MethodType():
+            return [value.__func__, value.__self__]
+        case staticmethod() | classmethod():
+            return [value.__func__]
+        case property():
+            return [value.fget, value.fset]
+        case cached_property():
+            return [value.func]
+        case partial():
+            return [value.func, value.args, value.keywords]
+        case type():
+            # Python's own attributes hold line numbers and caches, which differ between runs.
+            members = vars(value).items()
+            own = {
+                k: v for k, v in members if isinstance(v, FunctionType) or not k.startswith(("__", "_abc"))
+            }
+            return [value.__name__, value.__bases__, own]
+    if hasattr(value, "detach"):  # A tensor's pickle holds its address.
+        return [value.detach().cpu().tolist()]
+    has_own_code = _is_own(type(value).__module__) or not _is_importable(type(value))
+    is_model = hasattr(value, "get_params") or hasattr(value, "state_dict") or hasattr(value, "__wrapped__")
+    return [type(value), vars(value)] if hasattr(value, "__dict__") and (has_own_code or is_model) else None
+
+
+def _names(code: CodeType) -> list[str]:
+    nested = (
+        name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)
+    )
+    return [*code.co_names, *nested]
+
+
+def _hash_state(value: Any) -> str:
+    try:
+        return joblib.hash(value)
+    except Exception:
+        # Such as an open file or a lock, which hold no setting.
+        return type(value).__qualname__
