@@ -43,9 +43,27 @@ def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:
     return overrides
 
 
-def composed(config_name: str, overrides: Sequence[str]) -> DictConfig:
+def options_of(command: str, arguments: Sequence[str]) -> dict[str, Any]:
+    """The options of a command that does not sweep: its file in configs/command/, with the overrides."""
+    config = composed(command, [])
+    keys = [str(key) for key in config if key != "hydra"]
+    overrides = parse(arguments, [*keys, "hydra"])
+    for override in overrides:
+        key, values = override.key_or_group, str(override.input_line).partition("=")[2]
+        if override.is_sweep_override():
+            raise InputError(f"Only `icl run -m` sweeps over {key}={values}. Write {key}=[{values}].")
+        if key.startswith("hydra"):
+            raise InputError(
+                f"icl {command} does not take {key}. Use: icl run +experiment=NAME {key}={values}"
+            )
+        if override.is_delete():
+            raise InputError(f"The key {key} cannot be deleted. Leave it out, or give it a value.")
+    return settings_of(config, overrides, keys)
+
+
+def composed(command: str, overrides: Sequence[str]) -> DictConfig:
     with explained(UNUSABLE):
-        return compose(config_name, overrides)
+        return compose(command, overrides)
 
 
 def settings_of(config: DictConfig, values: Sequence[Override], keys: Collection[str]) -> dict[str, Any]:

@@ -7,13 +7,12 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import yaml
 from rich.console import Console
 
 from icl import datasets
 from icl.cli.launchers import Launcher
 from icl.cli.listing import experiment_states
-from icl.cli.overrides import composed, parse, settings_of
+from icl.cli.overrides import options_of
 from icl.core.configs import using_config_dir
 from icl.core.errors import IclError, InputError
 from icl.core.paths import results_dir
@@ -59,7 +58,7 @@ def main(argv: list[str]) -> int:
 
 def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher | None = None) -> int:
     """The command itself, for `icl run +experiment=NAME` too. Returns the exit status."""
-    options = _options(overrides)
+    options = options_of("reproduce", overrides)
     sources = _chosen_sources(options["datasets"])
     chosen = experiment_names() if not names or "all" in names else dict.fromkeys(names)
     experiments = narrow([load_experiment(name) for name in chosen], _choices(options, sources))
@@ -94,22 +93,6 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
         how = "BUDGET=none" if "MAKELEVEL" in os.environ else "budget=none"
         say(f"Repeat the command to go on, or add {how} to run everything.")
     return status or int(bool(runs) and not jobs)
-
-
-def _options(arguments: Sequence[str]) -> dict[str, Any]:
-    keys = list(yaml.safe_load(_DEFAULTS))
-    overrides = parse(arguments, [*keys, "hydra"])
-    for override in overrides:
-        key, values = override.key_or_group, str(override.input_line).partition("=")[2]
-        if override.is_sweep_override():
-            raise InputError(f"Only `icl run -m` sweeps over {key}={values}. Write {key}=[{values}].")
-        if key.startswith("hydra"):
-            raise InputError(
-                f"icl reproduce does not take {key}. Use: icl run +experiment=NAME {key}={values}"
-            )
-        if override.is_delete():
-            raise InputError(f"The key {key} cannot be deleted. Leave it out, or give it a value.")
-    return settings_of(composed("reproduce", []), overrides, keys)
 
 
 def _limits(options: dict[str, Any]) -> Limits:

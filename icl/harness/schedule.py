@@ -37,6 +37,7 @@ class Schedule:
         self._postponed: list[Job] = []
         #: The further splits of slow runs, which are dropped.
         self.too_slow: list[Job] = []
+        self._has_ended = False
         if self._cheapest_first:
             self.reorder()
         else:
@@ -98,7 +99,7 @@ class Schedule:
 
     def _next_postponed(self, seconds_left: float) -> Job | None:
         """When nothing else fits, start a long run anyway, so that a repeated short budget makes progress."""
-        if seconds_left < self._limits.budget / 2:
+        if seconds_left < self._limits.budget / 2 or self._has_ended:
             return None
         hopeful = [
             job
@@ -128,6 +129,7 @@ class Schedule:
         self._queue.reverse()
 
     def _end_after_split_of(self, job: Job) -> None:
+        self._has_ended = True
         self._postponed += [other for other in reversed(self._queue) if _split(other) != _split(job)]
         self._queue = [other for other in self._queue if _split(other) == _split(job)]
 
