@@ -32,7 +32,7 @@ from icl.harness.jobs import Job, dataset_source, require_devices
 from icl.harness.progress import say
 from icl.harness.record import Record
 from icl.harness.schedule import Limits
-from icl.harness.session import complete, conclude, plan
+from icl.harness.session import complete, conclude, named_sources, plan
 from icl.harness.store import load_records, read_all
 
 _DEFAULTS = (resources.files("icl.configs") / "command/reproduce.yaml").read_text("utf-8")
@@ -129,7 +129,7 @@ def _skipped(options: dict[str, Any]) -> list[Record]:
 def _chosen_sources(chosen: Any) -> dict[str, datasets.Source]:
     """By the names that their records will have."""
     sources = [dataset_source(name) for name in dataset_names([] if chosen is None else chosen)]
-    return {datasets.entry(source).name: source for source in sources}
+    return dict(named_sources(sources, results_dir()))
 
 
 def _choices(options: dict[str, Any], sources: dict[str, datasets.Source]) -> Choices:

@@ -24,7 +24,7 @@ from icl.core.paths import results_dir
 from icl.harness.jobs import Job, Planner, require_devices
 from icl.harness.progress import say
 from icl.harness.record import Record
-from icl.harness.session import conclude, fetch_data
+from icl.harness.session import conclude, fetch_data, named_sources
 from icl.harness.store import load_records
 
 #: The keys that narrow an experiment such as table2, and their names in `icl reproduce`.
@@ -63,7 +63,8 @@ def main(argv: list[str]) -> int:
 def _run(combinations: Sequence[Combination], launcher: Launcher, folder: Path) -> int:
     availability = fetch_data({repr(s): s for each in combinations for s in each.sources}.values())
     planner, missing_data = Planner(), datasets.describe_missing(availability.missing)
-    jobs = unique_jobs([job for each in combinations for job in each.jobs(planner, availability.ready)])
+    named = named_sources(availability.ready, folder)
+    jobs = unique_jobs([job for each in combinations for job in each.jobs(planner, named)])
     if not jobs:
         raise IclError(missing_data)
     if launcher.cluster is None:

@@ -1,6 +1,6 @@
 """Expand `icl run`'s overrides into combinations, and each combination into jobs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -44,14 +44,14 @@ class Combination:
             return list(datasets.expand(name))
         return [dataset_source(name, config)]
 
-    def jobs(self, planner: Planner, ready: Collection[datasets.Source]) -> list[Job]:
-        """The jobs on those of its datasets that are `ready`."""
+    def jobs(self, planner: Planner, ready: Sequence[tuple[str, datasets.Source]]) -> list[Job]:
+        """The jobs on those of its datasets that are `ready`, which pairs each source with its name."""
         method = planner.method(self.choices["method"])
         given = self._settings_of(method)
         changes, protocol = method.changes(given), protocol_changes(self.settings["protocol"])
         neutral = {key: value for key, value in given.items() if key in method.neutral_settings}
         measures, device = as_list(self.settings["measures"]), self.settings["device"]
-        names = [(datasets.entry(source).name, source) for source in self.sources if source in ready]
+        names = [(name, source) for name, source in ready if source in self.sources]
         return [
             planner.job(Run(name, method.name, seed, changes, protocol), source, measures, device, neutral)
             for (name, source), seed in product(names, self._seeds())
@@ -151,7 +151,7 @@ def unique_jobs(jobs: Sequence[Job]) -> list[Job]:
         if first.checksum != job.checksum:
             raise InputError(
                 f"Two datasets of this sweep are both named {job.run.dataset}. "
-                "Give each its own file name, or a YAML file."
+                "Give each its own dataset.name, or a YAML file."
             )
         unique[job.run] = replace(first, measures={**first.measures, **job.measures})
     return list(unique.values())

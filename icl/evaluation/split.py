@@ -209,7 +209,8 @@ def make_split(
     parts = [X[train], X[test], X[validation]]
     if protocol.scaling != "none":
         fitted_on = X[rows] if protocol.scaling == "zscore_all" else parts[0]
-        parts = list(map(fit_scaling(fitted_on, protocol.scaling.removesuffix("_all")), parts))
+        scaling = fit_scaling(fitted_on, protocol.scaling.removesuffix("_all"))
+        parts = [scaling(part) for part in parts]
     if protocol.irrelevant_ratio:
         noise = _noise_columns(parts[0], len(X), protocol.irrelevant_ratio, seed)
         parts = [np.c_[part, noise[at]] for part, at in zip(parts, (train, test, validation), strict=True)]

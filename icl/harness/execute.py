@@ -11,6 +11,7 @@ from icl.core.methods import build_detector
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness import provenance
+from icl.harness.file_names import path_fact
 from icl.harness.jobs import Job
 from icl.harness.measures import Trial, take_measure
 from icl.harness.record import Record
@@ -51,6 +52,7 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
         "test_anomalies": int(split.y_test.sum()),
         "copied_share": split.copied_share,
         "checksum": data.checksum,
+        **path_fact(job.source),
     }
     detector = build_detector(job.config, job.run.seed)
 

@@ -10,6 +10,7 @@ from icl import datasets
 from icl.core import nvidia
 from icl.core.configs import config_files, read_config, user_config_dir
 from icl.harness import provenance
+from icl.harness.file_names import path_fact
 from icl.harness.measures import automatic_measures, measure_config
 from icl.harness.methods import InstanceMethod, Method, same_definition
 from icl.harness.record import Record, Run
@@ -56,7 +57,7 @@ class Job:
             fit_seconds=0.0,
             score_seconds=0.0,
             device="",
-            data={"checksum": self.checksum},
+            data={"checksum": self.checksum, **path_fact(self.source)},
             diagnostics={},
             details={},
             provenance={**origin, "machine": provenance.processor(), "finished_at": provenance.timestamp()},

@@ -11,6 +11,7 @@ from icl import datasets
 from icl.harness import provenance
 from icl.harness.costs import CostModel
 from icl.harness.durations import format_duration
+from icl.harness.file_names import name_sources, path_fact
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.pool import Pool
 from icl.harness.progress import (
@@ -31,6 +32,11 @@ from icl.harness.store import read_folder, require_writable, save_record
 def fetch_data(sources: Iterable[datasets.Source]) -> datasets.Availability:
     """Called once, before any worker starts."""
     return datasets.fetch(sources, on_download=lambda file: say(f"Fetching {file.name}"))
+
+
+def named_sources(sources: Iterable[datasets.Source], folder: Path) -> list[tuple[str, datasets.Source]]:
+    """Each source with the name that its runs have in this results folder."""
+    return name_sources(sources, lambda: read_folder(folder))
 
 
 def plan(
@@ -125,10 +131,12 @@ def _make_current(jobs: Iterable[Job], records: Sequence[Record], folder: Path) 
     """If the user went back to earlier defaults or data, mark those older records as the ones to report."""
     by_run, current = _by_run(records), {record.run: record for record in current_records(records)}
     for job in jobs:
-        if job.run not in current or not job.is_done_by(current[job.run]):
+        # A record without its file's path would be hidden by the next file of the same name.
+        path, shown = path_fact(job.source), current.get(job.run)
+        if shown is None or not job.is_done_by(shown) or path.keys() - shown.data.keys():
             for record in filter(job.is_done_by, by_run[job.run]):
                 stamped = {**record.provenance, "reused_at": provenance.timestamp()}
-                save_record(replace(record, provenance=stamped), folder)
+                save_record(replace(record, provenance=stamped, data=record.data | path), folder)
 
 
 def _by_run(records: Iterable[Record]) -> dict[Run, list[Record]]:

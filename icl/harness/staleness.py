@@ -14,7 +14,7 @@ def current_records(records: Iterable[Record]) -> list[Record]:
     The latest version is that of the finished record last computed or reused. Judging by the records alone
     lets a report be drawn where neither the detectors' code nor the datasets are at hand.
     """
-    newest_first = sorted(records, key=_recency, reverse=True)
+    newest_first = sorted(records, key=recency, reverse=True)
     checksums: dict[str, Any] = {}
     methods: dict[str, _LatestMethod] = defaultdict(_LatestMethod)
     chosen: dict[Run, Record] = {}
@@ -28,7 +28,7 @@ def current_records(records: Iterable[Record]) -> list[Record]:
     return sorted(chosen.values(), key=lambda record: record.run.key)
 
 
-def _recency(record: Record) -> tuple[bool, str, float]:
+def recency(record: Record) -> tuple[bool, str, float]:
     """The time of the fit only breaks ties, so that the choice does not depend on the order of the files."""
     stamp = record.provenance.get("reused_at", record.provenance.get("finished_at", ""))
     return record.status == "finished", str(stamp), record.fit_seconds

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,7 @@ from icl.core.errors import IclError, InputError, warn
 from icl.core.files import atomic_path, write_atomically
 from icl.core.paths import results_dir
 from icl.harness import ledger
+from icl.harness.file_names import rename_records
 from icl.harness.record import Record, Run, digest
 from icl.harness.serialise import from_json, to_json
 from icl.harness.staleness import current_records
@@ -38,7 +40,7 @@ def read_all(sources: Iterable[str | PathLike[str]]) -> list[Record]:
     records = []
     for source in (Path(source).expanduser() for source in sources):
         records += read_folder(source) if source.is_dir() else ledger.read_ledger(source)
-    return records
+    return rename_records(records)
 
 
 def read_folder(folder: Path) -> list[Record]:
@@ -51,7 +53,7 @@ def read_folder(folder: Path) -> list[Record]:
             continue  # Another command has just finished this run and deleted its failure.
         except (OSError, ValueError) as error:
             _warn_once(f"Ignoring the damaged record {path}: {error}. Repeat its run, or delete the file.")
-    return records
+    return rename_records(records)
 
 
 def read_run(folder: Path, run: Run) -> list[Record]:
@@ -99,9 +101,10 @@ def load_scores(record: Record, folder: str | PathLike[str] | None = None) -> di
 
 def record_path(record: Record, folder: Path) -> Path:
     """Only records of the same run get the same name, so results folders can be merged by copying."""
-    identity = digest([record.run.key, record.definition, record.data.get("checksum"), record.measures])
+    run = replace(record.run, dataset=record.provenance.get("stored_as", record.run.dataset))
+    identity = digest([run.key, record.definition, record.data.get("checksum"), record.measures])
     suffix = ".json" if record.status == "finished" else ".failed.json"
-    return _variant_folder(folder, record.run) / f"seed{record.run.seed}-{identity}{suffix}"
+    return _variant_folder(folder, run) / f"seed{run.seed}-{identity}{suffix}"
 
 
 def require_writable(folder: Path) -> None:

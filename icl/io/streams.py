@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import IO, Any
 
 from chardetng_py import EncodingDetector
@@ -116,7 +116,7 @@ def _detect_encoding(stream: IO[bytes]) -> str:
         return unicode
     # The detector is slow and ASCII tells it nothing, so it gets the first blocks that hold anything else.
     blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 16), b"")
-    sample = b"".join(islice(filterfalse(bytes.isascii, blocks), 4))
+    sample = b"".join(islice((block for block in blocks if not block.isascii()), 4))
     detector = EncodingDetector()
     detector.feed(sample, last=not stream.read(1))
     # The hint favours Windows-1252. Without it, a lone pound sign is taken for a Polish letter.
