@@ -22,7 +22,7 @@ help:
 	@echo "make reproduce          list the experiments; make reproduce-NAME or reproduce-all runs them"
 	@echo "                        ARGS='datasets=[wine,wbc] seeds=3' passes overrides"
 	@echo "make figures            redraw everything from the stored runs"
-	@echo "make test, make lint    the tests; ruff and mypy"
+	@echo "make test, make lint    the tests; ruff, mypy and import-linter"
 	@echo "make benchmark          training speed; also benchmark-gpu and benchmark-score"
 	@echo "make publish            add the stored runs to results/published and redraw it"
 
@@ -43,6 +43,7 @@ lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	"$(PYTHON)" -c "from importlinter.cli import lint_imports_command as main; main()"
 
 reproduce: $(READY)
 	@$(RUN) icl reproduce $(ARGS)

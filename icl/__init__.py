@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from icl.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from icl import datasets as datasets
     from icl.core.detector import Detector as Detector
@@ -13,8 +15,6 @@ if TYPE_CHECKING:
     from icl.model.estimator import ICL as ICL
     from icl.tabular.api import fit_table as fit_table
     from icl.tabular.api import score_table as score_table
-
-__version__ = "0.2.0"
 
 # Resolved on first use, so that `icl --help` does not wait for PyTorch.
 _HOMES = {

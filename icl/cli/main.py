@@ -3,8 +3,8 @@
 import sys
 from importlib import import_module
 
-from icl import __version__
 from icl.core.errors import IclError, unknown_name
+from icl.core.version import __version__
 
 # Each name is a module of icl.cli with `main(argv: list[str]) -> int`.
 COMMANDS = {

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from icl import __version__
 from icl.core import clock
 from icl.core.arrays import Array
 from icl.core.errors import IclError, warn
 from icl.core.files import write_atomically
 from icl.core.paths import cache_dir
+from icl.core.version import __version__
 
 SECONDS_BETWEEN_SAVES = 120.0
 _ENGINE = "checkpoint_engine"

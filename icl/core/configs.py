@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,12 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-import icl.configs
 from icl.core.errors import InputError, unknown_name
 
 CONFIG_DIR = "ICL_CONFIG_DIR"
 #: The groups of which configs/command/run.yaml chooses one file each.
 DEFAULT_GROUPS = ("dataset", "method", "protocol")
-_SHIPPED = Path(icl.configs.__file__).parent
+SHIPPED = Path(str(resources.files("icl.configs")))
 
 
 def user_config_dir() -> Path | None:
@@ -59,7 +59,7 @@ def config_files(group: str) -> dict[str, Path]:
 
 
 def _folders() -> list[Path]:
-    return [folder for folder in (_SHIPPED, user_config_dir()) if folder]
+    return [folder for folder in (SHIPPED, user_config_dir()) if folder]
 
 
 def unknown_config(group: str, name: str, known: Iterable[str]) -> InputError:
@@ -116,7 +116,7 @@ def _own_hydra() -> Iterator[None]:
     application, version = GlobalHydra.instance().hydra, VersionBase.instance().version_base
     GlobalHydra.instance().clear()
     try:
-        with hydra.initialize_config_dir(str(_SHIPPED / "command"), job_name="icl", version_base="1.3"):
+        with hydra.initialize_config_dir(str(SHIPPED / "command"), job_name="icl", version_base="1.3"):
             yield
     finally:
         GlobalHydra.instance().hydra, VersionBase.instance().version_base = application, version
@@ -144,20 +144,16 @@ def quoted(text: str) -> str:
     return QuotedString(text.replace("${", "\\${"), Quote.single).with_quotes()
 
 
-def add_user_folders_to_path() -> None:
-    """A user's module may lie in the config folder or the working one."""
-    for folder in (user_config_dir(), Path.cwd()):
-        if folder and str(folder) not in sys.path:
-            sys.path.append(str(folder))
-
-
 def import_target(target: object, where: str) -> Any:
     """The class or function that a dotted path names. `where` starts the error message."""
     from hydra.utils import get_object
 
     if not isinstance(target, str) or "." not in target.strip("."):
         raise InputError(f"{where} needs a line `_target_: module.Name`, but has {target!r}.")
-    add_user_folders_to_path()
+    # A user's module may lie in the config folder or the working one.
+    for folder in () if target.startswith("icl.") else (user_config_dir(), Path.cwd()):
+        if folder and str(folder) not in sys.path:
+            sys.path.append(str(folder))
     # Hydra would log the failure besides raising it.
     logging.getLogger("hydra.utils").disabled = True
     try:
@@ -176,7 +172,7 @@ def instantiate(config: dict[str, Any], **arguments: Any) -> Any:
     """Hydra's `instantiate` on resolved settings. An error of the target's own is raised as it is."""
     import hydra
 
-    add_user_folders_to_path()
+    import_target(config.get("_target_"), "A configuration file")
     try:
         return hydra.utils.instantiate(_escaped(config), _convert_="all", **arguments)
     except hydra.errors.InstantiationException as error:

@@ -17,11 +17,11 @@ import numpy as np
 import safetensors.numpy
 import yaml
 
-import icl.configs
-from icl import __version__
 from icl.core.arrays import Array
+from icl.core.configs import SHIPPED
 from icl.core.errors import IclError, InputError
 from icl.core.files import write_atomically
+from icl.core.version import __version__
 
 FORMAT_VERSION = 2
 _METADATA_KEY = "icl-model"
@@ -97,7 +97,7 @@ def loadable_classes() -> dict[str, str]:
 
     The registry of methods is not used here: it also reads the user's files, which can name any code.
     """
-    files = sorted((Path(icl.configs.__file__).parent / "method").glob("*.yaml"))
+    files = sorted((SHIPPED / "method").glob("*.yaml"))
     configs = {file.stem: yaml.safe_load(file.read_bytes()) for file in files}
     return {name: config["_target_"] for name, config in configs.items() if "_target_" in config}
 

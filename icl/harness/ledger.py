@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-import icl
 from icl.core.errors import InputError
 from icl.core.files import write_atomically
 from icl.core.paths import checkout_root
@@ -20,7 +19,7 @@ _HEADER = {"format": "icl-ledger", "version": 1}
 def published_ledger() -> Path:
     """The path of the project's own stored runs, in a checkout or an installed wheel. See `load_records`."""
     root = checkout_root()
-    folder = root / "results/published" if root else Path(icl.__file__).parent / "results"
+    folder = root / "results/published" if root else Path(__file__).parents[1] / "results"
     return folder / f"ledger{SUFFIX}"
 
 

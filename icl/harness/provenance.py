@@ -13,8 +13,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from icl import __version__
 from icl.core.paths import checkout_root
+from icl.core.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pyod", "torch")
 _BEFORE_GPU = "; "
