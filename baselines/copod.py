@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icl.baselines.tails import TailMethod
+from icl.baselines.ecdf import TailMethod
 from icl.core.arrays import Floats
 
 
@@ -14,7 +14,7 @@ class COPOD(TailMethod):
     def _combine(self, left: Floats, right: Floats, skewed: Floats) -> Floats:
         return np.maximum(skewed, (left + right) / 2)
 
-    def _pyod_model(self, n: int) -> Any:
+    def _pyod_model(self) -> Any:
         from pyod.models import copod
 
         return copod.COPOD()

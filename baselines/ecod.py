@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icl.baselines.tails import TailMethod
+from icl.baselines.ecdf import TailMethod
 from icl.core.arrays import Floats
 
 
@@ -14,7 +14,7 @@ class ECOD(TailMethod):
     def _combine(self, left: Floats, right: Floats, skewed: Floats) -> Floats:
         return np.maximum(skewed, np.maximum(left, right))
 
-    def _pyod_model(self, n: int) -> Any:
+    def _pyod_model(self) -> Any:
         from pyod.models import ecod
 
         return ecod.ECOD()

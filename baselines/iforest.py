@@ -3,22 +3,17 @@
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import IsolationForest
 
-from icl.baselines.classical import PyodMethod
-from icl.baselines.compiled import compiled
-from icl.core.arrays import Floats, Ints
-from icl.core.distinct import distinct_rows
+from icl.baselines.pyod_method import PyodMethod
+from icl.core.arrays import Floats
 from icl.core.errors import InputError
 from icl.core.param_checks import check_counts, resolve_seed
 
-_BLOCK_ROWS = 128
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 class IForest(PyodMethod):
     """Scores a row by how few random cuts isolate it: 2^(-mean depth / expected depth), in (0, 1].
-
-    The trees are scikit-learn's, as in PyOD, whose scores differ from these by a constant.
 
     Parameters
     ----------
@@ -26,7 +21,9 @@ class IForest(PyodMethod):
     max_samples : int
         Rows for each tree; at most n are used.
     engine : {"fast", "pyod"}
+        "pyod" keeps the constant that PyOD adds to every score.
     random_state : int or None
+    contamination : float
     """
 
     def __init__(
@@ -47,71 +44,20 @@ class IForest(PyodMethod):
         check_counts(self, "n_estimators")
         check_counts(self, "max_samples", least=2)
 
-    def _forest_settings(self, n: int) -> dict[str, int]:
-        return {
-            "n_estimators": self.n_estimators,
-            "max_samples": min(self.max_samples, n),
-            "random_state": resolve_seed(self.random_state),
-        }
-
-    def _pyod_model(self, n: int) -> Any:
+    def _fit_model(self, X: Floats) -> Any:
         from pyod.models import iforest
 
-        return iforest.IForest(**self._forest_settings(n))
-
-    def _fit_fast(self, X: Floats) -> None:
-        if max(X.max(), -X.min()) > np.finfo(np.float32).max:
+        if np.abs(X).max() > _LARGEST_FLOAT32:
             raise InputError("X has values too large for IForest's float32 trees. Rescale the columns.")
-        forest = IsolationForest(**self._forest_settings(len(X))).fit(X)
-        trees = [estimator.tree_ for estimator in forest.estimators_]
-        depth = max(tree.max_depth for tree in trees)
-        complete = [_as_complete_tree(tree, depth) for tree in trees]
-        self.features_, self.cuts_, lengths = (np.stack(arrays) for arrays in zip(*complete, strict=True))
-        self.lengths_ = lengths / (len(trees) * _expected_depth(np.array(forest.max_samples_)))
+        size, seed = min(self.max_samples, len(X)), resolve_seed(self.random_state)
+        return iforest.IForest(n_estimators=self.n_estimators, max_samples=size, random_state=seed).fit(X)
 
-    def _score_fast(self, X: Floats) -> Floats:
-        rows, inverse, _ = distinct_rows(X)
-        with np.errstate(over="ignore"):  # Infinity falls on the right side of every cut.
-            narrow = rows.astype(np.float32)
-        return np.exp2(-_path_lengths(narrow, self.features_, self.cuts_, self.lengths_))[inverse]
+    def _score_scaled(self, X: Floats) -> Floats:
+        # The trees compare in float32. A larger value falls on the same side of every cut as the largest.
+        rows = X.clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32)
+        if self.engine == "pyod":
+            return self.model_.decision_function(rows)
+        return -self.model_.detector_.score_samples(rows)
 
-
-def _expected_depth(n: Ints) -> Floats:
-    """The mean path length in a random tree of n rows."""
-    with np.errstate(divide="ignore"):
-        return np.where(n > 2, 2 * (np.log(n - 1.0) + np.euler_gamma) - 2 * (n - 1.0) / n, n - 1.0)
-
-
-def _as_complete_tree(tree: Any, depth: int) -> tuple[Ints, Floats, Floats]:
-    """Features, cuts and leaf path lengths in heap order, early leaves being copied down to `depth`."""
-    left, right = tree.children_left, tree.children_right
-    own = np.arange(tree.node_count)
-    children = np.where(left < 0, own, [left, right]).T
-    levels = [own[:1]]
-    for _ in range(depth):
-        levels.append(children[levels[-1]].ravel())
-    inner = np.concatenate([own[:1], *levels[:-1]])  # Slot 0 is unused.
-    lengths = tree.compute_node_depths() - 1 + _expected_depth(tree.n_node_samples)
-    return np.maximum(tree.feature[inner], 0).astype(np.uint32), tree.threshold[inner], lengths[levels[-1]]
-
-
-@compiled
-def _path_lengths(X: Floats, features: Ints, cuts: Floats, lengths: Floats) -> Floats:
-    """A block of rows descends each tree level by level, so that no step branches or waits for another."""
-    totals = np.zeros(len(X))
-    nodes = np.empty(_BLOCK_ROWS, np.uint32)
-    leaves = lengths.shape[1]
-    for start in range(0, len(X), _BLOCK_ROWS):
-        block = X[start : start + _BLOCK_ROWS]
-        for tree in range(len(lengths)):
-            for i in range(len(block)):
-                nodes[i] = 1
-            width = 1
-            while width < leaves:
-                for i in range(len(block)):
-                    node = nodes[i]
-                    nodes[i] = 2 * node + (block[i, features[tree, node]] > cuts[tree, node])
-                width *= 2
-            for i in range(len(block)):
-                totals[start + i] += lengths[tree, nodes[i] - leaves]
-    return totals
+    def _score_training_rows(self, X: Floats) -> Floats:
+        return self._score(X)

@@ -1,13 +1,16 @@
 """Distance to the nearest training rows: Ramaswamy, Rastogi and Shim (SIGMOD 2000)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from icl.baselines.classical import PyodMethod
 from icl.baselines.neighbours import Neighbours
-from icl.core.arrays import Floats, Ints
+from icl.baselines.pyod_method import PyodMethod
+from icl.core.arrays import Floats
 from icl.core.param_checks import check_choice, check_counts
+
+_SUMMARIES: dict[str, Callable[..., Floats]] = {"largest": np.max, "mean": np.mean, "median": np.median}
 
 
 class KNN(PyodMethod):
@@ -21,6 +24,8 @@ class KNN(PyodMethod):
         How the K distances become one score.
     scale : {"none", "zscore", "minmax", "continuous"}
     engine : {"fast", "pyod"}
+        Both use scikit-learn's search. "fast" adds exact distances, which PyOD's class cannot be given.
+    contamination : float
     """
 
     def __init__(
@@ -39,23 +44,23 @@ class KNN(PyodMethod):
 
     def _check_settings(self) -> None:
         check_counts(self, "n_neighbors")
-        check_choice(self, "method", ["largest", "mean", "median"])
+        check_choice(self, "method", list(_SUMMARIES))
 
-    def _pyod_model(self, n: int) -> Any:
+    def _fit_model(self, X: Floats) -> Any:
+        self.k_ = min(self.n_neighbors, len(X) - 1)
+        if self.engine == "fast":
+            return Neighbours(X, self.k_ + 1)
         from pyod.models import knn
 
-        return knn.KNN(n_neighbors=min(self.n_neighbors, n - 1), method=self.method)
+        return knn.KNN(n_neighbors=self.k_, method=self.method).fit(X)
 
-    def _fit_fast(self, X: Floats) -> None:
-        self.neighbours_ = Neighbours(X, min(self.n_neighbors, len(X) - 1))
+    def _score_scaled(self, X: Floats) -> Floats:
+        if self.engine == "pyod":
+            return super()._score_scaled(X)
+        return _SUMMARIES[self.method](self.model_(X, self.k_)[0], axis=1)
 
-    def _score_fast(self, X: Floats) -> Floats:
-        return self.neighbours_.score(X, self._summarise)
-
-    def _score_training_rows_fast(self, X: Floats) -> Floats:
-        return self._summarise(*self.neighbours_.of_training_rows())[self.neighbours_.inverse]
-
-    def _summarise(self, distances: Floats, found: Ints) -> Floats:
-        if self.method == "largest":
-            return distances[:, -1].copy()
-        return distances.mean(axis=1) if self.method == "mean" else np.median(distances, axis=1)
+    def _score_training_rows(self, X: Floats) -> Floats:
+        if self.engine == "pyod":
+            return super()._score_training_rows(X)
+        distances = self.model_(self.model_.rows, self.k_ + 1)[0][:, 1:]  # The nearest is the row itself.
+        return _SUMMARIES[self.method](distances, axis=1)[self.model_.position]

@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
-from icl.baselines.classical import PyodMethod
 from icl.baselines.neighbours import Neighbours
-from icl.core.arrays import Floats, Ints
+from icl.baselines.pyod_method import PyodMethod
+from icl.core.arrays import Floats
 from icl.core.param_checks import check_counts
-
-#: scikit-learn's guard against the infinite density of a row with more than K copies.
-_MIN_REACH = 1e-10
 
 
 class LOF(PyodMethod):
@@ -22,6 +20,8 @@ class LOF(PyodMethod):
         K; at most n - 1 are used.
     scale : {"none", "zscore", "minmax", "continuous"}
     engine : {"fast", "pyod"}
+        "fast" hands PyOD's class exact distances, with ties in a fixed order. "pyod" lets it search.
+    contamination : float
     """
 
     def __init__(
@@ -35,26 +35,26 @@ class LOF(PyodMethod):
     def _check_settings(self) -> None:
         check_counts(self, "n_neighbors")
 
-    def _pyod_model(self, n: int) -> Any:
+    def _fit_model(self, X: Floats) -> Any:
         from pyod.models import lof
 
-        return lof.LOF(n_neighbors=min(self.n_neighbors, n - 1))
+        self.k_ = min(self.n_neighbors, len(X) - 1)
+        if self.engine == "pyod":
+            return lof.LOF(n_neighbors=self.k_).fit(X)
+        # A training row finds itself too, so it needs one neighbour more.
+        self.neighbours_ = Neighbours(X, self.k_ + 1)
+        graph = self._graph(self.neighbours_.rows, self.k_ + 1)
+        return lof.LOF(n_neighbors=self.k_, metric="precomputed").fit(graph)
 
-    def _fit_fast(self, X: Floats) -> None:
-        self.neighbours_ = Neighbours(X, min(self.n_neighbors, len(X) - 1))
-        distances, found = self.neighbours_.of_training_rows()
-        self.radii_ = distances[:, -1].copy()
-        self.densities_ = self._density(distances, found)
-        self.factors_ = self._factor(distances, found)
+    def _score_scaled(self, X: Floats) -> Floats:
+        return self.model_.decision_function(X if self.engine == "pyod" else self._graph(X, self.k_))
 
-    def _score_fast(self, X: Floats) -> Floats:
-        return self.neighbours_.score(X, self._factor)
+    def _score_training_rows(self, X: Floats) -> Floats:
+        own = self.model_.decision_scores_
+        return own if self.engine == "pyod" else own[self.neighbours_.position]
 
-    def _score_training_rows_fast(self, X: Floats) -> Floats:
-        return self.factors_[self.neighbours_.inverse]
-
-    def _density(self, distances: Floats, found: Ints) -> Floats:
-        return 1 / (np.maximum(distances, self.radii_[found]).mean(axis=1) + _MIN_REACH)
-
-    def _factor(self, distances: Floats, found: Ints) -> Floats:
-        return self.densities_[found].mean(axis=1) / self._density(distances, found)
+    def _graph(self, X: Floats, k: int) -> Any:
+        """The distances from each row of X to its k neighbours, as a sparse matrix."""
+        distances, indices = self.neighbours_(X, k)
+        starts = np.arange(len(X) + 1) * k
+        return csr_matrix((distances.ravel(), indices.ravel(), starts), (len(X), len(self.neighbours_.rows)))

@@ -3,21 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from sklearn.svm import OneClassSVM
 
-from icl.baselines import rbf
-from icl.baselines.classical import PyodMethod
+from icl.baselines.pyod_method import PyodMethod
 from icl.core.arrays import Floats
-from icl.core.distinct import distinct_rows
-from icl.core.errors import InputError
 from icl.core.param_checks import check_choice, check_counts, check_numbers, resolve_seed
-
-_BLOCK_VALUES = 1 << 16
-#: Kernel values below exp(-60) vanish beside the offset, and underflow is slow.
-_LOWEST_EXPONENT = -60.0
-#: Beyond this squared norm, expanding |x - v|² into products would cost the exponent its ninth decimal.
-_LARGEST_EXPANDED = 1e6
 
 
 class OCSVM(PyodMethod):
@@ -35,7 +24,9 @@ class OCSVM(PyodMethod):
     subsample : {"random", "first"}
         Which rows those are.
     engine : {"fast", "pyod"}
+        "fast" scores a repeated row once.
     random_state : int or None
+    contamination : float
     """
 
     def __init__(
@@ -79,57 +70,12 @@ class OCSVM(PyodMethod):
         rng = np.random.default_rng(resolve_seed(self.random_state))
         return X[rng.choice(len(X), self.max_rows, replace=False)]
 
-    def _pyod_model(self, n: int) -> Any:
+    def _fit_model(self, X: Floats) -> Any:
         from pyod.models import ocsvm
 
-        return ocsvm.OCSVM(nu=self.nu, gamma=self.gamma)
-
-    def _fit_fast(self, X: Floats) -> None:
-        if isinstance(self.gamma, str):
-            self.gamma_ = 1 / (X.shape[1] * ((X.var() or 1.0) if self.gamma == "scale" else 1.0))
-        else:
-            self.gamma_ = self.gamma
-        self.vectorised_ = rbf.suits(X, self.gamma_)
-        if self.vectorised_:
-            rows, _, counts = distinct_rows(X)
-            units = rbf.kernel_units(rows, np.median(X, axis=0), self.gamma_)
-            weights, self.offset_ = rbf.solve(units, counts, self.nu)
-            self.support_vectors_, self.dual_coef_ = rows[weights > 0], weights[weights > 0]
-            return
-        svm = OneClassSVM(nu=self.nu, gamma=self.gamma_, cache_size=400)
-        svm.random_state = 0  # It has no use for a seed, yet would draw one from the global generator.
+        # scikit-learn draws a seed for libsvm from the global generator, though a one-class SVM uses none.
+        state = np.random.get_state()
         try:
-            svm.fit(X)
-        except ValueError as error:
-            raise InputError("X has values too large for OCSVM's kernel. Rescale the columns.") from error
-        self.support_vectors_, inverse, _ = distinct_rows(svm.support_vectors_)
-        self.dual_coef_ = np.bincount(inverse, svm.dual_coef_[0]).astype(np.float64)
-        self.offset_ = float(svm.offset_[0])
-
-    def _score_fast(self, X: Floats) -> Floats:
-        rows, inverse, _ = distinct_rows(X)
-        summed = rbf.kernel_sums if self.vectorised_ else kernel_sums
-        return (self.offset_ - summed(rows, self.support_vectors_, self.dual_coef_, self.gamma_))[inverse]
-
-
-def kernel_sums(X: Floats, vectors: Floats, weights: Floats, gamma: float) -> Floats:
-    """Sum over the vectors v of weight * exp(-gamma |x - v|²), for each row x; shape (n,)."""
-    centre = np.median(vectors, axis=0)
-    rows, vectors = (X - centre) * gamma**0.5, (vectors - centre) * gamma**0.5
-    # With two more columns, one product gives 2xv - |x|² - |v|².
-    right = np.vstack([2 * vectors.T, -np.ones(len(vectors)), -np.square(vectors).sum(axis=1)])
-    norms = np.einsum("ij,ij->i", rows, rows)
-    left = np.column_stack([rows, norms, np.ones(len(rows))])
-    # Rows too far from the vectors' box for any kernel value to count keep a sum of zero.
-    outside = rows - np.clip(rows, vectors.min(axis=0), vectors.max(axis=0))
-    within_reach = np.einsum("ij,ij->i", outside, outside) < -_LOWEST_EXPONENT
-    sums = np.zeros(len(rows))
-    step = max(X.shape[1], _BLOCK_VALUES // len(vectors), 8)
-    for expand in (True, False):
-        chosen = np.flatnonzero(within_reach & ((norms <= _LARGEST_EXPANDED) == expand))
-        for start in range(0, len(chosen), step):
-            block = chosen[start : start + step]
-            exponents = left[block] @ right if expand else -cdist(rows[block], vectors, "sqeuclidean")
-            np.clip(exponents, _LOWEST_EXPONENT, 0.0, out=exponents)
-            sums[block] = np.exp(exponents, out=exponents) @ weights
-    return sums
+            return ocsvm.OCSVM(nu=self.nu, gamma=self.gamma, cache_size=400).fit(X)
+        finally:
+            np.random.set_state(state)

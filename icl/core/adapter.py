@@ -125,8 +125,7 @@ def row_independent(detector: Detector) -> Detector:
     """The detector in a mode that scores each row on its own; a fitted one stays fitted."""
     if not detector.batch_dependent:
         return detector
-    settings = detector.get_params(deep=False)
-    if "frozen" in settings and settings.get("engine") != "pyod":
+    if "frozen" in detector.get_params(deep=False):
         return copy(detector).set_params(frozen=True)
     name = type(getattr(detector, "estimator", detector)).__name__
     raise InputError(

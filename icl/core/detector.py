@@ -45,6 +45,8 @@ class Detector(BaseEstimator, ABC):
 
     contamination: float = 0.1
     revision: ClassVar[int] = 1
+    #: The oldest revision whose saved models still give their scores, and so load without a warning.
+    scoring_revision: ClassVar[int | None] = None
     min_rows: ClassVar[int] = 2
     #: Whether `fit` saves checkpoints, so that a budget can stop it without losing its work.
     resumable: ClassVar[bool] = False
@@ -82,14 +84,14 @@ class Detector(BaseEstimator, ABC):
             )
         for learned in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learned)
+        if (names := column_names(X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
         self._fit(rows)
         self.training_rows_: Floats | None = rows
         self.reference_rows_ = reference_rows(rows)
         #: Holds the training rows' scores once they are asked for. Most fits never need them.
         self.cache_: dict[str, Array] = {}
         self.n_features_in_ = d
-        if (names := column_names(X)) is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -205,6 +207,9 @@ class Detector(BaseEstimator, ABC):
             file.arrays["training_scores"] = self.decision_scores_
         write_model_file(file, path)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -223,7 +228,7 @@ class Detector(BaseEstimator, ABC):
         raise InputError(f"{type(self).__name__} stores no learned arrays. Fit and save the model again.")
 
     def _require_fitted(self) -> None:
-        if "n_features_in_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit(X) first.")
 
     def _rows_to_score(self, X: Any) -> Floats:

@@ -24,7 +24,7 @@ def unpack_detector(file: ModelFile, classes: Iterable[type[Detector]] = ()) -> 
     detector = _allowed_class(description, classes)(**settings)
     if description["revision"] > detector.revision:
         raise InputError("The model was saved by a newer version of its method. Upgrade icl-anomaly.")
-    changed = description["revision"] != detector.revision
+    changed = description["revision"] < (detector.scoring_revision or detector.revision)
     if "training_rows" in file.arrays:
         rows, stored = file.arrays["training_rows"], file.arrays["probe_scores"]
         changed |= not np.allclose(

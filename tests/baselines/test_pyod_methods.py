@@ -1,18 +1,30 @@
-"""The fast engines against PyOD itself, and their parts against slow obvious versions."""
+"""The wrappers against PyOD's classes used directly, and their additions against slow obvious versions."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from pyod.models import copod, ecod, iforest, knn, lof, ocsvm
+from pyod.models import (
+    cblof,
+    copod,
+    deep_svdd,
+    ecod,
+    gmm,
+    hbos,
+    iforest,
+    kde,
+    knn,
+    lof,
+    lunar,
+    mcd,
+    ocsvm,
+    pca,
+)
 from scipy.spatial.distance import cdist
+from sklearn.preprocessing import StandardScaler
 
 import icl
-from icl.baselines import neighbours, sieve
-from icl.baselines.kdtree import build_tree, nearest
-from icl.core import distinct
-from icl.core.scaling import fit_scaling, one_hot_columns
+from icl.baselines.neighbours import Neighbours
 
 PYOD_DEFAULTS = {
     "copod": copod.COPOD,
@@ -21,6 +33,14 @@ PYOD_DEFAULTS = {
     "knn": knn.KNN,
     "lof": lof.LOF,
     "ocsvm": ocsvm.OCSVM,
+}
+ON_Z_SCORES = {
+    "cblof": lambda: cblof.CBLOF(random_state=0),
+    "gmm": gmm.GMM,
+    "hbos": hbos.HBOS,
+    "kde": kde.KDE,
+    "mcd": lambda: mcd.MCD(random_state=0),
+    "pca": pca.PCA,
 }
 
 
@@ -48,11 +68,44 @@ def test_defaults_give_pyods_scores(name):
     assert name == "iforest" or ours.decision_scores_[0] == pytest.approx(theirs.decision_scores_[0])
 
 
+@pytest.mark.parametrize("name", ON_Z_SCORES)
+def test_the_others_give_pyods_scores_on_z_scores(name):
+    train, test = TRAIN[:, [0, 1, 4]], TEST[:, [0, 1, 4]]
+    scale = StandardScaler().fit(train).transform
+    ours, theirs = icl.make_detector(name).fit(train), ON_Z_SCORES[name]().fit(scale(train))
+    np.testing.assert_allclose(ours.decision_function(test), theirs.decision_function(scale(test)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        ("lunar", lambda: lunar.LUNAR(n_epochs=3, random_state=0)),
+        ("deep_svdd", lambda: deep_svdd.DeepSVDD(5, epochs=3, verbose=0, random_state=0)),
+    ],
+)
+def test_the_networks_give_pyods_scores(name, build):
+    ours, theirs = icl.make_detector(name, epochs=3).fit(TRAIN), build().fit(TRAIN)
+    np.testing.assert_allclose(ours.decision_function(TEST), theirs.decision_function(TEST), 1e-3, 1e-4)
+
+
+def test_mcd_falls_back_to_all_rows_where_most_are_equal():
+    X = np.vstack([np.zeros((70, 2)), TRAIN[:30, :2]])
+    detector = icl.make_detector("mcd").fit(X)
+    assert detector.diagnostics() == {"support_fraction": 1.0}
+    assert detector.decision_function([[50, 50], [0, 0], [1, -1]]).argsort().tolist() == [1, 2, 0]
+
+
+def test_cblof_scores_where_no_cluster_is_small():
+    X = np.repeat(np.arange(8.0), 10)[:, None]
+    with pytest.raises(ValueError, match="valid cluster separation"):
+        cblof.CBLOF(random_state=0).fit(X)
+    scores = icl.make_detector("cblof", scale="none").fit(X).decision_function([[20.0], *X[::10]])
+    assert scores[0] in (13, 14) and np.sort(scores[1:]) == pytest.approx([0] * 7 + [1])
+
+
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("copod", {}),
-        ("ecod", {}),
         ("iforest", {"n_estimators": 7, "max_samples": 37}),
         ("knn", {"n_neighbors": 100, "method": "median"}),
         ("knn", {"n_neighbors": 10_000}),
@@ -76,13 +129,6 @@ def test_knn_scaled_by_hand():
     assert score == pytest.approx(np.mean([0, 0.1, 0.2, 0.3, 0.4]))
 
 
-def test_ocsvm_keeps_its_digits_beside_huge_values():
-    shift = np.where(np.arange(len(TRAIN)) % 3, 0, 1e5)[:, None]
-    fast, slow = (icl.make_detector("ocsvm", engine=engine).fit(TRAIN + shift) for engine in ("fast", "pyod"))
-    queries = np.vstack([TEST, TEST + 1e5])
-    np.testing.assert_allclose(fast.decision_function(queries), slow.decision_function(queries), atol=1e-8)
-
-
 def test_ocsvm_says_when_it_subsamples():
     capped = icl.make_detector("ocsvm", max_rows=50, subsample="first").fit(TRAIN)
     whole = icl.make_detector("ocsvm", max_rows=50).fit(TRAIN[:50])
@@ -101,69 +147,45 @@ def test_frozen_tails_by_hand(name, expected):
     assert not detector.batch_dependent
 
 
-@given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 30), st.sampled_from([0, 1e9]))
+@given(st.integers(0, 1000), st.sampled_from([1, 3, 20, 40]), st.integers(1, 30), st.sampled_from([0, 1e9]))
 def test_neighbours_are_exact_with_ties_copies_and_huge_values(seed, d, k, shift):
     rng = np.random.default_rng(seed)
-    X = rng.poisson(rng.choice([0, 0.3, 20], d), (430, d)) + shift * rng.integers(2, size=(430, 1))
-    X = X.astype(float)
-    rows, inverse, counts = distinct.distinct_rows(X[:400])
-    distances, found = nearest(build_tree(rows), counts, X[400:], k)
-    numbers = np.sort(inverse)
-    everything = cdist(X[400:], rows[numbers])
+    X = rng.poisson(rng.choice([0, 0.3, 20], d), (430, d)) + float(shift) * rng.integers(2, size=(430, 1))
+    train, queries = X[:400], X[390:]
+    search = Neighbours(train, k)
+    distances, found = search(queries, k)
+    # Copies stand together, in the order in which their rows first appear.
+    ordered = train[np.argsort((cdist(train, train) == 0).argmax(axis=1), kind="stable")]
+    everything = cdist(queries, ordered)
     order = np.argsort(everything, axis=1, kind="stable")[:, :k]
     np.testing.assert_allclose(distances, np.take_along_axis(everything, order, axis=1), rtol=1e-14)
-    if not shift:
-        np.testing.assert_array_equal(found, numbers[order])
+    near = distances < 1e6
+    np.testing.assert_array_equal(search.rows[found][near], ordered[order][near])
 
 
-@given(
-    arrays(
-        float, st.tuples(st.integers(1, 30), st.integers(1, 3)), elements=st.sampled_from([0, -0.0, 1, -1, 2])
-    )
-)
-def test_distinct_rows_are_numpys(X):
-    rows, inverse, counts = distinct.distinct_rows(X)
-    np.testing.assert_array_equal(rows[inverse], X)
-    assert sorted(counts) == sorted(np.unique(X + 0.0, axis=0, return_counts=True)[1])
+def test_knn_keeps_the_digits_that_pyod_loses_beside_byte_counts():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.choice([0, 7e8], 300), 0.01 * rng.random((300, 20))])
+    expected = np.sort(cdist(X[200:], X[:200]))[:, 4]
+    scores = icl.make_detector("knn").fit(X[:200]).decision_function(X[200:])
+    np.testing.assert_allclose(scores, expected, rtol=1e-12)
 
 
-def test_rows_with_one_hash_stay_apart(monkeypatch):
-    monkeypatch.setattr(distinct, "_scrambled", lambda block: np.zeros(block.shape, dtype=np.uint64))
-    rows, inverse, counts = distinct.distinct_rows(np.array([[2.0], [1.0], [2.0]]))
-    assert (rows.tolist(), inverse.tolist(), counts.tolist()) == ([[2], [1]], [0, 1, 0], [2, 1])
+def test_lof_is_its_definition_with_more_copies_than_neighbours():
+    rng = np.random.default_rng(0)
+    train, queries = np.vstack([np.zeros((9, 20)), rng.normal(size=(30, 20))]), rng.normal(size=(5, 20))
+    among = cdist(train, train) + np.diag(np.full(39, np.inf))
+    radii = np.sort(among)[:, 3]
 
+    def density(distances):
+        found = np.argsort(distances)[:, :4]
+        reach = np.maximum(np.take_along_axis(distances, found, 1), radii[found])
+        return 1 / (reach.mean(axis=1) + 1e-10), found
 
-def test_continuous_scaling_spares_one_hot_columns_but_not_flags():
-    X = np.array([[1, 1, 0, 0, 5, 0.1], [1, 0, 1, 0, 7, 0.1], [0, 0, 0, 1, 9, 0.1]])
-    scaled = fit_scaling(X, "continuous")(X)
-    np.testing.assert_array_equal(scaled[:, 1:4], X[:, 1:4])
-    np.testing.assert_allclose(scaled[:, [0, 4]].std(axis=0), 1)
-    np.testing.assert_array_equal(scaled[:, 5], 0)
-
-
-def test_one_hot_columns_need_a_one_in_every_row():
-    assert not one_hot_columns(np.array([[1.0, 0], [0, 1], [0, 0]])).any()
-
-
-@given(
-    st.integers(0, 1000),
-    st.integers(1, 30),
-    st.sampled_from([1e-25, 0.1, 1e3]),
-    st.sampled_from([0, 1e3, 1e9]),
-)
-def test_the_sieve_finds_the_trees_neighbours_to_the_bit(seed, k, unit, shift):
-    rng = np.random.default_rng(seed)
-    X = unit * (
-        rng.poisson(rng.choice([0, 0.3, 3], 30), (1120, 30)) + shift * rng.integers(2, size=(1120, 1))
-    )
-    rows = distinct.distinct_rows(X[:1100])[0]
-    counts = rng.integers(1, 4, len(rows))
-    expected = nearest(build_tree(rows), counts, X[1090:], k)
-    np.testing.assert_array_equal(sieve.nearest_by_sieve(rows, counts, X[1090:], k), expected)
-
-
-def test_wide_data_takes_the_sieve_and_gives_pyods_scores(monkeypatch):
-    monkeypatch.delattr(neighbours, "nearest")
-    train, test = np.random.default_rng(0).normal(size=(2, 600, 30))
-    ours, theirs = icl.make_detector("lof").fit(train), lof.LOF().fit(train)
-    assert_equal_but_for_a_constant(ours.decision_function(test), theirs.decision_function(test))
+    detector = icl.make_detector("lof", n_neighbors=4).fit(train)
+    for distances, scores in (
+        (among, detector.decision_scores_),
+        (cdist(queries, train), detector.decision_function(queries)),
+    ):
+        own, found = density(distances)
+        np.testing.assert_allclose(scores, density(among)[0][found].mean(axis=1) / own)
