@@ -29,6 +29,8 @@ TINY = {
     "NeuTraL": {"n_views": 4, "epochs": 20, "lr": 0.01},
     "MCM": {"n_masks": 3, "hidden_width": 16, "code_width": 4, "epochs": 8},
     "TCCM": {"hidden_width": 16, "epochs": 8},
+    "DeepSVDD": {"epochs": 3},
+    "LUNAR": {"epochs": 5},
     "IForest": {"n_estimators": 10},
     "PIDForest": {"n_trees": 5},
     "RRCF": {"n_trees": 20},

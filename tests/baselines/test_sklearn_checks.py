@@ -25,6 +25,7 @@ LEAST = {
     "n_estimators": 1,
     "n_trees": 1,
     "max_depth": 2,
+    "support_fraction": 1.0,
 }
 
 
@@ -43,6 +44,12 @@ def expected_failures(detector):
         failures["check_methods_subset_invariance"] = "By its definition, it pools the rows that it scores."
     if isinstance(detector, icl.ICL):
         failures["check_fit2d_1feature"] = "It needs two columns, and says so in words that the check lacks."
+    if type(detector).__name__ in ("DeepSVDD", "LUNAR"):
+        failures["check_methods_subset_invariance"] = "PyOD scores in float32, and the check allows 1e-7."
+    if type(detector).__name__ == "CBLOF":
+        checks = "dont_overwrite_parameters methods_subset_invariance fit2d_1feature fit2d_predict1d"
+        for check in checks.split():
+            failures[f"check_{check}"] = "The check asks for one cluster, and CBLOF needs two."
     return failures
 
 

@@ -1,0 +1,8 @@
+# LUNAR with PyOD's defaults.
+_target_: icl.baselines.lunar.LUNAR
+_label_: LUNAR
+_cost_: {fixed: 1, per_row: 3.0e-3}
+n_neighbors: 5
+epochs: 200
+lr: 1.0e-3
+scale: minmax
