@@ -38,9 +38,10 @@ class PIDForest(Detector):
         Rows that shape each tree; at most n are used.
     max_depth : int
     clip : bool
-        False keeps the official code's defect: a row outside the training range gets a log
-        density of 0, whatever the units. True sends it to the nearest bucket.
+        True sends a row outside the training range to the nearest bucket. False is the official code's
+        rule, a log density of 0, which in some units makes such a row the most normal of all.
     random_state : int or None
+    contamination : float
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class PIDForest(Detector):
         n_trees: int = 50,
         tree_size: int = 100,
         max_depth: int = 10,
-        clip: bool = False,
+        clip: bool = True,
         random_state: int | None = 0,
         contamination: float = 0.1,
     ) -> None:
@@ -130,8 +131,8 @@ def root_box(X: Floats) -> tuple[Ints, Floats, Floats]:
     return varying, low, np.maximum(high, np.nextafter(highest, np.inf))
 
 
-def _leaf(number: int, log_density: float) -> Node:
-    return Node(0, (0.0,) * 4, (number,) * 5, log_density)
+def _leaf(index: int, log_density: float) -> Node:
+    return Node(0, (0.0,) * 4, (index,) * 5, log_density)
 
 
 def _draw_split(

@@ -4,5 +4,5 @@ runs:
   - datasets: paper
     methods:
       [drocc_thyroid, drocc_arrhythmia, drocc_abalone, goad_thyroid, goad_kddrev, goad_kdd,
-       copod, iforest, knn, pidforest, rrcf, icl, knn_scaled]
+       copod, iforest, knn, pidforest_authors, rrcf, icl, knn_scaled]
     seeds: 20

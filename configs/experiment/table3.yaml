@@ -3,5 +3,5 @@ draw: icl.report.paper.leaderboards.leaderboard
 metric: f1
 runs:
   - datasets: paper
-    methods: [copod, iforest, knn, pidforest, rrcf, icl, knn_scaled]
+    methods: [copod, iforest, knn, pidforest_authors, rrcf, icl, knn_scaled]
     seeds: 20

@@ -9,8 +9,9 @@ from icl.core.arrays import Array, Floats, Ints
 from icl.core.detector import Detector
 from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
-from icl.core.explain import Explanation, counterfactuals
+from icl.core.explain import Explanation, Scorer, counterfactuals
 from icl.core.param_checks import check_flag, resolve_seed
+from icl.plus.copies import Copies, first_equal
 from icl.plus.design import Design
 from icl.plus.search import choose_device
 
@@ -27,13 +28,17 @@ class ICLPlus(Detector):
     Parameters
     ----------
     contaminated : bool
-        Whether the training rows may hold anomalies. If so, no row is vouched for by its own copy among
-        them, so `decision_function` of the training rows equals `decision_scores_`.
+        Whether the training rows may hold anomalies. If so, a row that equals a training row, or nearly
+        does, is scored without it, so `decision_function` of the training rows equals `decision_scores_`.
     device : {"auto", "cpu", "cuda", "cuda:N"}
         Where neighbours are searched.
     random_state : int or None
+    contamination : float
+        Sets `threshold_` alone; see `Detector`.
     """
 
+    revision = 2
+    scoring_revision = 1
     design: ClassVar[type[Design]] = Design
 
     def __init__(
@@ -54,15 +59,15 @@ class ICLPlus(Detector):
             return super().counterfactuals(X, groups)
         rows = self._rows_to_score(X)
         super().counterfactuals(rows[:0], groups)  # Checks the groups against the true number of columns.
-        # A changed training row would find its old self next door. An extra column, which is in no
-        # group and so never changes, carries the number of the row to leave out.
+        # A changed training row would find its original as a neighbour. Two extra columns, which are in no
+        # group and so never change, carry the index and the weight of the row to leave out.
         found = counterfactuals(
-            lambda changed: self._checked(self.ensemble_(changed[:, :-1], changed[:, -1].astype(np.intp))),
-            np.column_stack([rows, self._own_copies(rows)]),
-            np.pad(self.reference_rows_, [(0, 0), (0, 1)], constant_values=-2),
+            lambda x: self._checked(self._blend(x[:, :-2], x[:, -2].astype(np.intp), x[:, -1])),
+            np.column_stack([rows, *self.copies_.nearly_equal(rows)]),
+            np.pad(self.reference_rows_, [(0, 0), (0, 2)], constant_values=-2),
             [[j] for j in range(rows.shape[1])] if groups is None else groups,
         )
-        return Explanation(found.scores, found.drops, found.expected[:, :-1])
+        return Explanation(found.scores, found.drops, found.expected[:, :-2])
 
     def diagnostics(self) -> dict[str, Any]:
         facts: dict[str, Any] = {"device": self.device_.partition(":")[0]}
@@ -79,28 +84,30 @@ class ICLPlus(Detector):
         check_flag(self, "contaminated")
         self.rows_, self.rows_given_, self.seed_ = rows, rows_given, seed
         self.device_ = choose_device(self.device)
-        self.ensemble_ = self.design(rows, self.contaminated, seed, self.device_).build()
+        design = self.design(rows, self.contaminated, seed, self.device_)
+        self.ensemble_ = design.build()
+        if self.contaminated:
+            self.copies_ = Copies(design.soft, rows)
 
     def _score(self, X: Floats) -> Floats:
-        return self._score_in_blocks(X, leave_out=self.contaminated)
+        def score(rows: Floats) -> Floats:
+            if self.contaminated:
+                return self._blend(rows, *self.copies_.nearly_equal(rows))
+            return self.ensemble_(rows, np.full(len(rows), -1))
+
+        return _once_per_distinct_row(score, X)
 
     def _score_training_rows(self, X: Floats) -> Floats:
-        return self._score_in_blocks(X, leave_out=True)
+        return _once_per_distinct_row(lambda rows: self.ensemble_(rows, first_equal(self.rows_, rows)), X)
 
-    def _score_in_blocks(self, X: Floats, leave_out: bool) -> Floats:
-        scores = np.empty(len(X))
-        step = max(1, _VALUES_AT_ONCE // max(X.shape[1], 32))
-        for start in range(0, len(X), step):
-            rows, inverse, _ = distinct_rows(X[start : start + step])
-            own = self._own_copies(rows) if leave_out else np.full(len(rows), -1)
-            scores[start : start + step] = self.ensemble_(rows, own)[inverse]
+    def _blend(self, X: Floats, own: Ints, weights: Floats) -> Floats:
+        """The scores with the training rows `own` left out and with none left out, mixed by `weights`."""
+        scores = self.ensemble_(X, own)
+        mixed = np.flatnonzero((own >= 0) & (weights < 1))
+        if len(mixed):
+            plain = self.ensemble_(X[mixed], np.full(len(mixed), -1))
+            scores[mixed] += (1 - weights[mixed]) * (plain - scores[mixed])
         return scores
-
-    def _own_copies(self, X: Floats) -> Ints:
-        """For each row, the number of the first training row equal to it, or -1."""
-        _, inverse, _ = distinct_rows(np.vstack([self.rows_, X]))
-        first = np.unique(inverse, return_index=True)[1][inverse[len(self.rows_) :]]
-        return np.where(first < len(self.rows_), first, -1)
 
     def _get_state(self) -> dict[str, Array]:
         # The members hold the rows once for each view, and follow from the rows and the seed in seconds.
@@ -115,3 +122,13 @@ class ICLPlus(Detector):
         ):
             raise InputError("The saved model's training rows are damaged. Fit and save the model again.")
         self._learn(rows, int(state["rows_given"].item()), resolve_seed(state["seed"].item()))
+
+
+def _once_per_distinct_row(score: Scorer, X: Floats) -> Floats:
+    """`score(X)`, in blocks that bound the memory."""
+    scores = np.empty(len(X))
+    step = max(1, _VALUES_AT_ONCE // max(X.shape[1], 32))
+    for start in range(0, len(X), step):
+        rows, inverse, _ = distinct_rows(X[start : start + step])
+        scores[start : start + step] = score(rows)[inverse]
+    return scores

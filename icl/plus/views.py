@@ -41,7 +41,9 @@ class SoftScores:
     def __call__(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
             Z = (X - self._centre) / self._spread
-        Z[:, self._constant] = self._move * np.sign(Z[:, self._constant])
+            # A move in the last few bits is rounding, and fades to nothing.
+            rounding = 1e-13 * np.abs(self._centre[self._constant]) + 1e-200
+            Z[:, self._constant] = self._move * np.clip(Z[:, self._constant] / rounding, -1, 1) ** 3
         return soften(Z)
 
 

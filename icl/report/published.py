@@ -30,7 +30,7 @@ DEEP_BASELINES = (
     "goad_kddrev",
     "goad_kdd",
 )
-CLASSICAL_BASELINES = ("copod", "iforest", "knn", "pidforest", "rrcf")
+CLASSICAL_BASELINES = ("copod", "iforest", "knn", "pidforest_authors", "rrcf")
 BASELINES = (*DEEP_BASELINES, *CLASSICAL_BASELINES)
 #: The twelve methods of Tables 2 and 3.
 METHODS = (*BASELINES, "icl")

@@ -139,3 +139,13 @@ def test_pidforest_draws_columns_in_proportion_to_gain():
     boxes = zip(X.T, 1.5 * u[0] - u[1] / 2, 1.5 * u[-1] - u[-2] / 2, strict=True)
     gains = [slow_partition(*box)[0] for box in boxes]
     assert detector.features_[detector.roots_].mean() == pytest.approx(gains[1] / sum(gains), abs=0.06)
+
+
+def test_only_the_authors_rule_takes_a_far_row_for_an_ordinary_one():
+    X = np.random.default_rng(0).normal(0, 10, size=(300, 3))
+    rows = np.vstack([X[200:], np.full((1, 3), 5000)])
+    clipped, authors = (
+        icl.make_detector(name, n_trees=9).fit(X[:200]).decision_function(rows)
+        for name in ("pidforest", "pidforest_authors")
+    )
+    assert clipped[-1] > np.quantile(clipped, 0.9) and authors[-1] == 0 < np.median(authors)

@@ -112,6 +112,25 @@ def test_training_scores_leave_each_row_out(contaminated):
 
 
 @both_settings
+def test_rounding_moves_no_score(contaminated):
+    X = people(300)
+    X[7, :2] = 180, 64
+    detector = plus(contaminated).fit(X)
+    scores = detector.decision_function(X)
+    for rounded in np.nextafter(X, np.inf), X.astype(np.float32):
+        assert detector.decision_function(rounded) == pytest.approx(scores, abs=1e-3)
+
+
+def test_a_score_has_no_jump_on_the_way_out_from_a_training_row():
+    X = people(300)
+    X[7, :2] = 180, 64
+    path = X[7] + np.linspace(0, 0.02, 201)[:, None] * np.eye(11)[2]
+    scores = plus(True).fit(X).decision_function(path)
+    fall = scores[0] - scores[-1]
+    assert fall > 0.5 and np.abs(np.diff(scores)).max() < 0.03 * fall
+
+
+@both_settings
 def test_ten_rows_of_one_column_are_enough(contaminated):
     scores = plus(contaminated).fit(np.arange(10.0)[:, None]).decision_function([[4.5], [12], [40], [1e300]])
     assert (np.diff(scores) > 0).all()
