@@ -7,6 +7,8 @@ from icl.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from icl import datasets as datasets
+    from icl.benchmarking import benchmark as benchmark
+    from icl.benchmarking import published as published
     from icl.core.detector import Detector as Detector
     from icl.core.errors import IclError as IclError
     from icl.core.methods import make_detector as make_detector
@@ -21,10 +23,12 @@ _HOMES = {
     "Detector": "icl.core.detector",
     "ICL": "icl.model.estimator",
     "IclError": "icl.core.errors",
+    "benchmark": "icl.benchmarking",
     "em_mv": "icl.evaluation.emmv",
     "fit_table": "icl.tabular.api",
     "load": "icl.loading",
     "make_detector": "icl.core.methods",
+    "published": "icl.benchmarking",
     "score_table": "icl.tabular.api",
 }
 

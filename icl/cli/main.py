@@ -12,6 +12,7 @@ COMMANDS = {
     "fit": "fit a detector to a table and save it",
     "select": "rank detectors on a table without labels",
     "reproduce": "do the missing runs of a table or figure of the papers, then draw it",
+    "compare": "rank methods against the published runs; write LaTeX tables and PDF figures",
     "run": "run one method on one dataset, or a sweep with -m",
     "report": "draw tables and figures from stored runs; never trains",
     "data": "list, fetch or verify the benchmark datasets",

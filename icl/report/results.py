@@ -4,16 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from icl.core.methods import method_config, method_names
+from icl.core.methods import method_config, method_label, method_names
 from icl.harness.record import Record, Run, canonical
 from icl.report import published
+from icl.report.benchmark.display import summary_html, summary_text
+from icl.report.benchmark.export import export
+from icl.report.benchmark.plots import captioned
+from icl.report.benchmark.selection import Names, ProtocolChoice, select
+from icl.report.benchmark.standings import Standings
 from icl.report.frame import INTERNAL, runs_frame
 from icl.report.render.outputs import FAILED, SUBSAMPLED, Cell, PaperValue, Score
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
 
 Settings = Mapping[str, Any] | None
 
@@ -48,8 +57,8 @@ class Results:
 
     def __init__(self, records: Iterable[Record], stored: Iterable[Record] = ()) -> None:
         self._own = records if isinstance(records, IndexedRecords) else IndexedRecords(records)
-        own_cells = {record.run.key[:3] for record in self._own}
-        self._stored = [record for record in stored if record.run.key[:3] not in own_cells]
+        own_runs = {record.run for record in self._own}
+        self._stored = [record for record in stored if record.run not in own_runs]
         self._index = IndexedRecords([*self._own, *self._stored]) if self._stored else self._own
 
     @cached_property
@@ -112,6 +121,71 @@ class Results:
             next(iter(next(iter(by_dataset.values())).values()))
             for _, by_dataset in sorted(self._index.finished.items())
         ]
+
+    def leaderboard(
+        self,
+        metric: str = "auc",
+        datasets: Names | None = None,
+        methods: Names | None = None,
+        protocol: ProtocolChoice | None = None,
+    ) -> pd.DataFrame:
+        """Rank the methods, each with its default settings. No missing run is filled in.
+
+        Parameters
+        ----------
+        metric : str
+            "auc", "f1" or "average_precision".
+        datasets : str or list of str, optional
+            Names or suites, or "shared" for those that every method has. By default all that have a run;
+            for the published runs, the paper's.
+        methods : list of str, optional
+            By default all that have a run.
+        protocol : str or dict, optional
+            By default the only one that has runs, or else "paper". Two protocols are never mixed.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by method, best first, with `elo`, `elo_low`, `elo_high`, `mean`, `mean_rank`, `win_rate`,
+            `p_holm`, `seconds`, `coverage`, `datasets`, `min_splits`, `max_splits`, `failed` and `source`.
+            `attrs["notes"]` says how they are computed and what is missing.
+        """
+        return self.standings(metric, datasets, methods, protocol).with_notes()
+
+    def plot(self, kind: str, metric: str = "auc", **choices: Any) -> "Canvas":
+        """A matplotlib figure of the leaderboard.
+
+        Parameters
+        ----------
+        kind : str
+            "profile", "critical_difference", "pareto" (Elo against time) or "wins".
+        metric, **choices
+            As for `leaderboard`.
+        """
+        return captioned(kind, self.standings(metric, **choices), method_label)
+
+    def export(self, folder: str | Path, metric: str = "auc", **choices: Any) -> list[Path]:
+        """Write the leaderboard's tables and figures for a paper, and return the files.
+
+        Parameters
+        ----------
+        folder : str or Path
+            It gets LaTeX, Markdown and CSV tables, PDF and PNG figures, and benchmark_preview.tex.
+        metric, **choices
+            As for `leaderboard`.
+        """
+        return export(self.standings(metric, **choices), method_label, Path(folder).expanduser())
+
+    def standings(self, *choices: Any, **named_choices: Any) -> Standings:
+        """The statistics behind `leaderboard`, for the same arguments."""
+        failed = [record for record in (*self._own, *self._stored) if record.status == "failed"]
+        return Standings.of(select(self.full_frame, failed, *choices, **named_choices))
+
+    def __repr__(self) -> str:
+        return summary_text(len(self.full_frame), self.standings)
+
+    def _repr_html_(self) -> str:
+        return summary_html(len(self.full_frame), self.standings)
 
 
 def in_paper_order(datasets: Iterable[str]) -> list[str]:

@@ -1,0 +1,55 @@
+"""`icl compare`: a leaderboard of any methods, with the tables and figures for a paper."""
+
+import argparse
+from importlib import resources
+from pathlib import Path
+
+from icl.benchmarking import INTERRUPTED, run_benchmark
+from icl.cli.overrides import options_of
+from icl.core.configs import quoted, using_config_dir
+from icl.core.errors import unknown_name
+from icl.core.methods import method_label
+from icl.core.paths import results_dir
+from icl.harness.progress import say
+from icl.harness.store import require_writable
+from icl.report.benchmark.export import PREVIEW, export
+from icl.report.benchmark.tables import leaderboard_table
+from icl.report.render.labels import METRICS
+from icl.report.render.terminal import show
+
+
+def main(argv: list[str]) -> int:
+    defaults = (resources.files("icl.configs") / "command/compare.yaml").read_text("utf-8")
+    parser = argparse.ArgumentParser(
+        prog="icl compare",
+        description="Rank methods from the published runs, running only what those lack. "
+        "Write LaTeX tables and PDF figures.",
+        epilog=f"keys and their defaults:\n{defaults}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="your own method/ and dataset/")
+    arguments = parser.parse_intermixed_args(argv)
+    with using_config_dir(arguments.config_dir):
+        options = options_of("compare", [_quote_folder(word) for word in arguments.overrides])
+        metric, methods, out = (options.pop(key) for key in ("metric", "methods", "out"))
+        # Both are checked now, because the runs may take hours.
+        if str(metric) not in METRICS:
+            raise unknown_name("metric", metric, METRICS)
+        folder = results_dir() / "compare" if out is None else Path(str(out)).expanduser()
+        require_writable(folder)
+
+        results, status = run_benchmark({}, against=methods, **options)
+        if status == INTERRUPTED:
+            return status
+        standings = results.standings(metric, options["datasets"])
+        show(leaderboard_table("leaderboard", standings, method_label))
+        export(standings, method_label, folder)
+    say(f"The tables and figures are in {folder}. To see them as a paper, run there: pdflatex {PREVIEW}")
+    return status
+
+
+def _quote_folder(word: str) -> str:
+    """A folder's name may hold characters that mean something in Hydra's grammar."""
+    key, _, value = word.partition("=")
+    return f"out={quoted(value)}" if key == "out" and value != "null" and value[:1] not in "'\"" else word

@@ -1,0 +1,1 @@
+"""Leaderboards of any methods, and the studies that reviewers ask of a new detector."""

@@ -1,0 +1,56 @@
+"""A leaderboard as the files of a paper."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from icl.report.benchmark.plots import COLUMN_WIDTH, PLOTS
+from icl.report.benchmark.standings import Labeller, Standings
+from icl.report.benchmark.tables import dataset_tables, leaderboard_table
+from icl.report.render.files import files_of, write_files
+from icl.report.render.latex import escape_latex
+from icl.report.render.outputs import Figure, Table
+
+#: A two-column document that shows all the other files. It is not named like a user's own paper.
+PREVIEW = "benchmark_preview.tex"
+
+
+def outputs_of(standings: Standings, label: Labeller, prefix: str = "") -> list[Table | Figure]:
+    """The leaderboard, the figures if the runs allow any, and the scores by dataset."""
+    figures = [plot(standings, label) for plot in PLOTS.values()] if min(standings.complete.shape) > 1 else []
+    outputs = [
+        leaderboard_table("leaderboard", standings, label),
+        *figures,
+        *dataset_tables("by_dataset", standings, label),
+    ]
+    return [replace(output, name=prefix + output.name) for output in outputs]
+
+
+def export(standings: Standings, label: Labeller, folder: Path) -> list[Path]:
+    """Write each table and figure, a LaTeX float for each, and a document that inputs the floats."""
+    outputs = outputs_of(standings, label)
+    floats = {f"{figure.name}.tex": _float(figure) for figure in outputs if isinstance(figure, Figure)}
+    preview = [
+        r"\documentclass[twocolumn]{article}",
+        r"\usepackage[margin=0.8in]{geometry}",
+        r"\usepackage{booktabs,graphicx}",
+        r"\begin{document}",
+        r"\section*{Results}",
+        *(rf"\input{{{output.name}}}" for output in outputs),
+        r"\end{document}",
+    ]
+    texts = {**floats, PREVIEW: "\n".join(preview) + "\n"}
+    files = files_of(outputs, ("tex", "md", "csv", "pdf", "png"))
+    return write_files(files | {name: text.encode() for name, text in texts.items()}, folder)
+
+
+def _float(figure: Figure) -> str:
+    kind = "figure" if figure.size[0] <= COLUMN_WIDTH else "figure*"
+    lines = [
+        r"% Needs \usepackage{graphicx}, and \graphicspath if the PDF is not beside the main file.",
+        rf"\begin{{{kind}}}[tp]",
+        rf"\centering\includegraphics[width=\linewidth]{{{figure.name}.pdf}}",
+        rf"\caption{{{escape_latex(' '.join([f'{figure.title}.', *figure.notes]))}}}",
+        rf"\label{{fig:{figure.name}}}",
+        rf"\end{{{kind}}}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import icl
+from icl import benchmarking
+from icl.cli.main import main
+from icl.evaluation.split import make_split
+from icl.harness.ledger import published_ledger, write_ledger
+from icl.harness.store import load_records
+
+NOTEBOOK_CELL = """
+import numpy as np
+
+class Centre:
+    def fit(self, X):
+        self.centre = X.mean(axis=0)
+        return self
+
+    def decision_function(self, X):
+        return {score}
+"""
+DISTANCE = "np.abs(X - self.centre).sum(axis=1)"
+
+
+def from_notebook(score):
+    """An instance of a class that has no source file and cannot be imported."""
+    namespace = {"__name__": "__main__"}
+    exec(NOTEBOOK_CELL.format(score=score), namespace)
+    return namespace["Centre"]()
+
+
+@pytest.fixture(scope="module")
+def published_on_wine():
+    return [
+        r for r in load_records(published_ledger()) if r.run.dataset in ("wine", "wbc") and not r.run.variant
+    ]
+
+
+@pytest.fixture(autouse=True)
+def ledger(published_on_wine, tmp_path, monkeypatch):
+    """A ledger with split 0 of knn and splits 0 and 1 of icl."""
+    path = tmp_path / "ledger.jsonl.gz"
+    kept = {("knn", 0), ("icl", 0), ("icl", 1)}
+    write_ledger([r for r in published_on_wine if (r.run.method, r.run.seed) in kept], path)
+    monkeypatch.setattr(benchmarking, "published_ledger", lambda: path)
+    return path
+
+
+def test_a_notebooks_class_is_run_stored_and_run_again_once_edited(capsys):
+    def call(score):
+        return icl.benchmark({"mine": from_notebook(score)}, "wine", 2, against=["icl", "knn"], workers=1)
+
+    results = call(DISTANCE)
+    data = icl.datasets.load("wine")
+    split = make_split(data.X, data.y, 1)
+    expected = 100 * roc_auc_score(split.y_test, np.abs(split.X_test - split.X_train.mean(0)).sum(1))
+    assert results.frame().set_index(["method", "seed"]).auc["mine", 1] == pytest.approx(expected)
+    assert results.leaderboard().source.to_dict() == {"mine": "local", "icl": "published", "knn": "both"}
+    assert "Published runs used: 3. Not published, so run here: knn (1)." in capsys.readouterr().err
+
+    assert call(DISTANCE).frame().equals(results.frame())
+    assert "3 already stored, 0 to do" in capsys.readouterr().err
+    edited = call(f"-{DISTANCE}").frame().set_index(["method", "seed"]).auc
+    assert edited["mine", 1] == pytest.approx(100 - expected) and len(edited) == 6
+
+
+def test_failures_are_reported_and_the_other_runs_are_kept(capsys):
+    detectors = {
+        "raises": from_notebook("1 / 0"),
+        "nan": from_notebook("np.full(len(X), np.nan)"),
+        "lof": from_notebook(DISTANCE),
+        "chance": "random",
+    }
+    board = icl.benchmark(detectors, "wine", [3], workers=1).leaderboard()
+    assert board.failed.to_dict() == {"lof": 0, "chance": 0, "nan": 1, "raises": 1}
+    messages = capsys.readouterr().err
+    assert "ZeroDivisionError" in messages and "NaN" in messages
+    # The user's "lof" must not pass for the shipped method in later reports.
+    assert {r.run.method for r in load_records() if r.status == "finished"} == {"lof (own)", "random"}
+
+
+def test_a_published_run_of_other_data_or_another_revision_is_not_used(ledger):
+    first, second, *others = sorted(
+        load_records(ledger), key=lambda r: (r.run.method != "knn", r.run.dataset)
+    )
+    assert len(benchmarking._published_runs([first.run, second.run])) == 2
+    write_ledger([replace(first, data={**first.data, "checksum": "0"}), second], ledger)
+    assert list(benchmarking._published_runs([first.run, second.run])) == [second.run]
+    write_ledger([replace(second, definition={**second.definition, "revision": 0})], ledger)
+    assert not benchmarking._published_runs([second.run])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"detectors": {"mine": "iforst"}}, "Did you mean 'iforest'"),
+        ({"against": ["knn_scald"]}, "Did you mean 'knn_scaled'"),
+        ({"datasets": "wien"}, "Did you mean 'wine'"),
+        ({"datasets": "thyroid"}, "thyroid.mat"),
+        ({"protocol": "dta"}, "Did you mean 'dte'"),
+        ({"seeds": 0}, "seeds=0"),
+        ({"seeds": [0.5]}, "whole numbers"),
+        ({"detectors": from_notebook(DISTANCE)}, "Give each detector a name"),
+        ({"detectors": {"mine": type(from_notebook(DISTANCE))}}, "Pass an instance"),
+        ({"detectors": {"icl": from_notebook(DISTANCE)}, "against": "published"}, "another name"),
+        ({"detectors": {}}, "nothing to run"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(arguments, message):
+    with pytest.raises(icl.IclError, match=message):
+        icl.benchmark(**{"detectors": ["knn"], "datasets": "wine", **arguments})
+    assert not load_records()
+
+
+def test_the_command_writes_a_papers_files_from_published_runs_alone(tmp_path, capsys, published_on_wine):
+    out = tmp_path / "my paper, (v2)"
+    assert main(["compare", "methods=[published]", "datasets=[wine,wbc]", "metric=f1", f"out={out}"]) == 0
+    f1 = np.mean([r.metrics["f1"] for r in published_on_wine if r.run.method == "icl" and r.run.seed < 2])
+    assert f"{f1:.1f}" in (out / "leaderboard.tex").read_text() and f"{f1:.1f}" in capsys.readouterr().out
+    assert {path.stem for path in out.glob("*.pdf")} == {"profile", "critical_difference", "pareto", "wins"}
+    assert not load_records()
+    assert main(["compare", "metric=auroc"]) == 1 and "Did you mean 'auc'" in capsys.readouterr().err
