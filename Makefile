@@ -2,6 +2,8 @@
 BUDGET ?= 10m
 ARGS ?=
 VENV ?= .venv
+MINUTES ?= 9
+DEVICE ?= cuda
 
 ifdef PYTHON
 READY :=
@@ -12,10 +14,16 @@ READY := $(VENV)/.installed
 BASE_PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
 	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
 	&& echo $$python && break; done)
+# With a bundle, the GPU targets use the machine's own Python, unless only .venv has PyTorch.
+OWN_PYTHON = $(shell test -f gpu-bundle/manifest.json && { test ! -f $(READY) || \
+	python3 -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))'; } && echo python3)
 endif
 
+GPU_RUN = "$(or $(OWN_PYTHON),$(PYTHON))" -m
+GPU_READY := $(if $(OWN_PYTHON),,$(READY))
+
 RUN := "$(PYTHON)" -m
-.PHONY: help setup test lint reproduce figures publish benchmark benchmark-gpu benchmark-score
+.PHONY: help setup test lint reproduce figures publish benchmark benchmark-gpu benchmark-score gpu-bundle gpu-run
 
 help:
 	@echo "make reproduce-table2   the paper's Table 2; BUDGET=10m by default, BUDGET=none for all of it"
@@ -24,6 +32,8 @@ help:
 	@echo "make figures            redraw everything from the stored runs"
 	@echo "make test, make lint    the tests; ruff, mypy and import-linter"
 	@echo "make benchmark          training speed; also benchmark-gpu and benchmark-score"
+	@echo "make gpu-bundle         gather the wheels and datasets for a GPU machine without a network"
+	@echo "make gpu-run            check, time and train there; MINUTES=9 by default, DEVICE=cpu rehearses"
 	@echo "make publish            add the stored runs to results/published and redraw it"
 
 setup: $(READY)
@@ -62,9 +72,16 @@ publish: $(READY)
 benchmark: $(READY)
 	$(RUN) scripts.benchmark $(ARGS)
 
-benchmark-gpu: $(READY)
-	$(RUN) pytest -q -m gpu
-	$(RUN) scripts.benchmark_gpu $(ARGS)
+# A failed test does not stop the timings, which name the engine that each fit used.
+benchmark-gpu: $(GPU_READY)
+	$(GPU_RUN) scripts.gpu.offline -m pytest -q -m gpu; tests=$$?; \
+	$(GPU_RUN) scripts.gpu.offline -m scripts.benchmark_gpu --device $(DEVICE) $(ARGS) && exit $$tests
+
+gpu-bundle: $(READY)
+	$(RUN) scripts.gpu.bundle $(ARGS)
+
+gpu-run: $(GPU_READY)
+	@$(GPU_RUN) scripts.gpu.run --minutes $(MINUTES) --device $(DEVICE)
 
 benchmark-score: $(READY)
 	$(RUN) scripts.benchmark_score $(ARGS)

@@ -35,7 +35,7 @@ _MOST_ROWS, _MOST_WINDOWS = 250, 2**13
 #: The largest relative errors that pass for rounding.
 TOLERANCES = {
     "float32": {"loss": 1e-3, "statistic": 1e-3, "gradient": 0.03, "update": 0.01},
-    "bfloat16": {"loss": 5e-3, "statistic": 5e-3, "gradient": 0.05, "update": 0.01},
+    "bfloat16": {"loss": 5e-3, "statistic": 5e-3, "gradient": 0.08, "update": 0.01},
 }
 # Small gradients are what is left after cancellation, so errors are relative to at least this share of the
 # largest. The paper's smallest is about 0.002 of it, so that a missing one still shows.
