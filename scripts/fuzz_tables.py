@@ -53,7 +53,7 @@ def read(path: Path, data: bytes) -> None:
     except IclError as error:
         # The reader reports any failure as damage. One that arose in our own code is still a fault.
         if isinstance(cause := error.__cause__, LookupError | TypeError | ArithmeticError | RuntimeError):
-            assert "tabular" not in Path(traceback.extract_tb(cause.__traceback__)[-1].filename).parts[-2]
+            assert Path(traceback.extract_tb(cause.__traceback__)[-1].filename).parts[-3] != "icl"
 
 
 def load(path: Path, original: Path, data: bytes) -> None:

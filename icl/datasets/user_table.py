@@ -64,6 +64,11 @@ def read_labelled(path: Path, options: TableOptions, keep: Sequence[str]) -> Use
 def _read_table(path: Path, options: TableOptions) -> tuple[dict[str, Floats], Table, int]:
     """The features by name, the table, and the position of its label column."""
     table = read_table(path, options)
+    if not table.has_header and options.label not in table.names:
+        raise InputError(
+            f"It has no header. Name the label column by its position, as in dataset.label={table.names[-1]}, "
+            "or set dataset.header_row=1 if the first line holds the names."
+        )
     dropped = [_find(name, table.names, "column to drop") for name in options.ignore]
     label = _label_among([name for name in table.names if name not in dropped], options)
     if twice := [name for name in table.header if name and table.header.count(name) > 1]:

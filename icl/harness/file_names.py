@@ -50,7 +50,7 @@ def rename_records(records: list[Record]) -> list[Record]:
     for record in records:
         name = record.run.dataset
         path = record.data.get("path", paths.get((name, record.data.get("checksum"))))
-        if names.get(path, name) != name:
+        if path and names[path] != name:
             provenance = {"stored_as": name, **record.provenance}
             record = replace(record, run=replace(record.run, dataset=names[path]), provenance=provenance)
         renamed.append(record)

@@ -237,7 +237,8 @@ def _numbers_are_names(first: _RowProfile, second: _RowProfile, typed: set[int])
     rises = len(names) > 1 and min(steps(names)) > 0
     if words := first.words & typed:
         # One word among unordered numbers is a bad cell in a data row, not a header.
-        return len(words) > 1 or len(names) < 2 or rises
+        falls = len(names) > 3 and max(steps(names)) < 0  # as a spectrum's wavenumbers do
+        return len(words) > 1 or len(names) < 2 or rises or falls
     if len(steps(names)) != 1 or steps(names) in ({0}, steps(numbers(second))):
         return False
     are_years = all(name in range(1900, 2100) for name in names)

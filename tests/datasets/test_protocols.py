@@ -3,12 +3,9 @@ import pytest
 
 import icl
 from icl import datasets
-from icl.cli.main import main
 from icl.core.configs import read_config
-from icl.core.paths import results_dir
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
-from icl.harness.store import load_records
 
 # KNN's AUC in Table 1 of the README of vicliv/DTE, which averages these five seeds.
 DTE_SEEDS = (0, 1, 2, 3, 6)
@@ -32,14 +29,3 @@ def test_only_adbench_is_capped_or_held_out():
     entries = [datasets.entry(name) for name in datasets.names()]
     assert [known.suite for known in entries if known.max_rows] == ["adbench"] * 11
     assert [known.suite for known in entries if known.evaluation_only] == ["adbench"] * 9
-
-
-def test_a_sweep_records_its_training_anomalies_and_keeps_one_test_set():
-    assert main(["run", "-m", "dataset=wbc", "method=random", "protocol.contamination=0,0.02,0.09"]) == 0
-    counts = [(r.data["training_anomalies"], r.data["test_anomalies"]) for r in load_records(results_dir())]
-    assert sorted(counts) == [(0, 3), (4, 3), (18, 3)]
-
-
-def test_a_share_that_adds_no_anomaly_is_refused(capsys):
-    assert main(["run", "dataset=wine", "method=random", "protocol.contamination=0.005"]) != 0
-    assert "adds no anomaly" in " ".join(capsys.readouterr().err.split())

@@ -67,6 +67,7 @@ def test_pickled_arrays_are_never_loaded(tmp_path):
     ("text", "options", "message"),
     [
         ("a,b\n1,0\n2,1\n", {}, "dataset.label"),
+        ("7,2,0\n3,4,1\n", {}, "no header.*dataset.label=column_3"),
         ("a,y,class\n1,0,0\n2,1,1\n", {}, "which of y, class"),
         ("a,state\n1,0\n2,1\n", {"label": "stat"}, "Did you mean 'state'"),
         ("a,y\n1,-1\n2,1\n", {}, "marks an anomaly with dataset.anomaly"),

@@ -131,6 +131,7 @@ def test_the_table_is_found_on_its_page(write, text):
     [
         ("country,2021,2022\nA,5,9\nB,7,3\n", ["country", "2021", "2022"], 2),
         ("0,1,2\n.5,.1,.7\n.2,.9,.4\n", ["0", "1", "2"], 2),
+        ("40,38,36,34,y\n.5,.1,.7,.2,0\n.2,.9,.4,.3,1\n", ["40", "38", "36", "34", "y"], 2),
         (",x\n0,1.5\n1,2.5\n", ["column_1", "x"], 2),
         ("x,x\n1,2\n3,4\n", ["x", "x (2)"], 2),
         ("colour,size\nred,big\nblue,small\nred,small\n", ["colour", "size"], 3),

@@ -12,7 +12,7 @@ from icl.harness.store import load_records, load_scores
 
 
 @pytest.fixture(autouse=True)
-def working_folder(tmp_path, monkeypatch):
+def working_folder(tmp_path, monkeypatch, inline_workers):
     monkeypatch.chdir(tmp_path)
 
 
@@ -23,7 +23,7 @@ def save(path, rows):
 
 
 def run(paths):
-    assert main(["run", "-m", f"dataset={paths}", "method=random", "workers=1"]) == 0
+    assert main(["run", "-m", f"dataset={paths}", "method=random"]) == 0
 
 
 def stored():
