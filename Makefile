@@ -29,7 +29,7 @@ help:
 	@echo "make reproduce-table2   the paper's Table 2; BUDGET=10m by default, BUDGET=none for all of it"
 	@echo "make reproduce          list the experiments; make reproduce-NAME or reproduce-all runs them"
 	@echo "                        ARGS='datasets=[wine,wbc] seeds=3' passes overrides"
-	@echo "make figures            redraw everything from the stored runs"
+	@echo "make figures            draw everything from your runs, or else from the published ones"
 	@echo "make test, make lint    the tests; ruff, mypy and import-linter"
 	@echo "make benchmark          training speed; also benchmark-gpu and benchmark-score"
 	@echo "make gpu-bundle         gather the wheels and datasets for a GPU machine without a network"
@@ -63,11 +63,12 @@ reproduce-%: $(READY)
 	@set -f; $(RUN) icl reproduce $* budget=$(BUDGET) $(ARGS)
 
 figures: $(READY)
-	$(RUN) icl report $(ARGS)
+	$(RUN) icl report --quiet $(ARGS)
 
 publish: $(READY)
 	$(RUN) scripts.export_ledger $(ARGS)
 	$(RUN) scripts.publish_report
+	$(RUN) scripts.update_track_record
 
 benchmark: $(READY)
 	$(RUN) scripts.benchmark $(ARGS)

@@ -17,7 +17,7 @@ from icl import datasets
 from icl.harness.record import Record, Run
 from icl.harness.serialise import to_json
 from icl.harness.store import record_path
-from icl.report import published
+from icl.report import papers
 
 TARGET_SECONDS = 30
 
@@ -25,12 +25,12 @@ TARGET_SECONDS = 30
 def made_up_records(count: int) -> Iterator[Record]:
     """The paper's grid, KNN's sweep and a researcher's 3 by 4 sweep, with as many seeds as it takes."""
     variants: list[tuple[str, dict[str, Any]]] = [
-        (name, {}) for name in (*published.METHODS, "knn_scaled", "mine")
+        (name, {}) for name in (*papers.METHODS, "knn_scaled", "mine")
     ]
     variants += [("knn", {"n_neighbors": k}) for k in (1, 2, 10, 20)]
     variants += [("mine", {"depth": d, "width": w}) for d in (1, 2, 3) for w in (8, 16, 32, 64)]
     rng = np.random.default_rng(0)
-    cells = list(itertools.product(published.DATASETS, variants))
+    cells = list(itertools.product(papers.DATASETS, variants))
     for index in range(count):
         dataset, (method, settings) = cells[index % len(cells)]
         shape = datasets.entry(dataset).shape

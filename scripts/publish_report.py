@@ -1,4 +1,4 @@
-"""Regenerate results/published/ and the README's results table from the published ledger."""
+"""Regenerate results/published/ and the README's results from the published ledger."""
 
 import argparse
 import re
@@ -9,7 +9,7 @@ from icl.core.errors import IclError
 from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.staleness import current_records
-from icl.report.publish import published_files, published_report, with_results
+from icl.report.publish import MORE, published_files, published_report, with_results
 from icl.report.render.files import FORMATS, write_files
 
 MOST_BYTES = 10_000_000
@@ -23,10 +23,11 @@ def main(argv: list[str] | None = None) -> None:
     folder = arguments.ledger.parent
 
     report = published_report(current_records(read_ledger(arguments.ledger)))
-    files = published_files(report)
-    readme = with_results(arguments.readme.read_text("utf-8"), report)
+    verdicts = report.verdicts()
+    files = published_files(report, verdicts)
+    readme = with_results(arguments.readme.read_text("utf-8"), report.results, verdicts)
     stale = _generated_earlier(folder) - files.keys()
-    kept = [path for path in folder.iterdir() if path.name not in {*files, *stale}]
+    kept = [path for path in folder.iterdir() if path.is_file() and path.name not in {*files, *stale}]
     size = sum(path.stat().st_size for path in kept) + sum(map(len, files.values()))
     if size > MOST_BYTES:
         raise IclError(
@@ -43,10 +44,11 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _generated_earlier(folder: Path) -> set[str]:
-    """The tables and figures that the folder's last index links to. Other files are not ours to remove."""
+    """All of `MORE`, and what the folder's last index links to. Other files are not ours to remove."""
     index = folder / "README.md"
     stems = re.findall(r"\]\(([\w.-]+)\.(?:md|png)\)", index.read_text("utf-8")) if index.exists() else []
-    return {f"{stem}.{suffix}" for stem in stems for suffix in FORMATS}
+    more = {f"{MORE}/{path.name}" for path in (folder / MORE).glob("*.*")}
+    return more | {f"{stem}.{suffix}" for stem in stems for suffix in FORMATS}
 
 
 if __name__ == "__main__":

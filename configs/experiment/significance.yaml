@@ -1,5 +1,6 @@
 title: "Significance of the differences in Tables 2 and 3"
 draw: icl.report.paper.significance.significance
+also: [icl_plus]
 runs:
   - datasets: paper
     methods:

@@ -1,5 +1,6 @@
 title: "Table 10: the correlated Gaussian"
 draw: icl.report.studies.gaussian.table10
+metric: auc
 runs:
   - datasets: [synthetic_correlated]
     methods: [icl]

@@ -1,6 +1,7 @@
 title: "Table 3: F1 of the classical methods"
 draw: icl.report.paper.leaderboards.leaderboard
 metric: f1
+also: [icl_plus]
 runs:
   - datasets: paper
     methods: [copod, iforest, knn, pidforest_authors, rrcf, icl, knn_scaled]

@@ -1,5 +1,6 @@
 title: "Table 4: ablations of tanh and the two normalisations"
 draw: icl.report.studies.ablations.table4
+paper_table: 4
 runs:
   - datasets: [wine, glass, thyroid, letter]
     methods: [icl]

@@ -1,6 +1,7 @@
 title: "Table 6: AUC"
 draw: icl.report.paper.leaderboards.leaderboard
 metric: auc
+also: [icl_plus]
 runs:
   - datasets: paper
     methods:

@@ -10,15 +10,14 @@ from icl.core.paths import results_dir
 from icl.core.wording import counted
 from icl.harness.experiment import experiment_names
 from icl.harness.ledger import published_ledger
-from icl.harness.record import Record
 from icl.harness.store import load_records, require_writable
-from icl.report.everything import PAGE, Report
-from icl.report.general import against_published
+from icl.report.all_runs import against_published, run_summary
+from icl.report.build import PAGE, Report
+from icl.report.publish import published_report
 from icl.report.render.files import FORMATS, write_files
-from icl.report.render.outputs import Section, Table
+from icl.report.render.outputs import Table
 from icl.report.render.terminal import default_console, show
-from icl.report.run_summary import run_summary
-from icl.report.verdict import tally
+from icl.report.results import Results
 
 # A longer table is only written, unless it was asked for by name.
 _MOST_ROWS_SHOWN = 40
@@ -41,23 +40,37 @@ def _report(arguments: argparse.Namespace) -> int:
                 raise unknown_name(kind, name, known)
 
     source = arguments.results or results_dir()
+    results = _load(source)
+    is_fallback = not (results or arguments.results or arguments.published)
+    if is_fallback:
+        print(f"You have no runs in {source}, so this report is drawn from the project's published ledger.")
+        source = published_ledger()
+        results = _load(source)
+    _require_runs(results, source)
+    # The results folder's own tables hold only the user's runs.
     folder = arguments.out or (source if source.is_dir() else results_dir() / "from-ledger")
-    report = Report(_stored(source))
     require_writable(folder)
-    if arguments.published:
-        report.sections.append(against_published(report.records, _stored(arguments.published)))
-    if not arguments.names:
-        report.add_comparisons()
-    shown = report.sections[:1] if arguments.published else list(report.sections)
-    report.add_experiments(arguments.names)
-    if not arguments.names:
-        report.sections.append(run_summary(report.records))
 
-    title = f"icl-anomaly: report on {counted(len(report.records), 'run')}" if arguments.html else ""
-    files = report.files(formats, with_verdict=not arguments.names, page_title=title)
+    names, console = arguments.names, default_console()
+    report = published_report(results) if is_fallback and not names else Report(results)
+    shown = [] if report.sections else _fill(report, arguments)
+    verdicts = None if names else report.verdicts()
+    whose = "published run" if is_fallback else "run"
+    title = f"icl-anomaly: report on {counted(len(results), whose)}" if arguments.html else ""
+    files = report.files(formats, verdicts, title)
     write_files(files, folder)
-    _print(report, shown, arguments.names)
-    print(f"Wrote {counted(len(files), 'file')} to {folder}" + (f"; open {PAGE}." if arguments.html else "."))
+
+    for table in [] if arguments.quiet else shown:
+        show(table, console)
+    lines = [""] * bool(shown and not arguments.quiet)
+    if verdicts:
+        lines += [" ".join(verdicts.answer), ""] * verdicts.is_informed + [f"verdict.md: {verdicts.tally}"]
+    if failed := sum(record.status == "failed" for record in results if not names):
+        lines.append(f"{counted(failed, 'run')} failed; the table failures lists why.")
+    console.print("\n".join(lines), markup=False)
+    pages = [PAGE, *(f"{name}.md" for name in [*names, *["against-published"] * bool(arguments.published)])]
+    page = next((name for name in [*pages, "verdict.md"] if name in files), None)
+    print(f"Wrote {counted(len(files), 'file')} to {folder}" + (f"; open {page}." if page else "."))
     if report.problems:
         raise IclError(
             "Everything else was written, but these could not be drawn:\n  " + "\n  ".join(report.problems)
@@ -65,11 +78,34 @@ def _report(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _fill(report: Report, arguments: argparse.Namespace) -> list[Table]:
+    """Add the sections. Returns the tables to print: the comparisons' main ones, and all that are named."""
+    if arguments.published:
+        ledger = _require_runs(_load(arguments.published), arguments.published)
+        report.add(against_published(report.results, ledger))
+    if not arguments.names:
+        report.add_comparisons()
+    leading = [
+        table
+        for section in report.sections[: 1 if arguments.published else None]
+        for table in section.tables
+        if not table.detail and len(table.all_rows) <= _MOST_ROWS_SHOWN
+    ]
+    report.add_experiments(arguments.names)
+    if not arguments.names:
+        report.add(run_summary(report.results))
+    named = [
+        table for section in report.sections if section.name in arguments.names for table in section.tables
+    ]
+    return [*leading, *named]
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="icl report",
         description="Write runs.csv, every table and figure that has runs, a comparison of all methods, each "
-        "sweep, and the verdict on the papers' claims. Only stored results are used.",
+        "sweep, and the verdict on the papers' claims. It never trains. If you have no "
+        "runs, it draws the published ones.",
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="EXPERIMENT", help="draw and print only these, such as table2")
@@ -90,47 +126,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--out", type=Path, metavar="DIR", help="where to write (default: the results folder)")
     add("--formats", default=",".join(FORMATS), help="which to write (default: %(default)s)")
+    add("--quiet", "-q", action="store_true", help="print a summary, and no tables")
     add("--config-dir", type=Path, metavar="DIR", help="a folder with your own experiment/*.yaml")
     return parser
 
 
-def _stored(source: Path) -> list[Record]:
-    # The records last as long as the command: searching them for garbage again and again is time lost.
+def _load(source: Path) -> Results:
+    # The records last as long as the command, so the garbage collector need not scan them again and again.
     gc.disable()
     try:
-        records = load_records(source) if source.exists() else []
+        return Results(load_records(source) if source.exists() else [])
     finally:
         gc.freeze()
         gc.enable()
-    if not records:
+
+
+def _require_runs(results: Results, source: Path) -> Results:
+    if not results:
         raise InputError(
             f"There are no stored runs in {source}. Check the path, or make some with `icl reproduce "
             f"table2` or `icl run`. For the published ones, use `icl report --results {published_ledger()}`."
         )
-    return records
-
-
-def _print(report: Report, shown: list[Section], names: list[str]) -> None:
-    """Named experiments in full; otherwise the leading tables of the comparisons and sweeps."""
-    console = default_console()
-    for section in shown:
-        tables = [output for output in section.outputs if isinstance(output, Table)]
-        for table in tables:
-            is_leading = (
-                table is tables[0] or table.name == f"{section.name}-ranks" or _tests_f1(table, section)
-            )
-            if is_leading and len(table.all_rows) <= _MOST_ROWS_SHOWN:
-                show(table, console)
-    for section in report.sections:
-        for output in section.outputs if section.name in names else []:
-            if isinstance(output, Table):
-                show(output, console)
-    print()
-    if not names:
-        print(f"verdict.md has {tally(report.verdicts().entries)}.")
-        if failed := sum(record.status == "failed" for record in report.records):
-            print(f"{counted(failed, 'run')} failed; the table failures lists why.")
-
-
-def _tests_f1(table: Table, section: Section) -> bool:
-    return table.name.endswith("-datasets") and not table.name.startswith(f"{section.name}-auc-")
+    return results

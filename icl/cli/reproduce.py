@@ -14,7 +14,7 @@ from icl.cli.launchers import Launcher
 from icl.cli.listing import experiment_states
 from icl.cli.overrides import options_of
 from icl.core.configs import using_config_dir
-from icl.core.errors import IclError, InputError
+from icl.core.errors import InputError
 from icl.core.paths import results_dir
 from icl.core.wording import listed
 from icl.harness.durations import parse_duration
@@ -75,7 +75,11 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     if launcher is None:
         require_devices([options["device"]])
 
-    folder = results_dir()
+    if report:
+        from icl.report.reproduction import show_published
+
+        show_published(experiments)
+    folder, page = results_dir(), None
     jobs, missing_data = plan(runs, sources, options["device"])
     if missing_data:
         say(datasets.describe_missing(missing_data))
@@ -84,7 +88,7 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     )
     try:
         if report and not progress.interrupted:
-            _report(experiments, jobs, folder)
+            page = _report(experiments, jobs, folder)
     finally:
         status = conclude(progress)
     if missing_data:
@@ -92,6 +96,8 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     if progress.remaining and not progress.interrupted:
         how = "BUDGET=none" if "MAKELEVEL" in os.environ else "budget=none"
         say(f"Repeat the command to go on, or add {how} to run everything.")
+    if page:
+        say(f"Open {page}")
     return status or int(bool(runs) and not jobs)
 
 
@@ -104,22 +110,15 @@ def _limits(options: dict[str, Any]) -> Limits:
     )
 
 
-def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> None:
-    from icl.report.experiments import noting_failure, report_experiment
-    from icl.report.frame import write_runs_csv
+def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> Path:
+    from icl.report.reproduction import conclude_report
 
     planned = {job.run: job for job in jobs}
     # A method whose new revision has no run yet must show gaps, not its old results.
     records = [r for r in load_records(folder) if r.run not in planned or planned[r.run].describes(r)]
-    write_runs_csv(records, folder)
-    problems: list[str] = []
     # An experiment that has no runs left after filtering must not overwrite its tables with empty ones.
-    for experiment in (experiment for experiment in experiments if experiment.blocks or not jobs):
-        with noting_failure(experiment.name, problems):
-            report_experiment(experiment, records, folder, with_runs=False)
-    say(f"Tables, figures and runs.csv are in {folder}.")
-    if problems:
-        raise IclError("The runs are stored, but these could not be drawn:\n  " + "\n  ".join(problems))
+    drawn = [experiment for experiment in experiments if experiment.blocks or not jobs]
+    return conclude_report(drawn, records, folder)
 
 
 def _skipped(options: dict[str, Any]) -> list[Record]:

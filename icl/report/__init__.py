@@ -1,19 +1,6 @@
-"""Tables, figures and verdicts, as pure functions of run records."""
+"""Tables, figures and verdicts, as functions of one DataFrame of runs."""
 
-from icl.core.methods import method_label
-from icl.report import published
 from icl.report.render.outputs import Cell, Claim, Figure, Output, Score, Table
-from icl.report.results import Results, mean_row
+from icl.report.results import Results
 
-__all__ = [
-    "Cell",
-    "Claim",
-    "Figure",
-    "Output",
-    "Results",
-    "Score",
-    "Table",
-    "mean_row",
-    "method_label",
-    "published",
-]
+__all__ = ["Cell", "Claim", "Figure", "Output", "Results", "Score", "Table"]

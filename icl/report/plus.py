@@ -1,37 +1,35 @@
 """ICL+ against the cheap controls, with clean training rows and with anomalies among them."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.comparison import EXTRA_METHOD, Comparison, Contender, planned
+from icl.report.evidence import Statement
 from icl.report.leaderboard import leaderboard_table
-from icl.report.leads import lead_claim, pairwise_leads
-from icl.report.render.labels import assignments
+from icl.report.margins import LEAD_NEEDS, lead_claim, pairwise_leads
+from icl.report.render.labels import METRICS
 from icl.report.render.outputs import BEYOND, Output
-from icl.report.results import Results, in_paper_order
-
-_METRICS = {"f1": "F1", "auc": "AUC"}
+from icl.report.study import contamination_notes, studies, under
 
 
-def against_controls(experiment: Experiment, records: list[Record]) -> list[Output]:
+def against_controls(experiment: Experiment, records: Iterable[Record]) -> list[Output]:
     """For each of the experiment's protocols, tables of F1 and AUC, and whether ICL+ leads in them."""
-    by_protocol: dict[str, dict[str, Contender]] = {}
-    for _, contender in planned(experiment, Results(records)):
-        by_protocol.setdefault(assignments(contender.protocol), {})[contender.label] = contender
-
     outputs: list[Output] = []
-    for number, (switches, labelled) in enumerate(by_protocol.items()):
-        contenders = sorted(labelled.values(), key=lambda contender: contender.method != EXTRA_METHOD)
-        if contenders[0].protocol == {"setting": "unsupervised"}:
-            suffix, where = "_unsupervised", "fitted and scored on all rows"
-        else:
-            suffix = f"_{number + 1}" if number else ""
-            where = f"under the protocol {switches}" if switches else "under the paper's protocol"
-        for metric, label in _METRICS.items():
-            comparison = Comparison(contenders, in_paper_order(experiment.datasets), metric)
-            name = f"{experiment.name}{suffix}_{metric}"
-            outputs.append(leaderboard_table(name, f"ICL+: {label} {where}", comparison, beside_paper=False))
-            if contenders[0].method == EXTRA_METHOD and len(contenders) > 1:
-                rivals = " and ".join(contender.label for contender in contenders[1:])
-                statement = f"ICL+ has a higher mean {label} than {rivals}, {where}."
-                outputs.append(lead_claim("ICL+", statement, "–", pairwise_leads(comparison), paper=BEYOND))
+    for study in studies(experiment, records):
+        stem, where = study.name, under(study.protocol)
+        if study.protocol == {"setting": "unsupervised"}:
+            stem, where = f"{experiment.name}_unsupervised", "fitted and scored on all rows"
+        listed = study.comparison()
+        ordered = listed.among(sorted(listed.variants, key=lambda variant: variant.method != "icl_plus"))
+        for metric in ("f1", "auc"):
+            comparison, name, label = replace(ordered, metric=metric), f"{stem}_{metric}", METRICS[metric]
+            table = leaderboard_table(
+                name, f"ICL+: {label} {where}", comparison, contamination_notes(ordered)
+            )
+            outputs.append(replace(table, detail=metric != "f1"))
+            if len(ordered.variants) > 1 and ordered.variants[0].method == "icl_plus":
+                text = f"ICL+ has a higher mean {label} than {' and '.join(ordered.labels[1:])}, {where}."
+                statement = Statement("ICL+", text, "–", "", LEAD_NEEDS, BEYOND, name)
+                outputs.append(lead_claim(statement, pairwise_leads(comparison)))
     return outputs

@@ -1,123 +1,118 @@
-"""The files beside the published ledger and the README's table, which follow from the ledger alone."""
+"""The files beside the published ledger and the README's results, which follow from the ledger alone."""
 
-import math
 import re
+from collections.abc import Iterable
+
+import numpy as np
 
 from icl.core.errors import IclError
 from icl.core.wording import counted, listed
 from icl.harness.record import Record
-from icl.report import published
-from icl.report.comparison import EXTRA_METHOD, Comparison
-from icl.report.everything import PAGE, Report
-from icl.report.general import comparisons
-from icl.report.render.formats import escape_markdown, markdown_grid
-from icl.report.render.outputs import Cell, Figure, Table
+from icl.report import papers
+from icl.report.all_runs import comparisons, run_summary
+from icl.report.build import PAGE, Report
+from icl.report.comparison import Comparison
+from icl.report.render.formats import escape_markdown, figure_markdown, markdown_grid
+from icl.report.render.outputs import Cell, Figure, Section, Table
 from icl.report.results import Results
-from icl.report.run_summary import run_summary
-from icl.report.verdict import tally
+from icl.report.verdict import Verdicts
 
-TEXT_FORMATS = ("md", "csv")
 START, END = "<!-- results:start -->", "<!-- results:end -->"
+#: The folder for everything but the verdict, the paper's own tables and figures, and what the manual names.
+MORE = "more"
 _FOLDER = "results/published"
-_HEADLINE_METHODS = (
-    "icl",
-    EXTRA_METHOD,
-    "knn_scaled",
-    *published.CLASSICAL_BASELINES,
-    *published.DEEP_BASELINES,
+_PAPERS_OWN = re.compile(r"(table|figure)\d+|appendix_\w|knn_k")
+_ON_TOP = re.compile(
+    r"""verdict\.\w+ | runs\.csv | report\.html
+    | (table\d+|appendix_\w|knn_k)\.(md|csv) | figure\d+\.png
+    | (agreement|authors_code-\w+|emmv_\w+|explanations(-\w+)?|significance-datasets)\.md
+    | (icl_plus_\w+|selection_(clean|unlabelled))\.md
+    """,
+    re.VERBOSE,
 )
+_HEADLINE_METHODS = ("icl", "icl_plus", "knn_scaled", *papers.CLASSICAL_BASELINES, *papers.DEEP_BASELINES)
 
 
-def published_report(records: list[Record]) -> Report:
+def published_report(records: Iterable[Record]) -> Report:
     """The experiments and one comparison. The studies cover the sweeps and other protocols in the ledger."""
-    report = Report(records, verdict_first=True)
+    report = Report(Results.of(records))
     report.add_experiments()
-    defaults = [
-        record for record in records if not record.run.variant and record.run.dataset in published.DATASETS
-    ]
-    report.sections += [*comparisons(defaults), run_summary(records)]
+    defaults = [r for r in report.results if not r.run.variant and r.run.dataset in papers.DATASETS]
+    report.add(*comparisons(Results(defaults)), run_summary(report.results))
     return report
 
 
-def published_files(report: Report, with_pictures: bool = True) -> dict[str, bytes]:
+def published_files(report: Report, verdicts: Verdicts, with_pictures: bool = True) -> dict[str, bytes]:
     """Only the formats that GitHub shows, to keep the folder small; `icl report` makes the others."""
-    files = report.files(TEXT_FORMATS, page_title="icl-anomaly: the published reproduction" * with_pictures)
+    pages = {f"{name}.md" for name in report.experiments if not _PAPERS_OWN.fullmatch(name)}
+    report.place = lambda name: name if _ON_TOP.fullmatch(name) or name in pages else f"{MORE}/{name}"
+    files = report.files(("md", "csv"), verdicts, "icl-anomaly: the published reproduction" * with_pictures)
     if report.problems:
         raise IclError("These could not be drawn: " + "; ".join(report.problems))
-    return {**files, "README.md": _index(report).encode()}
+    return {**files, "README.md": _index(report, verdicts).encode()}
 
 
-def with_results(readme: str, report: Report) -> str:
-    """The README with the headline table between its markers."""
+def with_results(readme: str, results: Results, verdicts: Verdicts) -> str:
+    """The README with the answer and the table of means between its markers."""
     if not re.search(f"{START}.*{END}", readme, re.DOTALL):
         raise IclError(f"The README has no place for its results. Add the lines {START} and {END}.")
-    return f"{readme[: readme.index(START)]}{START}\n{_headline(report)}{readme[readme.index(END) :]}"
-
-
-def _headline(report: Report) -> str:
-    results = Results(report.records)
-    f1 = Comparison.as_in_paper(results, _HEADLINE_METHODS).started()
-    block = _on_icls_datasets(f1) or f1.largest_block()
-    auc = Comparison(block.contenders, block.datasets, "auc")
-    rows: list[list[Cell]] = []
-    for column in (-block.means.mean(axis=0)).argsort(kind="stable") if block.datasets else []:
-        means = (block.means, block.paper_means, auc.means, auc.paper_means)
-        numbers = [f"{mean:.1f}" if (mean := table[:, column].mean()) == mean else None for table in means]
-        splits = block.among([block.contenders[column]]).split_counts.rpartition(" ")[0]
-        rows.append([block.labels[column], *numbers, splits])
-    table = Table("", "", ["Method", "F1", "Paper's F1", "AUC", "Paper's AUC", "Splits"], rows)
-    left_out = [label for label in f1.labels if label not in block.labels]
-    gaps = f"Left out for their gaps: {escape_markdown(listed(left_out))}. " * bool(left_out)
+    answer = f"{escape_markdown(' '.join(verdicts.answer))} [All claims]({_FOLDER}/verdict.md)."
     return (
-        f"{markdown_grid(table)}\nMeans over the same {counted(len(block.datasets), 'dataset')}, from "
-        f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them. {gaps}"
-        f"[The verdict]({_FOLDER}/verdict.md) covers {tally(report.verdicts().entries)}.\n"
-        f"{_wider_means(_widest(f1), block)}"
+        f"{readme[: readme.index(START)]}{START}\n{answer}\n\n{_means(results)}{readme[readme.index(END) :]}"
     )
 
 
-def _wider_means(wide: Comparison, shown: Comparison) -> str:
-    """A sentence on the methods that have more datasets than the table could use."""
-    if len(wide.datasets) <= len(shown.datasets):
+def _means(results: Results) -> str:
+    """The methods that have every dataset that ICL has, or the largest block if that leaves out most."""
+    everything = Comparison([results.variant(method) for method in _HEADLINE_METHODS]).started()
+    f1 = everything.covering(Comparison([results.variant("icl")]).complete().datasets)
+    if not f1.datasets or 2 * len(f1.variants) <= len(everything.variants):
+        f1 = everything.largest_block()
+    if not f1.datasets:
         return ""
-    ours, papers = wide.means.mean(axis=0), wide.paper_means.mean(axis=0)
-    means = [
-        f"{escape_markdown(wide.labels[column])} {ours[column]:.1f}"
-        + f" (the paper's: {papers[column]:.1f})" * (not math.isnan(papers[column]))
-        for column in (-ours).argsort(kind="stable")
+    auc = Comparison(f1.variants, f1.datasets, "auc")
+    means = np.mean([f1.means, f1.paper_means, auc.means, auc.paper_means], axis=1)
+    rows: list[list[Cell]] = [
+        [
+            f1.labels[column],
+            *(None if np.isnan(mean) else f"{mean:.1f}" for mean in means[:, column]),
+            f1.among([f1.variants[column]]).split_counts.rpartition(" ")[0],
+        ]
+        for column in (-means[0]).argsort(kind="stable")
     ]
+    table = Table("", "", ["Method", "F1", "Paper's F1", "AUC", "Paper's AUC", "Splits"], rows)
+    left_out = [label for label in everything.labels if label not in f1.labels]
+    gaps = f" Left out for their gaps: {escape_markdown(listed(left_out))}." * bool(left_out)
     return (
-        f"\nMean F1 of the methods that have run on all {len(wide.datasets)} datasets: {', '.join(means)}.\n"
+        f"{markdown_grid(table)}\nMeans over the same {counted(len(f1.datasets), 'dataset')}, from "
+        f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them.{gaps}\n"
     )
 
 
-def _widest(comparison: Comparison) -> Comparison:
-    """The methods that have every dataset that any method has."""
-    reached = {dataset for contender in comparison.contenders for dataset in contender.datasets()}
-    return comparison.covering([name for name in comparison.datasets if name in reached]).complete()
+def _index(report: Report, verdicts: Verdicts) -> str:
+    def link(section: Section) -> str:
+        return f"- [{escape_markdown(section.title)}]({report.place(f'{section.name}.md')})"
 
-
-def _on_icls_datasets(comparison: Comparison) -> Comparison | None:
-    """The methods that have every dataset that ICL has, unless that leaves out most of them."""
-    icl = comparison.among(comparison.columns_of("icl")).complete()
-    block = comparison.covering(icl.datasets)
-    return block if block.datasets and 2 * len(block.contenders) > len(comparison.contenders) else None
-
-
-def _index(report: Report) -> str:
-    lines = [
+    sections = [section for section in report.sections if section.drawn]
+    own = sorted(
+        (section for section in sections if _PAPERS_OWN.fullmatch(section.name)),
+        key=lambda section: re.sub(
+            r"\d+", lambda number: number[0].zfill(2), section.name.replace("table", "_")
+        ),
+    )
+    figures = [o for s in own for o in s.drawn if isinstance(o, Figure) and _PAPERS_OWN.fullmatch(o.name)]
+    parts = [
         "# The published reproduction",
-        "",
-        "`python -m scripts.publish_report` generates the files below from `ledger.jsonl.gz`. Start with the "
-        f"[verdict](verdict.md). [{PAGE}]({PAGE}) has everything on one page, once downloaded, and "
-        "[runs.csv](runs.csv) lists the runs. Each table also comes as CSV. For LaTeX, PDF and SVG, run "
-        f"`icl report --results {_FOLDER} --out DIR`.",
+        escape_markdown(" ".join(verdicts.answer)),
+        f"[The verdict](verdict.md) has every claim. [{PAGE}]({PAGE}) has everything on one page, once "
+        "downloaded, and [runs.csv](runs.csv) lists the runs. `make publish` generates all of it from "
+        f"`ledger.jsonl.gz`. Each table also comes as CSV, here or in [{MORE}/]({MORE}). For LaTeX, PDF "
+        f"and SVG, run `icl report --results {_FOLDER} --out DIR`.",
+        "## The paper's tables",
+        "\n".join(link(section) for section in own if not section.name.startswith("figure")),
+        "## Beyond the paper",
+        "\n".join(link(section) for section in sections if section not in own),
+        "## The paper's figures",
+        *(figure_markdown(figure, f"{figure.name}.png").rstrip() for figure in figures),
     ]
-    for section in (section for section in report.sections if section.drawn):
-        lines += ["", f"## {escape_markdown(section.title)}", ""]
-        tables = [output for output in section.drawn if isinstance(output, Table)]
-        lines += [f"- [{escape_markdown(table.title)}]({table.name}.md)" for table in tables]
-        for figure in (output for output in section.drawn if isinstance(output, Figure)):
-            caption = escape_markdown(" ".join([f"{figure.title.rstrip('.')}.", *figure.notes]))
-            lines += ["", f"![{escape_markdown(figure.title)}]({figure.name}.png)", "", caption]
-    return re.sub("\n{3,}", "\n\n", "\n".join(lines)) + "\n"
+    return "\n\n".join(parts) + "\n"

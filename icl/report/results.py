@@ -1,81 +1,88 @@
-"""Select and summarise records, without ever mixing two variants or two protocols."""
+"""Run records as one DataFrame, and the selection of its rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import cache, cached_property
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from icl.core.methods import method_config, method_label, method_names
-from icl.harness.record import Record, Run, canonical
-from icl.report import published
+from icl.core.methods import method_label, method_names
+from icl.harness.methods import Method
+from icl.harness.record import Record, Run
+from icl.report import papers
 from icl.report.benchmark.display import summary_html, summary_text
 from icl.report.benchmark.export import export
 from icl.report.benchmark.plots import captioned
 from icl.report.benchmark.selection import Names, ProtocolChoice, select
 from icl.report.benchmark.standings import Standings
 from icl.report.frame import INTERNAL, runs_frame
-from icl.report.render.outputs import FAILED, SUBSAMPLED, Cell, PaperValue, Score
+from icl.report.render.labels import assignments
+from icl.report.render.outputs import Score
+from icl.report.variant import MethodVariant
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 Settings = Mapping[str, Any] | None
 
-_PAPER_POSITION = {name: position for position, name in enumerate(published.DATASETS)}
 
+class Results(list[Record]):
+    """A list of run records, failed ones included, and the DataFrame of those that finished.
 
-class IndexedRecords(list[Record]):
-    """Records that no longer change, so that all the drawing functions of a report can share one index."""
+    The methods that select runs never mix two variants. Their `settings` and `protocol` are the changes to
+    the method's defaults and to the paper's protocol; a setting given with its default value is ignored.
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        super().__init__(records)
-        #: By method and variant, then dataset, then seed.
-        self.finished: dict[tuple[str, str], dict[str, dict[int, Record]]] = defaultdict(dict)
-        #: Seeds by method, variant and dataset.
-        self.failed: dict[tuple[str, str, str], set[int]] = defaultdict(set)
-        #: The cells computed so far, by method, variant, dataset and metric.
-        self.scores: dict[tuple[str, str, str, str], Score] = {}
-        for record in self:
-            run = record.run
-            if record.status == "finished":
-                self.finished[run.method, run.variant].setdefault(run.dataset, {})[run.seed] = record
-            else:
-                self.failed[run.method, run.variant, run.dataset].add(run.seed)
-
-
-class Results:
-    """Records, looked up by dataset, method and variant.
-
-    In every method, `settings` and `protocol` are those of a `Run`: the changes to the method's
-    defaults and to the paper's protocol. A setting given with its default value is ignored.
+    Parameters
+    ----------
+    records : iterable of Record
+        As `icl.harness.store.load_records` returns them.
+    stored : iterable of Record
+        Published runs that complete them. A run that `records` has too is left out.
     """
 
     def __init__(self, records: Iterable[Record], stored: Iterable[Record] = ()) -> None:
-        self._own = records if isinstance(records, IndexedRecords) else IndexedRecords(records)
-        own_runs = {record.run for record in self._own}
+        self._own = list(records)
+        own_runs = {record.run for record in self._own} if stored else set()
         self._stored = [record for record in stored if record.run not in own_runs]
-        self._index = IndexedRecords([*self._own, *self._stored]) if self._stored else self._own
+        self._variants: dict[tuple[str, str], MethodVariant] = {}
+        super().__init__([*self._own, *self._stored])
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Results":
+        """`records` itself if it is a `Results`, so that a report builds its frame only once."""
+        return records if isinstance(records, Results) else cls(records)
+
+    def frame(self) -> pd.DataFrame:
+        """A row for each finished run, with the columns of runs.csv."""
+        return self.full_frame.drop(columns=list(INTERNAL))
 
     @cached_property
     def full_frame(self) -> pd.DataFrame:
         """`frame` with the columns that reports need besides."""
         return runs_frame(self._own, self._stored)
 
-    def frame(self) -> pd.DataFrame:
-        """A row for each finished run, with the columns of runs.csv."""
-        return self.full_frame.drop(columns=list(INTERNAL))
+    def variant(self, method: str, settings: Settings = None, protocol: Settings = None) -> MethodVariant:
+        """The runs of one method with these settings under this protocol, if it has any."""
+        if settings and method in method_names():
+            settings = Method.named(method).changes(settings)
+        return self._variant_of(Run("", method, 0, dict(settings or {}), dict(protocol or {})))
+
+    def variants(self) -> list[MethodVariant]:
+        """Every variant that has a finished run, by method."""
+        records = self.full_frame["record"]
+        return [self._variant_of(records.iloc[rows[0]].run) for _, rows in sorted(self._rows.items())]
+
+    def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
+        """The datasets that have a finished run."""
+        return self.variant(method, settings, protocol).datasets
 
     def runs(
         self, dataset: str, method: str, settings: Settings = None, protocol: Settings = None
     ) -> list[Record]:
-        """The finished runs, one a seed, in the order of their seeds."""
-        by_seed = self._index.finished.get(_key(method, settings, protocol), {}).get(dataset, {})
-        return [by_seed[seed] for seed in sorted(by_seed)]
+        """The finished runs, in the order of their seeds."""
+        return self.variant(method, settings, protocol).records(dataset)
 
     def values(
         self,
@@ -86,9 +93,7 @@ class Results:
         metric: str = "f1",
     ) -> dict[int, float]:
         """One metric by seed."""
-        runs = self.runs(dataset, method, settings, protocol)
-        values = {record.run.seed: record.metrics.get(metric) for record in runs}
-        return {seed: value for seed, value in values.items() if value is not None}
+        return self.variant(method, settings, protocol).values(dataset, metric)
 
     def score(
         self,
@@ -97,30 +102,9 @@ class Results:
         settings: Settings = None,
         protocol: Settings = None,
         metric: str = "f1",
-        paper: PaperValue | None = None,
-        form: str = ".1f",
     ) -> Score:
-        """A table cell, marked if a run subsampled its rows or failed."""
-        cell = (*_key(method, settings, protocol), dataset)
-        if (*cell, metric) not in self._index.scores:
-            runs = self.runs(dataset, method, settings, protocol)
-            mark = SUBSAMPLED * any(record.diagnostics.get("subsampled_rows") for record in runs)
-            mark += FAILED * bool(self._index.failed.get(cell, set()) - {record.run.seed for record in runs})
-            values = self.values(dataset, method, settings, protocol, metric).values()
-            self._index.scores[*cell, metric] = replace(Score.of(values), mark=mark)
-        mean, sd = paper or (None, None)
-        return replace(self._index.scores[*cell, metric], paper=mean, paper_sd=sd, form=form)
-
-    def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
-        """The datasets that have a finished run."""
-        return in_paper_order(self._index.finished.get(_key(method, settings, protocol), {}))
-
-    def variants(self) -> list[Record]:
-        """One finished record of each method, settings and protocol that has any."""
-        return [
-            next(iter(next(iter(by_dataset.values())).values()))
-            for _, by_dataset in sorted(self._index.finished.items())
-        ]
+        """A table cell: the mean, SD and number of splits of one metric."""
+        return self.variant(method, settings, protocol).score(dataset, metric)
 
     def leaderboard(
         self,
@@ -178,7 +162,7 @@ class Results:
 
     def standings(self, *choices: Any, **named_choices: Any) -> Standings:
         """The statistics behind `leaderboard`, for the same arguments."""
-        failed = [record for record in (*self._own, *self._stored) if record.status == "failed"]
+        failed = [record for record in self if record.status == "failed"]
         return Standings.of(select(self.full_frame, failed, *choices, **named_choices))
 
     def __repr__(self) -> str:
@@ -187,39 +171,31 @@ class Results:
     def _repr_html_(self) -> str:
         return summary_html(len(self.full_frame), self.standings)
 
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str], Any]:
+        """The frame's row indices by method and variant."""
+        return self.full_frame.groupby(["method", "variant"]).indices
 
-def in_paper_order(datasets: Iterable[str]) -> list[str]:
-    """The paper's datasets as it lists them, then the others by name."""
-    return sorted(set(datasets), key=lambda name: (_PAPER_POSITION.get(name, len(_PAPER_POSITION)), name))
+    @cached_property
+    def _failed(self) -> dict[tuple[str, str], set[str]]:
+        """By method and variant, the datasets with a run that failed and has not succeeded since."""
+        failed = {record.run for record in self if record.status != "finished"}
+        datasets = defaultdict(set)
+        for run in failed and failed - {record.run for record in self if record.status == "finished"}:
+            datasets[run.method, run.variant].add(run.dataset)
+        return datasets
 
-
-def mean_row(label: str, rows: Sequence[Sequence[Cell]]) -> list[Cell]:
-    """A footer of column means for rows that start with a dataset's name.
-
-    Only rows without a gap count, so every mean, the paper's too, covers the same datasets.
-    """
-    complete = [row for row in rows if all(cell.mean is not None for cell in row if isinstance(cell, Score))]
-    means: list[Cell] = []
-    for position in range(1, len(rows[0]) if rows else 0):
-        scores = [cell for row in complete if isinstance(cell := row[position], Score)]
-        ours = [score.mean for score in scores if score.mean is not None]
-        theirs = [score.paper for score in scores if score.paper is not None]
-        paper = fmean(theirs) if scores and len(theirs) == len(scores) else None
-        means.append(Score(fmean(ours), paper=paper, form=scores[0].form) if scores else None)
-    return [f"{label} of {len(complete)}", *means]
-
-
-def _key(method: str, settings: Settings, protocol: Settings) -> tuple[str, str]:
-    return method, Run("", method, 0, changed_settings(method, settings), dict(protocol or {})).variant
-
-
-def changed_settings(method: str, settings: Settings) -> dict[str, Any]:
-    """The settings that differ from those in the method's file. Its class is never imported to find more."""
-    defaults = _defaults(method) if settings else {}
-    return {key: value for key, value in (settings or {}).items() if defaults.get(key) != canonical(value)}
-
-
-@cache
-def _defaults(method: str) -> dict[str, str]:
-    config = method_config(method) if method in method_names() else {}
-    return {key: canonical(value) for key, value in config.items()}
+    def _variant_of(self, run: Run) -> MethodVariant:
+        key, typed = (run.method, run.variant), assignments(run.settings)
+        if key not in self._variants:
+            self._variants[key] = MethodVariant(
+                run.method,
+                run.settings,
+                run.protocol,
+                runs=self.full_frame.iloc[self._rows.get(key, [])],
+                label=f"{method_label(run.method)} {typed}".strip(),
+                # The paper's numbers say nothing of another protocol.
+                paper={} if run.protocol else papers.column(f"{run.method} {typed}".strip()),
+                failed=frozenset(self._failed.get(key, ())),
+            )
+        return self._variants[key]

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.evaluation.split import Protocol
-from icl.harness.record import Record, Run
-from icl.report.comparison import Contender
-from icl.report.render.labels import METRICS, file_stem, setting_text
+from icl.report.papers import in_paper_order
+from icl.report.render.labels import METRICS, assignments, file_stem, setting_text
 from icl.report.render.outputs import Cell, Figure, Score, Section, Table
 from icl.report.render.style import line_style, plain_label
-from icl.report.results import Results, in_paper_order
+from icl.report.results import Results
+from icl.report.variant import MethodVariant
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,18 +24,19 @@ if TYPE_CHECKING:
 _MOST_LINES = 10
 _MOST_PLOTTED_KEYS = 4
 _PLOTTED_METRICS = ("f1", "auc")
+_RESERVE = "max_contamination"
+_ANOMALY_COUNTS = {"training_anomalies": "Training anomalies", "test_anomalies": "Test anomalies"}
 
 
 @dataclass(frozen=True)
 class Point:
     """One variant of a method, and its value of each swept setting."""
 
-    contender: Contender
-    variant: str
+    variant: MethodVariant
     values: dict[str, Any]
 
     def text(self, keys: Sequence[str]) -> str:
-        return " ".join(f"{key}={setting_text(self.values[key])}" for key in keys)
+        return assignments({key: self.values[key] for key in keys})
 
 
 @dataclass(frozen=True)
@@ -50,54 +51,62 @@ class Sweep:
     @cached_property
     def shared_datasets(self) -> list[str]:
         """Those that every variant has."""
-        return [
-            name for name in self.datasets if all(p.contender.score(name, "f1").splits for p in self.points)
-        ]
+        return [name for name in self.datasets if all(point.variant.values(name) for point in self.points)]
 
     def mean(self, point: Point, metric: str) -> Score:
-        scores = [point.contender.score(name, metric).mean for name in self.shared_datasets]
+        scores = [point.variant.score(name, metric).mean for name in self.shared_datasets]
         return Score(fmean(score for score in scores if score is not None))
 
 
-def find_sweeps(records: list[Record]) -> list[Sweep]:
-    """Settings changed together form one sweep. A method's defaults belong to each of its sweeps."""
-    results = Results(records)
-    by_method: dict[str, list[Record]] = defaultdict(list)
-    for record in results.variants():
-        by_method[record.run.method].append(record)
+def find_sweeps(results: Results) -> list[Sweep]:
+    """Settings changed together form one sweep. A method's defaults belong to each of its sweeps.
+
+    Runs with different reserves of anomalies have different test sets, so they never share a sweep.
+    """
+    groups: dict[tuple[str, float | None], list[MethodVariant]] = defaultdict(list)
+    for variant in results.variants():
+        groups[variant.method, variant.protocol.get(_RESERVE)].append(variant)
     sweeps = []
-    for method, variants in by_method.items():
+    for (method, _), variants in groups.items():
         defaults = _defaults(variants)
-        for keys in _families([set(_changes(record.run)) for record in variants]):
+        for keys in _families([set(_changes(variant)) for variant in variants]):
             points = [
                 Point(
-                    Contender(results, method, run.settings, run.protocol),
-                    run.variant,
-                    {key: _changes(run).get(key, defaults.get(key, "default")) for key in keys},
+                    variant, {key: _changes(variant).get(key, defaults.get(key, "default")) for key in keys}
                 )
-                for run in (record.run for record in variants)
-                if set(_changes(run)) <= set(keys)
+                for variant in variants
+                if set(_changes(variant)) <= set(keys)
             ]
             sweeps += _trimmed(method, keys, points)
     return sweeps
 
 
-def sweep_section(sweep: Sweep) -> Section:
-    name = f"sweep-{file_stem(sweep.method)}-{file_stem('.'.join(sweep.keys))}"
-    title = f"{method_label(sweep.method)} by {', '.join(sweep.keys)}"
-    return Section(name, f"Sweep: {title}", [_table(name, title, sweep), _figure(name, title, sweep)])
+def sweep_sections(sweeps: Sequence[Sweep]) -> list[Section]:
+    sections: dict[str, Section] = {}
+    for sweep in sweeps:
+        name = f"sweep-{file_stem(sweep.method)}-{file_stem('.'.join(sweep.keys))}"
+        title = f"{method_label(sweep.method)} by {', '.join(sweep.keys)}"
+        if reserve := sweep.points[0].variant.protocol.get(_RESERVE):
+            name += f"-{reserve}" * (name in sections)
+            title += f", with protocol.{_RESERVE}={reserve}"
+        name += "-unreserved" * (name in sections)
+        sections[name] = Section(
+            name, f"Sweep: {title}", [_table(name, title, sweep), _figure(name, title, sweep)]
+        )
+    return list(sections.values())
 
 
-def _changes(run: Run) -> dict[str, Any]:
-    return {**run.settings, **{f"protocol.{key}": value for key, value in run.protocol.items()}}
+def _changes(variant: MethodVariant) -> dict[str, Any]:
+    switches = {f"protocol.{key}": value for key, value in variant.protocol.items() if key != _RESERVE}
+    return {**variant.settings, **switches}
 
 
-def _defaults(variants: Sequence[Record]) -> dict[str, Any]:
-    """The method's defaults, read off the records that left them alone, so its code need not be here."""
+def _defaults(variants: Sequence[MethodVariant]) -> dict[str, Any]:
+    """The method's defaults, read from the records that left them alone, so its code need not be here."""
     defaults = {f"protocol.{key}": value for key, value in asdict(Protocol()).items()}
-    for record in variants:
-        settings = record.definition.get("settings", {})
-        defaults.update({key: value for key, value in settings.items() if key not in record.run.settings})
+    for variant in variants:
+        settings = variant.runs["record"].iloc[0].definition.get("settings", {})
+        defaults.update({key: value for key, value in settings.items() if key not in variant.settings})
     return defaults
 
 
@@ -113,8 +122,8 @@ def _trimmed(method: str, keys: list[str], points: list[Point]) -> list[Sweep]:
     """The sweep without the datasets and variants that compare with nothing; none if nothing is left."""
     present: dict[str, list[Point]] = defaultdict(list)
     for point in points:
-        for name in point.contender.datasets():
-            if point.contender.score(name, "f1").splits:
+        for name in point.variant.datasets:
+            if point.variant.values(name):
                 present[name].append(point)
     names = in_paper_order(name for name in present if len(present[name]) > 1)
     kept = {point.variant: point for name in names for point in present[name]}
@@ -131,20 +140,22 @@ def _order(value: Any) -> tuple[bool, float, str]:
 
 
 def _table(name: str, title: str, sweep: Sweep) -> Table:
+    is_contaminated = "protocol.contamination" in sweep.keys
+    counts = _ANOMALY_COUNTS if is_contaminated else {}
     rows: list[list[Cell]] = []
     for dataset in sweep.datasets:
         for point in sweep.points:
-            if runs := point.contender.runs(dataset):
+            if runs := point.variant.records(dataset):
+                values = map(setting_text, point.values.values())
+                scores = (point.variant.score(dataset, metric) for metric in METRICS)
                 seconds = Score(median(run.fit_seconds + run.score_seconds for run in runs), form=".2f")
-                scores = [point.contender.score(dataset, metric).without_paper() for metric in METRICS]
-                rows.append([dataset, *map(setting_text, point.values.values()), *scores, seconds])
-    label = f"Mean of {len(sweep.shared_datasets)}"
+                rows.append([dataset, *values, *scores, seconds, *map(runs[0].data.get, counts)])
     footer: list[list[Cell]] = [
         [
-            label,
+            f"Mean of {len(sweep.shared_datasets)}",
             *map(setting_text, point.values.values()),
             *(sweep.mean(point, metric) for metric in METRICS),
-            "",
+            *[""] * (1 + len(counts)),
         ]
         for point in (sweep.points if len(sweep.shared_datasets) > 1 else [])
     ]
@@ -152,19 +163,28 @@ def _table(name: str, title: str, sweep: Sweep) -> Table:
         "Rows are never averaged with each other. Seconds: the median to fit and score one split. A "
         "setting picked for its score here has seen the test labels, so that score is optimistic."
     ]
-    return Table(name, title, ["Dataset", *sweep.keys, *METRICS.values(), "Seconds"], rows, footer, notes)
+    if is_contaminated and _RESERVE not in sweep.points[0].variant.protocol:
+        notes.append(
+            "These levels were run apart, so each has other anomalies left to test on, which alone moves F1. "
+            f"One sweep with -m, or protocol.{_RESERVE}, gives them one test set."
+        )
+    columns = ["Dataset", *sweep.keys, *METRICS.values(), "Seconds", *counts.values()]
+    return Table(name, title, columns, rows, footer, notes)
 
 
 def _figure(name: str, title: str, sweep: Sweep) -> Figure:
     varied = [key for key in sweep.keys if len({point.text([key]) for point in sweep.points}) > 1]
-    keys = varied[:_MOST_PLOTTED_KEYS]
+    keys = varied[:_MOST_PLOTTED_KEYS] or sweep.keys[:1]
+    lines = {
+        (key, metric): _lines(sweep, key, [other for other in varied if other != key], metric)
+        for key in keys
+        for metric in _PLOTTED_METRICS
+    }
 
     def draw(canvas: "Canvas") -> None:
-        for key, row in zip(
-            keys, canvas.subplots(len(keys), len(_PLOTTED_METRICS), squeeze=False), strict=True
-        ):
+        for key, row in zip(keys, canvas.subplots(len(keys), 2, squeeze=False), strict=True):
             for ax, metric in zip(row, _PLOTTED_METRICS, strict=True):
-                _plot(ax, key, _lines(sweep, key, [other for other in varied if other != key], metric))
+                _plot(ax, key, lines[key, metric])
                 ax.set_ylabel(METRICS[metric])
             row[-1].legend(loc="upper left", bbox_to_anchor=(1.02, 1))
 
@@ -172,7 +192,7 @@ def _figure(name: str, title: str, sweep: Sweep) -> Figure:
         f"Bars are one SD over splits. Beyond {_MOST_LINES} lines, datasets are averaged where they share "
         f"every variant, and the first {_MOST_LINES} are drawn. The table has all values."
     ]
-    return Figure(name, title, draw, (8.5, 2.8 * max(1, len(keys))), notes)
+    return Figure(name, title, draw, (8.5, 2.8 * len(keys)), notes)
 
 
 def _lines(sweep: Sweep, key: str, others: list[str], metric: str) -> dict[str, list[tuple[Any, Score]]]:
@@ -180,7 +200,7 @@ def _lines(sweep: Sweep, key: str, others: list[str], metric: str) -> dict[str, 
     lines: dict[str, list[tuple[Any, Score]]] = defaultdict(list)
     for dataset in sweep.datasets:
         for point in sweep.points:
-            if (score := point.contender.score(dataset, metric)).splits:
+            if (score := point.variant.score(dataset, metric)).splits:
                 lines[f"{dataset} {point.text(others)}".strip()].append((point.values[key], score))
     if len(lines) > _MOST_LINES and len(sweep.shared_datasets) > 1:
         lines.clear()

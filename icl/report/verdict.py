@@ -1,101 +1,132 @@
-"""Every claim of the papers on one page, with what the runs say of it."""
+"""The answer, the headline claims, and then every other claim of the papers with what the runs say of it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from icl.core.wording import counted
+from icl.harness.experiment import Experiment
+from icl.report.answer import HEADLINES, answer
+from icl.report.remedies import Remedies, Remedy
 from icl.report.render.formats import csv_text, escape_markdown
-from icl.report.render.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Figure, Section, Table
+from icl.report.render.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Figure, Section, Table, Verdict
+from icl.report.results import Results
 
-_HEADINGS = {
-    ICL_PAPER: "Shenkar & Wolf (2022): Internal Contrastive Learning",
-    GOIX_PAPER: "Goix (2016): Excess-Mass and Mass-Volume",
-    BEYOND: "What the papers do not show",
-}
+TITLE = "Does the paper reproduce?"
 COLUMNS = ("Source", "Claim", "Verdict", "Published", "Ours", "Uncertainty", "Rule")
+_HEADLINE = "The headline claims"
+_HEADINGS = {
+    ICL_PAPER: "The other claims of Shenkar & Wolf (2022)",
+    GOIX_PAPER: "The other claims of Goix (2016)",
+    BEYOND: "Other questions, which the papers do not ask",
+}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A claim, the number of its rule, and the table or figure that shows its evidence, if one was drawn."""
+    """A claim, the number of its rule, the table or figure that shows its evidence, and the runs it lacks."""
 
     claim: Claim
     rule: int
     evidence: Table | Figure | None
+    remedy: Remedy | None
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """The claims of a report, under their papers' headings."""
+    """The claims of a report, under their headings."""
 
+    answer: list[str]
     groups: dict[str, list[Entry]]
     rules: list[str]
     runs: int
 
     @classmethod
-    def of(cls, sections: Sequence[Section], runs: int) -> "Verdicts":
-        claims = {
-            output: section for section in sections for output in section.outputs if isinstance(output, Claim)
-        }
+    def of(
+        cls, sections: Sequence[Section], experiments: Mapping[str, Experiment], results: Results
+    ) -> "Verdicts":
+        homes = {claim: section for section in sections for claim in section.claims}
         drawn = {output.name: output for section in sections for output in section.drawn}
-        papers = dict.fromkeys([*_HEADINGS, *(claim.paper for claim in claims)])
-        ordered = [claim for paper in papers for claim in claims if claim.paper == paper]
-        rules = list(dict.fromkeys(claim.rule for claim in ordered))
-        groups: dict[str, list[Entry]] = {}
-        for claim in ordered:
-            evidence = drawn.get(claim.evidence) or next(iter(claims[claim].drawn), None)
-            entry = Entry(claim, rules.index(claim.rule) + 1, evidence)
-            groups.setdefault(_HEADINGS.get(claim.paper, claim.paper), []).append(entry)
-        return cls(groups, rules, runs)
+        grouped: dict[str, list[Claim]] = {heading: [] for heading in (_HEADLINE, *_HEADINGS.values())}
+        for claim in homes:
+            heading = _HEADLINE if claim.topic in HEADLINES else _HEADINGS.get(claim.paper, claim.paper)
+            grouped.setdefault(heading, []).append(claim)
+        grouped[_HEADLINE].sort(key=lambda claim: HEADLINES.index(claim.topic))
+        rules = list(dict.fromkeys(claim.rule for claims in grouped.values() for claim in claims))
+        remedies = Remedies(results)
+
+        def entry(claim: Claim) -> Entry:
+            home, needs = homes[claim], claim.needs if claim.verdict == "too few runs" else None
+            evidence = drawn.get(claim.evidence) or next(iter(home.drawn), None)
+            remedy = remedies.of(experiments[home.name], needs) if needs else None
+            return Entry(claim, rules.index(claim.rule) + 1, evidence, remedy)
+
+        groups = {heading: list(map(entry, claims)) for heading, claims in grouped.items() if claims}
+        return cls(answer(list(homes)), groups, rules, len(results.full_frame))
 
     @property
     def entries(self) -> list[Entry]:
         return [entry for group in self.groups.values() for entry in group]
 
     @property
+    def is_informed(self) -> bool:
+        """Whether the runs are enough for any headline claim."""
+        return any(entry.claim.verdict != "too few runs" for entry in self.groups.get(_HEADLINE, []))
+
+    @property
+    def tally(self) -> str:
+        counts = Counter[str](dict.fromkeys(get_args(Verdict), 0))
+        counts.update(entry.claim.verdict for entry in self.entries)
+        words = {"holds": "hold", "does not hold": "do not hold", "too few runs": "have too few runs"}
+        parts = (f"{count} {words.get(verdict, f'are {verdict}')}" for verdict, count in counts.items())
+        return f"Of {counted(len(self.entries), 'claim')}, {', '.join(parts)}."
+
+    @property
     def introduction(self) -> str:
         return (
-            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Published values "
-            "are the papers' own, or computed from their tables. Undecided means that the runs are too few, "
-            "or too close, to tell."
+            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. {self.tally} "
+            "Too close to call: the rule has the runs that it needs, and the interval spans its threshold. "
+            "Too few runs: the row has the command that adds them, and the cost of those that are missing. "
+            "Published values are the papers' own, or computed from their tables."
         )
 
+    def markdown(self, link: Callable[[str], str] = str) -> str:
+        """`link` gives the path from the page to a file."""
+        lines = [f"# {TITLE}", "", escape_markdown(" ".join(self.answer))]
+        for number, (heading, entries) in enumerate(self.groups.items()):
+            lines += ["", f"## {escape_markdown(heading)}", ""]
+            lines += [f"| {' | '.join(COLUMNS)} |", "|:--" * (len(COLUMNS) - 1) + "|--:|"]
+            lines += [f"| {' | '.join(_markdown_cells(entry, link))} |" for entry in entries]
+            lines += [] if number else ["", self.introduction]
+        lines += ["", "## Rules", ""]
+        lines += [f"{number}. {escape_markdown(rule)}" for number, rule in enumerate(self.rules, 1)]
+        return "\n".join(lines) + "\n"
 
-def tally(entries: Sequence[Entry]) -> str:
-    counts = Counter(entry.claim.verdict for entry in entries)
-    return (
-        f"{counted(len(entries), 'claim')}: {counts['holds']} upheld, {counts['does not hold']} not upheld, "
-        f"{counts['undecided']} undecided"
-    )
-
-
-def verdict_markdown(verdicts: Verdicts) -> str:
-    lines = ["# Verdict on the papers' claims", "", verdicts.introduction]
-    for heading, entries in verdicts.groups.items():
-        lines += ["", f"## {escape_markdown(heading)}", "", f"{tally(entries)}.", ""]
-        lines += [f"| {' | '.join(COLUMNS)} |", "|:--" * (len(COLUMNS) - 1) + "|--:|"]
-        for entry in entries:
-            claim = entry.claim
-            source, verdict = escape_markdown(claim.source), claim.verdict
-            cells = [
-                f"[{source}]({_file(entry.evidence)})" if entry.evidence else source,
-                escape_markdown(claim.statement),
-                verdict if verdict == "undecided" else f"**{verdict}**",
-                *map(escape_markdown, (claim.published, claim.ours, claim.uncertainty, str(entry.rule))),
+    def csv(self) -> str:
+        fields = ("paper", "source", "statement", "verdict", "published", "ours", "uncertainty", "rule")
+        rows = [
+            [
+                *(getattr(e.claim, name) for name in fields),
+                *((e.remedy.command, round(e.remedy.seconds)) if e.remedy else ("", "")),
             ]
-            lines.append(f"| {' | '.join(cells)} |")
-    lines += ["", "## Rules", ""]
-    lines += [f"{number}. {escape_markdown(rule)}" for number, rule in enumerate(verdicts.rules, 1)]
-    return "\n".join(lines) + "\n"
+            for e in self.entries
+        ]
+        return csv_text([[*fields, "command", "core_seconds"], *rows])
 
 
-def verdict_csv(verdicts: Verdicts) -> str:
-    fields = ("paper", "source", "statement", "verdict", "published", "ours", "uncertainty", "rule")
-    return csv_text(
-        [fields, *([getattr(entry.claim, name) for name in fields] for entry in verdicts.entries)]
-    )
-
-
-def _file(output: Table | Figure) -> str:
-    return f"{output.name}.{'md' if isinstance(output, Table) else 'png'}"
+def _markdown_cells(entry: Entry, link: Callable[[str], str]) -> list[str]:
+    claim, evidence = entry.claim, entry.evidence
+    source, verdict, uncertainty = map(escape_markdown, (claim.source, claim.verdict, claim.uncertainty))
+    if evidence:
+        source = f"[{source}]({link(evidence.name + ('.md' if isinstance(evidence, Table) else '.png'))})"
+    if entry.remedy:
+        uncertainty += f". To add them, {entry.remedy.cost}: `{entry.remedy.command}`"
+    return [
+        source,
+        escape_markdown(claim.statement),
+        f"**{verdict}**" if verdict in ("holds", "does not hold") else verdict,
+        *map(escape_markdown, (claim.published, claim.ours)),
+        uncertainty,
+        str(entry.rule),
+    ]

@@ -12,11 +12,11 @@ from icl.cli.main import main
 from icl.core.errors import InputError
 from icl.datasets import catalogue, kdd
 from icl.datasets.recipes import RECIPES
-from icl.report import published
+from icl.report import papers
 
 
 def test_the_suites_are_complete_and_every_difference_has_a_reason():
-    assert set(datasets.suite("paper")) == set(published.DATASETS)
+    assert set(datasets.suite("paper")) == set(papers.DATASETS)
     assert [len(datasets.suite(name)) for name in ("paper", "goix", "adbench", "odds")] == [30, 12, 43, 23]
     entries = [datasets.entry(name) for name in datasets.expand(["paper", "goix", "adbench"])]
     assert {known.recipe for known in entries} == set(RECIPES)

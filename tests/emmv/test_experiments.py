@@ -17,7 +17,7 @@ from icl.harness.ledger import published_ledger
 from icl.harness.measures import Trial, take_measure
 from icl.harness.record import Record, Run
 from icl.harness.store import load_records
-from icl.report import Claim, Table
+from icl.report import Claim, Table, papers
 from icl.report.emmv import goix, selection, track_record
 from icl.report.render.files import files_of
 
@@ -71,7 +71,8 @@ def test_a_run_on_discrete_data_still_counts():
 def test_fed_goixs_table_the_counts_are_his():
     experiment, records = load_experiment("emmv"), []
     for run in experiment.runs():
-        his = goix.published()[goix.SETTINGS[run.protocol["setting"]], run.dataset, run.method]
+        column = papers.column(run.method, f"goix {goix.SETTINGS[run.protocol['setting']]}")
+        his = {name: column[run.dataset, name].paper for name in goix.FIGURES}
         metrics = {metric: his[name] / factor for name, (metric, factor, *_) in goix.FIGURES.items()}
         logs = {f"log_{name.lower()}": [np.log(his[name])] for name in ("EM", "MV")}
         if (run.dataset, run.method) == ("goix_shuttle", "lof"):
@@ -86,7 +87,7 @@ def test_fed_goixs_table_the_counts_are_his():
     assert rows["novelty", "MV", "ours, exact"] == ["26/34", "27/34", "25/31"]
     assert [row[:2] for row in tables["emmv_novelty"].rows if row[4].mark] == [["shuttle", "LOF"]]
     assert [output.verdict for output in outputs if isinstance(output, Claim)][:2] == ["holds"] * 2
-    assert {o.verdict for o in goix.tables(experiment, []) if isinstance(o, Claim)} == {"undecided"}
+    assert {o.verdict for o in goix.tables(experiment, []) if isinstance(o, Claim)} == {"too few runs"}
 
 
 def selection_records():
@@ -114,7 +115,11 @@ def test_each_strategy_gets_the_auc_of_its_pick():
     assert "selection.svg" in files_of(outputs, ["md", "svg"])
 
     without_icl = selection.study(experiment, [r for r in records if r.run.method != "icl"])
-    assert [o.verdict for o in without_icl if isinstance(o, Claim)][:3] == ["undecided", "undecided", "holds"]
+    assert [o.verdict for o in without_icl if isinstance(o, Claim)][:3] == [
+        "too few runs",
+        "too few runs",
+        "holds",
+    ]
     table = track_record.track_record_table(track_record.measure_track_record(records))
     assert table.rows[0][2] == "+20.0 (+20.0, +20.0)" and "There MV did not" in table.notes[2]
 

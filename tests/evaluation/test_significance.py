@@ -24,8 +24,13 @@ def test_wilcoxon_equals_trying_every_sign_when_differences_repeat(differences):
 
 
 def test_wilcoxon_equals_scipys_exact_test_without_ties():
-    a, b = np.random.default_rng(0).normal(size=(2, 20))
+    a, b = np.random.default_rng(0).normal(size=(2, 50))
     assert wilcoxon(a + 0.5, b).p == pytest.approx(stats.wilcoxon(a + 0.5, b, method="exact").pvalue)
+
+
+@pytest.mark.parametrize("pairs", [28, 50, 200])
+def test_winning_every_pair_has_its_exact_p(pairs):
+    assert wilcoxon(np.arange(1, pairs + 1), np.zeros(pairs)).p == 2.0 ** (1 - pairs)
 
 
 def test_rounding_error_is_a_tie():
@@ -48,6 +53,10 @@ def test_the_bootstrap_nears_the_normal_interval_and_is_seeded():
     margin = 1.96 * values.std() / np.sqrt(200)
     assert bootstrap_interval(values) == pytest.approx(values.mean() + np.array([-margin, margin]), abs=0.01)
     assert bootstrap_interval(values) == bootstrap_interval(values) != bootstrap_interval(values, seed=1)
+
+
+def test_a_constant_has_an_interval_of_no_width():
+    assert t_interval([2.0] * 3) == bootstrap_interval([2.0] * 3) == (2, 2)
 
 
 def test_students_interval_uses_the_tabulated_quantile():

@@ -78,7 +78,7 @@ def test_the_timing_script_reports_both_settings(capsys, script):
 def test_the_experiment_keeps_its_protocols_apart():
     experiment = load_experiment("icl_plus")
     assert {claim.verdict for claim in against_controls(experiment, []) if isinstance(claim, Claim)} == {
-        "undecided"
+        "too few runs"
     }
 
     def record(run):

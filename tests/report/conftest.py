@@ -1,7 +1,7 @@
 import pytest
 
 from icl.harness.record import Record, Run
-from icl.report import published
+from icl.report import papers
 
 
 def _runs(dataset, method, f1s, settings=None, protocol=None, **changes):
@@ -37,8 +37,8 @@ def papers_cells():
     """Three runs a cell, whose mean and SD are exactly those of Tables 2 and 3."""
     return [
         record
-        for dataset in published.DATASETS
-        for method in published.METHODS
-        if (cell := published.cell(dataset, method))
-        for record in _runs(dataset, method, [cell[0] - cell[1], cell[0], cell[0] + cell[1]])
+        for dataset in papers.DATASETS
+        for method in papers.METHODS
+        if (cell := papers.column(method)[dataset, "f1"]).paper is not None
+        for record in _runs(dataset, method, [cell.paper + step * cell.paper_sd for step in (-1, 0, 1)])
     ]

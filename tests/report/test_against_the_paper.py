@@ -5,7 +5,7 @@ import pytest
 
 from icl.evaluation.significance import mean_ranks, wilcoxon
 from icl.harness.experiment import load_experiment
-from icl.report import Results, published
+from icl.report import Results, papers
 from icl.report.comparison import Comparison
 from icl.report.experiments import draw_experiment
 
@@ -15,7 +15,7 @@ PRINTED_RANKS = [9.1, 8.8, 8.0, 5.3, 6.5, 5.7, 7.1, 4.7, 3.8, 7.7, 8.4, 2.6]
 
 @pytest.fixture(scope="module")
 def means(papers_cells):
-    return Comparison.as_in_paper(Results(papers_cells), published.METHODS).means
+    return Comparison(list(map(Results(papers_cells).variant, papers.METHODS))).means
 
 
 def test_the_mean_row_counts_missing_cells_as_zero(means):
@@ -27,21 +27,21 @@ def test_the_mean_ranks(means):
 
 
 def test_icl_against_knn_over_datasets(papers_cells):
-    test = wilcoxon(*Comparison.as_in_paper(Results(papers_cells), ["icl", "knn"]).means.T)
-    assert (test.tally, round(test.p, 2)) == ("17/3/10", 0.28)
+    test = wilcoxon(*Comparison(list(map(Results(papers_cells).variant, ["icl", "knn"]))).means.T)
+    assert (test.tally, round(test.p, 2)) == ("17/3/10", 0.29)
 
 
 def test_table3_shows_the_printed_means_and_marks_the_misprint(papers_cells):
-    (table,) = draw_experiment(load_experiment("table3"), papers_cells)
+    table, _ = draw_experiment(load_experiment("table3"), papers_cells)
     label, *scores, control = table.footer[0]
-    assert (label, control) == ("Mean of 30", None)
+    assert (label, control) == ("Mean of 30", "")
     assert [score.mean for score in scores] == pytest.approx(PRINTED_MEANS[6:], abs=0.3)
     seismic = next(row for row in table.rows if row[0] == "seismic")
     assert [score.paper_mark for score in seismic[1:4]] == ["", "?", ""]
 
 
 def test_table2_ranks_among_all_twelve_on_the_datasets_without_a_gap(papers_cells):
-    (table,) = draw_experiment(load_experiment("table2"), papers_cells)
+    table, _ = draw_experiment(load_experiment("table2"), papers_cells)
     assert [row[0] for row in table.footer] == ["Mean of 23", "Mean of 30", "Rank of 7", "Rank of 12"]
     assert all(score.mean == score.paper for score in table.footer[-1][1:8])
     ecoli = next(row for row in table.rows if row[0] == "ecoli")

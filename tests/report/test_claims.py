@@ -1,13 +1,23 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from icl.harness.experiment import load_experiment
-from icl.report import Claim, Results, Score, published
+from icl.report import Claim, Results, Score, Table, papers
+from icl.report.all_runs import comparisons
 from icl.report.comparison import Comparison
 from icl.report.experiments import draw_experiment
-from icl.report.leads import filled, interval, leads, mean_score, redrawn
+from icl.report.margins import estimate_of, filled, leads, mean_score, redrawn
+
+
+def compare(records, methods):
+    return Comparison(list(map(Results(records).variant, methods)))
+
+
+def lead_verdicts(*arguments):
+    return [lead.verdict(above=0) for lead in leads(*arguments).values()]
 
 
 def verdicts(name, records):
@@ -20,7 +30,7 @@ def verdict(found, words):
     return only
 
 
-def shifted(records, points, datasets=published.DATASETS):
+def shifted(records, points, datasets=papers.DATASETS):
     return [
         replace(record, metrics={**record.metrics, "f1": record.metrics["f1"] + points})
         if record.run.method == "icl" and record.run.dataset in datasets
@@ -30,8 +40,8 @@ def shifted(records, points, datasets=published.DATASETS):
 
 
 @pytest.mark.parametrize("name", ["table1", "figure2", "knn_k", "significance", "agreement"])
-def test_without_runs_every_claim_is_listed_and_undecided(name):
-    assert set(verdicts(name, []).values()) == {"undecided"}
+def test_without_runs_every_claim_is_listed_with_too_few_runs(name):
+    assert set(verdicts(name, []).values()) == {"too few runs"}
 
 
 def test_the_papers_cells_uphold_its_leads_but_not_significance_over_datasets(papers_cells):
@@ -40,31 +50,32 @@ def test_the_papers_cells_uphold_its_leads_but_not_significance_over_datasets(pa
         assert verdict(found, words) == "holds"
     assert verdict(found, "every deep baseline") == "holds"
     assert verdict(found, "every classical baseline") == "does not hold"
-    assert verdict(found, "p < 0.0001") == "undecided"
+    assert verdict(found, "p < 0.0001") == "too few runs"
 
 
-@pytest.mark.parametrize(("points", "expected"), [(-2, "undecided"), (-6, "does not hold")])
-def test_a_lead_within_split_noise_is_undecided(papers_cells, points, expected):
+@pytest.mark.parametrize(("points", "expected"), [(-2, "too close to call"), (-6, "does not hold")])
+def test_a_lead_within_split_noise_is_open(papers_cells, points, expected):
     assert (
         verdict(verdicts("significance", shifted(papers_cells, points)), "every classical method") == expected
     )
 
 
 def test_few_datasets_decide_nothing(papers_cells):
-    few = shifted([record for record in papers_cells if record.run.dataset in published.DATASETS[:6]], -20)
-    assert set((verdicts("significance", few) | verdicts("agreement", few)).values()) == {"undecided"}
+    few = shifted([record for record in papers_cells if record.run.dataset in papers.DATASETS[:6]], -20)
+    assert set((verdicts("significance", few) | verdicts("agreement", few)).values()) == {"too few runs"}
 
 
 @pytest.mark.parametrize(
     ("points", "datasets", "each", "mean"),
     [
         (0, 30, "holds", "holds"),
+        (-2, 30, "holds", "does not hold"),
         (-25, 8, "holds", "does not hold"),
         (-25, 9, "does not hold", "does not hold"),
     ],
 )
 def test_agreement_needs_22_datasets_and_a_close_mean(papers_cells, points, datasets, each, mean):
-    found = verdicts("agreement", shifted(papers_cells, points, published.DATASETS[:datasets]))
+    found = verdicts("agreement", shifted(papers_cells, points, papers.DATASETS[:datasets]))
     assert (verdict(found, "each dataset"), verdict(found, "mean F1")) == (each, mean)
 
 
@@ -72,8 +83,8 @@ def test_agreement_needs_22_datasets_and_a_close_mean(papers_cells, points, data
     ("icl", "expected"),
     [
         ([70, 71, 72], "holds"),
-        ([70, 71], "undecided"),
-        ([45, 55, 53], "undecided"),
+        ([70, 71], "too few runs"),
+        ([45, 55, 53], "too close to call"),
         ([30, 31, 32], "does not hold"),
     ],
 )
@@ -88,7 +99,7 @@ def test_table1_needs_three_splits_and_a_clear_lead(runs, icl, expected):
 
 @pytest.mark.parametrize(
     ("leads", "expected"),
-    [([1] * 20, "holds"), ([1] * 10, "undecided"), ([1] * 15 + [-1] * 5, "does not hold")],
+    [([1] * 20, "holds"), ([1] * 10, "too few runs"), ([1] * 15 + [-1] * 5, "does not hold")],
 )
 def test_the_papers_p_values_are_refuted_only_with_as_many_splits(runs, leads, expected):
     records = runs("lympho", "copod", [80] * 20) + runs("lympho", "icl", [80 + lead for lead in leads])
@@ -102,7 +113,8 @@ def test_split_noise_has_each_cells_standard_error_and_borrows_one_for_single_sp
     second = [Score(50, 1, 4), Score(50, None, 1), Score(50, 2, 4)]
     expected = np.array([[2, 5, 8 / np.sqrt(2)], [0.5, 5, 1]])
     assert redrawn([first, second]).std(axis=0) == pytest.approx(expected, rel=0.05)
-    assert interval(redrawn([[Score(50, None, 1)]])) == (-np.inf, np.inf)
+    alone = [[Score(50, None, 1)]]
+    assert estimate_of(50, redrawn(alone), alone, needed=1).verdict(above=0) == "too few runs"
 
 
 @pytest.mark.parametrize("lacking", [0, 1, 10])
@@ -117,7 +129,7 @@ def test_filled_datasets_have_the_mean_and_variance_of_polyas_urn(lacking):
 
 
 def test_a_narrow_lead_is_decided_only_if_datasets_without_runs_could_hardly_undo_it(runs):
-    done = published.DATASETS[:20]
+    done = papers.DATASETS[:20]
     records = [
         record
         for name, f1 in zip(done, [61, 41] * 10, strict=True)
@@ -125,26 +137,26 @@ def test_a_narrow_lead_is_decided_only_if_datasets_without_runs_could_hardly_und
         + runs(name, "close", [50] * 3)
         + runs(name, "far", [40] * 3)
     ]
-    comparison = Comparison.as_in_paper(Results(records), ["uneven", "close", "far"])
-    assert [lead.verdict for lead in leads(comparison)] == ["undecided", "holds"]
-    assert [lead.verdict for lead in leads(replace(comparison, datasets=done))] == ["holds", "holds"]
+    comparison = compare(records, ["uneven", "close", "far"])
+    assert lead_verdicts(comparison) == ["too close to call", "holds"]
+    assert lead_verdicts(replace(comparison, datasets=done)) == ["holds", "holds"]
 
 
 def test_the_papers_own_gaps_and_unobtainable_datasets_are_not_lacking(papers_cells):
     records = [record for record in papers_cells if record.run.dataset not in ("wine", "kdd", "speech")]
-    assert published.is_not_available("kdd", "drocc_thyroid")
-    assert Comparison.as_in_paper(Results(records), ["icl", "knn"]).lacking() == 2
-    assert Comparison.as_in_paper(Results(records), ["icl", "drocc_thyroid"]).lacking() == 1
+    assert papers.column("drocc_thyroid")["kdd", "f1"].paper_mark == "N/A"
+    assert compare(records, ["icl", "knn"]).lacking() == 2
+    assert compare(records, ["icl", "drocc_thyroid"]).lacking() == 1
 
 
-def test_a_close_mean_is_undecided_while_missing_datasets_could_move_it(papers_cells):
-    records = shifted(shifted(papers_cells, 15, published.DATASETS[::2]), -15, published.DATASETS[1::2])
+def test_a_close_mean_is_open_while_missing_datasets_could_move_it(papers_cells):
+    records = shifted(shifted(papers_cells, 15, papers.DATASETS[::2]), -15, papers.DATASETS[1::2])
     assert verdict(verdicts("agreement", records), "mean F1") == "holds"
-    records = [record for record in records if record.run.dataset in published.DATASETS[:20]]
-    assert verdict(verdicts("agreement", records), "mean F1") == "undecided"
+    records = [record for record in records if record.run.dataset in papers.DATASETS[:20]]
+    assert verdict(verdicts("agreement", records), "mean F1") == "too close to call"
 
 
-@pytest.mark.parametrize(("points", "expected"), [(0, "undecided"), (-40, "does not hold")])
+@pytest.mark.parametrize(("points", "expected"), [(0, "too few runs"), (-40, "does not hold")])
 def test_while_icl_lacks_datasets_only_a_significant_defeat_refutes_significance(
     papers_cells, points, expected
 ):
@@ -152,16 +164,16 @@ def test_while_icl_lacks_datasets_only_a_significant_defeat_refutes_significance
     assert verdict(verdicts("significance", shifted(records, points)), "every classical baseline") == expected
 
 
-@pytest.mark.parametrize(("rival_splits", "expected"), [(1, "undecided"), (3, "holds")])
+@pytest.mark.parametrize(("rival_splits", "expected"), [(1, "too few runs"), (3, "holds")])
 def test_a_steady_method_lends_no_certainty_to_a_rival_of_unknown_noise(runs, rival_splits, expected):
     records = [
         record
-        for name in published.DATASETS
+        for name in papers.DATASETS
         for record in runs(name, "steady", [70, 70, 70]) + runs(name, "random", [69, 68, 70][:rival_splits])
     ]
-    comparison = Comparison.as_in_paper(Results(records), ["steady", "random"])
+    comparison = compare(records, ["steady", "random"])
     for statistic in (mean_score, lambda scores: (scores > 69.5).mean(axis=-2)):
-        assert [lead.verdict for lead in leads(comparison, statistic)] == [expected]
+        assert lead_verdicts(comparison, statistic) == [expected]
 
 
 @pytest.mark.parametrize(("copod", "expected"), [(40, "holds"), (90, "does not hold")])
@@ -176,3 +188,16 @@ def test_table1s_strongest_baselines(runs, copod, expected):
         )
     ]
     assert verdict(verdicts("table1", records), "FB-AE and GOAD") == expected
+
+
+def test_the_verdict_and_every_table_give_icl_the_same_corrected_p(papers_cells, runs):
+    extra = [record for name in papers.DATASETS for record in runs(name, "knn_scaled", [1, 2, 3])]
+    outputs = draw_experiment(load_experiment("significance"), papers_cells + extra)
+    (claim,) = [o for o in outputs if isinstance(o, Claim) and "every deep baseline" in o.statement]
+    rival, p = re.fullmatch(r"against (.*), win.* = (.*)", claim.ours).groups()
+    (general,) = comparisons(Results(papers_cells + extra))
+    tables = [o for o in [*outputs, *general.outputs] if isinstance(o, Table) and "over datasets" in o.title]
+    assert [row[6] for table in tables if "F1" in table.title for row in table.rows if row[0] == rival] == [
+        p,
+        p,
+    ]

@@ -6,12 +6,15 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from icl.cli.main import main
+from icl.harness.experiment import load_experiment
 from icl.harness.ledger import write_ledger
+from icl.report.experiments import draw_experiment
 
 DOCS = Path(__file__).parents[2] / "docs/statistics.md"
 ODD_NAME = "<img src=x>$_{&"
@@ -34,7 +37,7 @@ def results(runs):
 
 @pytest.fixture(scope="module")
 def full_report(runs, tmp_path_factory):
-    """One whole report, made by a fresh process that must not import PyTorch, Hydra or numba."""
+    """One whole report, made by a fresh process that must not import PyTorch or numba."""
     folder = tmp_path_factory.mktemp("full")
     records = [
         r for name in ("wine", "pumps") for method in ("knn", ODD_NAME) for r in runs(name, method, [60, 70])
@@ -43,7 +46,7 @@ def full_report(runs, tmp_path_factory):
     records += runs("glass", "knn", [None], status="failed", error="Out of memory")
     write_ledger(records, folder / "a.jsonl.gz")
     code = (
-        "import sys; sys.modules.update(hydra=None, numba=None); from icl.cli.main import main; "
+        "import sys; sys.modules.update(numba=None); from icl.cli.main import main; "
         "status = main(sys.argv[1:]); sys.exit(status or 'torch' in sys.modules)"
     )
     command = [sys.executable, "-c", code, "report", "--html", "--formats", "md,csv", "--results", folder]
@@ -104,7 +107,7 @@ def test_the_documented_commands(results, runs, tmp_path, monkeypatch):
     commands = re.findall(r"^icl (report.*)", DOCS.read_text("utf-8"), re.MULTILINE)
     assert [main(shlex.split(command, comments=True)) for command in commands] == [0] * 5
     assert "95.0$\\pm$7.1" in (results / "table3.tex").read_text("utf-8")
-    assert "mine \\[yours\\]" in (results / "against-published.md").read_text("utf-8")
+    assert "mine [yours]" in (results / "against-published.md").read_text("utf-8")
     assert "92.0$\\pm$1.4" in (tmp_path / "paper/table2.tex").read_text("utf-8")
 
 
@@ -136,3 +139,51 @@ def test_an_experiment_that_cannot_be_drawn_costs_no_other(results, tmp_path, mo
     assert main(["report", "broken", "table3"]) == 1
     assert "broken (TypeError" in capsys.readouterr().err
     assert (results / "table3.md").exists()
+
+
+def test_without_runs_the_published_ledger_is_drawn_apart_and_said_to_be(runs, tmp_path, monkeypatch, capsys):
+    write_ledger(runs("wine", "icl", [91, 93]), tmp_path / "ledger.jsonl.gz")
+    monkeypatch.setattr("icl.cli.report.published_ledger", lambda: tmp_path / "ledger.jsonl.gz")
+    assert main(["report", "--formats", "md"]) == 0
+    lines, folder = capsys.readouterr().out.splitlines(), Path(os.environ["ICL_RESULTS_DIR"])
+    assert "published ledger" in lines[0] and len(lines) <= 20
+    assert "92.0±1.4" in (folder / "from-ledger/table2.md").read_text("utf-8")
+    assert [path.name for path in folder.iterdir()] == ["from-ledger"]
+
+
+def test_the_manuals_own_figure(runs, tmp_path, monkeypatch):
+    for path, text in re.findall(r"```\w+\n# (mine/\S+)\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    monkeypatch.setenv("ICL_CONFIG_DIR", str(tmp_path / "mine"))
+    records = runs("wine", "knn", [80, 60]) + runs("wbc", "knn", [40]) + runs("wine", "copod", [20])
+    (figure,) = draw_experiment(load_experiment("speed"), records + runs("glass", "knn", [0]))
+    # The made-up runs take 1.5 s, their AUC is 50 + F1 / 2, and glass is not in the experiment.
+    assert figure.draw.axes[0].collections[0].get_offsets().tolist() == [[1.5, 60], [1.5, 77.5]]
+    write_ledger(records, tmp_path / "runs.jsonl.gz")
+    assert (
+        main(["report", "speed", "--results", str(tmp_path / "runs.jsonl.gz"), "--out", str(tmp_path)]) == 0
+    )
+    assert (tmp_path / "speed.pdf").read_bytes().startswith(b"%PDF")
+    assert "(speed.png)" in (tmp_path / "speed.md").read_text("utf-8")
+
+
+def test_both_kinds_of_drawing_function(runs, tmp_path, monkeypatch):
+    (tmp_path / "own_tables.py").write_text(
+        "from icl.report import Results, Table\n"
+        "def of_frame(runs):\n    return runs.pivot_table('f1', 'dataset', 'method')\n"
+        "def of_records(experiment, records):\n"
+        "    mean = Results(experiment.select(records)).score('wine', 'knn').mean\n"
+        "    return [Table('t', 'T', ['Seeds', 'Mean'], [[len(records + []), mean]])]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    found = [
+        draw_experiment(
+            replace(load_experiment("table3"), draw=f"own_tables.{name}"), runs("wine", "knn", [1, 2])
+        )
+        for name in ("of_frame", "of_records")
+    ]
+    assert [(table.columns, table.rows) for (table,) in found] == [
+        (["dataset", "knn"], [["wine", 1.5]]),
+        (["Seeds", "Mean"], [[2, 1.5]]),
+    ]

@@ -7,6 +7,7 @@ import subprocess
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -19,8 +20,8 @@ from icl.report.experiments import draw_experiment
 from icl.report.render.formats import to_csv, to_markdown
 from icl.report.render.labels import file_stem
 from icl.report.render.latex import to_latex
-from icl.report.render.plots import indistinct_groups
-from icl.report.render.style import line_style, plain_label, render
+from icl.report.render.plots import indistinct_groups, plot_critical_difference
+from icl.report.render.style import canvas_of, line_style, plain_label, render
 from icl.report.render.terminal import show
 
 TABLE = Table(
@@ -38,19 +39,19 @@ def printed(table, width=100):
 
 
 def test_every_format_shows_mean_sd_splits_and_the_papers_value():
-    assert r"| wine | **90.0±6.3**<br><sub>5×&nbsp;\[88.0\]</sub> | –<br><sub>\[N/A\]</sub> |" in to_markdown(
-        TABLE
-    )
-    assert r"wine & \textbf{90.0$\pm$6.3} {\tiny 5$\times$ {[}88.0{]}} & --" in to_latex(TABLE)
-    assert re.search(r"wine +90.0±6.3 +–\s+5× \[88.0\] +\[N/A\]", printed(TABLE))
+    assert "| wine | **90.0±6.3 [88.0]** | – [N/A] |" in to_markdown(TABLE)
+    assert r"wine & \textbf{90.0$\pm$6.3 {[}88.0{]}} & --" in to_latex(TABLE)
+    assert re.search(r"wine +90.0±6.3 \[88.0\] +– \[N/A\]", printed(TABLE))
+    assert all("over 5 splits" in write(TABLE) for write in (to_markdown, to_latex, printed))
     assert to_csv(TABLE).splitlines() == [
         "Dataset,A,A SD,A splits,A paper,A paper SD,B,B paper mark",
         "wine,90.04,6.26,5,88,1.5,,N/A",
     ]
 
 
-@given(st.text("ab_*`[]()<>|&\\~$#!;", min_size=1))
+@given(st.text("ab_*`[]()<>|&\\~$#!;:1", min_size=1))
 @example("<img src=x>")
+@example("[a](b) &amp; &#1;")
 def test_markdown_shows_a_name_as_it_is(name):
     page = (
         MarkdownIt().enable(["table", "strikethrough"]).render(to_markdown(Table("t", "T", ["A"], [[name]])))
@@ -58,6 +59,18 @@ def test_markdown_shows_a_name_as_it_is(name):
     (shown,) = re.findall("<td[^>]*>(.*)</td>", page)
     assert "<" not in shown
     assert html.unescape(shown) == name
+
+
+def test_ordinary_text_has_no_escapes():
+    texts = ["Shenkar & Wolf [2022], p < 0.05", "-2.6 points of F1", "+5.2 (+1.8, +9.2)", "n_neighbors=1"]
+    table = Table("t", "T", ["A"], [[text] for text in texts])
+    assert [row[0] for row in csv.reader(to_csv(table).splitlines())][1:] == texts
+    assert all(text in to_markdown(table) and text in printed(table) for text in texts)
+
+
+@pytest.mark.parametrize("text", ["-1+SUM(A1)", "+1 |' /C calc'!A0", "@A1", "-A1"])
+def test_a_signed_formula_is_defused(text):
+    assert list(csv.reader(to_csv(Table("t", "T", ["A"], [[text]])).splitlines()))[1] == [f"'{text}"]
 
 
 def test_names_are_not_run_as_formulas_macros_or_escape_codes():
@@ -76,7 +89,7 @@ def test_names_give_distinct_files_inside_the_folder():
 
 @pytest.mark.parametrize(("width", "panels"), [(100, 1), (60, 2)])
 def test_table2_fits_the_terminal_without_losing_a_cell(papers_cells, width, panels):
-    (table,) = draw_experiment(load_experiment("table2"), papers_cells)
+    table, _ = draw_experiment(load_experiment("table2"), papers_cells)
     text = printed(table, width)
     assert max(map(len, text.splitlines())) <= width
     assert len(re.findall("^wine ", text, re.MULTILINE)) == panels
@@ -106,12 +119,21 @@ def test_bars_join_only_the_longest_groups_within_the_critical_difference():
     assert indistinct_groups(np.array([1.0, 1.5, 1.9, 2.6, 5.0]), 1.0) == [(0, 2), (2, 3)]
 
 
+def test_each_bar_of_the_diagram_has_a_dot_on_the_ranks_of_its_methods():
+    means = pd.DataFrame([[3, 2, 1]] * 10, columns=["a", "b", "c"])
+    ax = canvas_of(Figure("f", "F", lambda canvas: plot_critical_difference(canvas.subplots(), means))).axes[
+        0
+    ]
+    # The critical difference of three methods on ten datasets is 1.05.
+    assert [list(line.get_xdata()) for line in ax.lines if line.get_marker() == "o"] == [[1, 2], [2, 3]]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_and_fits_the_page(papers_cells, tmp_path):
-    (table2,) = draw_experiment(load_experiment("table2"), papers_cells)
+    table2, _ = draw_experiment(load_experiment("table2"), papers_cells)
     long = Table("t", "χ² ≤ τ", ["A", "B"], [[r"[*]\bad_&%$#{~^<", Score(1, 2, 3, 4, paper_mark="†")]] * 70)
     (tmp_path / "all.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}\begin{document}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
         + "\n".join(["", *map(to_latex, (table2, long, TABLE)), r"\end{document}"]),
         "utf-8",
     )

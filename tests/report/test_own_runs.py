@@ -5,8 +5,9 @@ from matplotlib.figure import Figure as Canvas
 
 from icl import datasets
 from icl.core.errors import InputError
-from icl.report.general import against_published, comparisons
-from icl.report.sweeps import find_sweeps, sweep_section
+from icl.report import Results
+from icl.report.all_runs import against_published, comparisons
+from icl.report.sweeps import find_sweeps, sweep_sections
 
 
 def by_name(section):
@@ -16,7 +17,7 @@ def by_name(section):
 def test_own_methods_and_datasets_get_every_statistic(runs):
     names = ("wine", "pumps", datasets.suite("synthetic")[0])
     records = [r for name in names for method in ("knn", "mine") for r in runs(name, method, [10, 20])]
-    (section,) = comparisons(records)
+    (section,) = comparisons(Results(records))
     outputs = by_name(section)
     assert outputs["comparison"].columns == ["Dataset", "mine", "KNN"]
     assert [row[0] for row in outputs["comparison"].rows] == ["wine", "pumps"]
@@ -27,7 +28,7 @@ def test_own_methods_and_datasets_get_every_statistic(runs):
 
 def test_each_protocol_has_a_comparison_of_its_own(runs):
     paper, other = comparisons(
-        runs("wine", "knn", [70], protocol={"scaling": "zscore"}) + runs("wine", "knn", [10])
+        Results(runs("wine", "knn", [70], protocol={"scaling": "zscore"}) + runs("wine", "knn", [10]))
     )
     assert (paper.outputs[0].rows[0][1].mean, other.outputs[0].rows[0][1].mean) == (10, 70)
     assert "scaling=zscore" in other.outputs[0].title
@@ -39,20 +40,20 @@ def test_own_and_published_runs_stay_in_labelled_columns(runs):
         runs("wine", "knn", [10]) + runs("glass", "knn", [10], data=other_data) + runs("pumps", "knn", [10])
     )
     ledger = [record for name in ("wine", "glass", "kdd") for record in runs(name, "knn", [90, 90])]
-    table = against_published(mine, ledger).outputs[0]
+    table = against_published(Results(mine), Results(ledger)).outputs[0]
     assert table.columns == ["Dataset", "KNN [yours]", "KNN [published]"]
     assert [[row[0], row[1].mean, row[2].mean] for row in table.rows] == [["wine", 10, 90]]
     assert "glass" in table.notes[-1]
     with pytest.raises(InputError, match="published ledger"):
-        against_published(runs("pumps", "knn", [10]), ledger)
+        against_published(Results(runs("pumps", "knn", [10])), Results(ledger))
 
 
 def test_a_sweep_is_sorted_by_value_and_includes_the_default(runs):
     records = runs("wine", "mine", [50, 52], definition={"settings": {"depth": 5}})
     for depth in (100, 20):
         records += runs("wine", "mine", [depth / 2], {"depth": depth})
-    (sweep,) = find_sweeps(records + runs("glass", "mine", [1]))
-    table, figure = sweep_section(sweep).outputs
+    (sweep,) = find_sweeps(Results(records + runs("yeast", "mine", [1])))
+    table, figure = sweep_sections([sweep])[0].outputs
     assert [(row[0], row[1], row[2].mean) for row in table.rows] == [
         ("wine", "5", 51),
         ("wine", "20", 10),
@@ -66,21 +67,52 @@ def test_settings_swept_together_share_a_table_and_others_do_not(runs):
     grid = [{"a": [1, 2], "b": None}, {"a": "x", "b": True}, {"c": 1}, {}]
     records = [record for settings in grid for record in runs("wine", "mine", [50], settings)]
     records += runs("wine", "mine", [40], protocol={"train_share": 0.2})
-    sweeps = find_sweeps(records)
+    sweeps = find_sweeps(Results(records))
     assert [(sweep.keys, len(sweep.points)) for sweep in sweeps] == [
         (["a", "b"], 3),
         (["c"], 2),
         (["protocol.train_share"], 2),
     ]
-    assert [row[1] for row in sweep_section(sweeps[2]).outputs[0].rows] == ["0.2", "0.5"]
-    sweep_section(sweeps[0]).outputs[1].draw(canvas := Canvas())
+    assert [row[1] for row in sweep_sections(sweeps)[2].outputs[0].rows] == ["0.2", "0.5"]
+    sweep_sections(sweeps)[0].outputs[1].draw(canvas := Canvas())
     assert [label.get_text() for label in canvas.axes[0].get_xticklabels()] == ["[1, 2]", "default", "x"]
 
 
 def test_a_method_that_was_only_swept_is_still_compared(runs):
     records = [record for depth in range(9) for record in runs("wine", "mine", [depth], {"depth": depth})]
-    swept = {("mine", record.run.variant) for record in records}
-    table = comparisons(records, swept)[0].outputs[0]
+    only_swept, with_default = Results(records), Results(records + runs("wine", "mine", [1]))
+    table = comparisons(only_swept, only_swept.variants())[0].outputs[0]
     assert table.columns[1:] == [f"mine depth={depth}" for depth in range(6)]
     assert "first 6 variants of mine" in table.notes[-1]
-    assert comparisons(records + runs("wine", "mine", [1]), swept)[0].outputs[0].columns[1:] == ["mine"]
+    assert comparisons(with_default, with_default.variants())[0].outputs[0].columns[1:] == ["mine"]
+
+
+def test_a_method_that_the_ledger_has_too_is_ranked_and_tested_once(runs):
+    mine, ledger = (
+        Results(
+            r
+            for name in ("wine", "wbc")
+            for method, f1 in cells.items()
+            for r in runs(name, method, [f1] * 2)
+        )
+        for cells in ({"knn": 80}, {"knn": 80, "copod": 60, "rrcf": 40})
+    )
+    outputs = by_name(against_published(mine, ledger))
+    assert {"KNN [yours]", "KNN [published]"} <= set(outputs["against-published"].columns)
+    assert outputs["against-published"].footer[-1][0] == "Rank of 3"
+    rivals = ["COPOD [published]", "RRCF [published]"]
+    assert [row[0] for row in outputs["against-published-ranks"].rows] == ["KNN [yours]", *rivals]
+    assert [row[0] for row in outputs["against-published-knn-datasets"].rows] == rivals
+    assert {row[1] for row in outputs["against-published-knn-splits"].rows} == {rivals[0]}
+
+
+def test_a_sweep_of_contamination_counts_its_anomalies_and_keeps_to_one_test_set(runs):
+    records = runs("wbc", "knn", [99])
+    for level, count in (({}, 0), ({"contamination": 0.05}, 9)):
+        data = {"training_anomalies": count, "test_anomalies": 12}
+        records += runs("wbc", "knn", [50 - count], protocol={**level, "max_contamination": 0.05}, data=data)
+    (section,) = sweep_sections(find_sweeps(Results(records)))
+    rows = section.outputs[0].rows
+    assert [(row[1], row[2].mean, *row[-2:]) for row in rows] == [("0.0", 50, 0, 12), ("0.05", 41, 9, 12)]
+    apart = Results(runs("wbc", "knn", [99]) + runs("wbc", "knn", [9], protocol={"contamination": 0.05}))
+    assert "one test set" in sweep_sections(find_sweeps(apart))[0].outputs[0].notes[-1]

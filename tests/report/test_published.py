@@ -11,10 +11,11 @@ from matplotlib.image import imread
 
 from icl.harness.ledger import write_ledger
 from icl.harness.store import load_records
-from icl.report import Figure
-from icl.report.everything import Report
+from icl.report import Figure, Results
+from icl.report.answer import HEADLINES
 from icl.report.publish import END, START, published_files, published_report, with_results
 from icl.report.render.style import render
+from icl.report.verdict import Verdicts
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "results/published"
@@ -29,18 +30,32 @@ def report():
     return published_report(load_records(ledger))
 
 
-def test_the_tables_and_the_verdict(report):
-    expected = published_files(report, with_pictures=False)
-    committed = {path.name: path.read_bytes() for path in FOLDER.iterdir() if path.suffix in (".md", ".csv")}
+@pytest.fixture(scope="module")
+def verdicts(report):
+    return report.verdicts()
+
+
+def test_the_verdict_opens_with_five_sentences_and_the_headline_claims(verdicts):
+    assert [len(re.findall(r"\.(?: |$)", sentence)) for sentence in verdicts.answer] == [1] * 5
+    assert tuple(entry.claim.topic for entry in next(iter(verdicts.groups.values()))) == HEADLINES
+    assert all(entry.remedy for entry in verdicts.entries if entry.claim.verdict == "too few runs")
+
+
+def test_the_tables_and_the_verdict(report, verdicts):
+    expected = published_files(report, verdicts, with_pictures=False)
+    committed = {path.relative_to(FOLDER).as_posix(): path.read_bytes() for path in FOLDER.rglob("*.*")}
+    for name, content in expected.items():
+        for link in re.findall(r"\]\((.*?)\)", content.decode()) if name.endswith(".md") else []:
+            assert (FOLDER / name).parent.joinpath(link).exists(), f"{name} links to {link}"
     differing = [name for name, content in expected.items() if committed.get(name) != content]
     assert not differing, f"{sorted(differing)} {REMEDY}"
 
 
-def test_the_readmes_table_and_pictures(report):
+def test_the_readmes_table_and_pictures(report, verdicts):
     readme = (ROOT / "README.md").read_text("utf-8")
-    assert with_results(readme, report) == readme, f"README.md {REMEDY}"
+    assert with_results(readme, report.results, verdicts) == readme, f"README.md {REMEDY}"
     figures = {o.name: o for section in report.sections for o in section.outputs if isinstance(o, Figure)}
-    assert {path.stem for path in FOLDER.glob("*.png")} >= figures.keys(), f"A figure {REMEDY}"
+    assert {path.stem for path in FOLDER.rglob("*.png")} >= figures.keys(), f"A figure {REMEDY}"
     for name in re.findall(r"results/published/([\w.-]+)\.png", readme):
         drawn = imread(io.BytesIO(render(figures[name], ["png"])["png"]))
         # Edges may be smoothed differently on another processor; a moved line changes far more.
@@ -48,14 +63,21 @@ def test_the_readmes_table_and_pictures(report):
 
 
 def test_the_folder_is_under_ten_megabytes(report):
-    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 10_000_000
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*")) < 10_000_000
 
 
 def test_publishing_rewrites_only_its_own_files_and_its_part_of_the_readme(runs, tmp_path):
     ledger, readme = tmp_path / "published/ledger.jsonl.gz", tmp_path / "README.md"
     write_ledger(runs("wine", "knn", [80, 90]), ledger)
     readme.write_text(f"Before\n{START}\nold\n{END}\nAfter\n")
-    for name, text in {"README.md": "[Gone](gone.md)", "gone.md": "", "gone.csv": "", "notes.md": ""}.items():
+    for name, text in {
+        "README.md": "[Gone](gone.md)",
+        "gone.md": "",
+        "gone.csv": "",
+        "notes.md": "",
+        "more/old.csv": "",
+    }.items():
+        (ledger.parent / name).parent.mkdir(exist_ok=True)
         (ledger.parent / name).write_text(text)
 
     runpy.run_path(str(ROOT / "scripts/publish_report.py"))["main"](
@@ -63,35 +85,16 @@ def test_publishing_rewrites_only_its_own_files_and_its_part_of_the_readme(runs,
     )
 
     text = readme.read_text("utf-8")
-    assert text.startswith(f"Before\n{START}\n| Method")
+    assert text.startswith(f"Before\n{START}\nThere are too few runs")
     assert text.endswith(f"{END}\nAfter\n")
     assert "| KNN | 85.0 | 94.0 | 92.5 | – | 2 |" in text
-    names = {path.name for path in ledger.parent.iterdir()}
+    names = {path.name for path in ledger.parent.rglob("*")}
     assert {"notes.md", "table3.md", "verdict.md", "report.html", "runs.csv"} <= names
-    assert not {"gone.md", "gone.csv", "table3.tex"} & names
+    assert not {"gone.md", "gone.csv", "old.csv", "table3.tex"} & names
 
 
 def test_the_readmes_means_cover_all_of_icls_datasets_and_name_what_cannot(papers_cells):
-    text = with_results(f"{START}{END}", Report(papers_cells))
+    text = with_results(f"{START}{END}", Results(papers_cells), Verdicts([], {}, [], 0))
     assert "| ICL | 69.7 | 69.7 | 84.8 | 89.7 | 3 |" in text
     assert "same 30 datasets" in text
     assert "Left out for their gaps: DROCC (Thyroid), " in text
-
-
-def test_the_readme_also_gives_the_means_over_datasets_that_icl_lacks(runs):
-    records = runs("wine", "icl", [90])
-    for dataset, f1 in {"wine": 80, "glass": 10, "pima": 60}.items():
-        records += runs(dataset, "knn", [f1]) + runs(dataset, "knn_scaled", [f1 + 1])
-    text = with_results(f"{START}{END}", Report(records))
-    assert "same 1 dataset," in text
-    assert "all 3 datasets: KNN (scaled) 51.0, KNN 50.0 (the paper's: 56.8)." in text
-
-
-def test_methods_that_lack_a_dataset_do_not_narrow_those_means(runs):
-    records = runs("wine", "icl", [90])
-    for dataset, f1 in {"wine": 80, "glass": 10, "pima": 60}.items():
-        records += runs(dataset, "knn", [f1]) + runs(dataset, "knn_scaled", [f1 + 1])
-    for method in ("goad_kdd", "goad_thyroid", "drocc_thyroid"):
-        records += runs("wine", method, [30]) + runs("glass", method, [20])
-    text = with_results(f"{START}{END}", Report(records))
-    assert "all 3 datasets: KNN (scaled) 51.0, KNN 50.0 (the paper's: 56.8)." in text

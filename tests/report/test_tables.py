@@ -1,13 +1,18 @@
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
+from icl.core.errors import InputError
 from icl.harness.experiment import load_experiment
-from icl.report import Results, Score, mean_row
-from icl.report.comparison import Comparison, Contender
+from icl.report import Results, Score, Table, papers
+from icl.report.comparison import Comparison
 from icl.report.experiments import draw_experiment
-from icl.report.inference import over_datasets, over_splits, ranking
-from icl.report.leaderboard import leaderboard_table
+from icl.report.frame import write_runs_csv
+from icl.report.leaderboard import leaderboard_table, mean_row
+from icl.report.render.cells import displayed
+from icl.report.render.style import canvas_of
+from icl.report.significance_tables import dataset_tests_table, ranking, split_tests_table
 
 
 def cell(table, row, column):
@@ -15,8 +20,7 @@ def cell(table, row, column):
 
 
 def compare(records, methods, datasets):
-    results = Results(records)
-    return Comparison([Contender(results, method) for method in methods], datasets)
+    return Comparison(list(map(Results(records).variant, methods)), datasets)
 
 
 def test_variants_and_protocols_are_never_averaged(runs):
@@ -25,11 +29,11 @@ def test_variants_and_protocols_are_never_averaged(runs):
         + runs("wine", "knn", [90], {"n_neighbors": 1})
         + runs("wine", "knn", [70], protocol={"scaling": "zscore"})
     )
-    assert results.score("wine", "knn") == Score(20, 10, 3)
-    assert results.score("wine", "knn", {"n_neighbors": 5}) == Score(20, 10, 3)
+    assert results.score("wine", "knn") == Score(20, 10, 3, paper=94.0, paper_sd=4.9)
+    assert results.score("wine", "knn", {"n_neighbors": 5}) == Score(20, 10, 3, paper=94.0, paper_sd=4.9)
     assert results.score("wine", "knn", {"n_neighbors": 1}) == Score(90, None, 1)
     assert results.score("wine", "knn", protocol={"scaling": "zscore"}).mean == 70
-    assert results.score("glass", "knn", paper=(1.0, 2.0)) == Score(paper=1, paper_sd=2)
+    assert results.score("glass", "knn") == Score(paper=11.1, paper_sd=9.7)
 
 
 def test_subsampled_and_failed_runs_are_marked(runs):
@@ -45,17 +49,17 @@ def test_means_cover_the_same_datasets_in_every_column(runs):
     records = runs("wine", "a", [10]) + runs("glass", "a", [90]) + runs("wine", "b", [20])
     table = leaderboard_table("t", "T", compare(records, "abc", ["wine", "glass"]))
     assert [[getattr(cell, "mean", cell) for cell in row] for row in table.footer] == [
-        ["Mean of 1", 10, 20, None],
-        ["Mean of 2", 50, None, None],
-        ["Rank of 2", 2, 1, None],
+        ["Mean of 1", 10, 20, ""],
+        ["Mean of 2", 50, "", ""],
+        ["Rank of 2", 2, 1, ""],
     ]
-    assert mean_row("Mean", [row[:3] for row in table.rows]) == ["Mean of 1", Score(10), Score(20)]
+    assert mean_row([row[:3] for row in table.rows]) == ["Mean of 1", Score(10), Score(20)]
 
 
 def test_icl_plus_joins_table2_only_where_it_has_runs(runs):
     experiment = load_experiment("table2")
-    (without,) = draw_experiment(experiment, runs("wine", "icl", [80]))
-    (with_runs,) = draw_experiment(experiment, runs("wine", "icl", [80]) + runs("wine", "icl_plus", [85]))
+    without, _ = draw_experiment(experiment, runs("wine", "icl", [80]))
+    with_runs, _ = draw_experiment(experiment, runs("wine", "icl", [80]) + runs("wine", "icl_plus", [85]))
     assert (without.columns[-1], with_runs.columns[-2:]) == ("KNN (scaled)", ["KNN (scaled)", "ICL+"])
     assert cell(without, "wine", "ICL") == Score(80, None, 1, 90.0, 6.3)
 
@@ -69,7 +73,7 @@ def test_another_protocol_is_not_set_beside_the_papers_values(runs):
         experiment, runs("wine", "knn", [10]) + runs("wine", "knn", [70], protocol=protocol)
     )
     assert cell(table, "wine", "KNN") == Score(70, None, 1)
-    assert "scaling=zscore" in " ".join(table.notes)
+    assert "scaling=zscore" in table.title
 
 
 def test_table1_takes_each_datasets_own_configuration_and_marks_quoted_values(runs):
@@ -94,7 +98,7 @@ def test_splits_are_paired_by_seed_and_too_few_are_called_so(runs, splits, expec
     records = runs("wine", "a", [10 * seed + 1 for seed in range(splits)])
     records += runs("wine", "b", [10 * seed for seed in range(9)]) + runs("wine", "c", [0] * 9)
     comparison = compare(records, "abc", ["wine"])
-    (table,) = over_splits("t", comparison, comparison.contenders[0])
+    (table,) = split_tests_table("t", comparison, comparison.variants[0])
     assert [*table.rows[0][1:5], table.rows[0][-1]] == ["b", splits, f"{splits}/0/0", "+1.0", expected]
 
 
@@ -107,7 +111,7 @@ def test_tests_over_datasets_are_corrected_for_their_number(runs):
         for r in runs(name, method, [f1])
     ]
     comparison = compare(records, "abc", names)
-    (table,) = over_datasets("t", comparison, comparison.contenders[0])
+    (table,) = dataset_tests_table("t", comparison, comparison.variants[0])
     assert [row[-3:] for row in table.rows] == [["0.0078", "0.016", "better"], ["0.0078", "0.016", "worse"]]
 
 
@@ -116,11 +120,67 @@ def test_a_sparse_method_is_left_out_of_the_ranking_by_name(runs):
     records = [r for name in names for method in "ab" for r in runs(name, method, [ord(method)])]
     table, _ = ranking("t", compare(records + runs("d1", "sparse", [100]), ["a", "b", "sparse"], names))
     assert [(row[0], row[3]) for row in table.rows] == [("b", "1.00"), ("a", "2.00")]
-    assert "Left out for their gaps: sparse" in table.notes[0]
+    assert "Left out for their gaps: sparse" in table.notes[1]
     assert "too few datasets" in table.notes[0]
 
 
 def test_figure2_keeps_icl_however_few_datasets_it_has(runs, papers_cells):
     records = [record for record in papers_cells if record.run.method != "icl"] + runs("wine", "icl", [90])
     figure = draw_experiment(load_experiment("figure2"), records)[0]
+    assert "12 methods, on the 1 dataset" in figure.notes[0]
     assert not any("Left out" in note for note in figure.notes)
+
+
+def test_figure2s_panels_have_the_same_methods_and_datasets(runs, papers_cells):
+    extra = [record for name in papers.DATASETS for record in runs(name, "knn_scaled", [99])]
+    figure = draw_experiment(load_experiment("figure2"), papers_cells + extra)[0]
+    ours, theirs = canvas_of(figure).axes
+    # The runs are the paper's cells, so the curves coincide only if the panels cover the same ground.
+    assert len(ours.lines) == 12
+    for left, right in zip(ours.lines, theirs.lines, strict=True):
+        assert left.get_xydata() == pytest.approx(right.get_xydata())
+    assert {"ICL", "KNN"} <= {text.get_text() for text in ours.texts}
+
+
+def test_table2_is_clean_and_its_differences_are_a_table_of_their_own(runs):
+    records = runs("wine", "icl", [60, 70]) + runs("glass", "icl", [27.2] * 3)
+    table, differences, splits = draw_experiment(load_experiment("table2"), records)
+    shown = displayed(table)
+    assert cell(shown, "wine", "ICL") == Score(65, pytest.approx(50**0.5), 2, paper_sd=6.3)
+    assert (cell(shown, "in paper", "ICL").mean, cell(shown, "Splits", "ICL")) == (pytest.approx(58.6), "2–3")
+    assert cell(differences, "wine", "ICL") == Score(-25, paper=90, mark="•", form="+.1f")
+    assert (cell(differences, "glass", "ICL").mark, cell(splits, "glass", "ICL")) == ("", 3)
+    assert "known number of anomalies" in table.notes[-1] and "kddrev" in table.notes[-1]
+
+
+@pytest.mark.parametrize("name", ["table3", "table1", "table7", "table5", "agreement"])
+def test_each_protocol_of_an_experiment_is_shown_and_labelled(runs, name):
+    experiment, protocol = load_experiment(name), {"contamination": 0.02}
+    blocks = [*experiment.blocks, *(replace(block, protocol=protocol) for block in experiment.blocks)]
+    data = {"rows": 3772, "features": 6, "anomalies": 93, "copied_share": 0.123, "training_anomalies": 37}
+    records = runs("thyroid", "icl", [71.5]) + runs("thyroid", "icl", [12.3], protocol=protocol, data=data)
+    tables = [o for o in draw_experiment(replace(experiment, blocks=blocks), records) if isinstance(o, Table)]
+    assert len({table.name for table in tables}) == len(tables)
+    other = next(table for table in tables if table.title.endswith("contamination=0.02"))
+    assert tables[0].title.endswith("the paper's protocol")
+    assert [pytest.approx(12.3) in [s.mean for s in table.scores] for table in (tables[0], other)] == [
+        False,
+        True,
+    ]
+    assert name == "table5" or "Anomalies among the training rows: thyroid 37." in other.notes
+
+
+def test_an_unknown_metric_is_refused(runs):
+    experiment = replace(load_experiment("table3"), options={"metric": "acu"})
+    with pytest.raises(InputError, match="'auc'"):
+        draw_experiment(experiment, runs("wine", "knn", [1]))
+
+
+def test_the_frame_has_the_columns_of_runs_csv(runs, tmp_path):
+    records = runs("wine", "knn", [10, 20], {"n_neighbors": 1}) + runs("wine", "lof", [None], status="failed")
+    frame, written = Results(records).frame(), pd.read_csv(write_runs_csv(records, tmp_path))
+    assert list(frame.columns) == list(written.columns) == list(Results([]).frame().columns)
+    assert frame[["variant", "seed", "f1"]].to_numpy().tolist() == [
+        ["n_neighbors=1", 0, 10],
+        ["n_neighbors=1", 1, 20],
+    ]

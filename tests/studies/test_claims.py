@@ -7,12 +7,12 @@ from sklearn.metrics import roc_auc_score
 
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record, Run
-from icl.report import Claim, Table, published
+from icl.report import Claim, Table, papers
+from icl.report.evidence import mean_over_datasets, mean_over_splits
 from icl.report.experiments import draw_experiment
-from icl.report.studies.convergence import Curve
-from icl.report.studies.evidence import over_datasets, over_splits, percent_over_splits
+from icl.report.render.style import canvas_of
+from icl.report.studies.convergence import LossCurve
 from icl.report.studies.gaussian import best_auc, density_auc
-from icl.report.studies.published import paper_column, paper_default
 
 
 def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=range(3), machine="", **fields):
@@ -32,11 +32,13 @@ def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=rang
     ]
 
 
-def from_paper(column, settings=None, datasets=published.DATASETS):
+def from_paper(column, settings=None, datasets=papers.DATASETS):
     return [
         record
         for name in datasets
-        for record in runs(name, {m: column(name, m)[0] for m in ("f1", "auc") if column(name, m)}, settings)
+        for record in runs(
+            name, {m: column[name, m].paper for m in ("f1", "auc") if (name, m) in column}, settings
+        )
     ]
 
 
@@ -46,25 +48,25 @@ def drawn(name, records):
 
 
 @pytest.mark.parametrize(
-    ("table", "variant", "printed_f1", "printed_auc"),
+    ("variant", "printed_f1", "printed_auc"),
     [
-        (7, "k=1", 67.0, 88.8),
-        (8, "hidden_layers=1", 66.8, 88.6),
-        (8, "hidden_layers=3", 59.0, 85.6),
-        (9, "original", 64.1, 87.2),
-        (9, "permuted", 64.4, 87.2),
+        ("k=1", 67.0, 88.8),
+        ("hidden_layers=1", 66.8, 88.6),
+        ("hidden_layers=3", 59.0, 85.6),
+        ("repeats=1", 64.1, 87.2),
+        ("permute=all repeats=1", 64.4, 87.2),
     ],
 )
-def test_the_shipped_cells_give_the_papers_printed_means(table, variant, printed_f1, printed_auc):
+def test_the_shipped_cells_give_the_papers_printed_means(variant, printed_f1, printed_auc):
     for metric, printed in (("f1", printed_f1), ("auc", printed_auc)):
-        cells = [paper_column(table, variant)(name, metric)[0] for name in published.DATASETS]
+        cells = [papers.column(f"icl {variant}")[name, metric].paper for name in papers.DATASETS]
         assert np.mean(cells) == pytest.approx(printed, abs=0.35)
 
 
 def test_the_papers_table_8_gives_its_changes_and_verdicts():
-    records = from_paper(paper_default)
+    records = from_paper(papers.column("icl"))
     for layers in (1, 3):
-        records += from_paper(paper_column(8, f"hidden_layers={layers}"), {"hidden_layers": layers})
+        records += from_paper(papers.column(f"icl hidden_layers={layers}"), {"hidden_layers": layers})
     (table, _), (shallow, _, deep, _) = drawn("table8", records)
     assert all(cell.mean == pytest.approx(cell.paper) for row in table.rows for cell in row[1:])
     assert [cell.mean for cell in table.footer[1][2:4]] == pytest.approx([-2.8, -10.6], abs=0.15)
@@ -72,10 +74,10 @@ def test_the_papers_table_8_gives_its_changes_and_verdicts():
 
 
 def test_six_datasets_decide_nothing_about_thirty():
-    six = published.DATASETS[:6]
-    records = from_paper(paper_default) + from_paper(paper_column(7, "k=1"), {"k": 1}, six)
+    six = papers.DATASETS[:6]
+    records = from_paper(papers.column("icl")) + from_paper(papers.column("icl k=1"), {"k": 1}, six)
     (table,), (small, _) = drawn("table7", records)
-    assert (table.footer[0][0], small.verdict) == ("Mean of 6", "undecided")
+    assert (table.footer[0][0], small.verdict) == ("Mean of 6", "too few runs")
 
 
 def test_changes_use_only_the_splits_that_both_variants_have():
@@ -98,7 +100,7 @@ def test_the_authors_code_is_compared_one_setting_at_a_time():
 
 def test_table_4_needs_all_four_datasets_and_can_refute():
     four = ["wine", "glass", "thyroid", "letter"]
-    default, no_tanh = paper_column(4, "default"), paper_column(4, "first_activation=leaky_relu")
+    default, no_tanh = papers.column("icl", "4"), papers.column("icl first_activation=leaky_relu", "4")
     leaky = {"first_activation": "leaky_relu"}
 
     def claim(first, second, datasets):
@@ -107,7 +109,7 @@ def test_table_4_needs_all_four_datasets_and_can_refute():
     assert claim(default, no_tanh, four).verdict == "holds"
     assert claim(default, no_tanh, four).ours == claim(default, no_tanh, four).published
     assert claim(no_tanh, default, four).verdict == "does not hold"
-    assert claim(default, no_tanh, four[:2]).verdict == "undecided"
+    assert claim(default, no_tanh, four[:2]).verdict == "too few runs"
 
 
 def test_tables_9_and_11_read_the_repeats_of_default_runs():
@@ -145,7 +147,7 @@ def test_table_11_compares_times_on_one_processor_or_card():
 def test_the_assumptions_and_their_correlations():
     rng, records, gaps = np.random.default_rng(0), [], []
     f1s = np.linspace(10, 95, 30)
-    for name, f1 in zip(published.DATASETS, f1s, strict=True):
+    for name, f1 in zip(papers.DATASETS, f1s, strict=True):
         normal = rng.uniform(0.02, 0.04)
         anomalous = normal if name == "pima" else f1 / 10 + rng.uniform(0, 1)
         gaps.append(normal - anomalous)
@@ -158,7 +160,7 @@ def test_the_assumptions_and_their_correlations():
         "holds",
     )
     strong = drawn("figure5", records)[1][1]
-    assert (strong.ours, strong.verdict) == (f"r = {np.corrcoef(f1s, gaps)[0, 1]:+.2f}", "holds")
+    assert (strong.ours, strong.verdict) == (f"r = {np.corrcoef(f1s, gaps)[0, 1]:.2f}", "holds")
 
 
 def test_explanation_claims_come_from_the_counts():
@@ -170,7 +172,7 @@ def test_explanation_claims_come_from_the_counts():
     (thyroid, _, planted), (t3, pair, named) = drawn("explanations", records)
     assert (thyroid.rows[2][0], thyroid.rows[2][2].mean, thyroid.rows[2][2].paper) == ("T3", 80, 83)
     assert [cell.mean for cell in planted.rows[0][2:7]] == [50, 80, 80, 80, 60]
-    assert [t3.verdict, pair.verdict, named.verdict] == ["holds", "undecided", "does not hold"]
+    assert [t3.verdict, pair.verdict, named.verdict] == ["holds", "too few runs", "does not hold"]
 
 
 def test_the_bounds_of_table_10_agree_with_simulation():
@@ -186,18 +188,18 @@ def test_the_bounds_of_table_10_agree_with_simulation():
 
 def test_intervals_over_splits_are_students_and_welchs():
     a, b = [1.0, 4, 2, 7], [3.0, 9, 30]
-    one = over_splits({"a": a})
+    one = mean_over_splits({"a": a})
     assert (one.low, one.high) == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
-    both = over_splits({"a": a, "b": [-value for value in b]})
+    both = mean_over_splits({"a": a, "b": [-value for value in b]})
     welch = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
     assert (2 * both.low, 2 * both.high) == pytest.approx(welch)
-    assert over_splits({"a": [5.0, 5.0]}).above(0) == "undecided"
-    assert over_splits({"a": []}) is over_datasets({"a": []}) is None
+    assert mean_over_splits({"a": [5.0, 5.0]}).verdict(above=0) == "too few runs"
+    assert mean_over_splits({"a": []}) is mean_over_datasets({"a": []}) is None
 
 
 def test_curves_are_compared_by_epochs_not_by_points():
     epochs = np.array([1, 10, 100])
-    first, second = Curve(epochs, np.array([1, 1, 0.2])), Curve(epochs, np.array([2, 2, 0.1]))
+    first, second = LossCurve(epochs, np.array([1, 1, 0.2])), LossCurve(epochs, np.array([2, 2, 0.1]))
     assert first.share_above(second) == pytest.approx(0.9)
     assert (first.epochs_to(1), second.epochs_to(0.1), first.epochs_to(0.1)) == (1, 100, None)
 
@@ -211,13 +213,35 @@ def test_curves_are_compared_by_epochs_not_by_points():
         ({"a": [1], "b": []}, "1 dataset, 1 split; too few datasets and splits"),
     ],
 )
-def test_an_undecided_estimate_says_what_it_lacks(samples, ending):
-    assert over_splits(samples).uncertainty(".1f").endswith(ending)
+def test_an_open_estimate_says_what_it_lacks(samples, ending):
+    assert mean_over_splits(samples).uncertainty(".1f").endswith(ending)
 
 
 def test_the_interval_of_a_percentage_stays_between_0_and_100():
-    high, low = percent_over_splits({"a": [98, 99, 100]}), percent_over_splits({"a": [0, 1, 2]})
+    high, low = (
+        mean_over_splits({"a": [98, 99, 100]}, percent=True),
+        mean_over_splits({"a": [0, 1, 2]}, percent=True),
+    )
     half = stats.t.ppf(0.975, 2) / np.sqrt(3)
     assert (high.low, high.high) == (pytest.approx(99 - half), 100)
     assert (low.low, low.high) == (0, pytest.approx(1 + half))
-    assert percent_over_splits({"a": [99]}).uncertainty(".0f") == "1 split; too few splits"
+    assert mean_over_splits({"a": [99]}, percent=True).uncertainty(".0f") == "1 split; too few splits"
+
+
+def test_figure7_has_bands_of_one_standard_error_and_no_stray_points():
+    records = runs("thyroid", {"f1": 70}, diagnostics={"k": 2}) + runs(
+        "wine", {"f1": 80}, diagnostics={"k": 2}
+    )
+    figure = draw_experiment(load_experiment("figure7"), records + runs("wine", {"f1": 60}, {"k": 1}))[0]
+    (ax,) = canvas_of(figure).axes
+    ((line,), (band,)) = ax.lines, ax.collections
+    assert line.get_ydata() == pytest.approx([60, 80])
+    assert band.get_paths()[0].vertices[:, 1].max() == pytest.approx(80 + 0.01 / 3**0.5)
+
+
+def test_figure8_does_not_join_single_splits_and_shows_the_defaults_noise():
+    records = runs("arrhythmia", {"f1": 60, "auc": 80}, diagnostics={"k": 124})
+    records += runs("arrhythmia", {"f1": 50, "auc": 70}, {"k": 1}, seeds=[1])
+    (bars,) = canvas_of(draw_experiment(load_experiment("figure8"), records)[0]).axes[0].containers
+    assert bars.lines[0].get_linestyle() == "None"
+    assert bars.lines[2][0].get_segments()[0][:, 1] == pytest.approx([49.99, 50.01])

@@ -64,7 +64,7 @@ def test_without_runs_there_are_gaps_and_no_verdicts(name):
     outputs = draw_experiment(load_experiment(name), [])
     files_of(outputs)
     assert not any(isinstance(output, Figure) for output in outputs)
-    decided = [o.statement for o in outputs if isinstance(o, Claim) and o.verdict != "undecided"]
+    decided = [o.statement for o in outputs if isinstance(o, Claim) and o.verdict != "too few runs"]
     assert [statement[:15] for statement in decided] == ["No detector can"] * (name == "table10")
 
 

@@ -1,10 +1,6 @@
 """Goix's dataset table, his ROC / PR / EM / MV tables, and the agreement counts behind his "80 %"."""
 
-import csv
-from collections import defaultdict
-from dataclasses import replace
-from functools import cache
-from importlib import resources
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
@@ -15,10 +11,12 @@ from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.claims import undecided
+from icl.report import papers
 from icl.report.emmv.agreement import Count, counts, pair_orders
+from icl.report.evidence import Estimate, Statement
 from icl.report.leaderboard import mark_best
-from icl.report.render.outputs import GOIX_PAPER, Cell, Claim, Output, Score, Table, Verdict
+from icl.report.render.outputs import GOIX_PAPER, Cell, Claim, Needs, Output, Score, Table
+from icl.report.study import studies
 
 MEASURE = "emmv_goix"
 METHODS = ("iforest", "ocsvm", "lof")
@@ -31,7 +29,7 @@ FIGURES = {
     "MV": ("mv_goix", 1.0, ".1e", -1),
 }
 #: From his thesis: agreement with ROC, with PR, and with both where they agree.
-PUBLISHED_COUNTS = {
+papers.GOIX_COUNTS = {
     ("novelty", "EM"): ("28/36", "29/36", "27/33"),
     ("novelty", "MV"): ("27/36", "26/36", "25/33"),
     ("unsupervised", "EM"): ("26/36", "27/36", "24/31"),
@@ -44,38 +42,28 @@ MIN_DATASETS = 10
 Runs = dict[tuple[str, str], list[Record]]
 
 
-def tables(experiment: Experiment, records: list[Record]) -> list[Output]:
-    runs: dict[str, Runs] = {setting: defaultdict(list) for setting in SETTINGS.values()}
-    for record in experiment.select(records):
-        setting = SETTINGS.get(record.run.protocol.get("setting", ""))
-        if setting and "em_goix" in record.metrics:
-            runs[setting][record.run.dataset, record.run.method].append(record)
+def tables(experiment: Experiment, records: Iterable[Record]) -> list[Output]:
+    runs: dict[str, Runs] = {setting: {} for setting in SETTINGS.values()}
+    for study in studies(experiment, records):
+        if setting := SETTINGS.get(study.protocol.get("setting", "")):
+            runs[setting] = {
+                (name, variant.method): [run for run in variant.records(name) if "em_goix" in run.metrics]
+                for planned, variant in study.planned()
+                for name in planned
+            }
     names = experiment.datasets
     methods = [name for name in dict.fromkeys([*METHODS, *experiment.methods]) if name in experiment.methods]
     tallies = {
         (setting, criterion): _tally(runs[setting], names, criterion)
-        for setting, criterion in PUBLISHED_COUNTS
+        for setting, criterion in papers.GOIX_COUNTS
     }
     agreement = _agreement_table(experiment.name, tallies)
     return [
         _dataset_table(experiment.name, names, runs),
         *(_results_table(experiment.name, setting, runs[setting], names, methods) for setting in runs),
         agreement,
-        *(
-            replace(_claim(*key, official[2], exact[2]), evidence=agreement.name)
-            for key, (official, exact) in tallies.items()
-        ),
+        *(_claim(*key, official[2], exact[2], agreement.name) for key, (official, exact) in tallies.items()),
     ]
-
-
-@cache
-def published() -> dict[tuple[str, str, str], dict[str, float]]:
-    """Goix's figures by (setting, dataset, method), then by heading."""
-    text = (resources.files("icl.report.emmv") / "goix_published.csv").read_text("utf-8")
-    return {
-        (row["setting"], row["dataset"], row["method"]): {name: float(row[name.lower()]) for name in FIGURES}
-        for row in csv.DictReader(text.splitlines())
-    }
 
 
 def _dataset_table(prefix: str, names: list[str], runs: dict[str, Runs]) -> Table:
@@ -103,7 +91,7 @@ def _dataset_table(prefix: str, names: list[str], runs: dict[str, Runs]) -> Tabl
         )
         notes += [f"{_short(known.name)}: {known.note}"] if known.note else []
     columns = ["Dataset", "Rows", "Features", "Anomalies, %", "Rows used"]
-    return Table(f"{prefix}_datasets", "Goix's datasets", columns, rows, notes=notes)
+    return Table(f"{prefix}_datasets", "Goix's datasets", columns, rows, notes=notes, detail=True)
 
 
 def _results_table(prefix: str, setting: str, runs: Runs, names: list[str], methods: list[str]) -> Table:
@@ -124,7 +112,7 @@ def _results_table(prefix: str, setting: str, runs: Runs, names: list[str], meth
     ]
     columns = ["Dataset", "Detector", *FIGURES, "Hits", "Draws without"]
     title = f"ROC, PR, EM and MV in the {setting} setting"
-    return Table(f"{prefix}_{setting}", title, columns, rows, notes=notes)
+    return Table(f"{prefix}_{setting}", title, columns, rows, notes=notes, detail=True)
 
 
 def _hits(records: list[Record]) -> list[Cell]:
@@ -143,11 +131,11 @@ def _cells(setting: str, runs: Runs, dataset: str, methods: list[str], heading: 
     metric, factor, form, sign = FIGURES[heading]
     cells = []
     for method in methods:
-        records, his = runs.get((dataset, method), []), published().get((setting, dataset, method))
+        records = runs.get((dataset, method), [])
+        his = papers.column(method, f"goix {setting}").get((dataset, heading), Score())
         values = [factor * record.metrics[metric] for record in records]
         capped = heading in ("EM", "MV") and any(None in r.details[MEASURE]["log_em"] for r in records)
-        cell = Score.of(values, (his[heading], None) if his else None, form)
-        cells.append(replace(cell, mark=NO_HITS * capped))
+        cells.append(Score.of(values, paper=his.paper, mark=NO_HITS * capped, form=form))
     if any(cell.mean is None or cell.mark for cell in cells):
         return cells
     return mark_best(cells, sign)
@@ -189,7 +177,7 @@ def _agreement_table(
 ) -> Table:
     rows: list[list[Cell]] = []
     for key, (official, exact) in tallies.items():
-        rows.append([*key, "Goix, published", *PUBLISHED_COUNTS[key]])
+        rows.append([*key, "Goix, published", *papers.GOIX_COUNTS[key]])
         for label, found in (("ours, his grids", official), ("ours, exact", exact)):
             rows.append([*key, label, *(str(count) if count.pairs.sum() else None for count in found)])
     columns = ["Setting", "Criterion", "Source", "With ROC", "With PR", "Where ROC and PR agree"]
@@ -203,24 +191,24 @@ def _agreement_table(
     )
 
 
-def _claim(setting: str, criterion: str, count: Count, exact: Count) -> Claim:
-    his = PUBLISHED_COUNTS[setting, criterion][2]
-    source = f"{criterion}, {setting} setting"
-    statement = (
-        f"Where ROC and PR agree on the better of two detectors, {criterion} finds it in about 80% of cases."
-    )
-    rule = (
+def _claim(setting: str, criterion: str, count: Count, exact: Count, evidence: str) -> Claim:
+    statement = Statement(
+        f"{criterion}, {setting} setting",
+        f"Where ROC and PR agree on the better of two detectors, {criterion} finds it in about 80% of cases.",
+        papers.GOIX_COUNTS[setting, criterion][2],
         "Does not hold if the 95% interval over datasets lies below 80%; holds if it reaches 80% and lies "
-        f"above a coin's 50%; otherwise, or with fewer than {MIN_DATASETS} datasets, undecided."
+        f"above a coin's 50%. It needs {MIN_DATASETS} datasets.",
+        Needs(seeds=1),
+        GOIX_PAPER,
+        evidence,
+        f"{criterion}'s agreement in the {setting} setting",
     )
-    covered = f"{counted(len(count.pairs), 'dataset')} of 12"
-    if len(count.pairs) < MIN_DATASETS or not count.pairs.sum():
-        return undecided(source, statement, his, rule, f"Runs cover {covered}.", paper=GOIX_PAPER)
-    low, high = count.interval()
-    verdict: Verdict = "does not hold" if high < 0.8 else "holds" if low > 0.5 else "undecided"
-    uncertainty = f"95% interval {low:.0%} to {high:.0%}; {covered}"
-    ours = f"{count} ({count.share:.0%}) by his grids; {exact} by exact areas, without zero hits"
-    return Claim(source, statement, his, ours, uncertainty, verdict, rule, GOIX_PAPER)
+    if not count.pairs.sum():
+        return statement.untested()
+    basis = f"{counted(len(count.pairs), 'dataset')} of 12"
+    share = Estimate(count.share, *count.interval(), basis, "datasets" * (len(count.pairs) < MIN_DATASETS))
+    ours = f"{count} ({{mean}}) by his grids; {exact} by exact areas, without zero hits"
+    return statement.judge(share, above=0.8 if share.high < 0.8 else 0.5, ours=ours, form=".0%")
 
 
 def _short(dataset: str) -> str:

@@ -1,14 +1,17 @@
 """What each way of choosing a detector would have picked, and the AUC it would have got."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from icl.core.arrays import Floats
 from icl.evaluation.sketch import decode_ranks
-from icl.harness.record import Record, Run
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.report.study import Study
 
 EM, MV, RANDOM, CONSENSUS, HINDSIGHT = "EM", "MV", "Random pick", "Consensus", "Best in hindsight"
 EM_GOIX, MV_GOIX = "EM, arithmetic mean", "MV, arithmetic mean"
@@ -33,14 +36,17 @@ class Picks:
         return np.array([np.mean(by_strategy[strategy]) for by_strategy in self.aucs.values()])
 
 
-def picks_of(planned: list[Run], records: list[Record], measure: str) -> Picks:
-    """Replay every strategy on the `planned` runs, which were measured by `measure`."""
-    pool = list(dict.fromkeys(run.method for run in planned))
-    finished = {r.run: r for r in records if r.status == "finished" and r.details.get(measure)}
+def picks_of(experiment: Experiment, records: Iterable[Record], measure: str) -> Picks:
+    """Replay every strategy on the experiment's runs that take `measure`."""
+    study = Study(
+        replace(experiment, blocks=[b for b in experiment.blocks if measure in b.measures]), records
+    )
+    pool = study.experiment.methods
     splits: dict[tuple[str, int], dict[str, Record]] = defaultdict(dict)
-    for run in planned:
-        if run in finished:
-            splits[run.dataset, run.seed][run.method] = finished[run]
+    for names, variant in study.planned():
+        for record in (record for name in names for record in variant.records(name)):
+            if record.details.get(measure):
+                splits[record.run.dataset, record.run.seed][variant.method] = record
     picks = Picks(pool, {}, {}, {})
     for (dataset, _), found in splits.items():
         if len(found) < max(len(pool), 2):
@@ -67,8 +73,8 @@ def picks_of(planned: list[Run], records: list[Record], measure: str) -> Picks:
 
 def centrality(scores: Floats) -> Floats:
     """For scores of shape (detectors, rows): each one's rank correlation with the others' mean ranks."""
-    ranks = rankdata(scores, axis=1)
-    ranks -= ranks.mean(axis=1, keepdims=True)
+    ranks = pd.DataFrame(scores).rank(axis=1).to_numpy()
+    ranks = ranks - ranks.mean(axis=1, keepdims=True)
     others = ranks.sum(axis=0) - ranks
     norms = np.linalg.norm(ranks, axis=1) * np.linalg.norm(others, axis=1)
     return (ranks * others).sum(axis=1) / np.where(norms > 0, norms, np.inf)

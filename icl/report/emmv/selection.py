@@ -1,7 +1,7 @@
 """How good is the detector that EM or MV picks? What the `selection` experiment draws."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,12 +12,13 @@ from icl.core.wording import counted
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.report.claims import above, undecided
 from icl.report.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
-from icl.report.render.labels import count_range
-from icl.report.render.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
+from icl.report.evidence import Statement, mean_over_datasets
+from icl.report.leaderboard import mean_row
+from icl.report.render.labels import split_range
+from icl.report.render.outputs import BEYOND, Cell, Claim, Figure, Needs, Output, Score, Table
 from icl.report.render.style import COLOURS, plain_label
-from icl.report.results import mean_row
+from icl.report.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -31,29 +32,23 @@ FIXED_CHOICES = ("iforest", "knn_scaled")
 MIN_DATASETS = 8
 
 
-def study(experiment: Experiment, records: list[Record]) -> list[Output]:
+def study(experiment: Experiment, records: Iterable[Record]) -> list[Output]:
     outputs: list[Output] = []
-    panels = {}
+    results, panels = Results.of(records), {}
     for measure, (setting, description) in SETTINGS.items():
-        picks = picks_in(experiment, records, measure)
+        picks = picks_of(experiment, results, measure)
         name = f"{experiment.name}_{setting}"
         outputs += [_summary(name, description, picks), _by_dataset(name, description, picks)]
-        outputs += [replace(_claim(description, picks, criterion), evidence=name) for criterion in (EM, MV)]
+        outputs += [_claim(name, setting, description, picks, criterion) for criterion in (EM, MV)]
         if len(picks.aucs) > 1:
             panels[description] = picks
     if panels:
         notes = ["Grey dots are datasets; bars are 95% bootstrap intervals of the mean over datasets."]
         title = "AUC gained over a random pick from the pool"
         outputs.append(
-            Figure(experiment.name, title, lambda canvas: _draw(canvas, panels), (9.0, 4.2), notes)
+            Figure(experiment.name, title, lambda canvas: _draw(canvas, panels), (7.5, 3.8), notes)
         )
     return outputs
-
-
-def picks_in(experiment: Experiment, records: list[Record], measure: str) -> Picks:
-    """The study in the setting whose runs take `measure`."""
-    planned = [run for run, measures in experiment.runs().items() if measure in measures]
-    return picks_of(planned, records, measure)
 
 
 def strategy_label(strategy: str, picks: Picks) -> str:
@@ -71,7 +66,7 @@ def gains(picks: Picks, strategy: str, over: str = RANDOM) -> Floats:
 
 def coverage(picks: Picks) -> str:
     splits = [len(by_strategy[RANDOM]) for by_strategy in picks.aucs.values()] or [0]
-    return f"{counted(len(picks.aucs), 'dataset')}, {count_range(splits, 'split')} each"
+    return f"{counted(len(picks.aucs), 'dataset')}, {split_range(splits)} each"
 
 
 def _summary(name: str, description: str, picks: Picks) -> Table:
@@ -107,9 +102,9 @@ def _by_dataset(name: str, description: str, picks: Picks) -> Table:
         for dataset, aucs in picks.aucs.items()
     ]
     columns = ["Dataset", *(strategy_label(s, picks) for s in strategies), "EM picked", "MV picked"]
-    footer = [[*mean_row("Mean", rows)[:-2], "", ""]] if rows else []
+    footer = [mean_row(rows)] if rows else []
     title = f"AUC of the chosen detector by dataset: {description}"
-    return Table(f"{name}_datasets", title, columns, rows, footer, [f"{coverage(picks)}."])
+    return Table(f"{name}_datasets", title, columns, rows, footer, [f"{coverage(picks)}."], detail=True)
 
 
 def _most_picked(methods: list[str]) -> str:
@@ -124,20 +119,19 @@ def _gain_text(values: Floats) -> str | None:
     return f"{values.mean():+.1f} ({low:+.1f}, {high:+.1f})"
 
 
-def _claim(description: str, picks: Picks, criterion: str) -> Claim:
-    source, paper = "Choosing a detector", BEYOND
-    statement = (
-        f"With {description}, the detector that {criterion} picks has a higher AUC than a random pick."
+def _claim(evidence: str, setting: str, description: str, picks: Picks, criterion: str) -> Claim:
+    statement = Statement(
+        "Choosing a detector",
+        f"With {description}, the detector that {criterion} picks has a higher AUC than a random pick.",
+        "–",
+        f"Decided by the 95% interval of the mean gain over datasets; needs {MIN_DATASETS} datasets.",
+        Needs(seeds=1, datasets=MIN_DATASETS),
+        BEYOND,
+        evidence,
+        f"{criterion}'s pick on {setting} tables",
     )
-    rule = f"Decided by the 95% interval of the mean gain over datasets; needs {MIN_DATASETS} datasets."
-    if len(picks.aucs) < MIN_DATASETS:
-        return undecided(source, statement, "–", rule, f"Runs cover {coverage(picks)}.", paper)
-    gained = gains(picks, criterion)
-    low, high = bootstrap_interval(gained)
-    uncertainty = f"95% interval {low:+.1f} to {high:+.1f}; {coverage(picks)}"
-    return Claim(
-        source, statement, "–", f"{gained.mean():+.1f} points", uncertainty, above(low, high), rule, paper
-    )
+    gained = {name: np.subtract(aucs[criterion], aucs[RANDOM]).tolist() for name, aucs in picks.aucs.items()}
+    return statement.judge(mean_over_datasets(gained, MIN_DATASETS), above=0, ours="{mean} points of AUC")
 
 
 def _draw(canvas: "Canvas", panels: dict[str, Picks]) -> None:

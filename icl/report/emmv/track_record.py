@@ -8,8 +8,8 @@ from icl.core.errors import InputError
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
-from icl.report.emmv.picks import EM, MV, RANDOM
-from icl.report.emmv.selection import MIN_DATASETS, coverage, gains, main_strategies, picks_in, strategy_label
+from icl.report.emmv.picks import EM, MV, RANDOM, picks_of
+from icl.report.emmv.selection import MIN_DATASETS, coverage, gains, main_strategies, strategy_label
 from icl.report.render.outputs import Cell, Score, Table
 
 FILE = "track_record.json"
@@ -18,7 +18,7 @@ VERSION = 1
 
 def measure_track_record(records: list[Record]) -> dict[str, Any]:
     """The content of `FILE`, from the runs of `selection` that do what `icl select` does."""
-    picks = picks_in(load_experiment("selection"), records, "emmv")
+    picks = picks_of(load_experiment("selection"), records, "emmv")
     if len(picks.aucs) < MIN_DATASETS:
         raise InputError(f"The runs cover only {coverage(picks)}. Run `icl reproduce selection` first.")
     choices = {}

@@ -4,32 +4,54 @@ from dataclasses import replace
 
 import numpy as np
 
-from icl.core.wording import counted, listed
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
-from icl.report import published
-from icl.report.claims import MIN_DATASETS, above, all_hold, undecided
+from icl.core.wording import listed
+from icl.report import papers
 from icl.report.comparison import Comparison
-from icl.report.leads import INTERVAL_RULE, filled, interval, redrawn
-from icl.report.render.outputs import Cell, Claim, Output, Score, Table, Verdict
-from icl.report.results import Results
+from icl.report.evidence import MIN_DATASETS, Estimate, Statement
+from icl.report.margins import INTERVAL_RULE, estimate_of, filled, redrawn
+from icl.report.render.outputs import Cell, Claim, Needs, Output, Score, Table
+from icl.report.study import Study, per_protocol
+from icl.report.variant import MethodVariant
 
 _POINTS = 3.0
 _SDS = 2
 _AGREEING_DATASETS = 22
 _TOLERANCE = f"within {_POINTS:g} points or {_SDS} of the paper's SDs, whichever is more"
+_OUTSIDE = "•"
 
 
-def agreement(experiment: Experiment, records: list[Record]) -> list[Output]:
+@per_protocol
+def agreement(study: Study) -> list[Output]:
     """ICL dataset by dataset, and each of the twelve methods on average."""
-    results = Results(records)
-    icl = Comparison.as_in_paper(results, ["icl"])
+    icl = study.as_in_paper(["icl"])
     return [
-        _icl_table(experiment.name, icl),
-        _methods_table(f"{experiment.name}-methods", results),
-        _cells_claim(icl.complete()),
-        _mean_claim(icl.complete(), icl.lacking()),
+        _icl_table(study.name, icl.variants[0]),
+        _methods_table(f"{study.name}-methods", study.as_in_paper(papers.METHODS)),
+        _cells_claim(icl.complete(paper_too=True)),
+        _mean_claim(icl.complete(paper_too=True), icl.lacking()),
     ]
+
+
+def differences_table(name: str, table: Table, comparison: Comparison) -> list[Table]:
+    """A leaderboard's cells and footer as differences from the paper's, in the columns that it has."""
+    kept = [1 + index for index in np.flatnonzero(np.isfinite(comparison.paper_means).any(axis=0))]
+    rows, footer = (
+        [[row[0], *(_as_difference(row[index], is_cell) for index in kept)] for row in part]
+        for part, is_cell in ((table.rows, True), (table.footer, False))
+    )
+    footer = [row for row in footer if any(row[1:])]
+    notes = [
+        f"{_OUTSIDE} is not {_TOLERANCE}. The paper's means and ranks are recomputed from its cells on our "
+        f"datasets: its {papers.NOT_AVAILABLE} ranks last and leaves no mean."
+    ]
+    if any(score.paper_mark == papers.MISPRINT for score in table.scores):
+        notes.append(f"{papers.MISPRINT} The paper's value is evidently a misprint.")
+    columns = [table.columns[index] for index in (0, *kept)]
+    return (
+        [Table(name, "Our value minus the paper's", columns, rows, footer, notes, detail=True)]
+        if kept
+        else []
+    )
 
 
 def tolerance(score: Score) -> float:
@@ -46,84 +68,87 @@ def agrees(score: Score) -> bool:
     return gap is not None and abs(round(gap, 1)) <= round(tolerance(score), 1)
 
 
-def _icl_table(name: str, icl: Comparison) -> Table:
+def _as_difference(cell: Cell, is_cell: bool) -> Cell:
+    if not isinstance(cell, Score) or cell.paper is None:
+        return cell.paper_mark if isinstance(cell, Score) else ""
+    gap = difference(cell)
+    mark = _OUTSIDE * (is_cell and gap is not None and not agrees(cell))
+    # Adding zero turns the -0.0 of a tiny gap into 0.0.
+    shown = None if gap is None else round(gap, 1) + 0.0
+    return Score(shown, paper=cell.paper, paper_mark=cell.paper_mark, mark=mark, form="+.1f")
+
+
+def _icl_table(name: str, icl: MethodVariant) -> Table:
     rows: list[list[Cell]] = []
-    for dataset, (f1,) in zip(icl.datasets, icl.scores, strict=True):
-        gap, auc = difference(f1), icl.contenders[0].score(dataset, "auc")
+    for dataset in papers.DATASETS:
+        f1 = icl.score(dataset)
+        gap = difference(f1)
         outcome = None if gap is None else "yes" if agrees(f1) else "no, higher" if gap > 0 else "no, lower"
-        rows.append(
-            [dataset, f1, None if gap is None else f"{gap:+.1f}", f"{tolerance(f1):.1f}", outcome, auc]
-        )
+        shown = None if gap is None else f"{gap:+.1f}"
+        rows.append([dataset, f1, shown, f"{tolerance(f1):.1f}", outcome, icl.score(dataset, "auc")])
     columns = ["Dataset", "F1", "Difference", "Tolerance", "Agrees", "AUC"]
     return Table(name, "ICL beside the paper", columns, rows, notes=[f"F1 agrees if it is {_TOLERANCE}."])
 
 
-def _methods_table(name: str, results: Results) -> Table:
-    twelve = Comparison.as_in_paper(results, published.METHODS)
+def _methods_table(name: str, twelve: Comparison) -> Table:
     rows: list[list[Cell]] = []
-    for contender in twelve.contenders:
-        means: list[Score] = []
-        for metric in ("f1", "auc"):
-            column = replace(twelve, contenders=[contender], metric=metric)
-            both = ~np.isnan(column.means + column.paper_means)
-            ours, theirs = column.means[both], column.paper_means[both]
-            means.append(Score(float(ours.mean()), paper=float(theirs.mean())) if both.any() else Score())
-        cells = [
-            cell for name in twelve.datasets if difference(cell := contender.score(name, "f1")) is not None
-        ]
-        gap = difference(means[0])
-        rows.append(
-            [
-                contender.label,
-                len(cells),
-                means[0],
-                None if gap is None else f"{gap:+.1f}",
-                sum(map(agrees, cells)),
-                means[1] if means[1].mean is not None else None,
-            ]
+    for variant in twelve.variants:
+        f1, auc = (Comparison([variant], metric=metric).complete(paper_too=True) for metric in ("f1", "auc"))
+        mean_f1, mean_auc = (
+            Score(float(both.means.mean()), paper=float(both.paper_means.mean())) if both.datasets else None
+            for both in (f1, auc)
         )
+        gap = f"{difference(mean_f1):+.1f}" if mean_f1 else None
+        agreeing = sum(agrees(score) for (score,) in f1.scores)
+        rows.append([variant.label, len(f1.datasets), mean_f1, gap, agreeing, mean_auc])
     columns = ["Method", "Datasets", "Mean F1", "Difference", "Agreeing datasets", "Mean AUC"]
-    notes = [
+    note = (
         "Each row covers the datasets on which both we and the paper have a value, so rows are not "
         f"comparable with each other. A dataset agrees if F1 is {_TOLERANCE}. The paper prints no AUC for "
         "four methods. IForest's mean includes the paper's misprint on seismic."
-    ]
-    return Table(name, "Every method beside the paper", columns, rows, notes=notes)
+    )
+    return Table(name, "Every method beside the paper", columns, rows, notes=[note])
 
 
 def _cells_claim(icl: Comparison) -> Claim:
-    statement = "ICL's F1 on each dataset can be reproduced."
-    printed = "the last column of Table 2"
-    rule = (
+    statement = Statement(
+        "Table 2",
+        "ICL's F1 on each dataset can be reproduced.",
+        "the last column of Table 2",
         f"A dataset agrees if F1 is {_TOLERANCE}, which allows for a single split. Holds if "
         f"{_AGREEING_DATASETS} agree; does not hold if so many differ that they no longer can among the "
-        f"{len(published.OBTAINED)} datasets we could obtain."
+        f"{len(papers.OBTAINED)} datasets we could obtain.",
+        Needs(seeds=1, methods=["icl"]),
+        topic="ICL's F1 by dataset",
     )
     if not icl.datasets:
-        return undecided("Table 2", statement, printed, rule, "ICL has no finished run.")
+        return statement.untested()
     misses = [name for name, (score,) in zip(icl.datasets, icl.scores, strict=True) if not agrees(score)]
-    agreeing = len(icl.datasets) - len(misses)
-    verdict: Verdict = "holds" if agreeing >= _AGREEING_DATASETS else "undecided"
-    if len(published.OBTAINED.union(icl.datasets)) - len(misses) < _AGREEING_DATASETS:
-        verdict = "does not hold"
+    agreeing, unrun = len(icl.datasets) - len(misses), len(papers.OBTAINED.difference(icl.datasets))
+    # The final count lies between none and all of the unrun datasets agreeing.
+    verdict = Estimate(agreeing, agreeing, agreeing + unrun, "").verdict(above=_AGREEING_DATASETS - 0.5)
     ours = f"{agreeing} of {len(icl.datasets)} agree" + (f"; not {listed(misses, 10)}" if misses else "")
-    return Claim("Table 2", statement, printed, ours, icl.split_counts, verdict, rule)
+    verdict = "too few runs" if verdict == "too close to call" else verdict
+    return statement.claim(ours, icl.split_counts, verdict, agreeing=agreeing, datasets=len(icl.datasets))
 
 
 def _mean_claim(icl: Comparison, lacking: int) -> Claim:
-    statement = "ICL's mean F1 can be reproduced."
-    rule = (
-        f"Holds if the 95% interval of our mean minus the paper's lies within {_POINTS:g} points of 0; does "
-        f"not hold if it lies outside. Needs {MIN_DATASETS} datasets. {INTERVAL_RULE}"
+    statement = Statement(
+        "Table 2",
+        "ICL's mean F1 can be reproduced.",
+        "69.7 on 30 datasets",
+        "Does not hold if the 95% interval of our mean minus the paper's excludes 0: that is a gap. "
+        f"Otherwise holds if it lies within {_POINTS:g} points of 0. Needs {MIN_DATASETS} datasets. "
+        f"{INTERVAL_RULE} It takes the paper's means as exact.",
+        Needs(1, MIN_DATASETS, ["icl"]),
+        topic="ICL's mean F1",
     )
     if not icl.datasets:
-        return undecided("Table 2", statement, "69.7 on 30 datasets", rule, "ICL has no finished run.")
-    theirs = float(icl.paper_means.mean())
-    low, high = interval(filled(redrawn(icl.scores) - icl.paper_means, lacking).mean(axis=(1, 2)))
-    verdict: Verdict = "undecided"
-    if len(icl.datasets) >= MIN_DATASETS:
-        verdict = all_hold([above(low, high, -_POINTS), above(-high, -low, -_POINTS)])
-    ours = f"{icl.means.mean():.1f} on {counted(len(icl.datasets), 'dataset')}"
-    gap = icl.means.mean() - theirs
-    uncertainty = f"difference {gap:+.1f}, 95% interval {low:+.1f} to {high:+.1f}; {icl.split_counts}"
-    return Claim("Table 2", statement, f"{theirs:.1f} on the same datasets", ours, uncertainty, verdict, rule)
+        return statement.untested()
+    ours, theirs = float(icl.means.mean()), float(icl.paper_means.mean())
+    draws = filled(redrawn(icl.scores) - icl.paper_means, lacking).mean(axis=(1, 2))
+    gap = replace(estimate_of(ours - theirs, draws, icl.scores), facts={"own": ours, "other": theirs})
+    statement = replace(statement, published=f"{theirs:.1f} on the same datasets")
+    if gap.verdict(above=0, below=0) == "does not hold":
+        return statement.judge(gap, above=0, below=0, ours="{own:.1f}, a gap of {mean}")
+    return statement.judge(gap, -_POINTS, _POINTS, "{own:.1f}, a difference of {mean}")

@@ -1,43 +1,51 @@
 """Appendix C: KNN with 1 to 20 neighbours."""
 
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
-from icl.report import published
-from icl.report.comparison import Comparison, Contender
+from dataclasses import replace
+
+from icl.report import papers
+from icl.report.comparison import Comparison
+from icl.report.evidence import Statement
 from icl.report.leaderboard import leaderboard_table
-from icl.report.leads import lead_claim, pairwise_leads
-from icl.report.paper.leaderboards import protocol_notes
+from icl.report.margins import LEAD_NEEDS, lead_claim, pairwise_leads
 from icl.report.render.outputs import Output
-from icl.report.results import Results, changed_settings
+from icl.report.study import Study, per_protocol
 
 _PAPERS_K = 5
 
 
-def knn_k(experiment: Experiment, records: list[Record]) -> list[Output]:
+@per_protocol
+def knn_k(study: Study) -> list[Output]:
     """F1 for each K, and the two things that the paper says of them."""
-    results = Results(records)
-    theirs = ", ".join(f"{f1} for K = {k}" for k, f1 in published.KNN_F1_BY_K.items())
-    notes = [
-        f"KNN without a setting has K = {_PAPERS_K}. The paper's means over its 30 datasets are {theirs}.",
-        *protocol_notes(experiment),
-    ]
-    table = leaderboard_table(experiment.name, experiment.title, Comparison.of(experiment, results), notes)
-
-    by_k = {
-        k: Contender(results, "knn", changed_settings("knn", {"n_neighbors": k}))
-        for k in published.KNN_F1_BY_K
-    }
-    others = Comparison.as_in_paper(results, [method for method in published.BASELINES if method != "knn"])
-    best = lead_claim(
+    theirs = ", ".join(f"{f1} for K = {k}" for k, f1 in papers.KNN_F1_BY_K.items())
+    note = (
+        f"F1. KNN without a setting has K = {_PAPERS_K}. The paper's means over its 30 datasets are {theirs}."
+    )
+    widths = sorted(papers.KNN_F1_BY_K, key=lambda k: k != _PAPERS_K)
+    knns = [study.variant("knn", {"n_neighbors": k}) for k in widths]
+    others = [study.variant(method) for method in papers.BASELINES if method != "knn"]
+    best = Statement(
         "Appendix C",
         f"K = {_PAPERS_K} gives KNN its highest mean F1.",
         theirs,
-        pairwise_leads(others.among(by_k[k] for k in sorted(by_k, key=lambda k: k != _PAPERS_K))),
+        "",
+        replace(LEAD_NEEDS, methods=["knn"]),
+        topic=f"K = {_PAPERS_K} as KNN's best setting",
     )
-    strongest = lead_claim(
+    strongest = Statement(
         "Appendix C",
         "With every K tried, KNN has a higher mean F1 than the other ten baselines.",
-        f"at least {min(published.KNN_F1_BY_K.values())} against IForest's 58.2",
-        [lead for knn in by_k.values() for lead in pairwise_leads(others.among([knn, *others.contenders]))],
+        f"at least {min(papers.KNN_F1_BY_K.values())} against IForest's 58.2",
+        "",
+        replace(LEAD_NEEDS, methods=papers.BASELINES),
+        topic="KNN's lead with every K",
     )
-    return [table, best, strongest]
+    over_others = {
+        f"{knn.label} over {rival}": lead
+        for knn in knns
+        for rival, lead in pairwise_leads(Comparison([knn, *others])).items()
+    }
+    return [
+        leaderboard_table(study.name, study.title, study.comparison(), [note]),
+        lead_claim(best, pairwise_leads(Comparison(knns))),
+        lead_claim(strongest, over_others),
+    ]

@@ -5,163 +5,129 @@ from dataclasses import replace
 import numpy as np
 
 from icl.core.methods import method_label
-from icl.core.wording import counted, listed
-from icl.evaluation.significance import t_interval
-from icl.harness.experiment import Experiment, load_experiment
-from icl.harness.record import Record
-from icl.report import published
-from icl.report.claims import MIN_SPLITS, above, all_hold, undecided
-from icl.report.comparison import Comparison, Contender, planned
+from icl.harness.experiment import load_experiment
+from icl.report import papers
+from icl.report.evidence import MIN_SPLITS, OVER_SPLITS, Estimate, Statement, changes, mean_over_splits
 from icl.report.leaderboard import mark_best
-from icl.report.leads import interval, redrawn
-from icl.report.paper.leaderboards import protocol_notes
-from icl.report.paper.split_tests import SplitTest, split_test_claim
-from icl.report.render.outputs import Cell, Claim, Output, Score, Table, Verdict
-from icl.report.results import Results
+from icl.report.margins import estimate_of, redrawn
+from icl.report.paper.significance import SPLIT_TEST_RULE, SplitTest, split_test_claim
+from icl.report.render.outputs import Cell, Claim, Needs, Output, Score, Table
+from icl.report.study import Study, per_protocol
+from icl.report.variant import MethodVariant
 
-_QUOTED = "†"
-_QUOTED_ROWS = ("ocsvm", "lof", "dagmm", "fbae", "goad")
-_BASELINE_ROWS = ("ocsvm", "lof", "dagmm", "fbae", "drocc", "goad", "copod")
-_STRONGEST = ("fbae", "goad")
+_STRONGEST = ("FB-AE", "GOAD")
 _PAPERS_SPLITS = {"arrhythmia": 500, "thyroid": 500, "kdd": 10, "kddrev": 10}
 _NOTES = (
-    f"{_QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and DAGMM come "
-    "from Zong et al., whose test sets hold half of the anomalies. LOF, FB-AE and GOAD come from Bergman & "
-    "Hoshen, who do not shuffle arrhythmia and thyroid.",
+    f"{papers.QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and "
+    "DAGMM come from Zong et al., whose test sets hold half of the anomalies. LOF, FB-AE and GOAD come from "
+    "Bergman & Hoshen, who do not shuffle arrhythmia and thyroid.",
     "GOAD runs in each dataset's own configuration. DROCC runs in the one that the paper reports: "
     "Thyroid's on arrhythmia and Abalone's on thyroid; on kdd and kddrev, where it reports none, "
     "Thyroid's. OC-SVM and LOF see z-scores. FB-AE's sizes are unpublished, and are our choice.",
 )
 
-#: The contender behind each cell, by row and dataset.
-Layout = dict[str, dict[str, Contender]]
+#: The variant behind each cell, by the row's label and the dataset.
+Grid = dict[str, dict[str, MethodVariant]]
 
 
-def table1(experiment: Experiment, records: list[Record]) -> list[Output]:
+@per_protocol
+def table1(study: Study) -> list[Output]:
     """Methods as rows, as in the paper, and its claims about them."""
-    results = Results(records)
-    papers = _papers_layout(results)
-    comparison = Comparison.of(experiment, results)
-    layout: Layout = {}
-    listed_for = planned(experiment, results)
-    extras = [c for c in comparison.contenders if all(c.label != other.label for _, other in listed_for)]
-    for names, contender in [*listed_for, *((comparison.datasets, extra) for extra in extras)]:
+    # The claims are about the shipped experiment's cells, whatever a user has narrowed or added.
+    shipped: Grid = {}
+    for names, variant in Study(load_experiment("table1"), study.results).planned():
+        shipped.setdefault(_row_label(variant), {}).update(dict.fromkeys(names, variant))
+    grid: Grid = {}
+    for names, variant in study.planned():
         for name in names:
-            row = _family(contender.method)
-            is_papers = name in papers.get(row, {}) and papers[row][name].label == contender.label
-            layout.setdefault(row if is_papers else contender.label, {})[name] = contender
-
+            usual = shipped.get(_row_label(variant), {}).get(name)
+            label = _row_label(variant) if usual and usual.name == variant.name else variant.label
+            grid.setdefault(label, {})[name] = variant
     columns = [
-        mark_best([_cell(row, name, layout[row].get(name)) for row in layout]) for name in comparison.datasets
+        mark_best([cells[name].score(name) if name in cells else Score() for cells in grid.values()])
+        for name in study.datasets
     ]
-    rows: list[list[Cell]] = [
-        [method_label(row), *(column[position] for column in columns)] for position, row in enumerate(layout)
-    ]
-    notes = [*_NOTES, *protocol_notes(experiment)]
-    table = Table(experiment.name, experiment.title, ["Method", *comparison.datasets], rows, notes=notes)
+    rows: list[list[Cell]] = [[label, *(column[i] for column in columns)] for i, label in enumerate(grid)]
     return [
-        table,
-        *(_highest(papers, name) for name in _PAPERS_SPLITS),
-        _significant(papers),
-        _strongest_baselines(papers),
+        Table(study.name, study.title, ["Method", *study.datasets], rows, notes=_NOTES),
+        *(_highest(shipped, name) for name in _PAPERS_SPLITS),
+        _significant(shipped),
+        _strongest_baselines(shipped),
     ]
 
 
-def _family(method: str) -> str:
-    return method.partition("_")[0] if method in published.DEEP_BASELINES else method
+def _row_label(variant: MethodVariant) -> str:
+    """All configurations of GOAD share a row, and so do DROCC's."""
+    label = method_label(variant.method)
+    return label.split()[0] if variant.method in papers.DEEP_BASELINES else label
 
 
-def _papers_layout(results: Results) -> Layout:
-    """The shipped experiment's cells, whatever a user has narrowed or added."""
-    layout: Layout = {}
-    for names, contender in planned(load_experiment("table1"), results):
-        layout.setdefault(_family(contender.method), {}).update(dict.fromkeys(names, contender))
-    return layout
-
-
-def _cell(row: str, dataset: str, contender: Contender | None) -> Score:
-    if contender is None:
-        return Score()
-    paper = None if contender.protocol else published.table1_cell(dataset, row)
-    score = contender.score(dataset, "f1").without_paper()
-    if paper:
-        return replace(score, paper=paper[0], paper_sd=paper[1], paper_mark=_QUOTED * (row in _QUOTED_ROWS))
-    return replace(score, paper_mark="N/A") if row == "drocc" and not contender.protocol else score
-
-
-def _rivals(papers: Layout, dataset: str) -> list[Contender]:
-    """The baselines that the paper has a value for."""
-    return [papers[row][dataset] for row in _BASELINE_ROWS if published.table1_cell(dataset, row)]
-
-
-def _highest(papers: Layout, dataset: str) -> Claim:
-    theirs = {
-        row: cell[0] for row in (*_BASELINE_ROWS, "icl") if (cell := published.table1_cell(dataset, row))
+def _baselines(grid: Grid, dataset: str) -> dict[str, MethodVariant]:
+    """Those that the paper has a value for."""
+    return {
+        label: cells[dataset]
+        for label, cells in grid.items()
+        if label != "ICL" and dataset in cells and cells[dataset].score(dataset).paper is not None
     }
-    second = max((row for row in theirs if row != "icl"), key=theirs.__getitem__)
-    statement = f"ICL has a higher F1 than Table 1's baselines on {dataset}."
-    printed = f"ICL {theirs['icl']}, {method_label(second)} {theirs[second]}"
-    rule = (
-        "Holds if Student's 95% interval of the lead, over paired splits, is above 0 against every baseline; "
-        f"does not hold if it is below 0 against one. Each comparison needs {MIN_SPLITS} splits."
+
+
+def _highest(grid: Grid, dataset: str) -> Claim:
+    icl, rivals = grid["ICL"][dataset], _baselines(grid, dataset)
+    second = max(rivals, key=lambda label: rivals[label].score(dataset).paper or 0)
+    statement = Statement(
+        "Table 1",
+        f"ICL has a higher F1 than Table 1's baselines on {dataset}.",
+        f"ICL {icl.score(dataset).paper}, {second} {rivals[second].score(dataset).paper}",
+        f"Holds if its lead on the same splits is above 0 against every baseline. {OVER_SPLITS}",
+        Needs(MIN_SPLITS, [dataset], ["icl", *(rival.method for rival in rivals.values())]),
+        topic=f"Table 1's lead on {dataset}",
     )
-    pairs = {
-        rival.label: papers["icl"][dataset].paired(rival, dataset, "f1") for rival in _rivals(papers, dataset)
-    }
-    margins = {label: np.subtract(*pair) for label, pair in pairs.items() if pair[0]}
-    if not margins:
-        return undecided("Table 1", statement, printed, rule, "No split has ICL and a baseline.")
-    verdicts: dict[str, Verdict] = {
-        label: above(*t_interval(margin)) for label, margin in margins.items() if len(margin) >= MIN_SPLITS
-    }
-    closest = min(margins, key=lambda label: (verdicts.get(label) != "does not hold", margins[label].mean()))
-    uncertainty = counted(len(margins[closest]), "split")
-    if closest in verdicts:
-        low, high = t_interval(margins[closest])
-        uncertainty = f"lead's 95% interval {low:+.1f} to {high:+.1f}; {uncertainty}"
-    if short := [label for label in pairs if label not in verdicts]:
-        uncertainty += f"; too few splits for {listed(short, 3)}"
-    ours = f"ICL {np.mean(pairs[closest][0]):.1f}, {closest} {np.mean(pairs[closest][1]):.1f}"
-    verdict = all_hold(verdicts.get(label, "undecided") for label in pairs)
-    return Claim("Table 1", statement, printed, ours, uncertainty, verdict, rule)
+    found: dict[str, Estimate | None] = dict.fromkeys(rivals)
+    for label, rival in rivals.items():
+        if lead := mean_over_splits(changes(icl, rival, [dataset])):
+            own, other = np.mean(icl.paired(rival, dataset, "f1"), axis=1)
+            found[label] = replace(lead, facts={"own": own, "other": other})
+    return statement.judge(found, above=0, ours="ICL {own:.1f}, {part} {other:.1f}: lead {mean}")
 
 
-def _significant(papers: Layout) -> Claim:
+def _significant(grid: Grid) -> Claim:
     tests = []
     for dataset, splits in _PAPERS_SPLITS.items():
-        rivals = Comparison(_rivals(papers, dataset), [dataset])
-        best = rivals.contenders[int(np.nan_to_num(rivals.means[0], nan=-1).argmax())]
-        tests.append(SplitTest.of(dataset, papers["icl"][dataset], best, level=0.001, papers_splits=splits))
-    statement = "On all four datasets, ICL beats the best other method with Wilcoxon's p < 0.001."
-    return split_test_claim("Table 1", statement, "p < 0.001 on 4 datasets", tests)
+        best = max(_baselines(grid, dataset).values(), key=lambda rival: rival.score(dataset).mean or -1)
+        tests.append(SplitTest.of(dataset, grid["ICL"][dataset], best, level=0.001, papers_splits=splits))
+    text = "On all four datasets, ICL beats the best other method with Wilcoxon's p < 0.001."
+    statement = Statement(
+        "Table 1", text, "p < 0.001 on 4 datasets", SPLIT_TEST_RULE, topic="Table 1's p < 0.001"
+    )
+    return split_test_claim(statement, tests)
 
 
-def _strongest_baselines(papers: Layout) -> Claim:
-    statement = "FB-AE and GOAD are the strongest of Table 1's baselines."
-    printed = "mean F1 78.8 and 81.0, then DAGMM's 71.3"
-    rule = (
+def _strongest_baselines(grid: Grid) -> Claim:
+    statement = Statement(
+        "Table 1",
+        "FB-AE and GOAD are the strongest of Table 1's baselines.",
+        "mean F1 78.8 and 81.0, then DAGMM's 71.3",
         "Compares mean F1 over the datasets that the paper has for each pair. Holds if the 95% interval of "
         "the lead, from split noise, is above 0 for both against each other baseline; does not hold if one "
-        "is below 0."
+        "is below 0.",
+        Needs(
+            MIN_SPLITS, methods=[v.method for name in _PAPERS_SPLITS for v in _baselines(grid, name).values()]
+        ),
+        topic="FB-AE and GOAD as the strongest baselines",
     )
-    found: list[tuple[float, float, int, str]] = []
-    pairs = [(one, other) for one in _STRONGEST for other in _BASELINE_ROWS if other not in _STRONGEST]
-    for pair in pairs:
-        names = [name for name in _PAPERS_SPLITS if published.table1_cell(name, pair[1])]
-        scores = [[_cell(row, name, papers[row][name]) for row in pair] for name in names]
-        if all(score.splits for row in scores for score in row):
-            means = np.array([[score.mean for score in row] for row in scores], float).mean(axis=0)
-            ours = ", ".join(f"{method_label(row)} {mean:.1f}" for row, mean in zip(pair, means, strict=True))
-            low, high = interval(redrawn(scores).mean(axis=1) @ [1, -1])
-            found.append(
-                (high, low, min(s.splits for row in scores for s in row), f"{ours}, on {len(names)} datasets")
-            )
-    if not found:
-        return undecided("Table 1", statement, printed, rule, "No two baselines have all their datasets.")
-    verdicts = [above(low, high) for high, low, _, _ in found]
-    high, low, splits, ours = min(found)
-    uncertainty = f"lead's 95% interval {low:+.1f} to {high:+.1f}; at least {counted(splits, 'split')}"
-    if len(found) < len(pairs):
-        verdicts.append("undecided")
-        uncertainty += f"; {len(pairs) - len(found)} of {len(pairs)} comparisons lack runs"
-    return Claim("Table 1", statement, printed, ours, uncertainty, all_hold(verdicts), rule)
+    found: dict[str, Estimate | None] = {}
+    for other in (label for label in _baselines(grid, "thyroid") if label not in _STRONGEST):
+        names = [name for name in _PAPERS_SPLITS if other in _baselines(grid, name)]
+        for one in _STRONGEST:
+            scores = [[grid[label][name].score(name) for label in (one, other)] for name in names]
+            found[f"{one} over {other}"] = _lead(scores)
+    return statement.judge(found, above=0, ours="lead of {part} {mean}")
+
+
+def _lead(scores: list[list[Score]]) -> Estimate | None:
+    """The first column's lead in the mean, from a row of two scores for each dataset."""
+    counts = [score.splits for row in scores for score in row]
+    if not all(counts):
+        return None
+    lead = np.array([[score.mean for score in row] for row in scores], float).mean(axis=0) @ [1, -1]
+    return estimate_of(lead, redrawn(scores).mean(axis=1) @ [1, -1], scores, needed=len(scores))

@@ -14,8 +14,8 @@ GAP = "–"
 def displayed(table: Table) -> Table:
     """The table as it is read: with a legend, and with the numbers of splits in one column or row."""
     if table.clean:
-        rows, footer = ([list(map(_ours, row)) for row in part] for part in (table.rows, table.footer))
-        table = replace(table, rows=rows, footer=footer)
+        rows = [list(map(_ours, row)) for row in table.rows]
+        table = replace(table, rows=rows, footer=[line for row in table.footer for line in _apart(row)])
     counts = {score.splits for score in table.scores} - {0}
     over = counted(min(counts), "split") if len(counts) == 1 else "splits"
     table = replace(table, notes=[*_legend(table.scores, over), *table.notes])
@@ -61,6 +61,15 @@ def claims_table(claims: Sequence[Claim], title: str = "Claims") -> Table:
 
 def _ours(cell: Cell) -> Cell:
     return replace(cell, paper=None, paper_mark="") if isinstance(cell, Score) else cell
+
+
+def _apart(row: Sequence[Cell]) -> list[list[Cell]]:
+    """A summary row with our values, and under it one with the paper's if it has any."""
+    theirs: list[Cell] = [
+        Score(cell.paper, form=cell.form) if isinstance(cell, Score) and cell.paper is not None else ""
+        for cell in row[1:]
+    ]
+    return [list(map(_ours, row)), *([["in paper", *theirs]] if any(theirs) else [])]
 
 
 def _splits(cells: Iterable[Cell]) -> str:

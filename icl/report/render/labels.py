@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import resources
 
@@ -17,9 +17,10 @@ def is_shipped(method: str) -> bool:
     return (resources.files("icl.configs") / "method" / f"{method}.yaml").is_file()
 
 
-def count_range(numbers: Sequence[int], noun: str) -> str:
-    """As in 3 splits, or 1 to 20 splits."""
-    return (f"{min(numbers):,} to " if min(numbers) < max(numbers) else "") + counted(max(numbers), noun)
+def split_range(counts: Iterable[int]) -> str:
+    """As in 3 splits, or 1 to 20 splits. Cells without a run do not count."""
+    present = [count for count in counts if count] or [0]
+    return (f"{min(present):,} to " if min(present) < max(present) else "") + counted(max(present), "split")
 
 
 def assignments(settings: Mapping[str, object]) -> str:

@@ -22,6 +22,7 @@ _LATEX = {
     "·": r"$\cdot$",
     "†": r"$^\dagger$",
     "‡": r"$^\ddagger$",
+    "•": r"$^\bullet$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
     "≈": r"$\approx$",

@@ -1,7 +1,7 @@
 """What a drawing function returns: tables, figures and claims, in no particular format yet."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-PaperValue = tuple[float, float | None]
 Verdict = Literal["holds", "does not hold", "too close to call", "too few runs"]
 #: Whose claim it is. `BEYOND` is for those that neither paper makes.
 ICL_PAPER, GOIX_PAPER, BEYOND = "Shenkar & Wolf", "Goix", "Beyond the papers"
@@ -35,19 +34,11 @@ class Score:
     form: str = ".1f"
 
     @classmethod
-    def of(cls, values: Iterable[float], paper: Any = None, form: str = ".1f", **fields: Any) -> "Score":
+    def of(cls, values: Iterable[float], **fields: Any) -> "Score":
         """The mean and sample standard deviation of one value per split."""
-        fields |= {
-            "form": form,
-            "paper": paper[0] if paper else None,
-            "paper_sd": paper[1] if paper else None,
-        }
         sample = np.fromiter(values, dtype=float)
         mean = float(sample.mean()) if len(sample) else None
         return cls(mean, float(sample.std(ddof=1)) if len(sample) > 1 else None, len(sample), **fields)
-
-    def without_paper(self) -> "Score":
-        return replace(self, paper=None, paper_sd=None, paper_mark="")
 
 
 Cell = str | int | float | Score | None
@@ -71,7 +62,7 @@ class Table:
     notes
         Sentences under the table.
     clean
-        Show only our values, as a paper would. The CSV file has the paper's values in any case.
+        Show the paper's values only under the footer's rows. The CSV file has them all in any case.
     detail
         Write the table, but do not print it in the terminal.
     """

@@ -4,6 +4,7 @@ Both take `means`: a row for each dataset, a column for each method under its la
 """
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LEADERS = 4
-# The least distance between two labels, as a share of the profile's height.
-_LABEL_GAP = 0.075
+# A line of a label, in characters and as a share of the profile's height.
+_LABEL_WIDTH, _LINE_HEIGHT = 12, 0.06
 
 
 def profile_leaders(means: pd.DataFrame, keep: Sequence[str] = ()) -> list[str]:
@@ -44,14 +45,16 @@ def plot_profile(
         style = styles.get(label, {"color": "#c4c4c4", "linewidth": 0.7, "zorder": 1})
         ax.plot(thetas, shares, drawstyle="steps-pre", label=plain_label(label), **style)
 
-    height = -1.0
+    floor = -1.0
     for label in sorted(leaders, key=lambda label: (curves[label][-1], curves[label].mean())):
         end, colour = curves[label][-1], styles[label]["color"]
-        height = max(end, height + _LABEL_GAP)
+        lines = textwrap.wrap(plain_label(label), _LABEL_WIDTH, break_long_words=False)
+        height = max(end, floor + _LINE_HEIGHT * len(lines) / 2)
+        floor = height + _LINE_HEIGHT * len(lines) / 2
         ax.annotate(
-            plain_label(label),
+            "\n".join(lines),
             (1, end),
-            (14, height),
+            (10, height),
             textcoords=("offset points", "data"),
             arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.5, "relpos": (0, 0.5)},
             color=colour,
@@ -80,7 +83,7 @@ def plot_critical_difference(ax: "Axes", means: pd.DataFrame) -> None:
         joined = ranks[first : last + 1]
         ax.plot(joined, np.full(len(joined), 0.55 * level), "o-", color="black", linewidth=2, markersize=3.5)
 
-    top, on_left, overhang = 0.55 * len(groups) + 1, math.ceil(count / 2), 0.03 * count
+    top, on_left, overhang = 0.55 * len(groups) + 1, math.ceil(count / 2), 0.02 * count
     for place, (column, rank) in enumerate(zip(order, ranks, strict=True)):
         is_left = place < on_left
         depth = top + (place if is_left else count - 1 - place)
@@ -88,7 +91,7 @@ def plot_critical_difference(ax: "Axes", means: pd.DataFrame) -> None:
         ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=0.7, clip_on=False, zorder=1)
         name = plain_label(str(means.columns[column]))
         text = f"{name}  {rank:.1f} " if is_left else f" {rank:.1f}  {name}"
-        ax.text(edge, depth, text, ha="right" if is_left else "left", va="center")
+        ax.text(edge, depth, text, ha="right" if is_left else "left", va="center", fontsize=8)
 
     shown = min(test.critical_difference, count - 1)
     ax.plot([1, 1 + shown], [-1.9, -1.9], color="black", marker="|", markersize=6, linewidth=1)

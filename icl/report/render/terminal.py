@@ -55,7 +55,8 @@ def _widths(table: Table, by_word: bool) -> list[int]:
     for column, *cells in zip(table.columns, *table.all_rows, strict=True):
         texts = _heading(column).split()
         for cell in cells:
-            texts += cell_text(cell).split() if by_word and isinstance(cell, Score) else [cell_text(cell)]
+            text = _printable(cell_text(cell))
+            texts += text.split() if by_word and isinstance(cell, Score) else [text]
         widths.append(min(max(map(cell_len, ["", *texts])), _WRAPPED_WIDTH))
     return widths
 

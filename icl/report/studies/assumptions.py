@@ -8,19 +8,23 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from icl.core.arrays import Floats
 from icl.core.wording import counted, listed
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
-from icl.report.claims import MIN_DATASETS
-from icl.report.render.labels import p_text
-from icl.report.render.outputs import Claim, Figure, Output, Verdict
+from icl.report.evidence import (
+    ENOUGH_DATASETS,
+    MIN_DATASETS,
+    Estimate,
+    Statement,
+)
+from icl.report.render.labels import p_text, split_range
+from icl.report.render.outputs import Claim, Figure, Output
 from icl.report.render.style import COLOURS, plain_label
 from icl.report.studies import symmetric
-from icl.report.studies.evidence import Estimate, Statement, split_range
-from icl.report.studies.study import Study
+from icl.report.studies.repeats import SUMMARY, single_repeat
+from icl.report.study import Study, per_protocol
+from icl.report.variant import MethodVariant
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,10 +48,14 @@ class _Panel:
     splits: int
 
 
-def figure3(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
+@per_protocol
+def figure3(study: Study) -> list[Output]:
     names = sorted(study.datasets, key=lambda name: name == symmetric.DATASET)
-    found = {name: _panel(study, name) for name in names}
+    usual, example = (
+        {order: single_repeat(study, order, **settings) for order in ("original", "permuted")}
+        for settings in ({}, {"repeats": 1})
+    )
+    found = {name: _panel(name, example if name == symmetric.DATASET else usual) for name in names}
     panels = [panel for panel in found.values() if panel]
     notes = [
         "Loss (Equation 1) over all test rows and windows of one repeat. Boxes span the quartiles and "
@@ -74,13 +82,13 @@ def figure3(experiment: Experiment, records: list[Record]) -> list[Output]:
     return [*figures, *_assumption_claims(study)]
 
 
-def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
+@per_protocol
+def figure5(study: Study) -> list[Output]:
     means = _class_losses(study)
-    default = study.default()
+    names, default = list(means), study.icl()
     f1 = np.array([default.score(name).mean for name in means], dtype=float)
     normal, anomalous = np.array(list(means.values())).reshape(-1, 2).T
-    splits = split_range(len(study.runs(name)) for name in means)
+    splits = split_range(len(default.records(name)) for name in means)
     sides = [
         ("Mean loss of normal rows", normal, -0.16),
         ("Normal minus anomalous loss", normal - anomalous, -0.76),
@@ -95,7 +103,7 @@ def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
             ax.grid()
             for i, right in _named_points(f1, losses):
                 ax.annotate(
-                    plain_label(list(means)[i]),
+                    plain_label(names[i]),
                     (f1[i], losses[i]),
                     xytext=(5 if right else -5, 0),
                     textcoords="offset points",
@@ -115,33 +123,33 @@ def figure5(experiment: Experiment, records: list[Record]) -> list[Output]:
         "The loss of normal rows is not highly correlated with F1.",
         "r = -0.16, p = 0.40",
         f"Holds if Pearson's r is between -0.5 and 0.5. {interval}",
+        ENOUGH_DATASETS,
     )
     strong = Statement(
         "Figure 5",
         "The gap between the losses of normal and anomalous rows is highly correlated with F1.",
         "r = -0.76, p = 1.3e-06",
         f"Holds if Pearson's r is below -0.5. {interval}",
+        ENOUGH_DATASETS,
     )
     with_loss, with_gap = (ours[0] if ours else None for ours in found)
     return [
         *([Figure(study.name, study.title, draw, (8.0, 3.4), [note])] if means else []),
-        weak.judged(with_loss, lambda e: e.within(0, 0.5), "r = {}", "+.2f"),
-        strong.judged(with_gap, lambda e: e.below(-0.5), "r = {}", "+.2f"),
+        weak.judge(with_loss, -0.5, 0.5, "r = {mean}", ".2f"),
+        strong.judge(with_gap, below=-0.5, ours="r = {mean}", form=".2f"),
     ]
 
 
-def _panel(study: Study, dataset: str) -> _Panel | None:
-    is_example = dataset == symmetric.DATASET
-    settings = {"repeats": 1} if is_example else {}
-    summaries = list(study.details(dataset, "window_summary", settings).values())
-    boxes = {}
-    for order, kind in _BOXES:
-        repeats = study.single_repeats(dataset, order, settings).values()
-        if quantiles := [repeat[kind] for repeat in repeats if kind in repeat]:
-            boxes[order, kind] = np.maximum(np.mean(quantiles, axis=0), _FLOOR)
+def _panel(dataset: str, by_order: Mapping[str, MethodVariant]) -> _Panel | None:
+    summaries = list(by_order["original"].details(dataset, SUMMARY).values())
     if not summaries:
         return None
-    label = "counter-example" if is_example else dataset
+    boxes = {
+        (order, kind): np.maximum(np.mean(list(quantiles.values()), axis=0), _FLOOR)
+        for order, kind in _BOXES
+        if (quantiles := by_order[order].values(dataset, kind))
+    }
+    label = "counter-example" if dataset == symmetric.DATASET else dataset
     return _Panel(label, math.log(summaries[0]["windows"]), boxes, len(summaries))
 
 
@@ -183,7 +191,7 @@ def _box_style(order: str, kind: str) -> dict[str, Any]:
 
 def _class_losses(study: Study) -> dict[str, tuple[float, float]]:
     """The mean loss of a window for normal and for anomalous rows, on each dataset that has default runs."""
-    default = study.default()
+    default = study.icl()
     found = {
         name: [default.values(name, metric).values() for metric in ("normal_loss", "anomalous_loss")]
         for name in study.datasets
@@ -196,19 +204,23 @@ def _class_losses(study: Study) -> dict[str, tuple[float, float]]:
 
 def _assumption_claims(study: Study) -> list[Claim]:
     means = _class_losses(study)
-    windows = {name: [s["windows"] for s in study.details(name, "window_summary").values()] for name in means}
+    windows = {name: [s["windows"] for s in study.icl().details(name, SUMMARY).values()] for name in means}
     rule = f"on {_MAJORITY:.0%} of the datasets, of which it needs {MIN_DATASETS}."
     learned = Statement(
         "Figures 3 and 4",
         "Assumption 1: normal rows are matched far better than by guessing.",
         "on the vast majority of datasets",
         f"Holds if their mean loss is under half of ln m {rule}",
+        ENOUGH_DATASETS,
+        topic="Assumption 1",
     )
     specific = Statement(
         "Figures 3 and 4",
         "Assumption 2: anomalous rows are matched far worse than normal ones.",
         "almost always; not on pima and vertebral",
         f"Holds if their mean loss is over twice that of normal rows {rule}",
+        ENOUGH_DATASETS,
+        topic="Assumption 2",
     )
     if not means:
         return [learned.untested(), specific.untested()]
@@ -220,13 +232,10 @@ def _assumption_claims(study: Study) -> list[Claim]:
     for statement, failing in zip((learned, specific), exceptions, strict=True):
         passing = len(means) - len(failing)
         ours = f"on {passing} of {len(means)}" + (f"; not on {listed(failing)}" if failing else "")
-        verdict: Verdict = "holds" if passing >= _MAJORITY * len(means) else "does not hold"
-        splits = split_range(map(len, windows.values()))
-        claims.append(
-            statement.claim(
-                ours, f"a count; {splits}", verdict if len(means) >= MIN_DATASETS else "undecided"
-            )
-        )
+        basis = f"a count; {split_range(map(len, windows.values()))}"
+        count = Estimate(passing, passing, passing, basis, "datasets" * (len(means) < MIN_DATASETS))
+        least = math.ceil(_MAJORITY * len(means))
+        claims.append(statement.claim(ours, count.uncertainty("d"), count.verdict(above=least - 0.5)))
     return claims
 
 
@@ -254,7 +263,9 @@ def _correlation(f1: Floats, losses: Floats, splits: str) -> tuple[Estimate, flo
     """Pearson's r and its p-value, if there are enough points that differ."""
     if len(f1) < 4 or not np.ptp(f1) or not np.ptp(losses):
         return None
-    test = stats.pearsonr(f1, losses)
+    test = scipy.stats.pearsonr(f1, losses)
     low, high = test.confidence_interval()
     basis = f"{counted(len(f1), 'dataset')}, {splits}"
-    return Estimate(test.statistic, low, high, basis, len(f1) >= MIN_DATASETS), float(test.pvalue)
+    return Estimate(test.statistic, low, high, basis, "datasets" * (len(f1) < MIN_DATASETS)), float(
+        test.pvalue
+    )

@@ -1,7 +1,7 @@
 """Figures 6 and 9: how fast the matching is learned on noise, where no class can be learned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,15 @@ import numpy as np
 
 from icl.core.arrays import Floats, Ints
 from icl.datasets.synthetic import NORMAL_ROWS
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
+from icl.report.evidence import (
+    OVER_SPLITS,
+    Statement,
+    mean_over_splits,
+)
+from icl.report.render.labels import split_range
 from icl.report.render.outputs import Cell, Figure, Output, Score, Table
 from icl.report.render.style import COLOURS
-from icl.report.studies.evidence import OVER_SPLITS, Statement, over_splits, percent_over_splits, split_range
-from icl.report.studies.study import Study
+from icl.report.study import Study, per_protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -27,7 +30,7 @@ _FEW_EPOCHS = 0.2
 
 
 @dataclass(frozen=True)
-class Curve:
+class LossCurve:
     """The median training loss within stretches of epochs, each given by its last."""
 
     epochs: Ints
@@ -38,13 +41,13 @@ class Curve:
         reached = self.epochs[self.losses <= loss]
         return int(reached[0]) if len(reached) else None
 
-    def share_above(self, other: "Curve") -> float:
+    def share_above(self, other: "LossCurve") -> float:
         """The share of epochs in which this curve lies above one with the same stretches."""
         return float(np.average(self.losses > other.losses, weights=np.diff(self.epochs, prepend=0)))
 
 
-def figure6(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
+@per_protocol
+def figure6(study: Study) -> list[Output]:
     shares = {}
     for d in _WIDTHS:
         tanh, leaky = (_curves(study, "uniform", d, activation) for activation in _ACTIVATIONS)
@@ -54,17 +57,17 @@ def figure6(experiment: Experiment, records: list[Record]) -> list[Output]:
         "The tanh in F slows down learning on noise.",
         "a higher loss with tanh on most epochs",
         f"Holds if the loss with tanh is higher in over half of the epochs, averaged over d. {OVER_SPLITS}",
+        topic="slower learning with tanh",
     )
+    share = mean_over_splits(shares, percent=True)
     return [
         *_figure(study, ["uniform"]),
-        slower.judged(
-            percent_over_splits(shares), lambda e: e.above(50), "higher in {}% of the epochs", ".0f"
-        ),
+        slower.judge(share, above=50, ours="higher in {mean}% of the epochs", form=".0f"),
     ]
 
 
-def figure9(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
+@per_protocol
+def figure9(study: Study) -> list[Output]:
     ratios = {}
     for d in _WIDTHS:
         uniform, gaussian = (_curves(study, noise, d, "tanh") for noise in _NOISES)
@@ -76,20 +79,21 @@ def figure9(experiment: Experiment, records: list[Record]) -> list[Output]:
         "0.1 of the epochs on uniform noise",
         f"Holds if the ratio of the epochs to a loss of {_TARGET_LOSS}, averaged over d, is below "
         f"{_FEW_EPOCHS}. A run that never gets there counts with all its epochs. {OVER_SPLITS}",
+        topic="tenfold faster learning on Gaussian noise",
     )
     return [
         *_figure(study, list(_NOISES)),
         _table(study),
-        sooner.judged(over_splits(ratios), lambda e: e.below(_FEW_EPOCHS), "{} of the epochs", ".2f"),
+        sooner.judge(mean_over_splits(ratios), below=_FEW_EPOCHS, ours="{mean} of the epochs", form=".2f"),
     ]
 
 
-def _curves(study: Study, noise: str, d: int, activation: str) -> dict[int, Curve]:
-    kept = study.details(f"synthetic_{noise}_{d}", "loss_curve", {"first_activation": activation})
-    return {seed: Curve(np.array(c["epochs"]), np.array(c["losses"])) for seed, c in kept.items()}
+def _curves(study: Study, noise: str, d: int, activation: str) -> dict[int, LossCurve]:
+    kept = study.icl(first_activation=activation).details(f"synthetic_{noise}_{d}", "loss_curve")
+    return {seed: LossCurve(np.array(c["epochs"]), np.array(c["losses"])) for seed, c in kept.items()}
 
 
-def _epochs(curve: Curve) -> int:
+def _epochs(curve: LossCurve) -> int:
     return curve.epochs_to(_TARGET_LOSS) or int(curve.epochs[-1])
 
 
@@ -112,10 +116,10 @@ def _figure(study: Study, noises: Sequence[str]) -> list[Output]:
         f"over {split_range(map(len, curves.values()))}, after a median over neighbouring epochs. "
         '"No tanh" puts a LeakyReLU after the first layer of F. The dotted line is the loss of guessing.'
     )
-    return [Figure(study.name, study.title, partial(_draw, curves), (8.0, 3.1), [note])] if curves else []
+    return [Figure(study.name, study.title, partial(_draw, curves), (7.0, 2.8), [note])] if curves else []
 
 
-def _draw(curves: dict[tuple[int, str, str], list[Curve]], canvas: "Canvas") -> None:
+def _draw(curves: dict[tuple[int, str, str], list[LossCurve]], canvas: "Canvas") -> None:
     axes = dict(zip(_WIDTHS, canvas.subplots(1, len(_WIDTHS), sharex=True, sharey=True), strict=True))
     legend = {}
     for (d, noise, activation), runs in curves.items():
@@ -142,7 +146,7 @@ def _table(study: Study) -> Table:
         for noise, activation in series:
             runs = _curves(study, noise, d, activation).values()
             cut_short = any(run.epochs_to(_TARGET_LOSS) is None for run in runs)
-            row.append(replace(Score.of(map(_epochs, runs), form=".0f"), mark="+" * cut_short))
+            row.append(Score.of(map(_epochs, runs), form=".0f", mark="+" * cut_short))
         rows.append(row)
     columns = ["Features", *(f"{_NOISES[noise]}, {_ACTIVATIONS[activation]}" for noise, activation in series)]
     note = (

@@ -9,13 +9,18 @@ import numpy as np
 
 from icl.core.arrays import Floats
 from icl.core.methods import method_label
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
-from icl.report.render.outputs import BEYOND, Cell, Claim, Figure, Output, Score, Table
+from icl.report.evidence import (
+    MIN_SPLITS,
+    OVER_SPLITS,
+    Estimate,
+    Statement,
+    mean_over_splits,
+)
+from icl.report.render.labels import split_range
+from icl.report.render.outputs import BEYOND, Cell, Claim, Figure, Needs, Output, Score, Table
 from icl.report.render.style import line_style
 from icl.report.studies import gaussian
-from icl.report.studies.evidence import OVER_SPLITS, Estimate, Statement, percent_over_splits, split_range
-from icl.report.studies.study import Study
+from icl.report.study import Study, per_protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -37,14 +42,13 @@ _READINGS = (
 )
 
 
-def explanations(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
-    thyroid = [kept["detected"] for kept in study.details("thyroid", "leading_columns").values()]
+@per_protocol
+def explanations(study: Study) -> list[Output]:
+    thyroid = [kept["detected"] for kept in study.icl().details("thyroid", "leading_columns").values()]
     pair = [
-        kept["flagged"]
-        for kept in study.details(gaussian.DATASET, "leading_columns", {"repeats": 1}).values()
+        kept["flagged"] for kept in study.icl(repeats=1).details(gaussian.DATASET, "leading_columns").values()
     ]
-    planted = [block for block in experiment.blocks if "planted_faults" in block.measures]
+    planted = [block for block in study.experiment.blocks if "planted_faults" in block.measures]
     datasets = [name for block in planted for name in block.datasets]
     others = [method for block in planted for method in block.methods if method != "icl"]
     return [
@@ -65,10 +69,16 @@ def explanations(experiment: Experiment, records: list[Record]) -> list[Output]:
         ),
         _faults_table(study, datasets, others),
         *_positions_figure(study),
-        _leader_claim("On Thyroid, T3 leads the explanations of the detected anomalies.", thyroid, _T3, 83),
+        _leader_claim(
+            "On Thyroid, T3 leads the explanations of the detected anomalies.", "thyroid", thyroid, _T3, 83
+        ),
         replace(
             _leader_claim(
-                "In the Gaussian study, the correlated pair leads the explanations.", pair, _PAIR, 89
+                "In the Gaussian study, the correlated pair leads the explanations.",
+                gaussian.DATASET,
+                pair,
+                _PAIR,
+                89,
             ),
             evidence=f"{study.name}-gaussian",
         ),
@@ -91,27 +101,32 @@ def _leaders_table(
 ) -> Table:
     rows: list[list[Cell]] = []
     for label, columns, theirs in features:
-        beside = {"windows": None if theirs is None else (theirs, None)}
-        rows.append([label, *(Score.of(_lead_shares(runs, e, columns), beside.get(e)) for e in _EXPLAINERS)])
+        beside = {"windows": theirs}
+        rows.append(
+            [label, *(Score.of(_lead_shares(runs, e, columns), paper=beside.get(e)) for e in _EXPLAINERS)]
+        )
     return Table(name, title, ["Feature", *_EXPLAINERS.values()], rows, notes=[note, _READINGS])
 
 
-def _leader_claim(text: str, runs: Sequence[Mapping[str, Any]], columns: list[int], theirs: int) -> Claim:
+def _leader_claim(
+    text: str, dataset: str, runs: Sequence[Mapping[str, Any]], columns: list[int], theirs: int
+) -> Claim:
     found = {explainer: _lead_shares(runs, explainer, columns) for explainer in _EXPLAINERS}
-    ours = "{}% by the mean window loss"
+    ours = "{mean}% by the mean window loss"
     if found["windows"]:
         by_sum, by_default = np.mean(found["window_sums"]), np.mean(found["default"])
         ours += f" ({by_sum:.0f}% by the sum, {by_default:.0f}% by counterfactuals)"
     rule = (
         f"Holds if, by the mean loss of a feature's windows, the share is above {theirs - 10}%. {OVER_SPLITS}"
     )
-    return Statement("Section 4", text, f"{theirs}%", rule).judged(
-        percent_over_splits({"": found["windows"]}), lambda e: e.above(theirs - 10), ours, ".0f"
-    )
+    needs, topic = Needs(MIN_SPLITS, [dataset], ["icl"]), f"the explanation of {dataset}"
+    share = mean_over_splits({dataset: found["windows"]}, percent=True)
+    statement = Statement("Section 4", text, f"{theirs}%", rule, needs, topic=topic)
+    return statement.judge(share, above=theirs - 10, ours=ours, form=".0f")
 
 
 def _planted(study: Study, dataset: str, fault: str, method: str = "icl") -> list[Mapping[str, Any]]:
-    runs = [kept[fault] for kept in study.details(dataset, "planted_faults", method=method).values()]
+    runs = [kept[fault] for kept in study.variant(method).details(dataset, "planted_faults").values()]
     return [run for run in runs if sum(run["planted"])]
 
 
@@ -166,7 +181,7 @@ def _positions_figure(study: Study) -> list[Output]:
         "is chance."
     )
     title = "Planted faults by the position of the spoiled column"
-    return [Figure(f"{study.name}-positions", title, partial(_draw_positions, panels), (8.0, 4.6), [note])]
+    return [Figure(f"{study.name}-positions", title, partial(_draw_positions, panels), (7.0, 4.2), [note])]
 
 
 def _draw_positions(panels: Mapping[tuple[str, str], Sequence[Mapping[str, Any]]], canvas: "Canvas") -> None:
@@ -190,8 +205,8 @@ def _draw_positions(panels: Mapping[tuple[str, str], Sequence[Mapping[str, Any]]
 
 def _faults_claim(study: Study) -> Claim:
     found: dict[str, Estimate | None] = {
-        f"a {words}": percent_over_splits(
-            {name: _hit_rates(_planted(study, name, fault), "default") for name in _RELATED}
+        f"a {words}": mean_over_splits(
+            {name: _hit_rates(_planted(study, name, fault), "default") for name in _RELATED}, percent=True
         )
         for fault, words in _FAULTS.items()
     }
@@ -200,6 +215,7 @@ def _faults_claim(study: Study) -> Claim:
         "When one cell is wrong, ICL's default explanation names it in 90% of rows.",
         "–",
         f"Holds if it does for both kinds of planted fault, over the two synthetic sets. {OVER_SPLITS}",
+        Needs(MIN_SPLITS, _RELATED, ["icl"]),
         BEYOND,
         study.name,
-    ).judged_on_all(found, lambda e: e.above(90), "{}% for {part}, the harder kind", ".1f")
+    ).judge(found, above=90, ours="{mean}% for {part}, the harder kind", form=".1f")

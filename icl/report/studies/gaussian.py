@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import integrate
+import scipy
 
 from icl.core.arrays import Floats
-from icl.core.methods import method_label
 from icl.datasets.synthetic import CORRELATION, NORMAL_ROWS
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
-from icl.report.claims import above
+from icl.report.evidence import (
+    OVER_SPLITS,
+    Estimate,
+    Statement,
+    changes,
+    mean_over_splits,
+    samples,
+)
 from icl.report.render.outputs import BEYOND, Cell, Output, Score, Table
-from icl.report.studies.evidence import OVER_SPLITS, Statement, changes, over_splits, percent_over_splits
-from icl.report.studies.published import paper_column
-from icl.report.studies.study import Study
+from icl.report.study import Study, per_protocol
 
 DATASET = "synthetic_correlated"
 RECIPE = (
@@ -37,13 +39,11 @@ def density_auc(correlation: float = CORRELATION) -> float:
     return _quadratic_auc(1 / variances, variances)
 
 
-def table10(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
-    methods = {
-        method: study.variant(method_label(method), {}, paper_column(10, method), method)
-        for method in dict.fromkeys((*_RIVALS, *experiment.methods))
-    }
-    rows: list[list[Cell]] = [[variant.label, variant.score(DATASET, "auc")] for variant in methods.values()]
+@per_protocol
+def table10(study: Study) -> list[Output]:
+    ours = study.icl("ICL")
+    rivals = [study.variant(m) for m in dict.fromkeys((*_RIVALS, *study.experiment.methods)) if m != "icl"]
+    rows: list[list[Cell]] = [[variant.label, variant.score(DATASET, "auc")] for variant in (*rivals, ours)]
     bound = best_auc()
     ideals: list[list[Cell]] = [
         ["True density of normal rows", Score(density_auc())],
@@ -54,42 +54,35 @@ def table10(experiment: Experiment, records: list[Record]) -> list[Output]:
         "ratio knows both distributions, and no detector has a higher expected AUC on the data as the "
         "paper describes it."
     )
-    ours = study.variant("ICL")
     reached = Statement(
         "Table 10",
         "ICL reaches an AUC of 88.1 on the correlated Gaussian.",
         f"{_PAPERS_AUC} ± {_PAPERS_SD}",
         f"Holds if our AUC is within two published SDs of it. {OVER_SPLITS}",
+        topic="the AUC of 88.1 on a correlated Gaussian",
     )
     leads = Statement(
         "Table 10",
         "ICL has a higher AUC than every baseline on the correlated Gaussian.",
         "+14.1 points of AUC against GOAD (KDD)",
         f"Holds if its lead on the same samples is above 0 against all five. {OVER_SPLITS}",
+        topic="ICL's lead on that Gaussian",
     )
     impossible = Statement(
         "Table 10",
         "No detector can reach the paper's AUC on the correlated Gaussian as it is described.",
         f"{_PAPERS_AUC} for ICL",
         "Holds if the AUC of the two Gaussians' likelihood ratio is below the paper's figure.",
-        BEYOND,
+        paper=BEYOND,
     )
+    auc = mean_over_splits(samples(ours, [DATASET], "auc"), percent=True)
+    margins = {v.label: mean_over_splits(changes(ours, v, [DATASET], "auc")) for v in rivals[: len(_RIVALS)]}
+    exact = Estimate(bound, bound, bound, "exact, by numerical integration")
     return [
         Table(study.name, study.title, ["Method", "AUC"], rows, ideals, [note]),
-        reached.judged(
-            percent_over_splits({DATASET: list(ours.values(DATASET, "auc").values())}),
-            lambda e: e.within(_PAPERS_AUC, 2 * _PAPERS_SD),
-            "{}",
-            ".1f",
-        ),
-        leads.judged_on_all(
-            {methods[m].label: over_splits(changes(ours, methods[m], [DATASET], "auc")) for m in _RIVALS},
-            lambda e: e.above(0),
-            "{} points of AUC against {part}",
-        ),
-        impossible.claim(
-            f"at most {bound:.1f}", "exact, by numerical integration", above(-bound, -bound, -_PAPERS_AUC)
-        ),
+        reached.judge(auc, _PAPERS_AUC - 2 * _PAPERS_SD, _PAPERS_AUC + 2 * _PAPERS_SD, "AUC {mean}", ".1f"),
+        leads.judge(margins, above=0, ours="{mean} points of AUC against {part}"),
+        impossible.judge(exact, below=_PAPERS_AUC, ours="at most {mean}", form=".1f"),
     ]
 
 
@@ -110,4 +103,4 @@ def _chance_positive(weights: Sequence[float]) -> float:
     def integrand(u: float) -> float:
         return float(np.sin(np.arctan(w * u).sum() / 2) / (u * np.prod(1 + (w * u) ** 2) ** 0.25))
 
-    return 0.5 + integrate.quad(integrand, 0, np.inf)[0] / np.pi
+    return 0.5 + scipy.integrate.quad(integrand, 0, np.inf)[0] / np.pi

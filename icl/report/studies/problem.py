@@ -6,11 +6,9 @@ from functools import partial
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
 from icl.report.render.outputs import Figure, Output
 from icl.report.render.style import COLOURS, plain_label
-from icl.report.studies.study import Study
+from icl.report.study import Study, per_protocol
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,10 +20,10 @@ _WINDOW = 2
 _MOST_COLUMNS = 16
 
 
-def figure1(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
+@per_protocol
+def figure1(study: Study) -> list[Output]:
     for dataset in study.datasets:
-        for example in study.details(dataset, "example_row").values():
+        for example in study.icl().details(dataset, "example_row").values():
             losses = example["losses"]
             m, j = len(losses), min(_WINDOW, len(losses) - 1)
             k = len(example["values"]) - m + 1

@@ -1,27 +1,61 @@
 """Tables 9 and 11: the order of the features and the number of repeats, mostly from Table 2's runs."""
 
-from statistics import mode
+from dataclasses import replace
+from statistics import fmean, mode
+from typing import Any
 
-from icl.core.methods import method_label
-from icl.harness.experiment import Experiment
+import pandas as pd
+
 from icl.harness.provenance import parts_of_machine
 from icl.harness.record import Record
-from icl.report import published
+from icl.report import papers
+from icl.report.evidence import (
+    ENOUGH_DATASETS,
+    OVER_DATASETS,
+    SMALL_LOSS,
+    Statement,
+    changes,
+    mean_over_datasets,
+)
+from icl.report.leaderboard import mean_row
 from icl.report.render.outputs import Cell, Output, Score, Table
-from icl.report.results import mean_row
-from icl.report.studies.evidence import OVER_DATASETS, SMALL_LOSS, Statement, changes, over_datasets
-from icl.report.studies.published import paper_column, paper_default, papers_change
-from icl.report.studies.study import Study, Variant
 from icl.report.studies.variants import SMALL_RULE, variant_table
+from icl.report.study import Study, per_protocol
+from icl.report.variant import MethodVariant
 
+SUMMARY = "window_summary"
 _NO_ADVANTAGE = 3.0
 _FASTER_REPEATS = 2
 _BEATEN_BY_ONE_REPEAT = ("goad_thyroid", "goad_kddrev", "goad_kdd", "copod")
 
 
-def table9(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
-    original, permuted = (_single_repeat(study, order) for order in ("original", "permuted"))
+def first_repeats(study: Study, count: int) -> MethodVariant:
+    """The metrics of the default runs' first `count` repeats, or of all where they have fewer."""
+    return study.icl().derived(
+        SUMMARY, lambda kept: {key: row[:count][-1] for key, row in kept["up_to"].items()}
+    )
+
+
+def single_repeat(study: Study, order: str, **settings: Any) -> MethodVariant:
+    """The summary of one repeat in the "original" or a "permuted" order of columns.
+
+    It comes from the default run of a split if that has such a repeat, and else from a permuted run.
+    """
+    default, permuted = (
+        study.icl(order.capitalize(), **settings, permute=permute).derived(
+            SUMMARY, lambda kept: kept.get(order)
+        )
+        for permute in ("after_first", "all")
+    )
+    if parts := [variant.runs for variant in (default, permuted) if len(variant.runs)]:
+        return replace(default, runs=pd.concat(parts).drop_duplicates(["dataset", "seed"]))
+    return default
+
+
+@per_protocol
+def table9(study: Study) -> list[Output]:
+    original = replace(single_repeat(study, "original"), paper=study.icl(repeats=1).paper)
+    permuted = replace(single_repeat(study, "permuted"), paper=study.icl(repeats=1, permute="all").paper)
     note = (
         "One repeat each: the paper's r = 0 and r = 1. They are the first and second repeat of a default "
         "run; sets with one repeat by default have a permuted run of their own. The paper does not give "
@@ -32,37 +66,38 @@ def table9(experiment: Experiment, records: list[Record]) -> list[Output]:
         "The original order of the features has no clear advantage over a permuted one.",
         "+0.3 points of F1 when permuted",
         f"Holds if permuting changes mean F1 by less than {_NO_ADVANTAGE:g} points either way. "
-        f"{OVER_DATASETS}",
+        + OVER_DATASETS,
+        ENOUGH_DATASETS,
+        topic="the irrelevance of the features' order",
     )
     alone = Statement(
         "Appendix D",
         "Even one repeat has a higher mean F1 than GOAD and COPOD.",
         "64.1 against at most 55.9",
         f"Holds if its lead on the same splits is above 0 against all four. {OVER_DATASETS}",
+        replace(ENOUGH_DATASETS, methods=["icl", *_BEATEN_BY_ONE_REPEAT]),
+        topic="the lead of one repeat",
     )
     leads = {
-        method_label(method): over_datasets(
-            changes(original, study.variant("", method=method), study.datasets)
-        )
-        for method in _BEATEN_BY_ONE_REPEAT
+        rival.label: mean_over_datasets(changes(original, rival, study.datasets))
+        for rival in map(study.variant, _BEATEN_BY_ONE_REPEAT)
     }
+    change = mean_over_datasets(changes(permuted, original, study.datasets))
     return [
-        variant_table(study, [original, permuted], [note]),
-        order.judged(
-            over_datasets(changes(permuted, original, study.datasets)),
-            lambda e: e.within(0, _NO_ADVANTAGE),
-            "{} points of F1 when permuted",
-        ),
-        alone.judged_on_all(leads, lambda e: e.above(0), "{} points of F1 against {part}"),
+        variant_table(study, [original, permuted], note),
+        order.judge(change, -_NO_ADVANTAGE, _NO_ADVANTAGE, "{mean} points of F1 when permuted"),
+        alone.judge(leads, above=0, ours="{mean} points of F1 against {part}"),
     ]
 
 
-def table11(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
-    default = study.default()
-    faster = study.derived("Faster", study.up_to(_FASTER_REPEATS), paper_column(11, "faster"))
-    rows = [[*_times(study, name), default.score(name), faster.score(name)] for name in study.datasets]
-    heading, *means = mean_row("Mean", [[row[0], *row[-2:]] for row in rows])
+@per_protocol
+def table11(study: Study) -> list[Output]:
+    default, timed = study.icl(), study.icl(repeats="faster")
+    faster = replace(first_repeats(study, _FASTER_REPEATS), paper=timed.paper)
+    rows = [
+        [*_times(default, timed, name), default.score(name), faster.score(name)] for name in study.datasets
+    ]
+    heading, *means = mean_row([[row[0], *row[-2:]] for row in rows])
     footer = [[heading, "", "", "", "", *means]] if any(means) else []
     columns = ["Dataset", "Repeats", "Device"]
     columns += [f"{what}: {how}" for what in ("Seconds", "F1") for how in ("Default", "Faster")]
@@ -75,49 +110,45 @@ def table11(experiment: Experiment, records: list[Record]) -> list[Output]:
     minor = Statement(
         "Table 11",
         "Stopping at two repeats costs little F1.",
-        papers_change(paper_column(11, "faster"), paper_default, published.DATASETS),
+        _papers_change("icl repeats=faster", "icl"),
         SMALL_RULE,
+        ENOUGH_DATASETS,
+        topic="the small cost of two repeats",
     )
     helps = Statement(
         "Figure 7",
         "Adding repeats raises F1.",
-        papers_change(paper_default, paper_column(9, "original"), published.DATASETS)
-        + ", from Tables 2 and 9",
+        f"{_papers_change('icl', 'icl repeats=1')}, from Tables 2 and 9",
         f"Holds if the default repeats have a higher mean F1 than the first alone. {OVER_DATASETS}",
+        ENOUGH_DATASETS,
+        topic="the gain from repeats",
     )
-    first_alone = study.derived("", study.up_to(1))
     return [
         Table(study.name, study.title, columns, rows, footer, [note]),
-        minor.judged(over_datasets(changes(faster, default, study.datasets)), lambda e: e.above(-SMALL_LOSS)),
-        helps.judged(over_datasets(changes(default, first_alone, study.datasets)), lambda e: e.above(0)),
+        minor.judge(mean_over_datasets(changes(faster, default, study.datasets)), above=-SMALL_LOSS),
+        helps.judge(mean_over_datasets(changes(default, first_repeats(study, 1), study.datasets)), above=0),
     ]
 
 
-def _single_repeat(study: Study, order: str) -> Variant:
-    def values(dataset: str, metric: str) -> dict[int, float]:
-        repeats = study.single_repeats(dataset, order)
-        return {seed: repeat[metric] for seed, repeat in repeats.items() if metric in repeat}
-
-    return study.derived(order.capitalize(), values, paper_column(9, order))
+def _papers_change(variant: str, base: str) -> str:
+    first, second = papers.column(variant), papers.column(base)
+    gaps = [(first[name, "f1"].paper or 0) - (second[name, "f1"].paper or 0) for name in papers.DATASETS]
+    return f"{fmean(gaps):+.1f} points of F1"
 
 
-def _times(study: Study, dataset: str) -> list[Cell]:
+def _times(default: MethodVariant, faster: MethodVariant, dataset: str) -> list[Cell]:
     """The dataset, its default repeats, a device, and the seconds of both modes on that device."""
-    default = study.runs(dataset)
-    repeats = default[0].diagnostics.get("repeats") if default else None
-    is_same = repeats is not None and repeats <= _FASTER_REPEATS
-    faster = default if is_same else study.runs(dataset, {"repeats": "faster"})
+    slow = default.records(dataset)
+    repeats = slow[0].diagnostics.get("repeats") if slow else None
+    quick = slow if repeats is not None and repeats <= _FASTER_REPEATS else faster.records(dataset)
     # A ledger may mix processors and cards, whose times can be neither compared nor averaged.
-    with_both = [name for name in map(_hardware, faster) if name in map(_hardware, default)]
-    candidates = with_both or [_hardware(record) for record in default or faster]
-    device = mode(candidates) if candidates else None
-    seconds = [
-        Score.of(
-            (record.fit_seconds + record.score_seconds for record in runs if _hardware(record) == device),
-            paper_column(11, variant)(dataset, "seconds"),
-        )
-        for variant, runs in (("default", default), ("faster", faster))
-    ]
+    with_both = [name for name in map(_hardware, quick) if name in map(_hardware, slow)]
+    device = mode(with_both or map(_hardware, slow or quick)) if slow or quick else None
+    seconds = []
+    for variant, runs in ((default, slow), (faster, quick)):
+        printed = variant.score(dataset, "seconds")
+        times = (run.fit_seconds + run.score_seconds for run in runs if _hardware(run) == device)
+        seconds.append(Score.of(times, paper=printed.paper, paper_sd=printed.paper_sd))
     return [dataset, repeats, device, *seconds]
 
 

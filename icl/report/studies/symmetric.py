@@ -1,28 +1,27 @@
 """Appendix E: two rows that hold the same pairs of window and rest."""
 
-from icl.core.methods import method_label
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
+from dataclasses import replace
+
+from icl.report.evidence import (
+    OVER_SPLITS,
+    Statement,
+    mean_over_splits,
+    samples,
+)
 from icl.report.render.outputs import Cell, Output, Table
-from icl.report.studies.evidence import OVER_SPLITS, Statement, percent_over_splits
-from icl.report.studies.study import Study
+from icl.report.study import Study, per_protocol
 
 DATASET = "synthetic_symmetric"
 _ROWS = {DATASET: "exact", f"{DATASET}_noisy": "with noise"}
 _FAILS_BELOW = 60.0
 
 
-def appendix_e(experiment: Experiment, records: list[Record]) -> list[Output]:
-    study = Study(experiment, records)
-    original = study.variant("ICL, original order")
-    shared = study.derived(
-        "ICL, original order, norms shared",
-        lambda name, metric: {
-            seed: kept[metric] for seed, kept in study.details(name, "shared_norms").items()
-        },
-    )
-    variants = [original, shared, study.variant("ICL, permuted", {"permute": "all"})]
-    variants += [study.variant(method_label(m), method=m) for m in experiment.methods if m != "icl"]
+@per_protocol
+def appendix_e(study: Study) -> list[Output]:
+    original = study.icl("ICL, original order")
+    shared = replace(original.derived("shared_norms", dict), label="ICL, original order, norms shared")
+    variants = [original, shared, study.icl("ICL, permuted", permute="all")]
+    variants += [study.variant(method) for method in study.experiment.methods if method != "icl"]
     rows: list[list[Cell]] = []
     for dataset in study.datasets:
         for variant in variants:
@@ -44,10 +43,11 @@ def appendix_e(experiment: Experiment, records: list[Record]) -> list[Output]:
         "With k = 2 and no permutation, ICL cannot tell (0, 0, 0, 1, 0) from (0, 1, 0, 0, 0).",
         "the same losses for both, so an AUC of 50",
         f"Holds if the AUC on the exact rows is below {_FAILS_BELOW:g}. {OVER_SPLITS}",
+        topic="ICL's failure on symmetric rows",
     )
-    auc = percent_over_splits({DATASET: list(original.values(DATASET, "auc").values())})
+    auc = mean_over_splits(samples(original, [DATASET], "auc"), percent=True)
     columns = ["Rows", "Method", "F1", "AUC", "Loss: normal", "Loss: anomalous"]
     return [
         Table(study.name, study.title, columns, rows, notes=notes),
-        fails.judged(auc, lambda e: e.below(_FAILS_BELOW), "AUC {}", ".1f"),
+        fails.judge(auc, below=_FAILS_BELOW, ours="AUC {mean}", form=".1f"),
     ]

@@ -12,25 +12,19 @@ from icl.report.render.outputs import Section, Table
 
 
 def html_page(
-    title: str,
-    sections: Sequence[Section],
-    verdicts: verdict.Verdicts | None,
-    files: Mapping[str, bytes],
-    verdict_first: bool,
+    title: str, sections: Sequence[Section], verdicts: verdict.Verdicts | None, files: Mapping[str, bytes]
 ) -> str:
     """`files` holds each figure as PNG, under its name."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.tests["table"] = lambda output: isinstance(output, Table)
-    template = environment.from_string(
-        (resources.files("icl.report.render") / "page.html").read_text("utf-8")
-    )
+    template = environment.from_string((resources.files("icl.report") / "page.html").read_text("utf-8"))
     return template.render(
         title=title,
         sections=[section for section in sections if section.drawn],
         verdicts=verdicts,
-        verdict_first=verdict_first,
+        drawn={output.name for section in sections for output in section.drawn},
         verdict=verdict,
         cells=cells,
         png=lambda figure: b64encode(files[f"{figure.name}.png"]).decode(),
