@@ -66,7 +66,7 @@ def _read_table(path: Path, options: TableOptions) -> tuple[dict[str, Floats], T
     table = read_table(path, options)
     if not table.has_header and options.label not in table.names:
         raise InputError(
-            f"It has no header. Name the label column by its position, as in dataset.label={table.names[-1]}, "
+            f"It has no header. Name the label column by position, as in dataset.label={table.names[-1]}, "
             "or set dataset.header_row=1 if the first line holds the names."
         )
     dropped = [_find(name, table.names, "column to drop") for name in options.ignore]
