@@ -5,7 +5,7 @@ import gc
 from pathlib import Path
 
 from icl.core.configs import using_config_dir
-from icl.core.errors import IclError, InputError, unknown_name
+from icl.core.errors import InputError, unknown_name
 from icl.core.paths import results_dir
 from icl.core.wording import counted
 from icl.harness.experiment import experiment_names
@@ -71,10 +71,7 @@ def _report(arguments: argparse.Namespace) -> int:
     pages = [PAGE, *(f"{name}.md" for name in [*names, *["against-published"] * bool(arguments.published)])]
     page = next((name for name in [*pages, "verdict.md"] if name in files), None)
     print(f"Wrote {counted(len(files), 'file')} to {folder}" + (f"; open {page}." if page else "."))
-    if report.problems:
-        raise IclError(
-            "Everything else was written, but these could not be drawn:\n  " + "\n  ".join(report.problems)
-        )
+    report.raise_problems()
     return 0
 
 

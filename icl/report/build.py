@@ -7,6 +7,7 @@ from functools import partial
 
 from joblib import Parallel, cpu_count, delayed
 
+from icl.core.errors import IclError
 from icl.harness.experiment import Experiment, experiment_names, load_experiment
 from icl.report.all_runs import comparisons
 from icl.report.experiments import draw_experiment, noting_failure, with_f1_notes
@@ -91,6 +92,12 @@ class Report:
 
             files[PAGE] = html_page(page_title, self.sections, verdicts, files).encode()
         return {self.place(name): content for name, content in files.items()}
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise IclError(
+                "\n  ".join(["The runs are stored, but these could not be drawn:", *self.problems])
+            )
 
     def _link(self, page: str, target: str) -> str:
         return posixpath.relpath(self.place(target), posixpath.dirname(self.place(page)) or ".")

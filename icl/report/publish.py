@@ -47,8 +47,7 @@ def published_files(report: Report, verdicts: Verdicts, with_pictures: bool = Tr
     pages = {f"{name}.md" for name in report.experiments if not _PAPERS_OWN.fullmatch(name)}
     report.place = lambda name: name if _ON_TOP.fullmatch(name) or name in pages else f"{MORE}/{name}"
     files = report.files(("md", "csv"), verdicts, "icl-anomaly: the published reproduction" * with_pictures)
-    if report.problems:
-        raise IclError("These could not be drawn: " + "; ".join(report.problems))
+    report.raise_problems()
     return {**files, "README.md": _index(report, verdicts).encode()}
 
 

@@ -87,9 +87,9 @@ def sweep_sections(sweeps: Sequence[Sweep]) -> list[Section]:
         name = f"sweep-{file_stem(sweep.method)}-{file_stem('.'.join(sweep.keys))}"
         title = f"{method_label(sweep.method)} by {', '.join(sweep.keys)}"
         if reserve := sweep.points[0].variant.protocol.get(_RESERVE):
-            name += f"-{reserve}" * (name in sections)
             title += f", with protocol.{_RESERVE}={reserve}"
-        name += "-unreserved" * (name in sections)
+        if name in sections:
+            name += f"-reserve-{reserve or 0}"
         sections[name] = Section(
             name, f"Sweep: {title}", [_table(name, title, sweep), _figure(name, title, sweep)]
         )
@@ -147,7 +147,7 @@ def _table(name: str, title: str, sweep: Sweep) -> Table:
         for point in sweep.points:
             if runs := point.variant.records(dataset):
                 values = map(setting_text, point.values.values())
-                scores = (point.variant.score(dataset, metric) for metric in METRICS)
+                scores = (point.variant.score(dataset, metric).ours for metric in METRICS)
                 seconds = Score(median(run.fit_seconds + run.score_seconds for run in runs), form=".2f")
                 rows.append([dataset, *values, *scores, seconds, *map(runs[0].data.get, counts)])
     footer: list[list[Cell]] = [

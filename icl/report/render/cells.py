@@ -60,7 +60,7 @@ def claims_table(claims: Sequence[Claim], title: str = "Claims") -> Table:
 
 
 def _ours(cell: Cell) -> Cell:
-    return replace(cell, paper=None, paper_mark="") if isinstance(cell, Score) else cell
+    return cell.ours if isinstance(cell, Score) else cell
 
 
 def _apart(row: Sequence[Cell]) -> list[list[Cell]]:

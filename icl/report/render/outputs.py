@@ -1,7 +1,7 @@
 """What a drawing function returns: tables, figures and claims, in no particular format yet."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -39,6 +39,11 @@ class Score:
         sample = np.fromiter(values, dtype=float)
         mean = float(sample.mean()) if len(sample) else None
         return cls(mean, float(sample.std(ddof=1)) if len(sample) > 1 else None, len(sample), **fields)
+
+    @property
+    def ours(self) -> "Score":
+        """Without the paper's value."""
+        return replace(self, paper=None, paper_sd=None, paper_mark="")
 
 
 Cell = str | int | float | Score | None
