@@ -23,7 +23,15 @@ def f1_at_anomaly_count(y: Ints, scores: Floats) -> float:
 
 
 def evaluate(y: Ints, scores: Floats) -> dict[str, float]:
-    """F1, AUC and average precision in percent. There are none where y has only one class."""
+    """F1, AUC and average precision in percent, by name. Empty if y has only one class.
+
+    Parameters
+    ----------
+    y : (n,) array
+        1 for an anomaly, 0 otherwise.
+    scores : (n,) array
+        Higher is more anomalous. F1 flags as many rows as there are anomalies.
+    """
     from sklearn.metrics import average_precision_score, roc_auc_score
 
     if y.all() or not y.any():

@@ -53,10 +53,15 @@ class Friedman:
 
 
 def wilcoxon(a: ArrayLike, b: ArrayLike) -> Paired:
-    """Wilcoxon's signed-rank test of paired scores, each of shape (pairs,). Tied pairs are left out.
+    """Wilcoxon's signed-rank test of paired scores. Tied pairs are left out.
 
     Up to 500 untied pairs, p is exact even when differences repeat, as they do for F1 with few anomalies.
     There SciPy turns to the normal approximation, which is far off in the tail of the paper's claims.
+
+    Parameters
+    ----------
+    a, b : (pairs,) arrays
+        Two methods' scores on the same splits or datasets.
     """
     differences = np.round(np.asarray(a, dtype=float) - np.asarray(b, dtype=float), _DECIMALS)
     untied = differences[differences != 0]
@@ -72,7 +77,7 @@ def wilcoxon(a: ArrayLike, b: ArrayLike) -> Paired:
 
 
 def _signed_rank_distribution(ranks: NDArray[np.int_]) -> NDArray[np.float64]:
-    """The probability of each sum of ranks, when every rank counts on the toss of a coin."""
+    """The probability of each sum of ranks, when each rank is included with probability 1/2."""
     chances = np.zeros(ranks.sum() + 1)
     chances[0] = 1.0
     for rank in ranks:
@@ -81,7 +86,12 @@ def _signed_rank_distribution(ranks: NDArray[np.int_]) -> NDArray[np.float64]:
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Holm's correction of a family of p-values, of shape (tests,), in their own order."""
+    """Holm's correction of a family of p-values, in their own order.
+
+    Parameters
+    ----------
+    p_values : (tests,) array
+    """
     p = np.asarray(p_values, dtype=float)
     order = np.argsort(p, kind="stable")
     adjusted = np.empty_like(p)
@@ -90,7 +100,13 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
 
 
 def bootstrap_interval(values: ArrayLike, seed: int = 0, resamples: int = 10_000) -> tuple[float, float]:
-    """The 95 % percentile interval of the mean of `values`, of shape (n,). Unbounded for fewer than two."""
+    """The 95 % percentile interval of a mean. It is unbounded for fewer than two values.
+
+    Parameters
+    ----------
+    values : (n,) array
+    seed, resamples : int
+    """
     sample = np.asarray(values, dtype=float)
     if len(sample) < 2:
         return -np.inf, np.inf
@@ -131,7 +147,12 @@ def mean_ranks(scores: ArrayLike) -> NDArray[np.float64]:
 
 
 def friedman(scores: ArrayLike) -> Friedman:
-    """Friedman's test, corrected for ties, on scores of shape (datasets, two or more methods)."""
+    """Friedman's test, corrected for ties. Unlike SciPy's, it also takes two methods.
+
+    Parameters
+    ----------
+    scores : (datasets, methods) array
+    """
     ranked = ranks(scores)
     datasets, methods = ranked.shape
     centred = ranked - (methods + 1) / 2

@@ -8,7 +8,7 @@ from sklearn.metrics import auc, precision_recall_curve
 from icl.core.errors import InputError, unknown_name
 from icl.evaluation.emmv.exact import level_sets
 from icl.evaluation.emmv.official import official_areas
-from icl.evaluation.emmv.result import Outcome, summarise
+from icl.evaluation.emmv.result import DrawResult, summarise
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
 from icl.evaluation.sketch import encode_ranks
@@ -35,7 +35,7 @@ def emmv(trial: Trial, rows: str = "all", **options: Any) -> Measured:
     try:
         design = Design(held_out[labels == 0] if rows == "normal" else held_out, sampling, trial.seed, True)
         scorer = Scorer(trial.detector, training, trial.seed, refit=refit)
-        outcomes = [Outcome.of(design, draw, *scorer(draw)) for draw in design]
+        outcomes = [DrawResult.of(design, draw, *scorer(draw)) for draw in design]
         result = summarise(outcomes, [], [])
     except InputError as error:
         return {}, details | {"refused": str(error)}

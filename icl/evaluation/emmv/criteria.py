@@ -10,7 +10,14 @@ from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import resolve_seed
 from icl.core.validation import as_matrix, check_same_columns, column_names
 from icl.evaluation.emmv.exact import LOW
-from icl.evaluation.emmv.result import EmMv, EmMvWarning, Outcome, notes_on_overlap, notes_on_rows, summarise
+from icl.evaluation.emmv.result import (
+    DrawResult,
+    EmMv,
+    EmMvWarning,
+    notes_on_overlap,
+    notes_on_rows,
+    summarise,
+)
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
 
@@ -88,14 +95,16 @@ def em_mv(
     notes = [*notes_on_rows(len(rows)), *_notes_on_box(design)]
     names = column_names(X)
     scorer = Scorer(detector, training, seed, names=getattr(X, "columns", None))
-    outcomes = [Outcome.of(design, draw, *scorer(draw), official=estimator == "official") for draw in design]
+    per_draw = [
+        DrawResult.of(design, draw, *scorer(draw), official=estimator == "official") for draw in design
+    ]
 
     left_out: list[str | int] = [names[j] if names else int(j) for j in design.left_out]
     if left_out:
         notes.append(f"Left out as constant or discrete: columns {', '.join(map(str, left_out))}.")
     fitted_on = getattr(scorer.detector, "training_rows_", None) if training is None else training
     notes += notes_on_overlap(rows, fitted_on)
-    result = summarise(outcomes, left_out, notes)
+    result = summarise(per_draw, left_out, notes)
     for note in result.notes:
         warnings.warn(note, EmMvWarning, stacklevel=2)
     return result

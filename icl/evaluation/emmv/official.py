@@ -50,7 +50,7 @@ def _upper_envelope(masses: Floats, volumes: Floats, t: Floats) -> Floats:
         return np.full(len(t), masses[0])
     widths = np.diff(volumes)
     slopes = isotonic_regression(np.diff(masses) / widths, weights=widths, increasing=False).x
-    # Moving on to a larger set pays for as long as the slope exceeds t.
+    # A larger set raises mass - t * volume as long as the slope exceeds t.
     best = np.searchsorted(-slopes, -t)
     return masses[best] - t * volumes[best]
 

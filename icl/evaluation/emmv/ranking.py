@@ -13,7 +13,13 @@ from icl.core.errors import IclError, InputError
 from icl.core.param_checks import resolve_seed
 from icl.core.validation import as_matrix
 from icl.evaluation.emmv.criteria import like_held_out
-from icl.evaluation.emmv.result import Outcome, no_hits_error, notes_on_hits, notes_on_overlap, notes_on_rows
+from icl.evaluation.emmv.result import (
+    DrawResult,
+    no_hits_error,
+    notes_on_hits,
+    notes_on_overlap,
+    notes_on_rows,
+)
 from icl.evaluation.emmv.sampling import Design, Sampling
 from icl.evaluation.emmv.scoring import Scorer
 
@@ -33,7 +39,7 @@ class Criterion:
 
     #: The logarithm of the geometric mean of the area over the draws.
     log_areas: Floats
-    #: The candidates' positions, best first.
+    #: The candidates' indices, best first.
     order: Ints
     #: The logarithm of how many times worse than the best each one is, and the half-width of its
     #: interval. The intervals hold together with 95 % confidence.
@@ -55,7 +61,7 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The outcome of `rank_detectors`."""
+    """The result of `rank_detectors`."""
 
     names: list[str]
     em: Criterion
@@ -66,7 +72,7 @@ class Ranking:
     mv_curves: Floats
     #: Shape (candidates, draws), including the draws that were left out for lack of hits.
     hits: Floats
-    #: The numbers of the constant and discrete columns.
+    #: The indices of the constant and discrete columns.
     columns_left_out: list[int]
     #: Candidates that could not be judged, with the cause.
     refused: dict[str, str]
@@ -94,33 +100,51 @@ def rank_detectors(
     sampling: Sampling = SELECTION,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Ranking:
-    """Fit copies of `detectors` on `X_train`, (m, d), and rank them on the held-out rows X, (n, d).
+    """Rank detectors by EM and MV, on the same random draws.
 
     Areas are averaged geometrically, so that neither the columns' units nor a few subsets with
-    extreme volumes decide. `on_progress` is told how many of how many draws are done.
+    extreme volumes decide.
+
+    Parameters
+    ----------
+    detectors : dict
+        By name, anything that `em_mv` takes. Copies are fitted, and the objects are left unchanged.
+    X : (n, d) array or DataFrame
+        The held-out rows.
+    X_train : (m, d) array or DataFrame
+    random_state : int or None
+    sampling : Sampling
+        The numbers of points and draws; by default, those of `icl select`.
+    on_progress : callable, optional
+        Called with the number of draws done and their total.
+
+    Returns
+    -------
+    Ranking
+        `.contenders` names the best and all that the data cannot tell from it.
     """
     rows, training, seed = as_matrix(X), like_held_out(X_train, X), resolve_seed(random_state)
     design = Design(rows, sampling, seed, can_refit=True)
-    outcomes, refused = _score_draws(detectors, design, training, on_progress)
-    unmeasured = [name for name, own in outcomes.items() if not any(outcome.sets.hits for outcome in own)]
+    per_draw, refused = _score_draws(detectors, design, training, on_progress)
+    unmeasured = [name for name, own in per_draw.items() if not any(drawn.sets.hits for drawn in own)]
     for name in unmeasured:
         refused[name] = _UNMEASURED
-        del outcomes[name]
-    if len(outcomes) < 2:
+        del per_draw[name]
+    if len(per_draw) < 2:
         causes = "".join(f" {name}: {cause}" for name, cause in refused.items())
-        raise InputError(f"A ranking needs two detectors that can be judged, not {len(outcomes)}.{causes}")
-    hits = np.array([[outcome.sets.hits for outcome in own] for own in outcomes.values()])
-    # A draw counts for all or for none, and never on zero hits.
+        raise InputError(f"A ranking needs two detectors that can be judged, not {len(per_draw)}.{causes}")
+    hits = np.array([[drawn.sets.hits for drawn in own] for own in per_draw.values()])
+    # A draw is used only if every detector had hits in it, so that all are compared on the same draws.
     usable = np.flatnonzero(hits.all(axis=0))
     if len(usable) < min(2, len(design)):
         raise no_hits_error()
-    table = [[own[draw] for draw in usable] for own in outcomes.values()]
-    logs = np.array([[outcome.log_areas for outcome in own] for own in table])
+    table = [[own[draw] for draw in usable] for own in per_draw.values()]
+    logs = np.array([[drawn.log_areas for drawn in own] for own in table])
     replicates = _resample_rows(table, np.random.default_rng([seed, *b"rank"]))
     with np.errstate(divide="ignore"):
         em_curves = np.exp(np.log([[o.sets.em_curve() for o in own] for own in table]).mean(axis=1))
     return Ranking(
-        names=list(outcomes),
+        names=list(per_draw),
         em=_criterion(logs[..., 0], replicates[..., 0], larger_is_better=True),
         mv=_criterion(logs[..., 1], replicates[..., 1], larger_is_better=False),
         em_curves=em_curves,
@@ -134,7 +158,7 @@ def rank_detectors(
             *notes_on_hits(hits.min(axis=0)),
             *(
                 f"{name} was judged with frozen=true, since EM and MV need a fixed scoring function."
-                for name in outcomes
+                for name in per_draw
                 if as_detector(detectors[name]).batch_dependent
             ),
         ],
@@ -147,23 +171,23 @@ def _score_draws(
     design: Design,
     X_train: Floats | None,
     on_progress: Callable[[int, int], None] | None,
-) -> tuple[dict[str, list[Outcome]], dict[str, str]]:
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in detectors}
+) -> tuple[dict[str, list[DrawResult]], dict[str, str]]:
+    per_draw: dict[str, list[DrawResult]] = {name: [] for name in detectors}
     refused: dict[str, str] = {}
     for done, draw in enumerate(design, start=1):
-        for name in list(outcomes):
+        for name in list(per_draw):
             try:
                 scores = Scorer(detectors[name], X_train, design.seed, refit=True)(draw)
-                outcomes[name].append(Outcome.of(design, draw, *scores))
+                per_draw[name].append(DrawResult.of(design, draw, *scores))
             except IclError as error:
                 refused[name] = str(error)
-                del outcomes[name]
+                del per_draw[name]
         if on_progress:
             on_progress(done, len(design))
-    return outcomes, refused
+    return per_draw, refused
 
 
-def _resample_rows(table: list[list[Outcome]], generator: np.random.Generator) -> Floats:
+def _resample_rows(table: list[list[DrawResult]], generator: np.random.Generator) -> Floats:
     """Mean log areas, (replicates, candidates, 2), with the same random row weights for all candidates."""
     count = len(table[0][0].sets.volumes)
     replicates = np.empty((REPLICATES, len(table), 2))
@@ -171,7 +195,7 @@ def _resample_rows(table: list[list[Outcome]], generator: np.random.Generator) -
         weights = generator.standard_exponential(count)
         for candidate, own in enumerate(table):
             # New weights can move the 90 % set to one without hits, which would count as infinitely good.
-            areas = [outcome.sets.areas(weights) for outcome in own]
+            areas = [drawn.sets.areas(weights) for drawn in own]
             areas = [
                 new if np.isfinite(new[0]) else o.sets.areas() for new, o in zip(areas, own, strict=True)
             ]
@@ -188,7 +212,7 @@ def _criterion(logs: Floats, replicates: Floats, larger_is_better: bool) -> Crit
     # Two sources of noise: which rows were held out, and which features and points were drawn.
     from_rows = (replicates - replicates[:, order[:1]]).var(axis=0, ddof=1)
     from_draws = gaps.var(axis=1, ddof=1) / draws if draws > 1 else np.zeros(candidates)
-    # The leader was picked by looking, so the confidence is shared among all pairs.
+    # The leader was chosen after seeing the data, so Bonferroni's correction covers all pairs.
     level = 1 - (1 - CONFIDENCE) / (candidates * (candidates - 1))
     margins = np.sqrt(
         stats.norm.ppf(level) ** 2 * from_rows + stats.t.ppf(level, max(draws - 1, 1)) ** 2 * from_draws

@@ -26,7 +26,7 @@ class EmMvWarning(UserWarning):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DrawResult:
     """One detector in one draw."""
 
     sets: LevelSets
@@ -47,12 +47,12 @@ class Outcome:
         with np.errstate(divide="ignore"):
             return cls(sets, draw.log_volume, np.log(areas) + [-draw.log_volume, draw.log_volume], errors)
 
-    def bounded(self) -> "Outcome":
-        """Itself, or without hits the areas that one hit would give: too low an EM, and too high an MV."""
+    def bounded(self) -> "DrawResult":
+        """For a draw without hits, the areas that one hit would give: bounds on the true EM and MV."""
         if self.sets.hits:
             return self
         sets = self.sets.with_a_hit()
-        return Outcome(sets, self.log_volume, np.log(sets.areas()) + [-self.log_volume, self.log_volume])
+        return DrawResult(sets, self.log_volume, np.log(sets.areas()) + [-self.log_volume, self.log_volume])
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class EmMv:
     #: Shape (draws,): the areas of each draw, NaN where there was no hit.
     em_draws: Floats
     mv_draws: Floats
-    #: The constant and discrete columns, by name or else by number.
+    #: The constant and discrete columns, by name or else by index.
     columns_left_out: list[str | int]
     #: What limits the result; each was also raised as an `EmMvWarning`.
     notes: list[str]
@@ -86,13 +86,13 @@ class EmMv:
         )
 
 
-def summarise(outcomes: list[Outcome], columns_left_out: list[str | int], notes: list[str]) -> EmMv:
+def summarise(per_draw: list[DrawResult], columns_left_out: list[str | int], notes: list[str]) -> EmMv:
     """Average over all draws. Those without hits are the detector's best, so they must count too."""
-    hits = np.array([outcome.sets.hits for outcome in outcomes])
+    hits = np.array([drawn.sets.hits for drawn in per_draw])
     if not hits.any():
         raise no_hits_error()
-    used = [outcome.bounded() for outcome in outcomes]
-    logs = np.array([outcome.log_areas for outcome in used])
+    used = [drawn.bounded() for drawn in per_draw]
+    logs = np.array([drawn.log_areas for drawn in used])
     if np.abs(logs).max() > LARGEST_LOG:
         raise InputError(
             f"In these units the box has a volume of 1e{used[0].log_volume / np.log(10):.0f}, so the areas "
@@ -105,8 +105,8 @@ def summarise(outcomes: list[Outcome], columns_left_out: list[str | int], notes:
     else:
         errors = used[0].errors or (np.inf, np.inf)
     # Averaging t at each height, not the height at each t, keeps the area under the curve equal to `em`.
-    t = np.mean([outcome.sets.em_curve() * np.exp(-outcome.log_volume) for outcome in used], axis=0)
-    volumes = np.mean([outcome.sets.mv_curve() * np.exp(outcome.log_volume) for outcome in used], axis=0)
+    t = np.mean([drawn.sets.em_curve() * np.exp(-drawn.log_volume) for drawn in used], axis=0)
+    volumes = np.mean([drawn.sets.mv_curve() * np.exp(drawn.log_volume) for drawn in used], axis=0)
     return EmMv(
         em=float(em),
         mv=float(mv),
@@ -131,7 +131,7 @@ def no_hits_error() -> InputError:
 
 
 def notes_on_hits(hits: Floats, fate: str = "were left out") -> list[str]:
-    """Cautions for the hits of each draw, of shape (draws,). `fate` is that of the draws without any."""
+    """Warnings for the hits of each draw, (draws,). `fate` says what was done with draws that had none."""
     notes = []
     if empty := int(np.sum(hits == 0)):
         notes.append(f"{empty} of {len(hits)} draws had zero hits in the 90 % level set and {fate}.")
@@ -144,7 +144,7 @@ def notes_on_hits(hits: Floats, fate: str = "were left out") -> list[str]:
 
 
 def notes_on_rows(count: int) -> list[str]:
-    """A caution if a handful of rows decide both areas."""
+    """A warning if a handful of rows decide both areas."""
     if count >= FEW_ROWS:
         return []
     return [
@@ -153,7 +153,7 @@ def notes_on_rows(count: int) -> list[str]:
 
 
 def notes_on_overlap(rows: Floats, training: Floats | None) -> list[str]:
-    """A caution if the detector was fitted on many of the rows that judge it."""
+    """A warning if the detector was fitted on many of the rows that judge it."""
     seen = set() if training is None else {row.tobytes() for row in training}
     share = sum(row.tobytes() in seen for row in rows) / len(rows)
     if share < MUCH_OVERLAP:

@@ -10,7 +10,7 @@ from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import is_count
 
 MIN_ROWS = 10
-#: Without refits there is no sub-sampling, and here a Gaussian's 90 % set gets 2 points in 100,000.
+#: The limit without refits. In this many dimensions a Gaussian's 90 % set gets 2 points in 100,000.
 MOST_COLUMNS_AT_ONCE = 20
 FOCUS_BINS = 20
 

@@ -42,7 +42,7 @@ class Scorer:
                 if self.X_train is None:
                     raise InputError("The detector is not fitted. Fit it first, or pass X_train.") from error
             except AttributeError:
-                # How a class outside scikit-learn shows that it is not fitted.
+                # An unfitted class that does not follow scikit-learn fails on its missing attributes.
                 if self.X_train is None:
                     raise
         if not hasattr(getattr(self.detector, "estimator", self.detector), "fit"):
@@ -71,7 +71,7 @@ class Scorer:
 
         rows = score(draw.rows)
         if isinstance(detector, Adapted):
-            # Foreign code declares nothing, so look: a few rows, among points instead of other rows.
+            # Other libraries do not say whether scores depend on the batch, so rescore a few rows in another.
             count = min(PROBE_ROWS, len(rows))
             again = score(np.vstack([draw.rows[:count], draw.points[:PROBE_ROWS]]))[:count]
             if not np.allclose(again, rows[:count], rtol=1e-5, atol=1e-4 * np.ptp(rows[:count])):

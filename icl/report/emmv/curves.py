@@ -15,9 +15,18 @@ Curve = tuple[Floats, Floats]
 
 
 def plot_curves(results: Mapping[str, EmMv], canvas: "Canvas | None" = None) -> "Canvas":
-    """Draw the curves of some `icl.em_mv` results, by label, and their areas with error bars.
+    """Draw the curves of some `icl.em_mv` results, and their areas with error bars.
 
-    Returns the matplotlib figure, a new one unless `canvas` is given: call its `savefig`.
+    Parameters
+    ----------
+    results : dict
+        The results by their labels.
+    canvas : matplotlib Figure, optional
+        An empty figure to draw in. By default, a new one.
+
+    Returns
+    -------
+    matplotlib Figure
     """
     if canvas is None:
         from matplotlib.figure import Figure

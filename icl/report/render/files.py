@@ -31,8 +31,3 @@ def write_files(files: dict[str, bytes], folder: Path) -> list[Path]:
     for name, content in files.items():
         write_atomically(folder / name, content)
     return [folder / name for name in files]
-
-
-def write_outputs(outputs: Iterable[Output], folder: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
-    """Write every table and figure into `folder`, and return the files."""
-    return write_files(files_of(outputs, formats), folder)
