@@ -21,7 +21,7 @@ from icl.harness.methods import Method, same_definition
 from icl.harness.progress import say
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
-from icl.harness.session import complete, conclude, plan, records_of
+from icl.harness.session import complete, conclude, named_sources, plan, records_of
 from icl.harness.store import load_records
 from icl.report.benchmark.selection import Names, ProtocolChoice, as_names
 from icl.report.results import Results
@@ -94,7 +94,7 @@ def run_benchmark(
     workers = None if workers is None else positive_count("workers", workers)
     require_devices([device])
     stored_names, instances = _own_methods(detectors)
-    sources = {catalogue.entry(s).name: s for s in map(dataset_source, dataset_names(as_names(datasets)))}
+    sources = dict(named_sources(map(dataset_source, dataset_names(as_names(datasets))), results_dir()))
     splits, switches = list(product(sources, _seed_list(seeds))), protocol_changes(protocol)
     rivals = as_names(against)
     if not splits or not (stored_names or rivals):

@@ -77,7 +77,7 @@ def test_failures_are_reported_and_the_other_runs_are_kept(capsys):
     board = icl.benchmark(detectors, "wine", [3], workers=1).leaderboard()
     assert board.failed.to_dict() == {"lof": 0, "chance": 0, "nan": 1, "raises": 1}
     messages = capsys.readouterr().err
-    assert "ZeroDivisionError" in messages and "NaN" in messages
+    assert "ZeroDivisionError" in messages and "non-finite score" in messages
     # The user's "lof" must not pass for the shipped method in later reports.
     assert {r.run.method for r in load_records() if r.status == "finished"} == {"lof (own)", "random"}
 

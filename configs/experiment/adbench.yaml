@@ -1,0 +1,9 @@
+title: "The leaderboard on ADBench"
+draw: icl.report.benchmark.adbench.leaderboards
+metric: auc
+cheapest: 15   # a second table ranks the methods on this many datasets
+runs:
+  - datasets: adbench
+    methods: [knn_scaled, knn, icl_plus, dte_np, iforest, lof, ocsvm, copod, ecod, hbos, pca, gmm, cblof, kde, mcd,
+              tccm, mcm, neutral, dte_c, lunar, deep_svdd, icl]
+    seeds: 5

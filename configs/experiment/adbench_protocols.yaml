@@ -1,0 +1,7 @@
+title: "ADBench under our protocol and DTE's"
+draw: icl.report.benchmark.adbench.protocols
+runs:
+  - datasets: adbench
+    methods: &methods [knn_scaled, knn, icl_plus, dte_np, iforest, lof, copod, ecod, hbos, pca, gmm, cblof]
+    seeds: 5
+  - {datasets: adbench, methods: *methods, protocol: dte, seeds: 5}
