@@ -11,6 +11,7 @@ from joblib import cpu_count
 SECTIONS = {
     "step": "steps:step",
     "scoring": "steps:scoring",
+    "compiled": "steps:compiled",
     "cores": "cores:cores",
     "memory": "processes:memory",
     "scaling": "processes:scaling",

@@ -72,7 +72,7 @@ class Architecture:
         ]
 
     def window_columns(self, device: torch.device | None = None) -> tuple[Tensor, Tensor]:
-        """Column numbers of each window a, (m, k), and of its complement b, (m, d - k)."""
+        """Column indices of each window a, (m, k), and of its complement b, (m, d - k)."""
         start = torch.arange(self.m, device=device)[:, None]
         rest = torch.arange(self.d - self.k, device=device)
         return start + torch.arange(self.k, device=device), rest + self.k * (rest >= start)

@@ -48,13 +48,13 @@ def choose_backend(
     resolved = resolve_precision(precision, place)
     threads = torch.get_num_threads() if n_jobs in (None, -1) else int(n_jobs or 1)
     if engine == "auto":
-        # The CPU kernels take each row by itself.
+        # The CPU kernels cannot draw negatives from other rows.
         on_cpu = "cpu" if architecture.negatives == "windows" else "plain"
         engine = "stacked" if place.type == "cuda" else on_cpu
     if engine == "cpu" and precision == "auto":
-        from icl.model.cpu.jit.target import bfloat16_pays
+        from icl.model.cpu.jit.target import bfloat16_is_faster
 
-        resolved = "bfloat16" if bfloat16_pays() else "float32"
+        resolved = "bfloat16" if bfloat16_is_faster() else "float32"
     # bfloat16 has been compared with float32 on the paper's own networks only.
     may_round = engine != "plain" and architecture.is_standard
     return Backend(engine, place, resolved if may_round else "float32", threads)

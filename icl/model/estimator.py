@@ -41,13 +41,15 @@ class ICL(Detector):
     max_epochs : int
         The most epochs that a repeat may take. 0 leaves the networks untrained, as a control.
     device : "auto", "cpu", "cuda" or "cuda:N"
+        "auto" takes a GPU if there is one.
     precision : "auto", "float32" or "bfloat16"
         Of the hidden layers' matrix products. "auto" takes bfloat16 only where the hardware has it.
     random_state : int or None
+        Decides the initial weights, the permutations and the batches.
     stop_loss : float or None
         A repeat stops after the first epoch with a lower mean loss. None is 1e-3 below 40 columns, else 1e-2.
     permute : "after_first", "all" or "none"
-        Which repeats permute the columns. The paper says the first; its code does "all" when it repeats.
+        Which repeats permute the columns. The paper has "after_first"; its code has "all" if r > 1.
     first_activation : "tanh" or "leaky_relu"
     normalisation : "both", "first", "second", "reversed" or "none"
     hidden_layers : 1, 2 or 3
@@ -57,6 +59,8 @@ class ICL(Detector):
         "plain" is the reference in ordinary PyTorch; "stacked" is what "auto" takes on a GPU.
     n_jobs : int or None
         Threads of the CPU engine. None takes `torch.get_num_threads()`.
+    contamination : float
+        The share of training rows that `predict` flags. It changes no score.
 
     Attributes
     ----------
@@ -114,7 +118,12 @@ class ICL(Detector):
         return self.architecture_.k
 
     def window_losses(self, X: Any) -> Floats:
-        """Equation 1 for every row, repeat and window: float32 of shape (n, r, m)."""
+        """The loss (Equation 1) of every row, repeat and window: float32 of shape (n, r, m).
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+        """
         rows = self._rows_to_score(X)
         losses = np.empty((len(rows), len(self.weights_), self.architecture_.m), np.float32)
         for block, repeat, values in self._loss_blocks(rows):
@@ -130,8 +139,12 @@ class ICL(Detector):
     def explain(self, X: Any, method: str = "counterfactual") -> Any:
         """Each column's share of each row's score: (n, d), in X's column order.
 
-        `method="windows"` is the paper's aggregation, the mean loss of the windows that hold a column. It
-        names a wrong cell far less often, because that cell also spoils the rest of every other window.
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n, d)
+        method : "counterfactual" or "windows"
+            "windows" is the paper's aggregation, the mean loss of the windows that hold a column. It names
+            a wrong cell far less often, because that cell also spoils the complement of every other window.
         """
         if method == "counterfactual":
             return super().explain(X)
@@ -146,6 +159,7 @@ class ICL(Detector):
         return named_like(X, as_shares(blame))
 
     def diagnostics(self) -> dict[str, Any]:
+        """The device, engine and precision of the last fit, and each repeat's epochs and final loss."""
         final_losses = [float(curve[-1]) for curve in self.loss_curves_ if len(curve)]
         return {
             **self.trained_with_,
@@ -153,11 +167,11 @@ class ICL(Detector):
             "repeats": len(self.weights_),
             "epochs": [len(curve) for curve in self.loss_curves_],
             "final_losses": [float(f"{loss:.3g}") for loss in final_losses],
-            "reached_epoch_cap": max(final_losses, default=np.inf) >= self.schedule_.stop_loss,
+            "reached_epoch_cap": max(final_losses, default=np.inf) >= self.plan_.stop_loss,
         }
 
     def _fit(self, X: Floats) -> None:
-        architecture, schedule, count = resolve_settings(self.get_params(), *X.shape)
+        architecture, plan, count = resolve_settings(self.get_params(), *X.shape)
         backend = self._backend(architecture)
         seed = int(
             np.random.default_rng().integers(2**63) if self.random_state is None else self.random_state
@@ -172,15 +186,15 @@ class ICL(Detector):
             "precision": backend.precision,
         }
         checkpoint = Checkpoint(
-            rows.numpy(), self.revision, architecture, schedule, count, seed, self.permute, trained_with
+            rows.numpy(), self.revision, architecture, plan, count, seed, self.permute, trained_with
         )
         if backend.engine == "stacked":
-            trained, fallback = train_stacked(architecture, rows, repeats, schedule, backend, checkpoint)
+            trained, fallback = train_stacked(architecture, rows, repeats, plan, backend, checkpoint)
             trained_with |= fallback
         else:
-            trained = train_separately(architecture, rows, repeats, schedule, backend, checkpoint)
+            trained = train_separately(architecture, rows, repeats, plan, backend, checkpoint)
         checkpoint.clear()
-        self.architecture_, self.schedule_, self.trained_with_ = architecture, schedule, trained_with
+        self.architecture_, self.plan_, self.trained_with_ = architecture, plan, trained_with
         self.input_range_ = input_range
         self.permutations_ = np.stack([repeat.permutation for repeat in repeats])
         self.weights_ = [result.weights for result in trained]
@@ -211,7 +225,7 @@ class ICL(Detector):
     def _set_state(self, state: dict[str, Array]) -> None:
         d = self.n_features_in_
         # The number of rows decides only the number of repeats, which the state holds.
-        self.architecture_, self.schedule_, _ = resolve_settings(self.get_params(), 1, d)
+        self.architecture_, self.plan_, _ = resolve_settings(self.get_params(), 1, d)
         self.permutations_, self.trained_with_ = state["permutations"], {}
         # A file without these arrays holds networks that were trained on the columns as they are.
         self.input_range_ = InputRange(

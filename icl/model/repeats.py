@@ -36,7 +36,9 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingPlan:
+    """The batch size and the stopping rule."""
+
     batch_size: int
     max_epochs: int
     stop_loss: float

@@ -6,7 +6,7 @@ from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import is_count, is_number
 from icl.model.architecture import Architecture, default_k, default_repeats, default_stop_loss
 from icl.model.plain import NORMALISATIONS
-from icl.model.repeats import PERMUTE, Schedule
+from icl.model.repeats import PERMUTE, TrainingPlan
 
 _CHOICES = {
     "permute": PERMUTE,
@@ -17,8 +17,8 @@ _CHOICES = {
 }
 
 
-def resolve_settings(settings: dict[str, Any], n: int, d: int) -> tuple[Architecture, Schedule, int]:
-    """The networks, the stopping rule and the number of repeats for n training rows of d columns."""
+def resolve_settings(settings: dict[str, Any], n: int, d: int) -> tuple[Architecture, TrainingPlan, int]:
+    """The networks, the training plan and the number of repeats for n training rows of d columns."""
     for name, choices in _CHOICES.items():
         if settings[name] not in choices:
             raise unknown_name(name, settings[name], choices)
@@ -39,12 +39,12 @@ def resolve_settings(settings: dict[str, Any], n: int, d: int) -> tuple[Architec
         settings["negatives"],
     )
     stop_loss = settings["stop_loss"]
-    schedule = Schedule(
+    plan = TrainingPlan(
         _whole("batch_size", settings["batch_size"], 1),
         _whole("max_epochs", settings["max_epochs"], 0),
         default_stop_loss(d) if stop_loss is None else _real("stop_loss", stop_loss, may_be_zero=True),
     )
-    return architecture, schedule, _repeats(settings["repeats"], n, d)
+    return architecture, plan, _repeats(settings["repeats"], n, d)
 
 
 def _window(k: Any, d: int) -> int:

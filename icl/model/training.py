@@ -10,14 +10,14 @@ from torch import Tensor
 from icl.core.checkpoint import Checkpoint
 from icl.model.architecture import Architecture
 from icl.model.engines import Backend
-from icl.model.repeats import Repeat, Schedule, Trained
+from icl.model.repeats import Repeat, Trained, TrainingPlan
 
 
 def train_separately(
     architecture: Architecture,
     rows: Tensor,
     repeats: list[Repeat],
-    schedule: Schedule,
+    plan: TrainingPlan,
     backend: Backend,
     checkpoint: Checkpoint,
 ) -> list[Trained]:
@@ -35,13 +35,13 @@ def train_separately(
             engine.load_optimiser_state(saved["optimiser"])
         losses = list(saved["losses"])
         x = rows[:, torch.from_numpy(repeat.permutation)].to(backend.device)
-        while not schedule.is_finished(losses) and not cancelled.is_set():
+        while not plan.is_finished(losses) and not cancelled.is_set():
             # The last repeats take over the cores that the others have left.
             engine.threads = backend.threads // min(workers, len(unfinished))
             batches: Any = [x]
-            if schedule.shuffles(architecture, n):
+            if plan.shuffles(architecture, n):
                 order = torch.from_numpy(repeat.row_order(n, len(losses))).to(backend.device)
-                batches = (x[chosen] for chosen in order.split(schedule.batch_size))
+                batches = (x[chosen] for chosen in order.split(plan.batch_size))
             batch_losses = [engine.step(batch) for batch in batches]
             losses.append(sum(batch_losses) / len(batch_losses))
             if checkpoint.due():

@@ -5,7 +5,7 @@ from textwrap import fill
 
 
 @dataclass
-class Table:
+class Measurements:
     title: str
     header: list[str]
     rows: list[list[str]] = field(default_factory=list)

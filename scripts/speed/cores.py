@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import icl
-from scripts.speed import Table
+from scripts.speed import Measurements
 from scripts.speed.processes import fresh_processes
 
 #: Rows, features and epochs. wine's shape has six repeats to share out; arrhythmia's has one.
@@ -60,8 +60,10 @@ def _row(label: str, apart: float, together: float) -> list[str]:
     return [label, f"{apart:.2f}", f"{together:.2f}", f"{apart / together:.0%}"]
 
 
-def cores(quick: bool) -> Table:
-    table = Table("Two cores, wall-clock seconds", ["work", "two processes", "one command", "throughput"])
+def cores(quick: bool) -> Measurements:
+    table = Measurements(
+        "Two cores, wall-clock seconds", ["work", "two processes", "one command", "throughput"]
+    )
     with fresh_processes(2) as pool:
         for name, (n, d, epochs) in _FITS.items():
             shape = (n // 10, d, 1) if quick else (n, d, epochs)

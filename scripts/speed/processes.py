@@ -20,7 +20,7 @@ import icl
 from icl import datasets
 from icl.evaluation.split import Protocol, make_split
 from icl.model.architecture import Architecture, initial_weights
-from scripts.speed import Table
+from scripts.speed import Measurements
 
 Result = TypeVar("Result")
 #: Rows, features and anomalies.
@@ -54,13 +54,13 @@ def _start_engine(cache: str) -> float:
     return time.perf_counter() - start
 
 
-def start_up(quick: bool) -> Table:
+def start_up(quick: bool) -> Measurements:
     with tempfile.TemporaryDirectory() as cache:
         rows = [[state, f"{_in_fresh_process(_start_engine, cache):.2f}"] for state in ("empty", "warm")]
     note = (
         "From importing the engine to the end of a first step. Target with a warm cache: 2 s (goal: 0.5 s)."
     )
-    return Table("Start-up added by the engine", ["kernel cache", "seconds"], rows, note)
+    return Measurements("Start-up added by the engine", ["kernel cache", "seconds"], rows, note)
 
 
 def _first_calls_only(method: Callable[..., Any], stand_in: Callable[..., Any]) -> Callable[..., Any]:
@@ -88,13 +88,15 @@ def _run_once(name: str, quick: bool) -> list[str]:
     return [f"{name} ({len(X):,} × {X.shape[1]})", f"{before:.2f}", f"{_peak_gigabytes():.2f}"]
 
 
-def memory(quick: bool) -> Table:
+def memory(quick: bool) -> Measurements:
     rows = [_in_fresh_process(_run_once, name, quick) for name in _LARGEST]
     note = (
         "Resident memory of the whole process. Batches after the second reuse its memory, and are skipped. "
         "Random rows are the worst case, as none repeats. Target: 4 GB (goal: 2 GB)."
     )
-    return Table("Peak memory, GB", ["data", "loading and splitting", "with fit and scoring"], rows, note)
+    return Measurements(
+        "Peak memory, GB", ["data", "loading and splitting", "with fit and scoring"], rows, note
+    )
 
 
 def _one_epoch(n: int, batch_size: int) -> tuple[float, float]:
@@ -116,9 +118,11 @@ def _one_epoch(n: int, batch_size: int) -> tuple[float, float]:
     return float(np.diff(starts[1:]).mean()) * steps, _peak_gigabytes()
 
 
-def scaling(quick: bool) -> Table:
+def scaling(quick: bool) -> Measurements:
     batch_size = 100 if quick else 3000
-    table = Table("Ten times the rows", ["rows of 6 features", "seconds an epoch", "µs a row", "peak GB"])
+    table = Measurements(
+        "Ten times the rows", ["rows of 6 features", "seconds an epoch", "µs a row", "peak GB"]
+    )
     for n in (2 * batch_size, 20 * batch_size):
         seconds, peak = _in_fresh_process(_one_epoch, n, batch_size)
         table.rows.append([f"{n:,}", f"{seconds:.2f}", f"{seconds / n * 1e6:.1f}", f"{peak:.2f}"])

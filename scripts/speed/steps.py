@@ -1,18 +1,22 @@
 """One thread's training step and scoring: the engine, the plain version and the products alone."""
 
+import os
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from statistics import geometric_mean, median
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
 from icl.core.devices import Precision, has_bfloat16
+from icl.model import plain as plain_version
 from icl.model.architecture import Architecture, initial_weights
 from icl.model.cpu.engine import CpuEngine
 from icl.model.plain import PlainEngine
-from scripts.speed import Table, products
+from scripts.speed import Measurements, products
 
 #: Training rows, features and k of wine, thyroid, a middling table and arrhythmia.
 SHAPES = [(60, 13, 2), (1840, 6, 2), (750, 32, 2), (194, 274, 124)]
@@ -49,10 +53,12 @@ def _row(label: str, times: list[float]) -> list[str]:
     return [label, *(f"{t:.1f}" for t in times), *(f"{ratio:.2f}×" for ratio in ratios)]
 
 
-def _table(title: str, training: bool, shapes: list[tuple[int, int, int]]) -> Table:
+def _table(title: str, training: bool, shapes: list[tuple[int, int, int]]) -> Measurements:
     torch.set_num_threads(1)
     header = ["precision; n, d, k", "plain", "engine", "products", "in cache", "speed-up"]
-    table = Table(f"{title}, one thread, µs a window", [*header, "engine / products", "engine / in cache"])
+    table = Measurements(
+        f"{title}, one thread, µs a window", [*header, "engine / products", "engine / in cache"]
+    )
     precisions: list[Precision] = (
         ["float32", "bfloat16"] if has_bfloat16(torch.device("cpu")) else ["float32"]
     )
@@ -73,9 +79,34 @@ def _table(title: str, training: bool, shapes: list[tuple[int, int, int]]) -> Ta
     return table
 
 
-def step(quick: bool) -> Table:
+def step(quick: bool) -> Measurements:
     return _table("Training step", True, SHAPES[:1] if quick else SHAPES)
 
 
-def scoring(quick: bool) -> Table:
+def scoring(quick: bool) -> Measurements:
     return _table("Scoring", False, SHAPES[:1] if quick else SHAPES)
+
+
+def compiled(quick: bool) -> Measurements:
+    """The alternative to an engine of our own: the plain version under `torch.compile`."""
+    torch.set_num_threads(1)
+    header = ["n, d, k", "plain", "compiled", "engine", "seconds to compile"]
+    table = Measurements("Training step in float32, one thread, µs a window", header)
+    for n, d, k in SHAPES[:1] if quick else SHAPES[:2]:
+        architecture, generator = Architecture(d, k), np.random.default_rng(0)
+        weights = initial_weights(architecture, generator)
+        x = torch.from_numpy(generator.normal(size=(n, d))).float()
+        plain, engine = PlainEngine(architecture, weights), CpuEngine(architecture, weights)
+        compiled_losses = torch.compile(plain_version.window_losses, dynamic=False)
+        compiled_step = patch.object(plain_version, "window_losses", compiled_losses)(plain.step)
+        with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=cache):
+            # The C++ compiler runs in child processes.
+            start = sum(os.times()[:4])
+            compiled_step(x)
+            compiling = sum(os.times()[:4]) - start
+        calls = [partial(step, x) for step in (plain.step, compiled_step, engine.step)]
+        rounds = [[products.seconds(call) for call in calls] for _ in range(9)]
+        times = [median(column) * 1e6 / (n * architecture.m) for column in zip(*rounds, strict=True)]
+        table.rows.append([f"{n}, {d}, {k}", *(f"{t:.1f}" for t in times), f"{compiling:.0f}"])
+    table.note = "torch.compile needs a C++ compiler, and compiles again for each shape."
+    return table

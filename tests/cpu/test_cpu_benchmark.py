@@ -34,14 +34,23 @@ def test_the_products_are_those_of_the_plain_version(training):
     )
 
 
-def test_a_section_prints_its_table(monkeypatch, capsys):
+def test_the_step_is_reported_in_microseconds_per_window(monkeypatch, capsys):
+    """With a clock on which a plain step takes 7.2 ms and all else 1.8 ms, for wine's 60 × 12 windows."""
+
+    def seconds(call):
+        call()
+        is_plain = isinstance(getattr(getattr(call, "func", None), "__self__", None), PlainEngine)
+        return 7.2e-3 if is_plain else 1.8e-3
+
     monkeypatch.setattr("scripts.speed.steps.SECONDS_A_SHAPE", 0)
+    monkeypatch.setattr("scripts.speed.steps.FEWEST_ROUNDS", 1)
+    monkeypatch.setattr("scripts.speed.products.seconds", seconds)
 
     import_module("scripts.benchmark").main(["step", "--quick"])
 
     (row,) = [line for line in capsys.readouterr().out.splitlines() if "float32; 60, 13, 2" in line]
-    plain, engine, _, _, speed_up, *_ = (float(cell.strip(" ×")) for cell in row.split("|")[2:-1])
-    assert speed_up == pytest.approx(plain / engine, rel=0.05)
+    plain, engine, _, _, speed_up, *_ = (cell.strip() for cell in row.split("|")[2:-1])
+    assert (plain, engine, speed_up) == ("10.0", "2.5", "4.00×")
 
 
 def test_an_unknown_section_is_named(capsys):

@@ -5,7 +5,7 @@ import pytest
 import icl
 from icl.core import checkpoint
 from icl.core.errors import InputError, TrainingError
-from icl.model.repeats import Schedule
+from icl.model.repeats import TrainingPlan
 
 X = np.random.default_rng(0).normal(size=(41, 5))
 ENGINES = [
@@ -62,18 +62,18 @@ def test_an_interrupted_fit_resumes_to_the_same_result(backend, monkeypatch, tmp
     expected = detector.fit(X).decision_function(X)
 
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
-    is_finished, seen = Schedule.is_finished, []
+    is_finished, seen = TrainingPlan.is_finished, []
 
-    def interrupt(schedule, losses):
+    def interrupt(plan, losses):
         if len(losses) == 11:
             raise KeyboardInterrupt
-        return is_finished(schedule, losses)
+        return is_finished(plan, losses)
 
-    monkeypatch.setattr(Schedule, "is_finished", interrupt)
+    monkeypatch.setattr(TrainingPlan, "is_finished", interrupt)
     with pytest.raises(KeyboardInterrupt):
         detector.fit(X)
     monkeypatch.setattr(
-        Schedule, "is_finished", lambda s, losses: seen.append(len(losses)) or is_finished(s, losses)
+        TrainingPlan, "is_finished", lambda s, losses: seen.append(len(losses)) or is_finished(s, losses)
     )
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 1000)
 

@@ -4,7 +4,7 @@ from icl.model.architecture import ADAM_BETAS, ADAM_EPS
 from icl.model.cpu.jit.functions import kernel
 from icl.model.cpu.jit.language import FLOAT32, Lanes, Value, Variable, at_most, loop, target, vector, when
 from icl.model.cpu.jit.maths import sqrt
-from icl.model.cpu.records import Network, Step
+from icl.model.cpu.structs import Network, Step
 
 #: The parameters that a thread takes at a time.
 _CHUNK = 8192

@@ -19,7 +19,7 @@ from icl.model.cpu.jit.language import (
 from icl.model.cpu.jit.maths import exp, largest, log, sqrt, total
 from icl.model.cpu.layers import through_activation
 from icl.model.cpu.products import multiply, transpose
-from icl.model.cpu.records import Embedding, Network, Scratch
+from icl.model.cpu.structs import Embedding, Network, Scratch
 
 
 @kernel

@@ -13,12 +13,12 @@ from icl.core.arrays import Array
 from icl.core.devices import Precision
 from icl.core.errors import InputError
 from icl.model.architecture import ADAM_BETAS, LEARNING_RATE, Architecture, Weights, is_parameter
-from icl.model.cpu import memory, passes, records
+from icl.model.cpu import memory, passes, structs
 from icl.model.cpu.jit.compiler import Entry, Library
-from icl.model.cpu.jit.functions import Filled
+from icl.model.cpu.jit.functions import FilledStruct
 from icl.model.cpu.jit.target import Target, host_target
 
-#: Scoring returns to Python this often, so that Ctrl-C is heard.
+#: Scoring returns to Python after this many windows, so that Ctrl-C can interrupt it.
 _SCORED_WINDOWS = 1 << 16
 _COMPILING = threading.Lock()
 
@@ -29,7 +29,7 @@ def _library(target: Target, precision: Precision, depth: int) -> Library:
 
 
 class CpuEngine:
-    """`PlainEngine`'s counterpart: the same results up to rounding, sooner.
+    """A faster `PlainEngine`, with the same results up to rounding.
 
     It changes no setting of the process. Use each engine from one Python thread at a time.
 
@@ -42,9 +42,9 @@ class CpuEngine:
     precision
         Of the products of all layers but the first. Everything else is float32, or float64 for statistics.
     threads
-        How many may work on a batch. It can be changed at any time, and has no effect on any result.
+        The most threads that work on a batch. It can be changed at any time, and has no effect on any result.
     target
-        The processor to compile for, if not this one. This one must have all its features.
+        The processor to compile for, if not the host's. The host must support all its instructions.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class CpuEngine:
         with _COMPILING:
             self._library = _library(target or host_target(), precision, architecture.hidden_layers)
 
-        self._layout = memory.Layout(architecture, list(weights))
+        self._layout = memory.ParameterLayout(architecture, list(weights))
         parameters, self._gradient, self._average, self._average_square = (
             memory.aligned(self._layout.size) for _ in range(4)
         )
@@ -77,12 +77,12 @@ class CpuEngine:
         for name, view in self._weights.items():
             view[...] = weights[name].detach().cpu().numpy()
         self._network = memory.network(architecture, self._layout, parameters, self._weights)
-        self._library[passes.arrange_weights](self._network.address)
+        self._library[passes.pack_weights](self._network.address)
 
         self._steps = 0
-        self._kept = memory.kept(architecture, 0)
+        self._saved = memory.saved(architecture, 0)
         self._part_gradients = memory.matrix(0, self._layout.size)
-        self._scratches: list[Filled] = []
+        self._scratches: list[FilledStruct] = []
         self._helpers: ThreadPoolExecutor | None = None
 
     def loss_and_gradients(self, batch: Tensor) -> tuple[float, Weights]:
@@ -109,7 +109,7 @@ class CpuEngine:
         return _tensors(self._weights)
 
     def optimiser_state(self) -> dict[str, Tensor]:
-        """In `PlainEngine`'s form, so that either engine can go on from the other's."""
+        """In `PlainEngine`'s form, so that either engine can resume the other's training."""
         steps = {f"{i}/step": np.array(self._steps, np.float32) for i in range(len(self._averages()) // 2)}
         return _tensors(steps | self._averages()) if self._steps else {}
 
@@ -136,18 +136,18 @@ class CpuEngine:
         rows, copies = _distinct(self._rows(x))
         m = self.architecture.m
         parts = memory.part_count(len(rows), m)
-        if len(self._kept.f1) < len(rows) * m:
+        if len(self._saved.f1) < len(rows) * m:
             # Room for any batch of this size. The pages that repeated rows leave untouched cost nothing.
-            self._kept = memory.kept(self.architecture, len(x))
+            self._saved = memory.saved(self.architecture, len(x))
         if len(self._part_gradients) < parts:
             self._part_gradients = memory.matrix(parts, self._layout.size)
         batch = _batch(rows, np.empty((len(rows), m), np.float32))
-        step = Filled(
-            records.Step,
+        step = FilledStruct(
+            structs.Step,
             copies=copies,
             all_rows=len(x),
             parts=parts,
-            kept=self._kept,
+            saved=self._saved,
             part_gradients=self._part_gradients,
             gradient=self._gradient,
             updates=updates,
@@ -160,7 +160,7 @@ class CpuEngine:
         self._run(passes.train, [batch, step], parts)
         return float((batch.losses.sum(axis=1, dtype=np.float64) * copies).sum()) / (len(x) * m)
 
-    def _run(self, entry: Entry, arguments: list[Filled], useful_threads: int) -> None:
+    def _run(self, entry: Entry, arguments: list[FilledStruct], useful_threads: int) -> None:
         """Run `entry` on this thread, and on helpers that share its work."""
         threads = max(1, min(self.threads, useful_threads))
         if len(self._scratches) < threads:
@@ -169,8 +169,8 @@ class CpuEngine:
             ]
             self._helpers = ThreadPoolExecutor(threads - 1, "icl-kernel") if threads > 1 else None
 
-        def work(scratch: Filled) -> None:
-            self._library[entry](*(record.address for record in (self._network, *arguments, scratch)))
+        def work(scratch: FilledStruct) -> None:
+            self._library[entry](*(struct.address for struct in (self._network, *arguments, scratch)))
 
         helping = [self._helpers.submit(work, s) for s in self._scratches[1:threads]] if self._helpers else []
         work(self._scratches[0])
@@ -179,11 +179,11 @@ class CpuEngine:
                 helper.result()
 
 
-def _batch(rows: Array, losses: Array) -> Filled:
+def _batch(rows: Array, losses: Array) -> FilledStruct:
     x = memory.aligned(rows.size).reshape(rows.shape)
     x[...] = rows
-    return Filled(
-        records.Batch, rows=len(x), x=x, losses=losses, counters=np.zeros(passes.COUNTERS, np.int64)
+    return FilledStruct(
+        structs.Batch, rows=len(x), x=x, losses=losses, counters=np.zeros(passes.COUNTERS, np.int64)
     )
 
 

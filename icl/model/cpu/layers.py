@@ -17,7 +17,7 @@ from icl.model.cpu.jit.language import (
 )
 from icl.model.cpu.jit.maths import tanh
 from icl.model.cpu.products import leaky_relu, multiply, pair_columns, pair_rows, transpose
-from icl.model.cpu.records import Layer, Network, Scratch
+from icl.model.cpu.structs import Layer, Network, Scratch
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ def _pairs(count: Value) -> Value:
 
 
 @kernel
-def arrange_weight(layer: Layer, bfloat16: bool) -> None:
-    """Copy the weight into the forms that the products take."""
+def pack_weight(layer: Layer, bfloat16: bool) -> None:
+    """Copy the weight into the layouts that the matrix products read."""
     if bfloat16:
         pair_rows(layer.inputs, layer.outputs, layer.weight, layer.paired_rows)
         pair_columns(layer.inputs, layer.outputs, layer.weight, layer.paired_columns)
@@ -142,9 +142,9 @@ def complement_backward(network: Network, x: Pointer, dz: Matrix, dw: Matrix, ru
     for is_suffix in (True, False):
         for c in vectors(width):
             running[c] = 0.0
-        for turn in loop(last):
+        for iteration in loop(last):
             # Input i is feature i + k in the windows up to i, and feature i in those after it.
-            i = turn if is_suffix else last - 1 - turn
+            i = iteration if is_suffix else last - 1 - iteration
             feature, window = (x[i + k], dz[i]) if is_suffix else (x[i], dz[i + 1])
             for c in vectors(width):
                 running[c] += window[c]

@@ -1,4 +1,4 @@
-"""Allocate the records that the kernels work on."""
+"""Allocate the structs that the kernels work on."""
 
 import math
 from collections.abc import Mapping
@@ -7,8 +7,8 @@ import numpy as np
 
 from icl.core.arrays import Array
 from icl.model.architecture import SIDES, Architecture, is_parameter
-from icl.model.cpu import records
-from icl.model.cpu.jit.functions import Filled
+from icl.model.cpu import structs
+from icl.model.cpu.jit.functions import FilledStruct
 from icl.model.plain import NORMALISATIONS
 
 #: float32 values in a cache line, and in the widest vector.
@@ -22,9 +22,9 @@ PART_WINDOWS = 1000
 
 def aligned(size: int) -> Array:
     """Zeros that start on a cache line. A vector may be read from any of them, even the last."""
-    spacious = np.zeros(size + 3 * LINE, np.float32)
-    start = -spacious.ctypes.data // 4 % LINE
-    return spacious[start : start + size]
+    buffer = np.zeros(size + 3 * LINE, np.float32)
+    start = -buffer.ctypes.data // 4 % LINE
+    return buffer[start : start + size]
 
 
 def padded(width: int) -> int:
@@ -38,13 +38,13 @@ def matrix(rows: int, width: int) -> Array:
 
 
 def part_count(rows: int, m: int) -> int:
-    """A power of two, which the usual numbers of cores divide."""
+    """Into how many parts a batch is split: a power of two, so that cores share them evenly."""
     windows = rows * m
     wanted = max(windows // PART_WINDOWS, 2 if windows >= PART_WINDOWS // 2 else 1)
     return 1 << min(wanted, rows, MOST_PARTS).bit_length() - 1
 
 
-class Layout:
+class ParameterLayout:
     """Where each trained parameter lies in one flat array, and its gradient and Adam's averages in theirs."""
 
     def __init__(self, architecture: Architecture, names: list[str]) -> None:
@@ -77,15 +77,15 @@ class Layout:
 
 
 def network(
-    architecture: Architecture, layout: Layout, parameters: Array, statistics: Mapping[str, Array]
-) -> Filled:
+    architecture: Architecture, layout: ParameterLayout, parameters: Array, statistics: Mapping[str, Array]
+) -> FilledStruct:
     m, members = architecture.m, {}
     for side in SIDES:
         for i, layer in enumerate(architecture.layers(side), start=1):
             # First layers take the weight as it is, and pass no gradient on.
             inputs, outputs = (layer.inputs, layer.outputs) if i > 1 else (0, 0)
-            members[f"{side.lower()}{i}"] = Filled(
-                records.Layer,
+            members[f"{side.lower()}{i}"] = FilledStruct(
+                structs.Layer,
                 inputs=layer.inputs,
                 outputs=layer.outputs,
                 weight=layout.rows(parameters, f"{side}.linear{i}.weight"),
@@ -95,8 +95,8 @@ def network(
                 paired_columns=matrix(inputs, math.ceil(outputs / 2)),
             )
             if layer.normed:
-                members[f"{side.lower()}{i}_norm"] = Filled(
-                    records.Norm,
+                members[f"{side.lower()}{i}_norm"] = FilledStruct(
+                    structs.Norm,
                     m=m,
                     width=layer.outputs,
                     gain=layout.rows(parameters, f"{side}.norm{i}.weight"),
@@ -113,8 +113,8 @@ def network(
     # Layers that this depth lacks are never read, but their fields need an address.
     unused = dict.fromkeys(["f3", "f4", "g3", "g4"], members["f1"])
     unused |= dict.fromkeys(["f2_norm", "f3_norm"], members["f1_norm"])
-    return Filled(
-        records.Network,
+    return FilledStruct(
+        structs.Network,
         m=m,
         u=architecture.u,
         tanh=architecture.layers("F")[0].tanh,
@@ -137,27 +137,28 @@ def _hidden_widths(architecture: Architecture) -> dict[str, int]:
     return widths
 
 
-def kept_widths(architecture: Architecture) -> dict[str, int]:
+def saved_widths(architecture: Architecture) -> dict[str, int]:
     widths = _hidden_widths(architecture)
     gradients = {"f_gradient": widths[f"f{architecture.hidden_layers}"], "g1_gradient": widths["g1"]}
     return {name: widths[name] for name in ("f1", "f2", "f3", "g1")} | gradients
 
 
-def kept(architecture: Architecture, rows: int) -> Filled:
+def saved(architecture: Architecture, rows: int) -> FilledStruct:
     windows = rows * architecture.m
-    return Filled(
-        records.Kept, **{name: matrix(windows, width) for name, width in kept_widths(architecture).items()}
+    return FilledStruct(
+        structs.SavedActivations,
+        **{name: matrix(windows, width) for name, width in saved_widths(architecture).items()},
     )
 
 
-def scratch(architecture: Architecture) -> Filled:
+def scratch(architecture: Architecture) -> FilledStruct:
     m, u = architecture.m, architecture.u
     rows = max(1, BLOCK_WINDOWS // m)
     windows, widths = rows * m, _hidden_widths(architecture)
 
-    def embedding() -> Filled:
-        return Filled(
-            records.Embedding,
+    def embedding() -> FilledStruct:
+        return FilledStruct(
+            structs.Embedding,
             values=matrix(windows, u),
             gradient=matrix(m, u),
             column_scale=aligned(padded(u)),
@@ -165,10 +166,10 @@ def scratch(architecture: Architecture) -> Filled:
             projection=aligned(padded(u)),
         )
 
-    return Filled(
-        records.Scratch,
+    return FilledStruct(
+        structs.Scratch,
         block_rows=rows,
-        kept=kept(architecture, rows),
+        saved=saved(architecture, rows),
         windows=matrix(windows, architecture.k),
         **{name: matrix(windows, width) for name, width in widths.items()},
         g2_gradient=matrix(windows, widths["g2"]),

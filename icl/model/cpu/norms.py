@@ -23,7 +23,7 @@ from icl.model.cpu.jit.language import (
 )
 from icl.model.cpu.jit.maths import sqrt, total
 from icl.model.cpu.layers import through_activation
-from icl.model.cpu.records import Norm, Step
+from icl.model.cpu.structs import Norm, Step
 
 
 def _windows(norm: Norm, rows: Value) -> Iterator[tuple[Value, Value, Value]]:
@@ -69,7 +69,7 @@ def add_moments(norm: Norm, part: Value, rows: Value, copies: Pointer, h: Matrix
 
 
 @kernel
-def settle_moments(norm: Norm, step: Step) -> None:
+def reduce_moments(norm: Norm, step: Step) -> None:
     count = step.all_rows * norm.width
     for j in loop(norm.m):
         values, squares = _collect(norm, step.parts, j)
@@ -105,7 +105,7 @@ def add_gradient_sums(norm: Norm, part: Value, rows: Value, h: Matrix, dy: Matri
 
 
 @kernel
-def settle_gradients(norm: Norm, step: Step, dgain: Pointer, dshift: Pointer) -> None:
+def reduce_gradients(norm: Norm, step: Step, dgain: Pointer, dshift: Pointer) -> None:
     count = step.all_rows * norm.width
     for j in loop(norm.m):
         gradients, products = _collect(norm, step.parts, j)

@@ -2,8 +2,8 @@
 
 A norm needs sums over the whole batch, forward and backward, so a step makes two passes over it for each
 of F's hidden layers, and one more. Within a pass, a block of rows goes through all its layers while it is in
-cache. Threads share out the batch's *parts*. Those depend on its shape alone and each has its own sums, so
-the number of threads never changes a result.
+cache. The batch is split into *parts*, which the threads divide among them. The split depends only on the
+batch's shape and each part has its own sums, so the number of threads never changes a result.
 
 `depth` is the number of hidden layers, for which the kernels are compiled. Layers count from 1.
 """
@@ -25,7 +25,7 @@ from icl.model.cpu.jit.language import (
     when,
 )
 from icl.model.cpu.jit.processor import denormals_flushed, shared_loop
-from icl.model.cpu.records import Batch, Kept, Layer, Network, Norm, Scratch, Step
+from icl.model.cpu.structs import Batch, Layer, Network, Norm, SavedActivations, Scratch, Step
 
 #: Two for each shared loop of `train`, at the greatest depth.
 COUNTERS = 2 * 15
@@ -33,7 +33,7 @@ COUNTERS = 2 * 15
 
 @dataclass(frozen=True)
 class _Block:
-    """Some consecutive rows on their way forward. Their activations start at row `kept_from` of `kept`."""
+    """Consecutive rows in a forward pass. Their activations start at row `saved_from` of `saved`."""
 
     network: Network
     batch: Batch
@@ -42,15 +42,15 @@ class _Block:
     depth: int
     first: Value
     rows: Value
-    kept: Kept
-    kept_from: Number
+    saved: SavedActivations
+    saved_from: Number
 
     @property
     def windows(self) -> Value:
         return self.rows * self.network.m
 
     def __getitem__(self, name: str) -> Matrix:
-        return getattr(self.kept, name) + self.kept_from
+        return getattr(self.saved, name) + self.saved_from
 
     def linear(self, layer: Layer, x: Matrix, h: Matrix) -> None:
         layers.forward(layer, self.windows, x, h, self.scratch, self.bfloat16)
@@ -97,7 +97,7 @@ class _TrainingBlock(_Block):
         return layers.Gradients(self.network, self.step.part_gradients[self.part])
 
     def f_gradient(self, i: int) -> Matrix:
-        """Of the output of F's norm i. It takes the place of the next hidden layer, which is done with."""
+        """The gradient of the output of F's norm i. It reuses the buffer of the next hidden layer."""
         if i == self.depth:
             return self["f_gradient"]
         return Matrix(self[f"f{i + 1}"].data, self[f"f{i}"].stride)
@@ -135,7 +135,7 @@ class _TrainingBlock(_Block):
         return dz
 
     def f_linear_backward(self, i: int, x: Matrix, dz: Matrix) -> None:
-        """Through F's layer i, as far as the sums that the norm before it needs."""
+        """Backpropagate through F's layer i, and add to the sums of the norm before it."""
         dx = self.f_gradient(i - 1)
         self.linear_backward(_layer(self.network, "f", i), x, dz, dx)
         norms.add_gradient_sums(_f_norm(self.network, i - 1), self.part, self.rows, self[f"f{i - 1}"], dx)
@@ -175,7 +175,7 @@ def score(network: Network, batch: Batch, scratch: Scratch, bfloat16: bool, dept
         size = scratch.block_rows
         for i in shared_loop((batch.rows + size - 1) // size, batch.counters):
             rows = at_most(batch.rows - i * size, size)
-            block = _Block(network, batch, scratch, bfloat16, depth, i * size, rows, scratch.kept, 0)
+            block = _Block(network, batch, scratch, bfloat16, depth, i * size, rows, scratch.saved, 0)
             block.first_layers()
             for layer in range(2, depth + 1):
                 block.hidden_layer(layer, training=False)
@@ -190,21 +190,21 @@ def train(
     """Fill `batch.losses`; then take Adam's step if `step.updates`, or else fill `step.gradient`."""
     counters = count(step=2)
 
-    def shared(turns: Number) -> Iterator[Value]:
-        return shared_loop(turns, batch.counters + next(counters))
+    def shared(iterations: Number) -> Iterator[Value]:
+        return shared_loop(iterations, batch.counters + next(counters))
 
     def blocks() -> Iterator[_TrainingBlock]:
         for part in shared(step.parts):
             start, stop = batch.rows * part // step.parts, batch.rows * (part + 1) // step.parts
             for first in loop(stop, start, scratch.block_rows):
-                rows, kept_from = at_most(stop - first, scratch.block_rows), first * network.m
+                rows, saved_from = at_most(stop - first, scratch.block_rows), first * network.m
                 yield _TrainingBlock(
-                    network, batch, scratch, bfloat16, depth, first, rows, step.kept, kept_from, step, part
+                    network, batch, scratch, bfloat16, depth, first, rows, step.saved, saved_from, step, part
                 )
 
-    def settle_gradients(norm: Norm) -> None:
+    def reduce_gradients(norm: Norm) -> None:
         gradients = layers.Gradients(network, step.part_gradients[0])
-        norms.settle_gradients(norm, step, gradients.of(norm.gain), gradients.of(norm.shift))
+        norms.reduce_gradients(norm, step, gradients.of(norm.gain), gradients.of(norm.shift))
 
     with denormals_flushed():
         for block in blocks():
@@ -212,26 +212,26 @@ def train(
             block.add_moments(network.f1_norm, block["f1"])
             block.add_moments(network.g1_norm, block["g1"])
         for _ in shared(1):
-            norms.settle_moments(network.f1_norm, step)
-            norms.settle_moments(network.g1_norm, step)
+            norms.reduce_moments(network.f1_norm, step)
+            norms.reduce_moments(network.g1_norm, step)
         for layer in range(2, depth + 1):
             for block in blocks():
                 block.hidden_layer(layer, training=True)
                 block.add_moments(_f_norm(network, layer), block[f"f{layer}"])
             for _ in shared(1):
-                norms.settle_moments(_f_norm(network, layer), step)
+                norms.reduce_moments(_f_norm(network, layer), step)
         for block in blocks():
             block.last_layers(training=True)
             block.loss_and_back()
             block.last_layers_backward()
         for _ in shared(1):
-            settle_gradients(_f_norm(network, depth))
-            settle_gradients(network.g1_norm)
+            reduce_gradients(_f_norm(network, depth))
+            reduce_gradients(network.g1_norm)
         for layer in range(depth, 1, -1):
             for block in blocks():
                 block.hidden_layer_backward(layer)
             for _ in shared(1):
-                settle_gradients(_f_norm(network, layer - 1))
+                reduce_gradients(_f_norm(network, layer - 1))
         for block in blocks():
             block.first_layers_backward()
         for chunk in shared(adam.chunks(network)):
@@ -239,14 +239,14 @@ def train(
         for i in shared(2 * depth):
             for number, later in enumerate(_later_layers(network, depth)):
                 with when(i.equals(number)):
-                    layers.arrange_weight(later, bfloat16)
+                    layers.pack_weight(later, bfloat16)
     assert next(counters) <= COUNTERS
 
 
-def arrange_weights(network: Network, bfloat16: bool, depth: int = 2) -> None:
-    """Prepare a new network for its first product."""
+def pack_weights(network: Network, bfloat16: bool, depth: int = 2) -> None:
+    """Pack a new network's weights for the matrix products."""
     for layer in _later_layers(network, depth):
-        layers.arrange_weight(layer, bfloat16)
+        layers.pack_weight(layer, bfloat16)
 
 
 def _layer(network: Network, side: str, i: int) -> Layer:
@@ -261,4 +261,4 @@ def _later_layers(network: Network, depth: int) -> list[Layer]:
     return [_layer(network, side, i) for side in "fg" for i in range(2, depth + 2)]
 
 
-ENTRIES = (arrange_weights, score, train)
+ENTRIES = (pack_weights, score, train)

@@ -29,7 +29,7 @@ from icl.model.cpu.jit.language import (
     where,
 )
 
-#: The part of the right operand that is used for all rows in turn. It has to stay in the first-level cache.
+#: The panel of the right operand that every row reuses. It must fit in the first-level cache.
 _PANEL_BYTES = 22 * 1024
 _HIGH_HALF = -(1 << 16)
 
@@ -206,14 +206,18 @@ def transpose(rows: Value, columns: Value, source: Matrix, out: Matrix) -> None:
     """(rows, columns) to (columns, rows). The padding of each new row becomes zero."""
     lanes = target().lanes
     half = lanes // 2
-    weaves = [[lane for i in range(half) for lane in (side + i, lanes + side + i)] for side in (0, half)]
+    interleavings = [
+        [lane for i in range(half) for lane in (side + i, lanes + side + i)] for side in (0, half)
+    ]
     for r in vectors(rows):
         top = scalar(r.start)
         for c in vectors(columns):
             square = [source[at_most(top + i, rows - 1)][c] for i in range(lanes)]
             for _ in range(lanes.bit_length() - 1):
                 square = [
-                    shuffle(square[i], square[half + i], weave) for i in range(half) for weave in weaves
+                    shuffle(square[i], square[half + i], lanes_in_order)
+                    for i in range(half)
+                    for lanes_in_order in interleavings
                 ]
             for i, column in enumerate(square):
                 out[c.start + i][r] = r.below(rows, column)

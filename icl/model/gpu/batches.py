@@ -4,35 +4,35 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-#: A batch is a vector of int32: distinct rows, rows in all, then the distinct rows' numbers and their counts.
+#: A batch is a vector of int32: distinct rows, rows in all, then the distinct rows' indices and their counts.
 HEADER = 2
 
 
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The distinct rows, and each row's place among them."""
+    """The distinct rows, and each row's index among them."""
     # Sorting one hash a row is far quicker than sorting rows; the comparison catches a collision.
     multipliers = torch.randint(-(2**62), 2**62, rows.shape[1:], generator=torch.Generator().manual_seed(0))
     bits = rows.view(torch.int32).long()
     hashes = ((bits ^ (bits >> 17)) * multipliers.to(rows.device)).sum(1)
-    unique, places = hashes.unique(return_inverse=True)
+    unique, inverse = hashes.unique(return_inverse=True)
     distinct = rows.new_empty(len(unique), rows.shape[1])
-    distinct[places] = rows
-    if torch.equal(distinct[places], rows):
-        return distinct, places
+    distinct[inverse] = rows
+    if torch.equal(distinct[inverse], rows):
+        return distinct, inverse
     return rows, torch.arange(len(rows), device=rows.device)
 
 
-def plan_batches(places: Tensor, capacity: int) -> Tensor:
-    """Each member's row numbers for an epoch, (members, n), as (steps, members, HEADER + 2 * capacity)."""
-    members, n = places.shape
+def plan_batches(inverse: Tensor, capacity: int) -> Tensor:
+    """Each member's row indices in an epoch, (members, n), as (steps, members, HEADER + 2 * capacity)."""
+    members, n = inverse.shape
     steps = -(-n // capacity)
     filler = torch.iinfo(torch.int32).max
-    padded = functional.pad(places.int(), (0, steps * capacity - n), value=filler)
+    padded = functional.pad(inverse.int(), (0, steps * capacity - n), value=filler)
     ordered = padded.reshape(members, steps, capacity).transpose(0, 1).sort(dim=-1).values
     real = ordered != filler
     starts = ordered != functional.pad(ordered[..., :-1], (1, 0), value=-1)
     slots = starts.cumsum(-1) - 1
-    numbers = torch.zeros_like(ordered).scatter_(-1, slots, ordered * real)
+    indices = torch.zeros_like(ordered).scatter_(-1, slots, ordered * real)
     counts = torch.zeros_like(ordered).scatter_add_(-1, slots, real.int())
     header = torch.stack([(starts & real).sum(-1), real.sum(-1)], dim=-1).int()
-    return torch.cat([header, numbers, counts], dim=-1).contiguous()
+    return torch.cat([header, indices, counts], dim=-1).contiguous()

@@ -1,4 +1,4 @@
-"""The stack as some thirty Triton kernels a step, replayed as one CUDA graph."""
+"""The stack as about thirty Triton kernels a step, replayed as one CUDA graph."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from icl.core.cuda_graphs import GraphedStep
 from icl.model.architecture import SIDES, Architecture, Layer, Side, Weights
 from icl.model.gpu import layer_kernels, loss_kernels, tiles, update_kernels
 from icl.model.gpu.batches import distinct_rows, plan_batches
-from icl.model.gpu.layout import Block, Layout, named_layers, pitch
+from icl.model.gpu.layout import FlatLayout, FlatMatrix, named_layers, pitch
 from icl.model.repeats import Repeat
 
 # A weight gradient is cut into parts until about this many programs share it.
@@ -48,8 +48,8 @@ class _Stage:
     """One layer's place among the parameters, and its buffers."""
 
     layer: Layer
-    linear: Block
-    affine: Block | None
+    linear: FlatMatrix
+    affine: FlatMatrix | None
     output: Tensor
     gradient: Tensor
     norm: Tensor
@@ -64,23 +64,25 @@ class FusedStack:
     ) -> None:
         self._architecture, self._members, self._m = architecture, len(repeats), architecture.m
         self._device, self._low = rows.device, getattr(torch, precision)
-        self._rows, self._places = distinct_rows(rows)
+        self._rows, self._inverse = distinct_rows(rows)
         self._capacity = min(batch_size, len(rows))
         layers = named_layers(architecture)
-        self._layout = Layout(architecture, {f"{s}.linear{i}": self._parts(layers[s, i]) for s, i in layers})
+        self._layout = FlatLayout(
+            architecture, {f"{s}.linear{i}": self._parts(layers[s, i]) for s, i in layers}
+        )
         self._allocate_parameters(repeats)
         self._stages = {
             side: [self._stage(s, i, layers[s, i]) for s, i in layers if s == side] for side in SIDES
         }
         self._allocate_inputs(repeats)
         self._allocate_loss()
-        self._in_order = plan_batches(self._places.expand(self._members, -1), self._capacity)
+        self._in_order = plan_batches(self._inverse.expand(self._members, -1), self._capacity)
         # With no gradient yet, this only derives the rounded weights, biases and row sums.
         self._update(self._in_order[0])
         self._graphed_step = GraphedStep(self._step)
 
     def run_epoch(self, order: Tensor | None, active: Tensor) -> Tensor:
-        plan = self._in_order if order is None else plan_batches(self._places[order], self._capacity)
+        plan = self._in_order if order is None else plan_batches(self._inverse[order], self._capacity)
         # A stopped member gets no rows. The product also aligns each batch, where a view of the plan would
         # make Triton compile every kernel a second time.
         batches = (batch * active[:, None] for batch in plan)
@@ -167,7 +169,7 @@ class FusedStack:
 
     def _backward(self, batch: Tensor, side: Side) -> None:
         layout, stages = self._layout, self._stages[side]
-        # The loss leaves one slot of sums for each row. They are F's, so F goes first.
+        # The loss kernel has left F's sums, one slot for each row, so F must be the first side.
         slots = (1, 1)
         for i in reversed(range(len(stages) - 1)):
             stage, above = stages[i], stages[i + 1]
@@ -203,11 +205,11 @@ class FusedStack:
             self._layout.parts_size,
         )  # fmt: skip
 
-    def _grid(self, tile: tiles.Tile, block: Block) -> tuple[int, int, int]:
+    def _grid(self, tile: tiles.Tile, block: FlatMatrix) -> tuple[int, int, int]:
         rows_per_tile, tiles_across = _slots(tile, block)
         return cdiv(self._capacity, rows_per_tile) * tiles_across, self._m, self._members
 
-    def _vectors(self, block: Block) -> tuple[Tensor, Tensor]:
+    def _vectors(self, block: FlatMatrix) -> tuple[Tensor, Tensor]:
         return self._biases[0, block.first_row :], self._row_sums[0, block.first_row :]
 
     def _parts(self, layer: Layer) -> int:
@@ -243,7 +245,7 @@ class FusedStack:
             self._layout.blocks.get(f"{side}.norm{i}"),
             self._activations(layer.outputs),
             self._activations(layer.outputs),
-            self._zeros(self._m, layer_kernels.NORM_RECORD.value),
+            self._zeros(self._m, layer_kernels.NORM_FIELDS.value),
             running,
         )
 
@@ -275,7 +277,7 @@ class FusedStack:
         return [{name: view.contiguous().clone() for name, view in member.items()} for member in views]
 
 
-def _slots(tile: tiles.Tile, block: Block) -> tuple[int, int]:
+def _slots(tile: tiles.Tile, block: FlatMatrix) -> tuple[int, int]:
     """A layer kernel leaves one slot of sums a tile: its rows, and the tiles across the layer."""
     return tile["ROWS"], cdiv(block.rows, tile["COLUMNS"])
 

@@ -5,7 +5,7 @@ norm is one scale and one shift, which fold into the next product. Every kernel 
 from the batch: one CUDA graph serves all batches, and a stopped member, which has no rows, costs nothing.
 Sums go through buffers of parts rather than atomics, which keeps them reproducible.
 
-A norm's record holds, for each window: scale, shift, mean, 1 / deviation, and the means of the gradient and
+A norm's buffer holds, for each window: scale, shift, mean, 1 / deviation, and the means of the gradient and
 of the gradient times the standardised value.
 """
 
@@ -17,7 +17,7 @@ from icl.model.gpu import batches
 
 HEADER = tl.constexpr(batches.HEADER)
 LEAKY_SLOPE = tl.constexpr(architecture.LEAKY_SLOPE)
-NORM_RECORD = tl.constexpr(8)
+NORM_FIELDS = tl.constexpr(8)
 
 
 @triton.jit
@@ -109,7 +109,7 @@ def hidden_layer(
         z = tl.dot(a, w, z, input_precision="tf32x3")
     offset = tl.load(biases + member * vector_size + units, units < PITCH, 0.0)
     if NORMED_INPUT:
-        norm += window * NORM_RECORD
+        norm += window * NORM_FIELDS
         z *= tl.load(norm)
         offset += tl.load(norm + 1) * tl.load(row_sums + member * vector_size + units, units < PITCH, 0.0)
     z += offset[None, :]
@@ -132,7 +132,8 @@ def layer_backward(
 ) -> None:  # fmt: skip
     """From the gradient of the layer above to that of this layer's linear output.
 
-    It overwrites this layer's output with what the layer above really saw, for `weight_gradient`.
+    It overwrites this layer's output with its normalised value, the input of the layer above,
+    for `weight_gradient`.
     """
     TILES: tl.constexpr = (PITCH + COLUMNS - 1) // COLUMNS
     tile, member = tl.program_id(0), tl.program_id(2)
@@ -161,7 +162,7 @@ def layer_backward(
     h = stored.to(tl.float32)
     seen = h
     if NORMED:
-        norm += window * NORM_RECORD
+        norm += window * NORM_FIELDS
         scale = tl.load(norm)
         seen = h * scale + tl.load(norm + 1)
         standardised = (h - tl.load(norm + 2)) * tl.load(norm + 3)

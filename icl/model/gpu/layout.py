@@ -1,4 +1,4 @@
-"""Where the fused kernels find each parameter: one flat vector a member, in padded rows."""
+"""Where the fused kernels find each parameter: one flat vector per member, in padded rows."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ def pitch(width: int) -> int:
 
 
 @dataclass(frozen=True)
-class Block:
+class FlatMatrix:
     """A matrix in the flat vector. A linear layer's bias is the column after its weights."""
 
     offset: int
@@ -34,11 +34,11 @@ class Block:
         return flat[..., self.offset : self.offset + self.size].unflatten(-1, (self.rows, self.row_pitch))
 
 
-class Layout:
+class FlatLayout:
     """The blocks by name: "F.linear1", or "F.norm1" with a row of gains and one of shifts."""
 
     def __init__(self, architecture: Architecture, parts: dict[str, int]) -> None:
-        self.blocks: dict[str, Block] = {}
+        self.blocks: dict[str, FlatMatrix] = {}
         self.size = self.rows = self.parts_size = 0
         self._layers = named_layers(architecture)
         for (side, i), layer in self._layers.items():
@@ -81,7 +81,7 @@ class Layout:
         return torch.cat(tables).int()
 
     def _add(self, name: str, rows: int, width: int, parts: int) -> None:
-        block = Block(self.size, self.rows, rows, pitch(width), width, parts, self.parts_size)
+        block = FlatMatrix(self.size, self.rows, rows, pitch(width), width, parts, self.parts_size)
         self.blocks[name] = block
         self.size += block.size
         self.rows += rows

@@ -14,7 +14,7 @@ from icl.model.architecture import Architecture, Weights
 from icl.model.engines import Backend
 from icl.model.gpu.check import engine_fault
 from icl.model.gpu.stacks import Stack, StackEngine, allowed_engines
-from icl.model.repeats import Repeat, Schedule, Trained
+from icl.model.repeats import Repeat, Trained, TrainingPlan
 from icl.model.training import train_separately
 
 _EPOCHS_BETWEEN_SYNCS = 8
@@ -24,7 +24,7 @@ def train_stacked(
     architecture: Architecture,
     rows: Tensor,
     repeats: list[Repeat],
-    schedule: Schedule,
+    plan: TrainingPlan,
     backend: Backend,
     checkpoint: Checkpoint,
 ) -> tuple[list[Trained], dict[str, str]]:
@@ -33,7 +33,7 @@ def train_stacked(
         engine
         for engine in allowed_engines(backend.device)
         if engine.precision in (backend.precision, "float32")
-        and engine.can_train(architecture, min(len(rows), schedule.batch_size))
+        and engine.can_train(architecture, min(len(rows), plan.batch_size))
     ]
     names = [*(engine.name for engine in candidates), "plain"]
     with torch.cuda.device(backend.device) if backend.device.type == "cuda" else nullcontext():
@@ -44,10 +44,10 @@ def train_stacked(
                     continue
                 checkpoint.belong_to(engine.name)
                 on_device = rows.to(backend.device)
-                trained = _train_in_groups(engine, architecture, on_device, repeats, schedule, checkpoint)
+                trained = _train_in_groups(engine, architecture, on_device, repeats, plan, checkpoint)
                 return trained, engine.diagnostics
             checkpoint.belong_to("plain")
-            trained = train_separately(architecture, rows, repeats, schedule, backend, checkpoint)
+            trained = train_separately(architecture, rows, repeats, plan, backend, checkpoint)
             return trained, {"engine": "plain", "precision": "float32"}
         except torch.OutOfMemoryError as error:
             raise TrainingError(
@@ -61,15 +61,15 @@ def _train_in_groups(
     architecture: Architecture,
     rows: Tensor,
     repeats: list[Repeat],
-    schedule: Schedule,
+    plan: TrainingPlan,
     checkpoint: Checkpoint,
 ) -> list[Trained]:
     """All repeats at once if they fit in memory, else in ever smaller stacks."""
     progress = checkpoint.load() or {"size": len(repeats), "done": [], "running": None}
 
     def train(group: list[Repeat]) -> list[tuple[Weights, list[float]]]:
-        with engine.open(architecture, rows, group, schedule.batch_size) as stack:
-            curves = _run_epochs(stack, architecture, rows, group, schedule, checkpoint, progress)
+        with engine.open(architecture, rows, group, plan.batch_size) as stack:
+            curves = _run_epochs(stack, architecture, rows, group, plan, checkpoint, progress)
             return list(zip(stack.weights(), curves, strict=True))
 
     while len(progress["done"]) < len(repeats):
@@ -89,7 +89,7 @@ def _run_epochs(
     architecture: Architecture,
     rows: Tensor,
     group: list[Repeat],
-    schedule: Schedule,
+    plan: TrainingPlan,
     checkpoint: Checkpoint,
     progress: dict[str, Any],
 ) -> list[list[float]]:
@@ -99,19 +99,19 @@ def _run_epochs(
         curves = progress["running"]["curves"]
         for tensor, saved in zip(stack.state(), progress["running"]["state"], strict=True):
             tensor.copy_(saved)
-    while any(unfinished := [not schedule.is_finished(curve) for curve in curves]):
+    while any(unfinished := [not plan.is_finished(curve) for curve in curves]):
         active = torch.tensor(unfinished, device=device)
         first, losses = max(map(len, curves)), []
-        for epoch in range(first, min(first + _EPOCHS_BETWEEN_SYNCS, schedule.max_epochs)):
+        for epoch in range(first, min(first + _EPOCHS_BETWEEN_SYNCS, plan.max_epochs)):
             order = None
-            if schedule.shuffles(architecture, n):
+            if plan.shuffles(architecture, n):
                 order = torch.from_numpy(np.stack([repeat.row_order(n, epoch) for repeat in group]))
                 order = order.to(device, non_blocking=True)
             losses.append(stack.run_epoch(order, active).double())
-            active &= losses[-1] >= schedule.stop_loss
+            active &= losses[-1] >= plan.stop_loss
         for epoch_losses in torch.stack(losses).tolist():
             for curve, loss in zip(curves, epoch_losses, strict=True):
-                if not schedule.is_finished(curve):
+                if not plan.is_finished(curve):
                     curve.append(loss)
         if checkpoint.due():
             state = [tensor.cpu() for tensor in stack.state()]

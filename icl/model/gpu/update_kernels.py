@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 
 from icl.model import architecture
-from icl.model.gpu.layer_kernels import NORM_RECORD, member_batch
+from icl.model.gpu.layer_kernels import NORM_FIELDS, member_batch
 
 NORM_EPS = tl.constexpr(architecture.NORM_EPS)
 MOMENTUM = tl.constexpr(architecture.NORM_MOMENTUM)
@@ -50,7 +50,7 @@ def norm_forward(
     inverse = tl.rsqrt(variance + NORM_EPS)
     affine += member * flat_size + j
     scale = tl.load(affine) * inverse
-    norm += window * NORM_RECORD
+    norm += window * NORM_FIELDS
     tl.store(norm, scale)
     tl.store(norm + 1, tl.load(affine + m_pitch) - mean * scale)
     tl.store(norm + 2, mean)
@@ -90,8 +90,8 @@ def norm_backward(
     parts += member * parts_size + j
     tl.store(parts, d_gain)
     tl.store(parts + m_pitch, d_shift)
-    tl.store(norm + window * NORM_RECORD + 4, d_shift / values)
-    tl.store(norm + window * NORM_RECORD + 5, d_gain / values)
+    tl.store(norm + window * NORM_FIELDS + 4, d_shift / values)
+    tl.store(norm + window * NORM_FIELDS + 5, d_gain / values)
 
 
 @triton.jit(do_not_specialize=["capacity"])
@@ -116,13 +116,13 @@ def adam(
     for start in range(0, row_pitch, 256):
         column = start + tl.arange(0, 256)
         inside = column < row_pitch
-        pile = tl.zeros((8, 256), tl.float32)
+        partial_sums = tl.zeros((8, 256), tl.float32)
         for first_part in range(0, part_count, 8):
             part = first_part + tl.arange(0, 8)[:, None]
-            pile += tl.load(
+            partial_sums += tl.load(
                 parts + part * part_step + column[None, :], (part < part_count) & inside[None, :], 0.0
             )
-        gradient = tl.sum(pile, 0)
+        gradient = tl.sum(partial_sums, 0)
         place = offset + column
         mean = tl.load(first + place, inside, 0.0)
         square = tl.load(second + place, inside, 0.0)

@@ -1,6 +1,6 @@
-"""Kernels as functions, and the records through which Python hands them its arrays.
+"""Kernels as functions, and the structs in which Python passes them arrays.
 
-Arguments and fields are declared by annotation: `Value` (an integer), `Real`, `Pointer`, `Matrix`, `Record`.
+Arguments and fields are declared by annotation: `Value` (an integer), `Real`, `Pointer`, `Matrix`, `Struct`.
 An argument annotated `bool` or `int` is a Python constant, for which the kernel is compiled anew.
 """
 
@@ -37,12 +37,12 @@ class Real(Value):
 
 
 _WORD_TYPES: dict[type, list[ir.Type]] = {Value: [INT64], Real: [FLOAT64], Matrix: [_ADDRESS, INT64]}
-#: For each record, the kind of each field and its offset in words.
+#: For each struct, the kind of each field and its offset in words.
 _FIELDS: dict[type, dict[str, tuple[type, int]]] = {}
 
 
-class Record:
-    """Named fields that kernels read and never change. Python fills one in through `Filled`."""
+class Struct:
+    """Named fields that kernels read and never change. Python fills one in through `FilledStruct`."""
 
     def __init_subclass__(cls) -> None:
         fields, offset = {}, 0
@@ -65,18 +65,18 @@ class Record:
         return _from_words(kind, iter(words))
 
 
-class Filled:
-    """The memory of a `Record`. It keeps its arrays alive, and has them as attributes."""
+class FilledStruct:
+    """The memory of a `Struct`. It keeps its arrays alive, and has them as attributes."""
 
-    def __init__(self, record: type[Record], **values: Any) -> None:
+    def __init__(self, struct: type[Struct], **values: Any) -> None:
         words: list[int] = []
-        for name, (kind, _) in _FIELDS[record].items():
+        for name, (kind, _) in _FIELDS[struct].items():
             value = values[name]
             if kind is Value:
                 words.append(value)
             elif kind is Real:
                 words.append(np.float64(value).view(np.int64).item())
-            elif issubclass(kind, Record):
+            elif issubclass(kind, Struct):
                 words.append(value.address)
             elif kind is Matrix:
                 words += [value.ctypes.data, value.strides[0] // value.itemsize]

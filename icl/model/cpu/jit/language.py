@@ -81,7 +81,7 @@ Number = Value | int | float
 
 
 class Variable(Value):
-    """A value that a loop carries from one turn to the next."""
+    """A value that a loop carries from one iteration to the next."""
 
     def __init__(self, initial: Value) -> None:
         with builder().goto_entry_block():
@@ -172,7 +172,7 @@ def intrinsic(name: str, result: ir.Type, *arguments: ir.Value) -> Value:
 
 
 def loop(stop: Number, start: Number = 0, step: Number = 1) -> Iterator[Value]:
-    """A loop in the kernel: its Python body runs once."""
+    """A loop in the kernel. Its Python body runs once, while it is traced."""
     index = Variable(scalar(start))
     test, body, done = (builder().append_basic_block() for _ in range(3))
     builder().branch(test)

@@ -1,4 +1,4 @@
-"""What kernels ask of the processor beyond arithmetic: its denormal flag, and its other threads."""
+"""The processor's denormal flag, and loops that threads share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,21 +44,21 @@ def denormals_flushed() -> Iterator[None]:
 
 
 def shared_loop(count: Number, counters: Integers) -> Iterator[Value]:
-    """A loop whose turns go to whichever thread asks next, and which no thread leaves before all are done.
+    """A loop whose iterations go to whichever thread is free. No thread leaves it before all are done.
 
     `counters` are two zeros that the threads share. Threads wait for work, never for each other's arrival,
-    so one that starts late, or not at all, holds nobody up.
+    so one that starts late, or not at all, delays no other.
     """
     claimed, finished = counters.code, (counters + 1).code
     claim, body, check, wait, done = (builder().append_basic_block() for _ in range(5))
     builder().branch(claim)
 
     builder().position_at_end(claim)
-    turn = Value(builder().atomic_rmw("add", claimed, INT64(1), "monotonic"))
-    builder().cbranch((turn < count).code, body, check)
+    iteration = Value(builder().atomic_rmw("add", claimed, INT64(1), "monotonic"))
+    builder().cbranch((iteration < count).code, body, check)
 
     builder().position_at_end(body)
-    yield turn
+    yield iteration
     builder().atomic_rmw("add", finished, INT64(1), "release")
     builder().branch(claim)
 

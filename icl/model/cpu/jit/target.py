@@ -44,7 +44,7 @@ def host_target() -> Target:
     return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
-def bfloat16_pays() -> bool:
+def bfloat16_is_faster() -> bool:
     """Whether this processor's bfloat16 dot product outruns its float32 multiply-add.
 
     That holds for AMD's Zen 4 and later. Intel's cores have the instruction too, but put their bfloat16 speed

@@ -4,22 +4,22 @@ Activations have one row for each window of each data row. Rows are padded to wh
 of weights, biases, activations and their gradients is zero.
 """
 
-from icl.model.cpu.jit.functions import Real, Record
+from icl.model.cpu.jit.functions import Real, Struct
 from icl.model.cpu.jit.language import Doubles, Integers, Matrix, Pointer, Value
 
 
-class Layer(Record):
+class Layer(Struct):
     inputs: Value
     outputs: Value
     weight: Matrix  # (inputs, outputs)
     bias: Pointer
-    # The weight as the products take it, renewed after each step.
+    # The weight packed for the matrix products, updated after each step.
     transposed: Matrix  # (outputs, inputs), paired in bfloat16
     paired_rows: Matrix  # (inputs / 2, outputs), in bfloat16 only
     paired_columns: Matrix  # (inputs, outputs / 2), in bfloat16 only
 
 
-class Norm(Record):
+class Norm(Struct):
     """A batch norm. Its arrays have one element for each of the m windows."""
 
     m: Value
@@ -36,7 +36,7 @@ class Norm(Record):
     sums: Doubles  # (parts, m, 2): each part's share of the two moments, or of those two means
 
 
-class Network(Record):
+class Network(Struct):
     """The numbered fields, here and below, cover three hidden layers. Fewer leave the last ones unused."""
 
     m: Value
@@ -63,8 +63,8 @@ class Network(Record):
     g1_norm: Norm
 
 
-class Kept(Record):
-    """What one pass leaves for a later one: the inputs of the norms, and the gradients of their outputs."""
+class SavedActivations(Struct):
+    """What a later pass needs: the inputs of the norms, and the gradients of their outputs."""
 
     f1: Matrix
     f2: Matrix
@@ -74,7 +74,7 @@ class Kept(Record):
     g1_gradient: Matrix
 
 
-class Embedding(Record):
+class Embedding(Struct):
     """The output of F or of G for a block."""
 
     values: Matrix  # their gradient takes their place, row by row
@@ -85,13 +85,13 @@ class Embedding(Record):
     projection: Pointer  # (u,)
 
 
-class Scratch(Record):
+class Scratch(Struct):
     """One thread's memory for one block of rows."""
 
     block_rows: Value
-    kept: Kept  # for scoring, which takes a block through all passes at once
+    saved: SavedActivations  # for scoring, which takes a block through all passes at once
     windows: Matrix  # the inputs of G
-    # Each hidden layer's output, normalised. If it has a norm, its gradient takes its place going back.
+    # Each hidden layer's output, normalised. If it has a norm, the backward pass overwrites it.
     f1: Matrix
     f2: Matrix
     f3: Matrix
@@ -109,20 +109,20 @@ class Scratch(Record):
     paired_right: Matrix
 
 
-class Batch(Record):
+class Batch(Struct):
     rows: Value
     x: Matrix
     losses: Matrix  # (rows, m)
     counters: Integers  # two zeros for each shared loop
 
 
-class Step(Record):
+class Step(Struct):
     """What training needs beyond its batch."""
 
     copies: Pointer  # (rows,): how often each distinct row occurs
     all_rows: Value  # their sum
     parts: Value
-    kept: Kept
+    saved: SavedActivations
     part_gradients: Matrix  # (parts, size), zero between steps
     gradient: Pointer
     updates: Value  # 0 to stop at the gradient
