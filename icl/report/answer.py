@@ -10,9 +10,17 @@ _SCALED = "ICL's lead over scaled KNN in F1"
 _PICKS = ("EM's pick on unlabelled tables", "MV's pick on unlabelled tables")
 #: The topics of the claims that the verdict leads with.
 HEADLINES = (
-    *(_BY_DATASET, _MEAN, _DEEP, "the deep baselines over datasets", "ICL's lead in AUC", _CLASSICAL),
-    *("ICL's best mean rank", _SCALED, "the AUC of 88.1 on a correlated Gaussian"),
-    *("EM's agreement in the novelty setting", _PICKS[0]),
+    _BY_DATASET,
+    _MEAN,
+    _DEEP,
+    "the deep baselines over datasets",
+    "ICL's lead in AUC",
+    _CLASSICAL,
+    "ICL's best mean rank",
+    _SCALED,
+    "Table 10's AUC of 88.1",
+    "EM's agreement in the novelty setting",
+    _PICKS[0],
 )
 _MOST_NAMED = 6
 
@@ -48,7 +56,7 @@ def _deep(claim: Claim | None) -> str:
     if not claim:
         return "There are too few runs to say whether it beats the deep baselines."
     if claim.verdict == "holds":
-        return f"It beats the paper's deep baselines, by {claim.facts['mean']:.1f} points of mean F1 or more."
+        return f"It beats all the deep baselines, the closest by {claim.facts['mean']:.1f} points of mean F1."
     return f"Among the deep baselines, it {_against(claim, claim.facts['rival'])}."
 
 

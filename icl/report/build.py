@@ -1,6 +1,7 @@
 """A whole report: which sections it has, and its files."""
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,8 +23,17 @@ from icl.report.verdict import Verdicts
 PAGE = "report.html"
 # Table 2's gaps say what remains of the main job, and any run describes its dataset for Table 5.
 _ALWAYS_DRAWN = ("table2", "table5")
-# The paper's main results come first, in its order; the other experiments follow in the order of their names.
-_FIRST = ("table1", "table2", "table3", "table6", "figure2", "agreement", "significance")
+# The paper's main results come first, then its other tables and figures, then the rest.
+_ORDER = (
+    "table[1236]",
+    "figure2",
+    "agreement",
+    "significance",
+    r"table\d+",
+    r"figure\d+",
+    "appendix_.",
+    ".*",
+)
 # A worker takes about as long to start as this many figures take to draw.
 _FIGURES_PER_WORKER = 4
 
@@ -53,7 +63,8 @@ class Report:
         """The named experiments, or else all. Of one that has no runs, only the claims are kept."""
         started = {(r.run.key[:3], measure) for r in self.results for measure in ("", *r.measures)}
         known = experiment_names()
-        for name in names or dict.fromkeys([*(name for name in _FIRST if name in known), *known]):
+        ordered = [name for pattern in _ORDER for name in known if re.fullmatch(pattern, name)]
+        for name in names or dict.fromkeys(ordered):
             with noting_failure(name, self.problems):
                 experiment = load_experiment(name)
                 cells = {

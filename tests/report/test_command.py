@@ -14,6 +14,7 @@ import pytest
 from icl.cli.main import main
 from icl.harness.experiment import load_experiment
 from icl.harness.ledger import write_ledger
+from icl.report import Results, build
 from icl.report.experiments import draw_experiment
 
 DOCS = Path(__file__).parents[2] / "docs/statistics.md"
@@ -187,3 +188,17 @@ def test_both_kinds_of_drawing_function(runs, tmp_path, monkeypatch):
         (["dataset", "knn"], [["wine", 1.5]]),
         (["Seeds", "Mean"], [[2, 1.5]]),
     ]
+
+
+def test_figures_drawn_by_several_processes_have_the_same_bytes(runs, monkeypatch):
+    records = [record for k in (1, 2) for record in runs("wine", "mine", [k], {"k": k})]
+    records += [
+        record for name in ("wine", "wbc") for record in runs(name, "knn", [5]) + runs(name, "lof", [6])
+    ]
+    report = build.Report(Results(records))
+    report.add_comparisons()
+    alone = report.files(["svg"])
+    monkeypatch.setattr(build, "cpu_count", lambda: 2)
+    monkeypatch.setattr(build, "_FIGURES_PER_WORKER", 1)
+    assert report.files(["svg"]) == alone
+    assert (len(alone), report.problems) == (4, [])

@@ -36,7 +36,7 @@ def test_an_interval_against_the_bounds_0_and_5(low, high, short_of, expected):
 @pytest.mark.parametrize(
     ("shift", "words"),
     [
-        (0, ["numbers reproduce: ", "30 of 30", "It beats the paper's deep", "It beats KNN", "none fails"]),
+        (0, ["numbers reproduce: ", "30 of 30", "It beats all the deep", "It beats KNN", "none fails"]),
         (-2, ["largely", "but its mean is 2.0 points lower", "not clearly beat KNN", "fails: ICL's mean F1"]),
         (-30, ["do not reproduce", "it loses to GOAD (Thyroid)", "It loses to KNN"]),
     ],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -147,4 +148,4 @@ def _draw(canvas: "Canvas", panels: dict[str, Picks]) -> None:
         axes.axvline(0, color="black", linewidth=0.6)
         axes.set_yticks(range(len(strategies)), [plain_label(strategy_label(s, picks)) for s in strategies])
         axes.invert_yaxis()
-        axes.set(xlabel="AUC points over a random pick", title=description.capitalize().replace(", ", ",\n"))
+        axes.set(xlabel="AUC points over a random pick", title=fill(description.capitalize(), 30))

@@ -27,7 +27,7 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 # A signed number that is alone, in a range or followed by words is no formula.
-_SIGNED_NUMBER = re.compile(r"[-+][\d.,e+-]*%?( [\w(\[][^|!=@]*)?")
+_SIGNED_NUMBER = re.compile(r"[-+][\d.,e+-]*%?( [\w(\[][^|!@]*)?")
 
 
 def escape_markdown(text: str) -> str:

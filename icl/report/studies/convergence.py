@@ -79,7 +79,7 @@ def figure9(study: Study) -> list[Output]:
         "0.1 of the epochs on uniform noise",
         f"Holds if the ratio of the epochs to a loss of {_TARGET_LOSS}, averaged over d, is below "
         f"{_FEW_EPOCHS}. A run that never gets there counts with all its epochs. {OVER_SPLITS}",
-        topic="tenfold faster learning on Gaussian noise",
+        topic="the tenfold speed-up of Figure 9",
     )
     return [
         *_figure(study, list(_NOISES)),

@@ -59,14 +59,14 @@ def table10(study: Study) -> list[Output]:
         "ICL reaches an AUC of 88.1 on the correlated Gaussian.",
         f"{_PAPERS_AUC} ± {_PAPERS_SD}",
         f"Holds if our AUC is within two published SDs of it. {OVER_SPLITS}",
-        topic="the AUC of 88.1 on a correlated Gaussian",
+        topic="Table 10's AUC of 88.1",
     )
     leads = Statement(
         "Table 10",
         "ICL has a higher AUC than every baseline on the correlated Gaussian.",
         "+14.1 points of AUC against GOAD (KDD)",
         f"Holds if its lead on the same samples is above 0 against all five. {OVER_SPLITS}",
-        topic="ICL's lead on that Gaussian",
+        topic="ICL's lead in Table 10",
     )
     impossible = Statement(
         "Table 10",

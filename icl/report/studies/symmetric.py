@@ -43,7 +43,7 @@ def appendix_e(study: Study) -> list[Output]:
         "With k = 2 and no permutation, ICL cannot tell (0, 0, 0, 1, 0) from (0, 1, 0, 0, 0).",
         "the same losses for both, so an AUC of 50",
         f"Holds if the AUC on the exact rows is below {_FAILS_BELOW:g}. {OVER_SPLITS}",
-        topic="ICL's failure on symmetric rows",
+        topic="the counter-example of Appendix E",
     )
     auc = mean_over_splits(samples(original, [DATASET], "auc"), percent=True)
     columns = ["Rows", "Method", "F1", "AUC", "Loss: normal", "Loss: anomalous"]
