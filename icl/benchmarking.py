@@ -16,7 +16,7 @@ from icl.core.wording import listed
 from icl.harness.durations import parse_duration
 from icl.harness.experiment import dataset_names, positive_count, protocol_changes
 from icl.harness.jobs import Planner, dataset_source, require_devices
-from icl.harness.ledger import published_ledger
+from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.methods import Method, same_definition
 from icl.harness.progress import say
 from icl.harness.record import Record, Run
@@ -167,15 +167,15 @@ def _seed_list(seeds: int | Iterable[int]) -> list[int]:
 
 def _published_runs(runs: Iterable[Run]) -> dict[Run, Record]:
     """The finished records of these runs that were made with today's method and data."""
-    wanted, known = set(runs), set(catalogue.names())
+    wanted = set(runs)
+    datasets = {run.dataset for run in wanted}.intersection(catalogue.names())
     definition = cache(lambda name: Method.named(name).definition_without_import({}))
     checksum = cache(catalogue.checksum)
     return {
         record.run: record
-        for record in (load_records(published_ledger()) if wanted else [])
+        for record in (read_ledger(published_ledger(), datasets) if datasets else [])
         if record.run in wanted
         and record.status == "finished"
-        and record.run.dataset in known
         and same_definition(record.definition, definition(record.run.method))
         and record.data.get("checksum") == checksum(record.run.dataset)
     }

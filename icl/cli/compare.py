@@ -42,7 +42,7 @@ def main(argv: list[str]) -> int:
         results, status = run_benchmark({}, against=methods, **options)
         if status == INTERRUPTED:
             return status
-        standings = results.standings(metric, options["datasets"])
+        standings = results.standings(metric, results.full_frame.dataset.unique())
         show(leaderboard_table("leaderboard", standings, method_label))
         export(standings, method_label, folder)
     say(f"The tables and figures are in {folder}. To see them as a paper, run there: pdflatex {PREVIEW}")

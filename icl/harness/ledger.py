@@ -2,8 +2,9 @@
 
 import gzip
 import json
+import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from icl.core.errors import InputError
@@ -32,11 +33,15 @@ def write_ledger(records: Iterable[Record], path: Path) -> None:
     write_atomically(path, bytes(with_header))
 
 
-def read_ledger(path: Path) -> list[Record]:
+def read_ledger(path: Path, datasets: Collection[str] | None = None) -> list[Record]:
+    """Every record, or only those of these catalogue datasets, which saves parsing the others."""
     try:
         header, *lines = gzip.decompress(path.read_bytes()).splitlines()
         if json.loads(header) != _HEADER:
             raise ValueError(f"it does not start with {canonical(_HEADER)}")
+        if datasets is not None:
+            wanted = b'"run":{"dataset":"(?:%b)"' % b"|".join(re.escape(name.encode()) for name in datasets)
+            lines = list(filter(re.compile(wanted).search, lines))
         return [from_json(line) for line in lines]
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise InputError(

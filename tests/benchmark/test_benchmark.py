@@ -8,7 +8,7 @@ import icl
 from icl import benchmarking
 from icl.cli.main import main
 from icl.evaluation.split import make_split
-from icl.harness.ledger import published_ledger, write_ledger
+from icl.harness.ledger import published_ledger, read_ledger, write_ledger
 from icl.harness.store import load_records
 
 NOTEBOOK_CELL = """
@@ -34,9 +34,7 @@ def from_notebook(score):
 
 @pytest.fixture(scope="module")
 def published_on_wine():
-    return [
-        r for r in load_records(published_ledger()) if r.run.dataset in ("wine", "wbc") and not r.run.variant
-    ]
+    return [r for r in read_ledger(published_ledger(), ["wine", "wbc"]) if not r.run.variant]
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +57,7 @@ def test_a_notebooks_class_is_run_stored_and_run_again_once_edited(capsys):
     expected = 100 * roc_auc_score(split.y_test, np.abs(split.X_test - split.X_train.mean(0)).sum(1))
     assert results.frame().set_index(["method", "seed"]).auc["mine", 1] == pytest.approx(expected)
     assert results.leaderboard().source.to_dict() == {"mine": "local", "icl": "published", "knn": "both"}
+    assert "Run for this table: knn (1 of 2 runs), mine." in repr(results)
     assert "Published runs used: 3. Not published, so run here: knn (1)." in capsys.readouterr().err
 
     assert call(DISTANCE).frame().equals(results.frame())
@@ -93,6 +92,10 @@ def test_a_published_run_of_other_data_or_another_revision_is_not_used(ledger):
     assert not benchmarking._published_runs([second.run])
 
 
+def test_reading_some_datasets_of_a_ledger_equals_filtering_all_of_it(ledger):
+    assert read_ledger(ledger, ["wine", "wb"]) == [r for r in read_ledger(ledger) if r.run.dataset == "wine"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -122,4 +125,8 @@ def test_the_command_writes_a_papers_files_from_published_runs_alone(tmp_path, c
     assert f"{f1:.1f}" in (out / "leaderboard.tex").read_text() and f"{f1:.1f}" in capsys.readouterr().out
     assert {path.stem for path in out.glob("*.pdf")} == {"profile", "critical_difference", "pareto", "wins"}
     assert not load_records()
+    (out / "my_own.tex").touch()
+    assert main(["compare", "datasets=wine", f"out={out}"]) == 0
+    assert not list(out.glob("*.pdf")), "figures of the earlier call must not stay beside the new table"
+    assert (out / "my_own.tex").exists() and "Too few shared datasets" in capsys.readouterr().out
     assert main(["compare", "metric=auroc"]) == 1 and "Did you mean 'auc'" in capsys.readouterr().err

@@ -1,6 +1,8 @@
 """A leaderboard as the files of a paper."""
 
+import re
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from icl.report.benchmark.plots import COLUMN_WIDTH, PLOTS
@@ -12,6 +14,7 @@ from icl.report.render.outputs import Figure, Table
 
 #: A two-column document that shows all the other files. It is not named like a user's own paper.
 PREVIEW = "benchmark_preview.tex"
+_FORMATS = ("tex", "md", "csv", "pdf", "png")
 
 
 def outputs_of(standings: Standings, label: Labeller, prefix: str = "") -> list[Table | Figure]:
@@ -34,13 +37,24 @@ def export(standings: Standings, label: Labeller, folder: Path) -> list[Path]:
         r"\usepackage[margin=0.8in]{geometry}",
         r"\usepackage{booktabs,graphicx}",
         r"\begin{document}",
-        r"\section*{Results}",
+        r"\twocolumn[\section*{Results}]",
         *(rf"\input{{{output.name}}}" for output in outputs),
         r"\end{document}",
     ]
     texts = {**floats, PREVIEW: "\n".join(preview) + "\n"}
-    files = files_of(outputs, ("tex", "md", "csv", "pdf", "png"))
+    files = files_of(outputs, _FORMATS)
+    _remove_previous_export(folder, keep={output.name for output in outputs})
     return write_files(files | {name: text.encode() for name, text in texts.items()}, folder)
+
+
+def _remove_previous_export(folder: Path, keep: set[str]) -> None:
+    """Delete what the last export wrote and this one does not, so that no paper shows an outdated table."""
+    if (folder / PREVIEW).is_file():
+        names = re.findall(
+            rf"\\input{{(by_dataset_\d+|{'|'.join(PLOTS)})}}", (folder / PREVIEW).read_text("utf-8")
+        )
+        for name, suffix in product(set(names) - keep, _FORMATS):
+            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
 
 
 def _float(figure: Figure) -> str:

@@ -159,7 +159,7 @@ def _label_points(ax: "Axes", x: "pd.Series[float]", y: "pd.Series[float]", colo
     for name, colour in zip(x.index, colours, strict=True):
         point, style = (x[name], y[name]), {"fontsize": 7, "color": colour, "va": "center"}
         text = ax.annotate(plain_label(name), point, places[0], textcoords="offset points", **style)
-        text.set_in_layout(False)
+        text.set(in_layout=False, zorder=2.5, bbox={"color": "white", "alpha": 0.85, "pad": 0})
         for side, rise in places:
             text.set(position=(side, rise), ha="left" if side > 0 else "right")
             box = text.get_window_extent()

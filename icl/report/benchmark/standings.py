@@ -108,7 +108,12 @@ class Standings(Selection):
     def with_notes(self) -> pd.DataFrame:
         """`leaderboard`, with all the notes in `attrs`."""
         board = self.leaderboard.copy()
-        board.attrs["notes"] = [f"{self.title}.", *self.method_notes(), *self.gap_notes()]
+        board.attrs["notes"] = [
+            f"{self.title}.",
+            *self.method_notes(),
+            *self.source_notes(),
+            *self.gap_notes(),
+        ]
         return board
 
     @property
@@ -127,6 +132,18 @@ class Standings(Selection):
             "Time: to fit and score one split, as the median over datasets."
             + f" It was measured on {machines} different machines." * (machines > 1),
         ]
+
+    def source_notes(self, label: Labeller = str) -> list[str]:
+        """Which runs are the user's own, if some are not."""
+        if self.runs.stored.nunique() < 2:
+            return []
+        counts = self.runs.groupby("method").stored.agg(["size", "sum"]).itertuples()
+        own = [
+            label(method) + f" ({total - stored} of {total} runs)" * bool(stored)
+            for method, total, stored in counts
+            if stored < total
+        ]
+        return [f"Run for this table: {listed(own, 20)}. The other runs are those stored with icl-anomaly."]
 
     def gap_notes(self, label: Labeller = str) -> list[str]:
         """What is missing or failed, and what follows from that."""

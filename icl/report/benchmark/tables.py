@@ -35,9 +35,7 @@ def leaderboard_table(name: str, standings: Standings, label: Labeller, title: s
             for fewest, most in zip(board.min_splits, board.max_splits, strict=True)
         ],
     }
-    if board.source.nunique() > 1 or "both" in set(board.source):
-        columns["Source"] = board.source.tolist()
-    notes = [*standings.method_notes(label), *standings.gap_notes(label)]
+    notes = [*standings.method_notes(label), *standings.source_notes(label), *standings.gap_notes(label)]
     rows = list(zip(*columns.values(), strict=True))
     return Table(name, f"{title}: {standings.title}", list(columns), rows, notes=notes)
 
