@@ -18,7 +18,7 @@ from icl.report.benchmark.selection import select
 from icl.report.benchmark.standings import Standings, without_gaps
 from icl.report.benchmark.tables import leaderboard_table, number_cells
 from icl.report.frame import runs_frame
-from icl.report.render.labels import count_range
+from icl.report.render.labels import split_range
 from icl.report.render.outputs import Cell, Output, Table
 
 _PROTOCOLS = ("ours", "DTE")
@@ -81,7 +81,7 @@ def protocols(experiment: Experiment, records: list[Record]) -> list[Output]:
     ours, theirs = ours.loc[both.index, both.columns], theirs.loc[both.index, both.columns]
     gaps = [method_label(name) for name in experiment.methods if name not in both]
     splits = runs.groupby(["under", "dataset", "method"]).size()
-    ours_splits, their_splits = (count_range(splits[name].tolist(), "split") for name in _PROTOCOLS)
+    ours_splits, their_splits = (split_range(splits[name].tolist()) for name in _PROTOCOLS)
     notes = [
         f"A cell has {ours_splits} under our protocol and {their_splits} under DTE's.",
         f"Only methods with all {counted(len(both), 'dataset')} under both protocols count."

@@ -20,7 +20,7 @@ _FORMATS = ("tex", "md", "csv", "pdf", "png")
 def outputs_of(standings: Standings, label: Labeller, prefix: str = "") -> list[Table | Figure]:
     """The leaderboard, the figures if the runs allow any, and the scores by dataset."""
     figures = [plot(standings, label) for plot in PLOTS.values()] if min(standings.complete.shape) > 1 else []
-    outputs = [
+    outputs: list[Table | Figure] = [
         leaderboard_table("leaderboard", standings, label),
         *figures,
         *dataset_tables("by_dataset", standings, label),

@@ -157,9 +157,9 @@ def _label_points(ax: "Axes", x: "pd.Series[float]", y: "pd.Series[float]", colo
     taken = [Bbox([point - 4, point + 4]) for point in ax.transData.transform(np.c_[x, y])]
     places = [(side, rise) for rise in (0, 5, -5, 10, -10, 16, -16, 23, -23) for side in (4, -4)]
     for name, colour in zip(x.index, colours, strict=True):
-        point, style = (x[name], y[name]), {"fontsize": 7, "color": colour, "va": "center"}
-        text = ax.annotate(plain_label(name), point, places[0], textcoords="offset points", **style)
-        text.set(in_layout=False, zorder=2.5, bbox={"color": "white", "alpha": 0.85, "pad": 0})
+        point = (x[name], y[name])
+        text = ax.annotate(plain_label(name), point, places[0], textcoords="offset points", in_layout=False)
+        text.set(fontsize=7, color=colour, va="center", bbox={"color": "white", "alpha": 0.85, "pad": 0})
         for side, rise in places:
             text.set(position=(side, rise), ha="left" if side > 0 else "right")
             box = text.get_window_extent()

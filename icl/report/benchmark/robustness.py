@@ -14,7 +14,7 @@ from icl.report.benchmark.plots import PAGE_WIDTH
 from icl.report.benchmark.standings import without_gaps
 from icl.report.benchmark.tables import number_cells
 from icl.report.frame import runs_frame
-from icl.report.render.labels import METRICS, assignments, count_range
+from icl.report.render.labels import METRICS, assignments, split_range
 from icl.report.render.outputs import Figure, Output, Table
 from icl.report.render.style import line_style, plain_label
 
@@ -71,7 +71,7 @@ def _levels(experiment: Experiment, switch: str) -> dict[str, float]:
 
 
 def _scope(experiment: Experiment, counts: pd.DataFrame) -> str:
-    splits = count_range(counts.to_numpy(int).ravel().tolist(), "split")
+    splits = split_range(counts.to_numpy(int).ravel().tolist())
     lacking = [method_label(name) for name in experiment.methods if name not in counts]
     lacking += [name for name in experiment.datasets if name not in counts.index]
     return (

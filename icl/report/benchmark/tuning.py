@@ -9,7 +9,7 @@ from icl.harness.experiment import Experiment
 from icl.harness.record import Record
 from icl.report.benchmark.tables import number_cells
 from icl.report.frame import runs_frame
-from icl.report.render.labels import METRICS, assignments, count_range, setting_text
+from icl.report.render.labels import METRICS, assignments, setting_text, split_range
 from icl.report.render.outputs import Cell, Output, Table
 
 DEFAULT, TUNED, BY_EM, BY_MV = "Default", "Tuned with labels", "Tuned by EM", "Tuned by MV"
@@ -43,7 +43,7 @@ def study(experiment: Experiment, records: list[Record]) -> list[Output]:
             notes[-1] += f"{counted(len(splits), 'split')}."
     if not summary and runs.empty:
         return []
-    splits_each = count_range(split_counts or [0], "split")
+    splits_each = split_range(split_counts)
     method_note = (
         f"Mean test {METRICS[metric]}, over {splits_each} a dataset. Each split's setting is chosen on a "
         "validation part that shares no row with the test part: by its labels, or without labels by the "
