@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from icl.report.render.cells import cell_text, displayed, is_bold, text_columns
+from icl.report.render.labels import file_stem
 from icl.report.render.outputs import Cell, Table
 
 _LATEX = {
@@ -64,6 +65,7 @@ def to_latex(table: Table) -> str:
         lines += [
             rf"\begin{{{kind}}}[tp]",
             rf"\caption{{{escape_latex(title)}{', continued' if start else ''}}}",
+            *([] if start else [rf"\label{{tab:{file_stem(table.name)}}}"]),
             r"\smallskip\centering\scriptsize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule"),
