@@ -121,12 +121,14 @@ class Report:
         workers = max(1, min(cpu_count(), len(shared) // _FIGURES_PER_WORKER))
         done = Parallel(workers)(delayed(_render)(figure, formats) for figure in shared)
         by_id = dict(zip(map(id, shared), done, strict=True))
-        files, failed = {}, set()
+        files: dict[str, bytes] = {}
+        failed: set[int] = set()
         for output in outputs:
             made, problems = by_id.get(id(output)) or _render(output, formats)
             files |= made
             self.problems += problems
-            failed |= {id(output)} if problems else set()
+            if problems:
+                failed.add(id(output))
         self.sections = [
             replace(s, outputs=[o for o in s.outputs if id(o) not in failed]) for s in self.sections
         ]

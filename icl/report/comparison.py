@@ -56,18 +56,22 @@ class Comparison:
 
     def started(self) -> "Comparison":
         """Without the variants that have no run."""
-        return self.among(compress(self.variants, np.isfinite(self.means).any(axis=0)))
+        return self.among(compress(self.variants, np.isfinite(self.means).sum(axis=0)))
+
+    def printed(self) -> "Comparison":
+        """Without the variants for which the paper has no value."""
+        return self.among(compress(self.variants, np.isfinite(self.paper_means).sum(axis=0)))
 
     def complete(self, paper_too: bool = False) -> "Comparison":
         """Without the datasets that have a gap, in our values or also in the paper's."""
         cells = self.means + self.paper_means if paper_too else self.means
-        is_complete = np.isfinite(cells).all(axis=1) & bool(self.variants)
+        is_complete = [row.size > 0 and np.isfinite(row).all() for row in cells]
         return replace(self, datasets=list(compress(self.datasets, is_complete)))
 
     def covering(self, datasets: Sequence[str]) -> "Comparison":
         """On these datasets, the variants that have run on all of them."""
-        narrowed = replace(self, datasets=datasets)
-        return narrowed.among(compress(self.variants, np.isfinite(narrowed.means).all(axis=0)))
+        variants = [v for v in self.variants if all(v.values(name, self.metric) for name in datasets)]
+        return Comparison(variants, datasets, self.metric)
 
     def lacking(self) -> int:
         """How many of the paper's obtainable datasets have a gap here that the paper does not share."""

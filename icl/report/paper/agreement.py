@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from icl.core.wording import listed
 from icl.report import papers
 from icl.report.comparison import Comparison
@@ -34,7 +32,7 @@ def agreement(study: Study) -> list[Output]:
 
 def differences_table(name: str, table: Table, comparison: Comparison) -> list[Table]:
     """A leaderboard's cells and footer as differences from the paper's, in the columns that it has."""
-    kept = [1 + index for index in np.flatnonzero(np.isfinite(comparison.paper_means).any(axis=0))]
+    kept = [1 + comparison.variants.index(variant) for variant in comparison.printed().variants]
     rows, footer = (
         [[row[0], *(_as_difference(row[index], is_cell) for index in kept)] for row in part]
         for part, is_cell in ((table.rows, True), (table.footer, False))

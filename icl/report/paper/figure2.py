@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,9 +31,7 @@ def figure2(study: Study) -> list[Output]:
         title, everything = f"{study.title}, {METRICS[metric]}", study.comparison(metric).started()
         # The figure is about ICL, so it stays however few datasets it has.
         icl = [variant for variant in everything.variants if variant.method == "icl"][:1]
-        printed = everything.among(
-            compress(everything.variants, np.isfinite(everything.paper_means).any(axis=0))
-        )
+        printed = everything.printed()
         block = printed.largest_block([v for v in icl if v in printed.variants]).complete(paper_too=True)
         if not block.datasets or len(block.variants) < 2:
             outputs += profile(name, title, everything, icl)

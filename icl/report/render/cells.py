@@ -15,7 +15,11 @@ def displayed(table: Table) -> Table:
     """The table as it is read: with a legend, and with the numbers of splits in one column or row."""
     if table.clean:
         rows = [list(map(_ours, row)) for row in table.rows]
-        table = replace(table, rows=rows, footer=[line for row in table.footer for line in _apart(row)])
+        footer = [line for row in table.footer for line in _apart(row)]
+        notes = (
+            ["In paper: the row above, from the paper's cells."] if len(footer) > len(table.footer) else []
+        )
+        table = replace(table, rows=rows, footer=footer, notes=[*notes, *table.notes])
     counts = {score.splits for score in table.scores} - {0}
     over = counted(min(counts), "split") if len(counts) == 1 else "splits"
     table = replace(table, notes=[*_legend(table.scores, over), *table.notes])

@@ -69,12 +69,12 @@ def figure7(study: Study) -> list[Output]:
     found = {key: {name: _curve(study, name, key) for name in study.datasets} for key in _SYMBOLS}
     found["r"] = {name: _repeats_curve(study, name) for name in study.datasets}
     curves = {(key, name): c for key in found for name, c in found[key].items() if len(c.points) > 1}
-    # Points whose noise is unknown are shown only if there is nothing else.
-    curves = {key: curve for key, curve in curves.items() if curve.default_sd is not None} or curves
+    # Pairs of points, and points whose noise is unknown, are shown only if there is nothing else.
+    curves = {key: c for key, c in curves.items() if len(c.points) > 2 and c.default_sd is not None} or curves
     notes = [
         f"Mean F1 over {split_range(curve.splits for curve in curves.values())}. {_NOISE_NOTE} A dataset is "
-        "left out of a panel until it has two values, and two splits of the default. The other settings keep "
-        "their defaults, which are k = 2, u = 200 and τ = 0.01 here. The paper's text does not list its "
+        "left out of a panel until it has three values, and two splits of the default. The other settings "
+        "keep their defaults, which are k = 2, u = 200 and τ = 0.01 here. The paper's text does not list its "
         "values, so the grids are ours. "
         "The values of r are the first repeats of the default runs, so each line ends at its default."
     ]
