@@ -45,7 +45,13 @@ def narrow(experiments: Sequence[Experiment], choices: Choices) -> list[Experime
             for block in experiment.blocks
         ]
         added = [name for name in grids if name not in experiment.methods]
-        blocks += [replace(block, methods=[name], settings=grids[name]) for block in blocks for name in added]
+        # An added method runs with its defaults in the blocks where the experiment's own methods do.
+        has_grid = any(block.settings for block in blocks)
+        blocks += [
+            replace(block, methods=[name], settings=grids[name] if block.settings or not has_grid else {})
+            for block in blocks
+            for name in added
+        ]
         name = (
             experiment.name
             if choices.protocol in (None, "paper")

@@ -4,9 +4,12 @@ import ast
 import inspect
 import pickle
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
+
+import cloudpickle
 
 from icl.core.configs import import_target
 from icl.core.errors import InputError
@@ -117,14 +120,13 @@ class InstanceMethod(Method):
 
     @staticmethod
     def of(name: str, detector: Any) -> "InstanceMethod":
-        import cloudpickle
-        from sklearn.base import clone
+        # scikit-learn takes a second to import, which a plain class need not wait for.
+        if isinstance(detector, type) or not hasattr(detector, "decision_function"):
+            from icl.core.adapter import as_detector
 
-        from icl.core.adapter import as_detector
-
-        as_detector(detector)
+            as_detector(detector)  # Raises, with the remedy, for anything that is no detector.
         try:
-            unfitted = clone(detector, safe=False)
+            unfitted = _unfitted_copy(detector)
             pickled = cloudpickle.dumps(unfitted)
         except Exception as error:
             raise InputError(
@@ -156,6 +158,14 @@ class InstanceMethod(Method):
 
     def definition(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return self.fixed_definition
+
+
+def _unfitted_copy(detector: Any) -> Any:
+    if not hasattr(detector, "get_params"):
+        return deepcopy(detector)
+    from sklearn.base import clone
+
+    return clone(detector, safe=False)
 
 
 def unpickle(pickled: bytes, random_state: int | None = None, device: str | None = None) -> Any:
