@@ -1,4 +1,4 @@
-"""The floor for every comparison: scores that know nothing."""
+"""Random scores: the control that every detector should beat."""
 
 from hashlib import blake2b
 
@@ -11,7 +11,13 @@ from icl.core.param_checks import resolve_seed
 
 
 class RandomScorer(Detector):
-    """Uniform scores in [0, 1], from a seeded hash of each row, so that a row always gets the same one."""
+    """Uniform scores in [0, 1], from a seeded hash of each row, so that a row always gets the same one.
+
+    Parameters
+    ----------
+    random_state : int or None
+    contamination : float
+    """
 
     def __init__(self, random_state: int | None = 0, contamination: float = 0.1) -> None:
         self.random_state = random_state

@@ -64,13 +64,13 @@ def _flatten(tree: Any, n: int) -> CutTree:
         nodes.append(node := pending.pop())
         if hasattr(node, "q"):
             pending += [node.r, node.l]
-    number = {id(node): i for i, node in enumerate(nodes)}
+    index = {id(node): i for i, node in enumerate(nodes)}
     return CutTree(
         np.array([getattr(node, "q", -1) for node in nodes]),
         np.array([getattr(node, "p", 0.0) for node in nodes]),
-        np.array([number[id(node.r)] if hasattr(node, "q") else 0 for node in nodes]),
+        np.array([index[id(node.r)] if hasattr(node, "q") else 0 for node in nodes]),
         np.array([node.n for node in nodes]),
-        np.array([number[id(tree.leaves[row])] for row in range(n)]),
+        np.array([index[id(tree.leaves[row])] for row in range(n)]),
     )
 
 

@@ -47,7 +47,7 @@ class PyodMethod(Detector):
         rows = self.scaling_(self._rows_to_learn(X))
         self.only_row_ = rows[0] if self.needs_variation and (rows == rows[0]).all() else None
         with calling_pyod(self):
-            self.model_ = self._fit_model(rows) if self.only_row_ is None else None
+            self.model_: Any = self._fit_model(rows) if self.only_row_ is None else None
 
     def _score(self, X: Floats) -> Floats:
         rows, inverse = distinct_rows(X)[:2] if self.engine == "fast" else (X, np.arange(len(X)))
@@ -55,7 +55,7 @@ class PyodMethod(Detector):
             return self._score_scaled(self.scaling_(rows))[inverse]
 
     def _score_scaled(self, X: Floats) -> Floats:
-        if self.model_ is None:
+        if self.only_row_ is not None:
             return np.linalg.norm(X - self.only_row_, axis=1)
         return self.model_.decision_function(X)
 

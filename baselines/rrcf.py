@@ -26,6 +26,7 @@ class RRCF(Detector):
     engine : {"fast", "rrcf"}
         The `rrcf` package's builder, or a compiled one that grows the same trees.
     random_state : int or None
+    contamination : float
     """
 
     def __init__(
@@ -70,7 +71,7 @@ class RRCF(Detector):
 
 
 def deal(n: int, size: int, at_least: int, rng: np.random.RandomState) -> Iterator[Ints]:
-    """At least `at_least` samples of `size` distinct row numbers below n, which together hold every row."""
+    """At least `at_least` samples of `size` distinct row indices below n, which together hold every row."""
     per_round = n // size
     dealt = np.zeros(n, dtype=bool)
     for _ in range(-(-at_least // per_round)):

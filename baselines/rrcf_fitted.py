@@ -21,6 +21,7 @@ class RRCFFitted(Detector):
     engine : {"fast", "rrcf"}
         The `rrcf` package's builder, or a compiled one that grows the same trees.
     random_state : int or None
+    contamination : float
     """
 
     def __init__(

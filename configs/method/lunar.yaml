@@ -1,7 +1,7 @@
 # LUNAR with PyOD's defaults.
 _target_: icl.baselines.lunar.LUNAR
 _label_: LUNAR
-_cost_: {fixed: 1, per_row: 3.0e-3}
+_cost_: {fixed: 1, per_row: 1.0e-2}
 n_neighbors: 5
 epochs: 200
 lr: 1.0e-3

@@ -13,10 +13,10 @@ from icl.core.errors import InputError
 Scorer = Callable[[Floats], Floats]
 
 REFERENCE_ROWS = 256
-#: Every column gets two informed guesses; only this many leaders also get the costlier search by quantiles.
+#: Every column tries two guessed values. This many, with the largest falls in score, also try quantiles.
 LEADERS = 4
 QUANTILES = 9
-#: Categories have no order for quantiles to exploit, so a group of columns tries more values.
+#: A group of columns, such as a category, has no quantiles, so it tries more values.
 GROUP_VALUES = 32
 _ROWS_AT_ONCE = 256
 _CELLS_AT_ONCE = 2**22
@@ -75,7 +75,7 @@ def counterfactuals(
     reference : (r, d)
         Ordinary rows, from `reference_rows`.
     groups
-        Column numbers that change together, such as one category's indicators. Columns in no group are
+        Column indices that change together, such as one category's indicators. Columns in no group are
         left alone. By default each column is a group.
     """
     members = _checked_groups(groups, X.shape[1])
@@ -130,7 +130,7 @@ class _Guesser:
         self._precision = np.linalg.inv(centred.T @ centred / r + ridge * np.eye(d))
 
     def donors(self, X: Floats) -> Ints:
-        """(n, g, 2) numbers of the reference rows that hold the two guesses."""
+        """(n, g, 2) indices of the reference rows that hold the two guesses."""
         z = self._normal_scores(X)
         pull = (z - self._mean) @ self._precision
         distances = _squared_distances(z, self._reference)
@@ -177,7 +177,7 @@ def _checked_groups(groups: Sequence[Sequence[int]] | None, d: int) -> list[Ints
     listed = np.concatenate(members).tolist() if usable else []
     if not usable or len(set(listed)) < len(listed) or min(listed) < 0 or max(listed) >= d:
         raise InputError(
-            f"groups must be non-empty lists of column numbers from 0 to {d - 1}, with no column twice, "
+            f"groups must be non-empty lists of column indices from 0 to {d - 1}, with no column twice, "
             "such as [[0], [1, 2]]."
         )
     return members

@@ -1,4 +1,7 @@
-"""Refuse a setting that a detector cannot use, before any work is done."""
+"""Refuse a setting that a detector cannot use, before any work is done.
+
+scikit-learn's `check_scalar` is not used, because it lets True pass for a count and NaN for a number.
+"""
 
 from collections.abc import Sequence
 from math import inf, isfinite

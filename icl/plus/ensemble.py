@@ -27,7 +27,7 @@ class Ensemble:
         self._spread = excess + _LEAST_SPREAD
 
     def __call__(self, X: Floats, own: Ints) -> Floats:
-        """(n,) a smooth maximum over the members: one alarm is enough."""
+        """(n,) a smooth maximum of the members' scores, so that one high score is enough."""
         return logsumexp(self.standardised(X, own), axis=0) - np.log(len(self.members))
 
     def standardised(self, X: Floats, own: Ints) -> Floats:

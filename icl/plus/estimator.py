@@ -12,7 +12,7 @@ from icl.core.errors import InputError
 from icl.core.explain import Explanation, Scorer, counterfactuals
 from icl.core.param_checks import check_flag, resolve_seed
 from icl.plus.copies import Copies, first_equal
-from icl.plus.design import Design
+from icl.plus.recipe import EnsembleRecipe
 from icl.plus.search import choose_device
 
 #: Learning from no more rows than this keeps time linear and a saved model's size bounded.
@@ -39,7 +39,7 @@ class ICLPlus(Detector):
 
     revision = 2
     scoring_revision = 1
-    design: ClassVar[type[Design]] = Design
+    recipe: ClassVar[type[EnsembleRecipe]] = EnsembleRecipe
 
     def __init__(
         self,
@@ -84,10 +84,10 @@ class ICLPlus(Detector):
         check_flag(self, "contaminated")
         self.rows_, self.rows_given_, self.seed_ = rows, rows_given, seed
         self.device_ = choose_device(self.device)
-        design = self.design(rows, self.contaminated, seed, self.device_)
-        self.ensemble_ = design.build()
+        recipe = self.recipe(rows, self.contaminated, seed, self.device_)
+        self.ensemble_ = recipe.build()
         if self.contaminated:
-            self.copies_ = Copies(design.soft, rows)
+            self.copies_ = Copies(recipe.soft, rows)
 
     def _score(self, X: Floats) -> Floats:
         def score(rows: Floats) -> Floats:
@@ -110,7 +110,7 @@ class ICLPlus(Detector):
         return scores
 
     def _get_state(self) -> dict[str, Array]:
-        # The members hold the rows once for each view, and follow from the rows and the seed in seconds.
+        # The members are rebuilt on loading: that takes seconds, and they would store the rows several times.
         return {"rows": self.rows_, "rows_given": np.array(self.rows_given_), "seed": np.array(self.seed_)}
 
     def _set_state(self, state: dict[str, Array]) -> None:

@@ -9,7 +9,7 @@ from icl.plus.search import Search
 
 #: Maps rows (n, d) to the coordinates in which distances are taken.
 View = Callable[[Floats], Floats]
-#: Maps rows (n, d), and for each the number of a training row to leave out or -1, to scores (n,).
+#: Maps rows (n, d), and for each the index of a training row to leave out or -1, to scores (n,).
 Member = Callable[[Floats, Ints], Floats]
 
 _VALUES_AT_ONCE = 2**17
@@ -18,7 +18,7 @@ _SMALLEST_SQUARE = 1e-4
 
 
 class Nearest:
-    """The mean distance to the `k` nearest of the training `rows` numbered `ids`, which are two or more."""
+    """The mean distance to the `k` nearest of the training `rows[ids]`, which are two or more."""
 
     def __init__(
         self, view: View, rows: Floats, ids: Ints, k: int, rng: np.random.Generator, device: str
@@ -43,8 +43,8 @@ class Nearest:
             block = slice(start, start + step)
             offsets = self._points[found[block]]
             offsets -= queries[block, None]
-            # One neighbour too many was found: the row itself goes if it is among them, else the farthest.
-            remoteness = 0.5 * _squared_lengths(offsets) + self._search.handicaps[found[block]]
+            # The search found k + 1 neighbours. Drop the row itself if it is among them, else the farthest.
+            remoteness = 0.5 * _squared_lengths(offsets) + self._search.tie_breakers[found[block]]
             remoteness[self._ids[found[block]] == own[block, None]] = np.inf
             offsets[np.arange(len(offsets)), remoteness.argmax(axis=1)] = offsets[:, -1]
             yield offsets[:, :-1]
@@ -73,8 +73,8 @@ class Plane(Nearest):
         return np.linalg.solve(gram, np.ones((*gram.shape[:2], 1))).sum(axis=(1, 2)) ** -0.5
 
 
-class Crowd:
-    """The distance within which a row finds the share `reach` of the training `rows` numbered `ids`.
+class QuantileDistance:
+    """The distance within which a row finds the share `reach` of the training `rows[ids]`.
 
     It is averaged from half that share upwards. `ids` is a small sample, as only a quantile is wanted.
     """

@@ -27,7 +27,7 @@ def choose_device(device: str) -> str:
 class Search:
     """Finds the `count` nearest of `points`, of shape (m, d), with 1 <= count <= m.
 
-    Discrete columns make many distances equal. A fixed, tiny handicap for each point decides between them,
+    Discrete columns make many distances equal. A tiny fixed penalty for each point breaks such ties,
     because rounding would decide differently from one batch, unit or device to the next.
     """
 
@@ -35,21 +35,21 @@ class Search:
         self._points = points
         self._count = count
         self._device = device
-        self.handicaps = _TIE_BREAK * rng.random(len(points))
+        self.tie_breakers = _TIE_BREAK * rng.random(len(points))
         self._cells: list[Ints] = []
         if len(points) > EXACT_ROWS:
             self._divide(rng)
 
     def __call__(self, queries: Floats) -> Ints:
-        """(n, count) numbers of points, in no particular order."""
+        """(n, count) indices of points, in no particular order."""
         if not self._cells:
-            return self._nearest(queries, self._points, self.handicaps, self._count)
+            return self._nearest(queries, self._points, self.tie_breakers, self._count)
         found = np.empty((len(queries), self._count), dtype=np.intp)
         homes = self._nearest_centres(queries, 1)
         for cell, asking in zip(self._cells, _rows_by_label(homes, len(self._cells)), strict=True):
             if len(asking):
                 nearest = self._nearest(
-                    queries[asking], self._points[cell], self.handicaps[cell], self._count
+                    queries[asking], self._points[cell], self.tie_breakers[cell], self._count
                 )
                 found[asking] = cell[nearest]
         return found
@@ -68,11 +68,11 @@ class Search:
         self._cells = [rows if len(rows) >= self._count else everything for rows in listed]
 
     def _nearest_centres(self, queries: Floats, count: int) -> Ints:
-        return self._nearest(queries, self._centres, self.handicaps[: len(self._centres)], count)
+        return self._nearest(queries, self._centres, self.tie_breakers[: len(self._centres)], count)
 
-    def _nearest(self, queries: Floats, points: Floats, handicaps: Floats, count: int) -> Ints:
+    def _nearest(self, queries: Floats, points: Floats, tie_breakers: Floats, count: int) -> Ints:
         # Half the squared distance, less a term that is the same for all points.
-        offsets = 0.5 * np.einsum("md,md->m", points, points) + handicaps
+        offsets = 0.5 * np.einsum("md,md->m", points, points) + tie_breakers
         if self._device == "cpu":
             return smallest_with_numpy(queries, points, offsets, count)
         return smallest_with_torch(queries, points, offsets, count, self._device)

@@ -7,7 +7,7 @@ from icl.core.arrays import Floats
 
 #: Standard deviations from the mean at which `soften` turns logarithmic.
 LINEAR_RANGE = 3.0
-#: A cell counts towards its column's mean and spread with at most this many times a large ordinary deviation.
+#: For a column's mean and spread, deviations are clipped at this many times their 90th percentile.
 _WILD = 20.0
 _KNOT_LEVELS = ndtr(np.linspace(-4.5, 4.5, 1024))
 _LARGEST = 1e300

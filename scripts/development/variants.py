@@ -8,54 +8,54 @@ import numpy as np
 from icl.core.arrays import Floats, Ints
 from icl.core.detector import Detector
 from icl.core.methods import make_detector
-from icl.plus.design import PLANE_RIDGE, RANK_NEIGHBOURS, Design
 from icl.plus.estimator import ICLPlus
 from icl.plus.members import Member, Nearest, View
+from icl.plus.recipe import PLANE_RIDGE, RANK_NEIGHBOURS, EnsembleRecipe
 from icl.plus.views import Whitened
 from scripts.development.contrastive import learn_map
 
 
-class PlaneAlone(Design):
+class PlaneAlone(EnsembleRecipe):
     def members(self) -> list[Member]:
         return [self.plane()]
 
 
-class NoPlane(Design):
+class NoPlane(EnsembleRecipe):
     def members(self) -> list[Member]:
         return super().members()[1:]
 
 
-class NoWhitening(Design):
+class NoWhitening(EnsembleRecipe):
     def metric(self) -> View:
         return self.soft
 
 
-class DistanceForPlane(Design):
+class DistanceForPlane(EnsembleRecipe):
     def plane(self) -> Member:
         return Nearest(self.metric(), self.rows, self.reference, RANK_NEIGHBOURS, self.rng, self.device)
 
 
-class NoWhitenedCrowd(Design):
+class NoWhitenedCrowd(EnsembleRecipe):
     def members(self) -> list[Member]:
         return super().members()[::2]
 
 
-class NoRankCrowd(Design):
+class NoRankCrowd(EnsembleRecipe):
     def members(self) -> list[Member]:
         return super().members()[:2]
 
 
-class NoTrimming(Design):
+class NoTrimming(EnsembleRecipe):
     def core(self) -> Ints:
         return np.arange(len(self.rows))
 
 
-class NoTaming(Design):
+class NoTaming(EnsembleRecipe):
     def metric(self) -> View:
         return Whitened(self.soft, self.rows, PLANE_RIDGE)
 
 
-class Contrastive(Design):
+class Contrastive(EnsembleRecipe):
     near_donors = False
 
     def metric(self) -> View:
@@ -67,7 +67,7 @@ class ContrastiveNear(Contrastive):
     near_donors = True
 
 
-class ColumnResiduals(Design):
+class ColumnResiduals(EnsembleRecipe):
     """Adds the worst of the columns' errors when each is regressed on the others, standardised by column."""
 
     def members(self) -> list[Member]:
@@ -80,13 +80,13 @@ class ColumnResiduals(Design):
         ]
 
 
-def _whitener(design: Design) -> Floats:
-    view = Whitened(design.soft, design.rows, PLANE_RIDGE)
-    return view.stretch(np.eye(design.rows.shape[1]))
+def _whitener(recipe: EnsembleRecipe) -> Floats:
+    view = Whitened(recipe.soft, recipe.rows, PLANE_RIDGE)
+    return view.stretch(np.eye(recipe.rows.shape[1]))
 
 
-def _plus(design: type[Design], contaminated: bool, seed: int) -> Detector:
-    return type(design.__name__, (ICLPlus,), {"design": design})(contaminated, "cpu", seed)
+def _plus(recipe: type[EnsembleRecipe], contaminated: bool, seed: int) -> Detector:
+    return type(recipe.__name__, (ICLPlus,), {"recipe": recipe})(contaminated, "cpu", seed)
 
 
 def variants(contaminated: bool) -> dict[str, Callable[[int], Detector]]:
@@ -94,9 +94,9 @@ def variants(contaminated: bool) -> dict[str, Callable[[int], Detector]]:
     found: dict[str, Callable[[int], Detector]] = {
         name: partial(make_detector, name) for name in ("knn_scaled", "iforest")
     }
-    designs: dict[str, type[Design]] = {"icl_plus": Design, "without the plane": NoPlane}
+    recipes: dict[str, type[EnsembleRecipe]] = {"icl_plus": EnsembleRecipe, "without the plane": NoPlane}
     if contaminated:
-        designs |= {
+        recipes |= {
             "without both crowds": PlaneAlone,
             "without the whitened crowd": NoWhitenedCrowd,
             "without the rank crowd": NoRankCrowd,
@@ -104,7 +104,7 @@ def variants(contaminated: bool) -> dict[str, Callable[[int], Detector]]:
             "without taming the whitening": NoTaming,
         }
     else:
-        designs |= {
+        recipes |= {
             "without the ranks": PlaneAlone,
             "without whitening": NoWhitening,
             "with plain distance for the plane": DistanceForPlane,
@@ -112,7 +112,7 @@ def variants(contaminated: bool) -> dict[str, Callable[[int], Detector]]:
             "with a contrastive metric, negatives from neighbours": ContrastiveNear,
             "with each column's standardised residual": ColumnResiduals,
         }
-    found |= {name: partial(_plus, design, contaminated) for name, design in designs.items()}
+    found |= {name: partial(_plus, recipe, contaminated) for name, recipe in recipes.items()}
     if contaminated:
-        found["with contaminated=False"] = partial(_plus, Design, False)
+        found["with contaminated=False"] = partial(_plus, EnsembleRecipe, False)
     return found

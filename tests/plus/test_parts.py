@@ -8,7 +8,7 @@ from scipy import linalg, optimize, stats
 from scipy.spatial.distance import cdist
 
 from icl.plus import search
-from icl.plus.members import Crowd, Nearest, Plane
+from icl.plus.members import Nearest, Plane, QuantileDistance
 from icl.plus.search import Search, smallest_with_numpy, smallest_with_torch
 from icl.plus.views import NormalScores, SoftScores, Whitened, soften
 
@@ -116,4 +116,6 @@ def test_the_crowd_averages_the_outer_half_of_its_reach():
     ids = np.arange(20, 60)
     distances = np.sort(cdist(rows, rows[ids]))
     expected = np.r_[distances[:20, 4:8].mean(axis=1), distances[20:, 5:9].mean(axis=1)]
-    assert Crowd(unchanged, rows, ids, reach=0.2)(rows, np.arange(60)) == pytest.approx(expected, abs=1e-3)
+    assert QuantileDistance(unchanged, rows, ids, reach=0.2)(rows, np.arange(60)) == pytest.approx(
+        expected, abs=1e-3
+    )

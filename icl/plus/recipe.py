@@ -1,11 +1,11 @@
-"""The recipe of `icl_plus`. Its numbers were chosen on development data: see docs/icl-plus.md."""
+"""The recipe of `icl_plus`. Its constants were chosen on development data: see docs/icl-plus.md."""
 
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
 from icl.core.distinct import distinct_rows
 from icl.plus.ensemble import Ensemble
-from icl.plus.members import Crowd, Member, Nearest, Plane, View
+from icl.plus.members import Member, Nearest, Plane, QuantileDistance, View
 from icl.plus.views import NormalScores, SoftScores, Whitened
 
 PLANE_NEIGHBOURS = 16
@@ -14,13 +14,13 @@ RANK_NEIGHBOURS = 3
 # The rest apply when the training rows may hold anomalies.
 TAME_SHARE = 0.99
 CORE_SHARE = 0.75
-CROWD_ROWS = 512
-CROWD_RIDGE = 0.05
+QUANTILE_ROWS = 512
+QUANTILE_RIDGE = 0.05
 FIRST_REACH = 0.2
 FINAL_REACH = 0.1
 
 
-class Design:
+class EnsembleRecipe:
     """Builds the ensemble for training `rows`, of shape (n, d). The ablation overrides single steps."""
 
     def __init__(self, rows: Floats, contaminated: bool, seed: int, device: str = "cpu") -> None:
@@ -37,17 +37,18 @@ class Design:
         return Ensemble(self.members(), self.rows, self.rng)
 
     def members(self) -> list[Member]:
-        """The plane, then the members that cover what it misses."""
+        """The scores to combine: the plane first, then those that find what it misses."""
         if self.contaminated:
-            return [self.plane(), *self.crowds(self.core(), FINAL_REACH)]
+            return [self.plane(), *self.quantile_distances(self.core(), FINAL_REACH)]
         return [self.plane(), self.ranks()]
 
     def metric(self) -> View:
-        """The view in which breaking a relation between columns is a long way."""
+        """The whitened view, in which a row that breaks a linear relation lies far from the others."""
         view = Whitened(self.soft, self.rows, PLANE_RIDGE)
         if not self.contaminated:
             return view
-        # One gross error would pass for variance in the very direction that gives the others away.
+        # Whiten without the farthest rows: one gross error would inflate the variance in its direction,
+        # and so hide smaller errors there.
         tame = _lowest(np.linalg.norm(view(self.rows), axis=1), TAME_SHARE)
         return Whitened(self.soft, self.rows[tame], PLANE_RIDGE)
 
@@ -60,19 +61,19 @@ class Design:
         view = NormalScores(self.soft, self.rows)
         return Nearest(view, self.rows, self.reference, RANK_NEIGHBOURS, self.rng, self.device)
 
-    def crowds(self, ids: Ints, reach: float) -> list[Member]:
-        """Find clusters of anomalies, which vouch for each other in a small neighbourhood."""
+    def quantile_distances(self, ids: Ints, reach: float) -> list[Member]:
+        """Find clusters of anomalies, whose rows look normal among their few nearest neighbours."""
         trusted = self.rows[ids]
-        # A column that is constant only among the trusted rows is usually a rare category, no more.
+        # A column that is constant only among the trusted rows is usually just a rare category.
         soft = SoftScores(trusted, move=1.0)
-        views = Whitened(soft, trusted, CROWD_RIDGE), NormalScores(soft, trusted)
-        sample = self.rng.permutation(ids)[:CROWD_ROWS]
-        return [Crowd(view, self.rows, sample, reach) for view in views]
+        views = Whitened(soft, trusted, QUANTILE_RIDGE), NormalScores(soft, trusted)
+        sample = self.rng.permutation(ids)[:QUANTILE_ROWS]
+        return [QuantileDistance(view, self.rows, sample, reach) for view in views]
 
     def core(self) -> Ints:
-        """The numbers of the rows nearest to the crowd of all rows."""
+        """The indices of the rows that a first pass of the quantile distances finds most ordinary."""
         ids = np.arange(len(self.rows))
-        first = Ensemble(self.crowds(ids, FIRST_REACH), self.rows, self.rng)
+        first = Ensemble(self.quantile_distances(ids, FIRST_REACH), self.rows, self.rng)
         return _lowest(first.standardised(self.rows, ids).sum(axis=0), CORE_SHARE)
 
 
@@ -82,7 +83,7 @@ def _lowest(values: Floats, share: float) -> Ints:
 
 
 def _without_surplus_copies(rows: Floats, most: int) -> Ints:
-    """The numbers of all rows but the copies beyond what any neighbourhood can hold."""
+    """The indices of all rows, but with at most `most` copies of each."""
     _, inverse, counts = distinct_rows(rows)
     order = np.argsort(inverse, kind="stable")
     copy_number = np.arange(len(rows)) - np.repeat(counts.cumsum() - counts, counts)
