@@ -1,6 +1,9 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -79,6 +82,14 @@ def test_failures_are_reported_and_the_other_runs_are_kept(capsys):
     assert "ZeroDivisionError" in messages and "non-finite score" in messages
     # The user's "lof" must not pass for the shipped method in later reports.
     assert {r.run.method for r in load_records() if r.status == "finished"} == {"lof (own)", "random"}
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/benchmark.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    exec(example.replace('"odds"', '["wine", "wbc"], workers=1'), {"__name__": "__main__"})
+    assert {"mine", "ICL", "KNN"} == set(pd.read_csv("paper/leaderboard.csv")["Method"])
 
 
 def test_a_published_run_of_other_data_or_another_revision_is_not_used(ledger):

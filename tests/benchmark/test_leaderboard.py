@@ -59,6 +59,7 @@ def test_a_method_with_gaps_gets_no_mean_and_moves_no_other_mean(field, records)
     assert np.isnan(board.p_holm["mine"]), "the best is chosen among the methods without gaps"
     notes = " ".join(board.attrs["notes"])
     assert "lucky has 2" in notes and "2 of lucky" in notes
+    assert board.index[0] == "lucky" and repr(Results(field + lucky)).splitlines()[5].split()[0] == "lucky"
     assert "lucky" in Results(field + lucky).plot("profile").get_supxlabel()
 
     shared = Results(field + lucky).leaderboard(datasets="shared")

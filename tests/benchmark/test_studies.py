@@ -19,7 +19,7 @@ def rows_of(table):
         row[0]: {
             name: c.mean if isinstance(c, Score) else c for name, c in zip(table.columns, row, strict=True)
         }
-        for row in table.rows
+        for row in table.all_rows
     }
 
 

@@ -43,11 +43,15 @@ def leaderboards(experiment: Experiment, records: list[Record]) -> list[Output]:
         {datasets.entry(name).max_rows or 0 for name in overall.datasets if name in datasets.names()}
     )
     notes = [f"A dataset with more than {cap:,} rows is sampled down to that many." for cap in caps if cap]
+    notes += experiment.options.get("notes", [])
     if waiting := [method_label(name) for name in experiment.methods if name not in overall.methods]:
         notes.append(f"Not run yet: {listed(waiting, 20)}.")
     subsets = {
         "cheapest": ("The cheapest datasets", experiment.datasets[: experiment.options["cheapest"]]),
-        "held_out": ("The datasets that never chose a setting", datasets.suite("adbench_held_out")),
+        "held_out": (
+            "The held-out datasets, which never chose a setting",
+            datasets.suite("adbench_held_out"),
+        ),
     }
     tables = [
         replace(leaderboard_table(f"{experiment.name}_{key}", part, method_label, title), detail=True)
@@ -106,7 +110,7 @@ def _by_method(
         columns[f"AUC ({under})"] = number_cells(means.mean(), ".1f", best=means.mean().max())
         columns[f"Rank ({under})"] = number_cells(ranks, ".1f", best=ranks.min())
     for kind, changes in (theirs - ours)[order].groupby(treatment, observed=True):
-        columns[f"Change ({len(changes)} {kind})"] = number_cells(changes.mean(), "+.1f")
+        columns[f"Change ({len(changes)} {kind})"] = number_cells(changes.mean(), "+z.1f")
     legend = (
         "Rank is the mean rank. Change is the mean AUC under DTE's protocol less ours, by kind of dataset."
     )

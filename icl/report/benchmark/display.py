@@ -35,5 +35,5 @@ def _summary(runs: int, standings: Callable[[], Standings]) -> tuple[str, pd.Dat
         table = leaderboard_table("", standings(), str, f"Results of {finished}")
     except InputError as error:
         return f"Results of {finished}", pd.DataFrame(), [str(error)]
-    rows = [list(map(cell_text, row)) for row in table.rows]
+    rows = [list(map(cell_text, row)) for row in table.all_rows]
     return table.title, pd.DataFrame(rows, columns=list(table.columns)), table.notes

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,16 +18,18 @@ _METHODS_IN_A_TABLE = 10
 def leaderboard_table(name: str, standings: Standings, label: Labeller, title: str = "Leaderboard") -> Table:
     """A row for each method, with notes on the statistics and on every gap."""
     board = standings.leaderboard
+    # A lead on a few datasets says little, so such methods stand apart and are never in bold.
+    is_main = board.coverage >= 0.5
     columns: dict[str, list[Cell]] = {
         "Method": [label(method) for method in board.index],
-        "Elo": number_cells(board.elo, ".0f", best=board.elo.max()),
+        "Elo": number_cells(board.elo, ".0f", best=board.elo[is_main].max()),
         "95% interval": [
             f"{low:.0f} to {high:.0f}" if low < high else None
             for low, high in zip(board.elo_low, board.elo_high, strict=True)
         ],
         METRICS[standings.metric]: number_cells(board["mean"], ".1f", best=board["mean"].max()),
         "Mean rank": number_cells(board.mean_rank, ".1f", best=board.mean_rank.min()),
-        "Wins (%)": number_cells(100 * board.win_rate, ".0f", best=100 * board.win_rate.max()),
+        "Wins (%)": number_cells(100 * board.win_rate, ".0f", best=100 * board.win_rate[is_main].max()),
         "p": [None if math.isnan(p) else p_text(p) for p in board.p_holm],
         "Time (s)": [None if math.isnan(seconds) else _rounded(seconds) for seconds in board.seconds],
         "Datasets": board.datasets.tolist(),
@@ -37,7 +40,10 @@ def leaderboard_table(name: str, standings: Standings, label: Labeller, title: s
     }
     notes = [*standings.method_notes(label), *standings.source_notes(label), *standings.gap_notes(label)]
     rows = list(zip(*columns.values(), strict=True))
-    return Table(name, f"{title}: {standings.title}", list(columns), rows, notes=notes)
+    main, apart = list(compress(rows, is_main)), list(compress(rows, ~is_main))
+    if apart:
+        notes.append("The methods with fewer than half of the datasets are listed last.")
+    return Table(name, f"{title}: {standings.title}", list(columns), main, apart, notes)
 
 
 def dataset_tables(name: str, standings: Standings, label: Labeller) -> list[Table]:
