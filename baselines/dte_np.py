@@ -54,7 +54,9 @@ class DTENP(NeuralDetector):
         Sets `threshold_`, and changes no score.
     """
 
-    random_state = None  # Nothing is drawn.
+    # Nothing is drawn or trained.
+    random_state = None
+    resumable = False
 
     def __init__(
         self,
@@ -84,4 +86,4 @@ class DTENP(NeuralDetector):
         without_itself = Posterior(
             self.network_.get_buffer("rows"), self.n_neighbors, self.timesteps, skipped=1
         )
-        return self._forward(without_itself, X)
+        return self._score_with(without_itself, X)

@@ -22,8 +22,10 @@ from icl.core.errors import TrainingError
 from icl.core.param_checks import resolve_seed
 from icl.core.scaling import Scaling, fit_scaling
 
-#: A cell is extreme if it is this many times as far from its column's centre as any reference cell.
-_EXTREME = 1e3
+#: A cell is extreme if, after scaling, it is this many times as large as any cell of the reference rows,
+_FAR = 1e3
+#: or if it is this many times its column's usual size. This also finds the cells that distorted the scaling.
+_HUGE = 1e9
 
 
 class NeuralDetector(Detector):
@@ -35,6 +37,8 @@ class NeuralDetector(Detector):
     scale: str
     device: str
     random_state: int | None
+
+    resumable = True
 
     #: Added to each column's spread before dividing by it.
     _spread_padding = 0.0
@@ -91,31 +95,32 @@ class NeuralDetector(Detector):
         return Checkpoint(X, type(self).__qualname__, self.revision, settings, self.facts_, source)
 
     def _score(self, X: Floats) -> Floats:
+        return self._score_with(self.network_, X)
+
+    def _score_with(self, network: Network, X: Floats) -> Floats:
         rows, inverse, _ = distinct_rows(X)
         rows, penalties = self._clip_extreme_cells(rows)
-        return (self._forward(self.network_, rows) + penalties)[inverse]
-
-    def _forward(self, network: Network, X: Floats) -> Floats:
         device = resolve_device(self.device)
         network = deepcopy(network).to(device, self._scoring_dtype)
-        rows = torch.tensor(self.scaling_(X), dtype=self._scoring_dtype, device=device)
+        scaled = torch.tensor(self.scaling_(rows), dtype=self._scoring_dtype, device=device)
         with torch.no_grad(), _denormals_flushed():
-            scores = [network(batch) for batch in rows.split(1024 if rows.is_cuda else 256)]
-        return torch.cat(scores).cpu().double().numpy()
+            scores = torch.cat([network(batch) for batch in scaled.split(1024 if scaled.is_cuda else 256)])
+        return (scores.cpu().numpy() + penalties)[inverse]
 
     def _clip_extreme_cells(self, X: Floats) -> tuple[Floats, Floats]:
-        """The rows with their extreme cells clipped, and what each row's score gains by the clipping.
+        """The rows with their extreme cells clipped, and a penalty to add to each row's score.
 
         Far from its training rows a network may saturate, overflow or even fall. The penalty is zero for a
         row without extreme cells, and otherwise soon exceeds any score that a network gives.
         """
         centre, spread = self.scaling_
         spread = np.where(spread == self._spread_padding, 1.0, spread)  # Constant columns.
-        limit = _EXTREME * max(1.0, np.abs((self.reference_rows_ - centre) / spread).max())
+        limit = _FAR * max(1.0, np.abs((self.reference_rows_ - centre) / spread).max())
+        huge = _HUGE * np.quantile(np.abs(self.reference_rows_), 0.98, axis=0, method="lower").clip(min=1.0)
         with np.errstate(over="ignore"):
-            clipped = X.clip(centre - limit * spread, centre + limit * spread)
-            excess = np.minimum(np.abs(X - clipped) / (limit * spread), sys.float_info.max)
-        return clipped, (_EXTREME * limit) ** 2 * np.log1p(excess).sum(axis=1)
+            clipped = X.clip(centre - limit * spread, centre + limit * spread).clip(-huge, huge)
+            excess = np.abs(X - clipped) / np.minimum(limit * spread, huge)
+        return clipped, (_FAR * limit) ** 2 * np.log1p(excess.clip(max=sys.float_info.max)).sum(axis=1)
 
     def _get_state(self) -> dict[str, Array]:
         tensors = self._stored(self.network_)

@@ -103,6 +103,15 @@ def test_extreme_cells_rank_first_by_their_size_and_explain_their_row(name):
     assert detector.explain(extreme[3:4]).argmax() == 7
 
 
+@pytest.mark.parametrize("name", SHORT)
+def test_huge_cells_among_the_training_rows_rank_first(name):
+    X = rows() * [1, 1, 1, 1, 1, 1, 1e12]  # A column of large values is ordinary.
+    X[[40, 9], [2, 3]] = 1e12, -1e25
+    scores = build(name).fit(X).decision_scores_
+    assert list(np.argsort(scores)[-2:]) == [40, 9]
+    assert np.sort(scores)[-3] < 1e6
+
+
 @pytest.mark.parametrize("name", ["goad_kdd", "drocc_thyroid", "dagmm", "fbae"])
 def test_released_models_keep_their_scores_and_their_seeds_still_give_them(name):
     released = json.loads((RELEASED / "scores_v1.json").read_text("utf-8"))
