@@ -90,7 +90,7 @@ def run_benchmark(
     workers: int | None,
 ) -> tuple[Results, int]:
     """`benchmark`, and the exit status that `icl compare` ends with."""
-    limits = Limits(budget=parse_duration("budget", budget or "none"))
+    limits = Limits(budget=parse_duration("budget", "none" if budget is None else budget))
     workers = None if workers is None else positive_count("workers", workers)
     require_devices([device])
     stored_names, instances = _own_methods(detectors)
@@ -107,6 +107,8 @@ def run_benchmark(
     for name in named:
         Method.named(name)
     stored = _published_runs(runs_of(method_names() if ALL_PUBLISHED in rivals else named))
+    if not (stored or stored_names or named):
+        raise InputError("No published run has these datasets, seeds and protocol. Name the methods to run.")
     taken = {*named, *(run.method for run in stored)}
     if clashes := [name for name in stored_names if name in taken and stored_names[name] != name]:
         raise InputError(f"{clashes[0]!r} names both your detector and a baseline. Give yours another name.")

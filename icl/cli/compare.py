@@ -7,7 +7,7 @@ from pathlib import Path
 from icl.benchmarking import INTERRUPTED, run_benchmark
 from icl.cli.overrides import options_of
 from icl.core.configs import quoted, using_config_dir
-from icl.core.errors import unknown_name
+from icl.core.errors import IclError, unknown_name
 from icl.core.methods import method_label
 from icl.core.paths import results_dir
 from icl.harness.progress import say
@@ -36,8 +36,7 @@ def main(argv: list[str]) -> int:
         # Both are checked now, because the runs may take hours.
         if str(metric) not in METRICS:
             raise unknown_name("metric", metric, METRICS)
-        folder = results_dir() / "compare" if out is None else Path(str(out)).expanduser()
-        require_writable(folder)
+        folder = _writable_folder(out)
 
         results, status = run_benchmark({}, against=methods, **options)
         if status == INTERRUPTED:
@@ -47,6 +46,15 @@ def main(argv: list[str]) -> int:
         export(standings, method_label, folder)
     say(f"The tables and figures are in {folder}. To see them as a paper, run there: pdflatex {PREVIEW}")
     return status
+
+
+def _writable_folder(out: object) -> Path:
+    folder = results_dir() / "compare" if out is None else Path(str(out)).expanduser()
+    try:
+        require_writable(folder)
+    except IclError as error:
+        raise IclError(f"Cannot write to {folder}: {error.__cause__}. Choose another with out=.") from error
+    return folder
 
 
 def _quote_folder(word: str) -> str:

@@ -121,6 +121,7 @@ def test_reading_some_datasets_of_a_ledger_equals_filtering_all_of_it(ledger):
         ({"detectors": {"mine": type(from_notebook(DISTANCE))}}, "Pass an instance"),
         ({"detectors": {"icl": from_notebook(DISTANCE)}, "against": "published"}, "another name"),
         ({"detectors": {}}, "nothing to run"),
+        ({"detectors": {}, "against": "published", "protocol": "dte"}, "No published run"),
     ],
 )
 def test_a_mistake_is_named_before_anything_runs(arguments, message):
