@@ -27,7 +27,7 @@ def measured(name, X, protocol, **options):
     split = make_split(X + 6 * y[:, None], y, 0, protocol)
     detector = icl.make_detector("copod", frozen=True).fit(split.X_train)
     trial = Trial(Run("toy", "copod", 0), detector, split, detector.decision_function(split.X_test), {})
-    return trial, *take_measure(name, read_config("measure", name) | {"points": 5000, **options}, trial)
+    return trial, *take_measure(read_config("measure", name) | {"points": 5000, **options}, trial)
 
 
 def record(run, metrics, details):

@@ -19,7 +19,7 @@ from icl.report import Figure, Score, Table
 from icl.report.experiments import draw_experiment
 from icl.report.render.formats import to_csv, to_markdown
 from icl.report.render.labels import file_stem
-from icl.report.render.latex import to_latex
+from icl.report.render.latex import escape_latex, to_latex
 from icl.report.render.plots import indistinct_groups, plot_critical_difference
 from icl.report.render.style import canvas_of, line_style, plain_label, render
 from icl.report.render.terminal import show
@@ -79,6 +79,10 @@ def test_names_are_not_run_as_formulas_macros_or_escape_codes():
     assert r"\textbackslash{}input\{x\}\_\%" in to_latex(table)
     assert "\x1b" not in printed(table)
     assert "[red]" in printed(table)
+
+
+def test_greek_letters_become_macros():
+    assert escape_latex("β-VAE λΔχ") == r"$\beta$-VAE $\lambda$$\Delta$$\chi$"
 
 
 def test_names_give_distinct_files_inside_the_folder():

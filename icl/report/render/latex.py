@@ -1,6 +1,7 @@
 """Tables as LaTeX."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from icl.report.render.cells import cell_text, displayed, is_bold, text_columns
@@ -28,13 +29,11 @@ _LATEX = {
     "≥": r"$\ge$",
     "≈": r"$\approx$",
     "→": r"$\to$",
-    "Δ": r"$\Delta$",
-    "α": r"$\alpha$",
-    "θ": r"$\theta$",
-    "ρ": r"$\rho$",
-    "σ": r"$\sigma$",
-    "τ": r"$\tau$",
-    "χ": r"$\chi$",
+    # The Greek letters that have a macro of their own name.
+    **{c: f"$\\{unicodedata.name(c).split()[-1].lower()}$" for c in "αβγδεζηθικμνξπρστυφχψω"},
+    **{c: f"$\\{unicodedata.name(c).split()[-1].title()}$" for c in "ΓΔΘΞΠΣΥΦΨΩ"},
+    "λ": r"$\lambda$",
+    "Λ": r"$\Lambda$",
 }
 _ROWS_ON_A_PAGE = 45
 # With more columns, a table spans both columns of a page and its headings take two lines.
