@@ -31,4 +31,4 @@ def load(path: str | PathLike[str], classes: Iterable[type[Detector]] = ()) -> A
         # Imported here, so that loading a bare detector does not wait for pandas and pyarrow.
         from icl.tabular.model import TableModel
 
-        return TableModel.unpack(file)
+        return TableModel.unpack(file, classes)

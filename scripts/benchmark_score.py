@@ -17,7 +17,7 @@ import numpy as np
 COLUMNS = 30
 HELP_SECONDS = 0.5
 TARGET_SECONDS = {1000: 10.0, 100_000: 60.0, 1_000_000: 600.0}
-TARGET_GB = 4.0
+TARGET_GB = 1.0
 
 
 class Cost(NamedTuple):

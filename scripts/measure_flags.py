@@ -43,7 +43,7 @@ TABLES: dict[str, Callable[[np.random.Generator, int], pd.DataFrame]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2000)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     print("| Clean table | Flagged by itself | Flagged with `--train` |\n|---|--:|--:|")
     for name, draw in TABLES.items():

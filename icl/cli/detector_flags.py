@@ -4,13 +4,15 @@ from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from icl.cli.setting_values import parse_value
-from icl.io.options import DEFAULT_METHOD
+from icl.tabular import DEFAULT_METHOD
 
 
 def add_detector_flags(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("detector")
+    group = parser.add_argument_group("method")
     group.add_argument(
-        "--method", metavar="NAME", help=f"such as icl, iforest or knn (default: {DEFAULT_METHOD})"
+        "--method",
+        metavar="NAME",
+        help=f"{DEFAULT_METHOD} (the default), or a detector such as icl_plus or iforest",
     )
     group.add_argument(
         "--set",
@@ -20,6 +22,7 @@ def add_detector_flags(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a setting of the method",
     )
+    add_config_flag(group)
     group.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     group.add_argument(
         "--false-alarms",
@@ -29,6 +32,10 @@ def add_detector_flags(parser: ArgumentParser) -> None:
         help="the share of fresh normal rows to flag, as 0.01 or 1%% (the default); needs training rows",
     )
     group.add_argument("--contaminated", action="store_true", help="the training rows may hold anomalies")
+
+
+def add_config_flag(parser: Any) -> None:
+    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder with your own method/NAME.yaml")
 
 
 def _share(text: str) -> float:

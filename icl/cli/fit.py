@@ -7,7 +7,7 @@ from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
 from icl.cli.terminal import progress_display, tolerate_any_text
 from icl.core.errors import InputError
 from icl.io.destinations import check_destinations
-from icl.io.options import DEFAULT_METHOD
+from icl.tabular import DEFAULT_METHOD
 
 
 def main(argv: list[str]) -> int:
@@ -15,9 +15,7 @@ def main(argv: list[str]) -> int:
         prog="icl fit", description="Learn what is normal from a table, and save the model."
     )
     parser.add_argument("file", metavar="FILE", help=f"normal rows: {TABLE_HELP}")
-    parser.add_argument(
-        "--out", required=True, metavar="MODEL", help="where to save it; it holds training rows"
-    )
+    parser.add_argument("--out", required=True, metavar="MODEL", help="where to save it")
     add_detector_flags(parser)
     add_table_flags(parser)
     args = parser.parse_args(argv)
@@ -29,20 +27,26 @@ def main(argv: list[str]) -> int:
 
     with progress_display() as progress:
         progress("Reading", 0, 0)
+        from icl.core.configs import using_config_dir
         from icl.io.reading import read_table
-        from icl.tabular.model import Recipe, check_storable, train
+        from icl.tabular.detector_model import check_storable
+        from icl.tabular.model import Recipe, train
         from icl.tabular.summary import describe_cells, describe_table, describe_use
 
         method = args.method or DEFAULT_METHOD
         recipe = Recipe(method, args.seed, dict(args.set), args.false_alarms, args.contaminated)
-        check_storable(recipe.build(), method)
-        table = read_table(args.file, options)
-        progress(f"Fitting {method}", 0, 0)
-        training = train(table, options, recipe)
+        with using_config_dir(args.config_dir):
+            if (detector := recipe.build()) is not None:
+                check_storable(detector, method)
+            table = read_table(args.file, options)
+            training = train(table, options, recipe, progress=progress)
         model, reader = training.model, training.reader
         model.save(args.out)
         summary = [*describe_table(table), *describe_use(model.columns, reader), *describe_cells(reader)]
     print(*summary, sep="\n")
-    print(f"The threshold on the {method} score is {model.threshold:.4g}, {model.rule}.")
-    print(f"Saved {args.out}. It contains training rows, so share it only as you would the data.")
+    print(f"The threshold is {model.threshold:.4g}, {model.rule}.")
+    if detector is None:
+        print(f"Saved {args.out}. It holds summaries of the columns, and no training row.")
+    else:
+        print(f"Saved {args.out}. It contains training rows, so share it only as you would the data.")
     return 0

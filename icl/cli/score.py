@@ -1,8 +1,9 @@
-"""`icl score`: rank the rows of a table by how odd they are, with reasons."""
+"""`icl score`: find the wrong cells of a table, and rank its rows by how odd they are."""
 
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 
 from icl.cli.detector_flags import add_detector_flags
@@ -14,28 +15,31 @@ from icl.io.destinations import OUTPUT_FORMATS, check_destinations, output_forma
 
 _ROWS_SHOWN = 10
 _MOST_ROWS_SHOWN = 50
+#: Errors exit with 1, and wrong usage with 2.
+_FINDINGS_STATUS = 3
 
 
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
     tolerate_any_text()
+    status = 0
     try:
         if args.make_sample:
             _make_sample(args.file)
         else:
-            _score(args)
+            status = _score(args)
         sys.stdout.flush()
     except BrokenPipeError:
         # A reader such as `head` has seen enough. Python would complain again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return status
 
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="icl score",
         usage="%(prog)s FILE [--train FILE | --model FILE] [--out FILE] [--report FILE.html] [options]",
-        description="Rank the rows of a table by how odd they are, with reasons.",
+        description="Find the wrong cells of a table, and rank its rows by how odd they are.",
         epilog="To try it: icl score --make-sample orders.csv && icl score orders.csv --report orders.html",
     )
     parser.add_argument("file", metavar="FILE", help=TABLE_HELP)
@@ -53,6 +57,11 @@ def _parser() -> ArgumentParser:
     )
     results.add_argument("--explain", type=int, metavar="N", help="give reasons for the N highest rows")
     results.add_argument(
+        "--fail-on-findings",
+        action="store_true",
+        help=f"exit with {_FINDINGS_STATUS} if there is a finding other than a new period or false alarms",
+    )
+    results.add_argument(
         "--raw-cells",
         action="store_true",
         help="in CSV, put no apostrophe before text that looks like a formula",
@@ -62,7 +71,7 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _score(args: Namespace) -> None:
+def _score(args: Namespace) -> int:
     options = table_options(args)
     check_destinations([args.out, args.report], [args.file, args.train, args.model])
     if args.out is not None:
@@ -71,14 +80,18 @@ def _score(args: Namespace) -> None:
         raise InputError(f"The report is a web page, but {args.report} is not named as one. End it in .html.")
 
     notes = []
-    with progress_display() as progress:
+    with progress_display() as progress, ExitStack() as stack:
         progress("Reading", 0, 0)
+        from icl.core.configs import using_config_dir
         from icl.io.reading import read_table
         from icl.tabular.api import choose_recipe, score_against
+        from icl.tabular.findings import ROUTINE
         from icl.tabular.page import write_page
         from icl.tabular.scoring import check_counts
-        from icl.tabular.writing import check_fits, write_scored
+        from icl.tabular.workbook import check_fits
+        from icl.tabular.writing import write_scored
 
+        stack.enter_context(using_config_dir(args.config_dir))
         check_counts(args.top, args.explain)
         recipe = choose_recipe(
             args.train,
@@ -101,14 +114,15 @@ def _score(args: Namespace) -> None:
             write_page(scored, Path(args.report))
 
     stream = sys.stderr if args.out == "-" else sys.stdout
-    count = args.top or max(_ROWS_SHOWN, int(scored.flagged.sum()))
-    print_results(scored, min(count, _MOST_ROWS_SHOWN), stream)
+    print_results(scored, min(args.top or _ROWS_SHOWN, _MOST_ROWS_SHOWN), stream)
     if written := [path for path in (args.out, args.report) if path not in (None, "-")]:
         notes.append(f"Wrote {' and '.join(written)}.")
     elif not args.out:
         notes.append("Add --out FILE.csv for every row's score, or --report FILE.html for charts.")
     for note in notes:
         print(note, file=stream)
+    fails = args.fail_on_findings and any(finding.kind not in ROUTINE for finding in scored.findings)
+    return _FINDINGS_STATUS if fails else 0
 
 
 def _make_sample(path: str) -> None:

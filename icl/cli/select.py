@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from icl.cli.detector_flags import add_config_flag
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options, table_words
 from icl.cli.terminal import progress_display, tolerate_any_text
 from icl.core.errors import IclError, InputError
@@ -28,6 +29,14 @@ def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
     tolerate_any_text()
     _check(args)
+    from icl.core.configs import using_config_dir
+
+    with using_config_dir(args.config_dir):
+        _select(args)
+    return 0
+
+
+def _select(args: Namespace) -> None:
     with progress_display() as progress:
         progress("Reading", 0, 0)
         from icl.cli.candidates import candidates
@@ -63,9 +72,9 @@ def main(argv: list[str]) -> int:
     print(f"{rows}, with {features} {usable} features.")
     _print_ranking(ranking, aucs)
     command = ["icl", "score", args.file, *pool[ranking.contenders[0]].flags, *table_words(options)]
+    command += [f"--config-dir={args.config_dir}"] if args.config_dir else []
     print(f"To use {ranking.contenders[0]}: {shlex.join(command)}")
     print(_write_plot(ranking, Path(args.plot)) if args.plot else "Add --plot FILE.png to draw the curves.")
-    return 0
 
 
 def _parser() -> ArgumentParser:
@@ -87,6 +96,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUES", help="such as n_neighbors=5,20,50"
     )
+    add_config_flag(parser)
     parser.add_argument("--plot", metavar="FILE", help="draw the curves and intervals: .png, .svg or .pdf")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument(
@@ -113,7 +123,7 @@ def _check(args: Namespace) -> None:
 
 
 def _halves(X: "Floats", most: int, seed: int) -> tuple["Ints", "Ints"]:
-    """The numbers of the training rows and of the held-out rows. A repeated row is taken once."""
+    """The indices of the training rows and of the held-out rows. A repeated row is taken once."""
     import numpy as np
 
     if len(X) < MIN_ROWS:

@@ -29,6 +29,7 @@ def add_table_flags(parser: ArgumentParser) -> None:
     columns.add_argument(
         "--anomaly", action="append", metavar="VALUE", help="the label that marks an anomaly (1, true, yes)"
     )
+    columns.add_argument("--id", metavar="COLUMN", help="name each row by this column, such as a title")
     columns.add_argument("--ignore", action="append", metavar="COLUMN", help="set this column aside")
     for kind in ("number", "category", "date"):
         columns.add_argument(f"--{kind}", action="append", metavar="COLUMN", help=f"use it as a {kind}")

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, TextIO
 if TYPE_CHECKING:
     from icl.tabular.scoring import Scored
 
+_FINDINGS_SHOWN = 15
+_EXAMPLES_SHOWN = 2
+
 
 def tolerate_any_text() -> None:
     """A name that the terminal's encoding lacks is escaped, rather than ending the command."""
@@ -52,25 +55,48 @@ def progress_display() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def print_results(scored: "Scored", count: int, stream: TextIO) -> None:
-    """The summary, the `count` highest rows and the verdict. Each row is one line, so that grep finds it."""
-    from icl.io.cells import as_text, shown
+    """The findings, the `count` highest rows, and how the table was read."""
     from icl.tabular.scoring import describe_metrics
 
-    print(*scored.summary, "", sep="\n", file=stream)
-    if count:
-        chunk = scored.table.take(scored.order[:count])
-        rows = chunk.rows.tolist()
-        columns = [["rank", *map(str, range(1, len(rows) + 1))], ["row", *(str(row + 1) for row in rows)]]
-        if (j := scored.identifier) is not None:
-            columns.append(
-                [shown(text, 24) for text in [scored.table.names[j], *as_text(chunk.columns[j]).to_pylist()]]
-            )
-        columns.append(["score", *(f"{scored.scores[row]:.4g}" for row in rows)])
-        columns.append(["flagged", *("yes" if scored.flagged[row] else "no" for row in rows)])
-        padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
-        for line in zip(*padded, ["reasons", *map(scored.reason_text, rows)], strict=True):
-            print("  ".join(line).rstrip(), file=stream)
-        print(file=stream)
-    print(scored.verdict, file=stream)
-    if scored.metrics:
-        print(describe_metrics(scored.metrics), file=stream)
+    lines = [*_findings(scored), "", *_rows(scored, count), "", scored.verdict]
+    lines += [describe_metrics(scored.metrics)] if scored.metrics else []
+    print(*lines, "", *scored.summary, sep="\n", file=stream)
+
+
+def _findings(scored: "Scored") -> Iterator[str]:
+    from icl.core.wording import counted
+    from icl.io.cells import shown
+
+    findings = scored.finding_records()
+    yield (
+        f"{counted(len(findings), 'finding')} in {scored.table.name}:"
+        if findings
+        else f"No findings in {scored.table.name}."
+    )
+    for number, finding in enumerate(findings, 1):
+        # Changes to whole columns come late, and must not be cut off.
+        if number > _FINDINGS_SHOWN and finding["rows"]:
+            continue
+        yield f"{number:>3}. {finding['sentence']}"
+        for example in finding["examples"][:_EXAMPLES_SHOWN] if finding["rows"] and finding["column"] else []:
+            name = f" ({shown(example['id'], 24)})" if example["id"] else ""
+            yield f"       row {example['row'] + 1}{name}: {example['reason']}"
+    if more := sum(bool(finding["rows"]) for finding in findings[_FINDINGS_SHOWN:]):
+        yield f"     {more:,} more are in --report FILE.html and --out FILE.xlsx."
+
+
+def _rows(scored: "Scored", count: int) -> Iterator[str]:
+    """One line for each row, so that grep finds it."""
+    from icl.io.cells import shown
+
+    rows = scored.order[:count].tolist()
+    columns = [["rank", *map(str, range(1, len(rows) + 1))], ["row", *(str(row + 1) for row in rows)]]
+    if (j := scored.identifier) is not None:
+        columns.append(
+            [shown(text, 24) for text in [scored.table.names[j], *scored.row_names(rows).values()]]
+        )
+    columns.append(["score", *(f"{scored.scores[row]:.4g}" for row in rows)])
+    columns.append(["flagged", *("yes" if scored.flagged[row] else "no" for row in rows)])
+    padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
+    for line in zip(*padded, ["reasons", *map(scored.reason_text, rows)], strict=True):
+        yield "  ".join(line).rstrip()

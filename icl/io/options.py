@@ -6,8 +6,6 @@ from icl.core.errors import InputError, unknown_name
 
 Names = tuple[str, ...]
 
-DEFAULT_METHOD = "icl_plus"
-
 
 @dataclass(frozen=True)
 class TableOptions:
@@ -28,6 +26,8 @@ class TableOptions:
     #: The column of known anomalies, which no detector sees, and its values that mark an anomaly.
     label: str | None = None
     anomaly: Names = ()
+    #: The column by which the user knows a row.
+    id: str | None = None
     #: Columns to set aside, and columns to read as a given kind.
     ignore: Names = ()
     number: Names = ()
@@ -39,8 +39,9 @@ class TableOptions:
             value = getattr(self, field)
             values = [value] if isinstance(value, str | int | float) else value
             object.__setattr__(self, field, tuple(str(item) for item in values))
-        if self.label is not None:
-            object.__setattr__(self, "label", str(self.label))
+        for field in ("label", "id"):
+            if getattr(self, field) is not None:
+                object.__setattr__(self, field, str(getattr(self, field)))
         object.__setattr__(
             self, "decimal", {".": "point", ",": "comma"}.get(self.decimal or "", self.decimal)
         )

@@ -7,18 +7,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from icl.core.errors import InputError, unknown_name
 from icl.io.destinations import check_destinations
-from icl.io.options import DEFAULT_METHOD, TableOptions
+from icl.io.options import TableOptions
 from icl.io.reading import Source, as_frame, read_table
 from icl.io.table import Table
+from icl.tabular import DEFAULT_METHOD
 from icl.tabular import model as models
 from icl.tabular.model import Recipe, TableModel
 from icl.tabular.page import write_page
+from icl.tabular.progress import Progress, no_progress
 from icl.tabular.schema import RESULT_COLUMNS
-from icl.tabular.scoring import Progress, Scored, check_counts, no_progress, score
+from icl.tabular.scoring import Scored, check_counts, score
 from icl.tabular.summary import describe_cells, describe_table
 from icl.tabular.writing import input_names
 
@@ -38,31 +41,33 @@ def score_table(
     report: str | PathLike[str] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Rank the rows of a table by how odd they are, with reasons.
+    """Find the wrong cells of a table, and rank its rows by how odd they are.
 
     Parameters
     ----------
-    data
-        A DataFrame, or the path of a file that `icl score` reads.
-    train, model
-        Normal rows to compare with; or a model from `fit_table`, or its path. With neither, `data` is
-        compared with itself.
+    data : DataFrame, str or Path
+        The table, or a file that `icl score` reads.
+    train : DataFrame, str or Path, optional
+        Normal rows to compare with.
+    model : TableModel, str or Path, optional
+        A model from `fit_table`. With neither `train` nor `model`, `data` is compared with itself.
     method, seed, settings, false_alarms, contaminated
         As for `fit_table`.
-    top
+    top : int, optional
         Flag this many rows, in place of those above the threshold.
-    explain
+    explain : int, optional
         Give reasons for this many of the highest rows. By default, for those flagged and the nearest misses.
-    report
+    report : str or Path, optional
         Where to write the HTML page.
     **options
-        The fields of `TableOptions`, such as `label="fraud"` or `ignore=["notes"]`.
+        The flags that say how to read the table, such as `id="title"`, `label="fraud"` or `ignore=["notes"]`.
 
     Returns
     -------
     DataFrame
         A copy of `data` with `anomaly_score`, `anomaly_rank`, `is_anomaly` and `reasons`. Its `attrs` hold
-        `summary`, `threshold` and, with a label, `metrics` in percent.
+        `findings`, `summary`, `threshold` and, with a label, `metrics` in percent. A finding is a dict with
+        `column`, `kind`, `count`, `sentence`, `examples` and the flagged `rows`, which count from 0.
     """
     chosen = _table_options(options)
     check_destinations([report], [data, train, model])
@@ -75,13 +80,14 @@ def score_table(
     frame = data.copy() if isinstance(data, pd.DataFrame) else as_frame(table)
     if any(name in RESULT_COLUMNS for name in frame.columns):
         frame.columns = input_names(list(frame.columns))
-    reasons = [scored.reason_text(row) for row in range(table.n_rows)]
+    reasons = scored.reason_texts(np.arange(table.n_rows))
     for name, column in zip(
         RESULT_COLUMNS, (scored.scores, scored.ranks, scored.flagged, reasons), strict=True
     ):
         levels = frame.columns.nlevels
         frame[name if levels == 1 else (name, *[""] * (levels - 1))] = column
     summary = "\n".join([*scored.summary, scored.verdict])
+    frame.attrs["findings"] = scored.finding_records()
     frame.attrs |= {"summary": summary, "threshold": scored.model.threshold, "metrics": scored.metrics}
     return frame
 
@@ -100,20 +106,26 @@ def fit_table(
 
     Parameters
     ----------
-    data
-        A DataFrame, or the path of a file.
-    method, seed, settings
-        The detector, as for `icl.make_detector`.
-    false_alarms
+    data : DataFrame, str or Path
+    method : str
+        "cells" for the model of each cell, or a detector's name as for `icl.make_detector`.
+    seed : int
+    settings : dict, optional
+        The detector's settings.
+    false_alarms : float, optional
         The share of fresh normal rows that the threshold should flag; 0.01 by default.
-    contaminated
-        Whether `data` may hold anomalies. The threshold is then one that only far outliers exceed.
+    contaminated : bool
+        Whether `data` may hold anomalies. The threshold is then one that hardly any normal row exceeds.
     **options
-        The fields of `TableOptions`.
+        As for `score_table`.
+
+    Returns
+    -------
+    TableModel
     """
     chosen = _table_options(options)
     recipe = Recipe(method, seed, settings, false_alarms, contaminated)
-    if recipe.build().batch_dependent:
+    if (detector := recipe.build()) is not None and detector.batch_dependent:
         warnings.warn(
             f"With {method}, a row's score depends on the rows scored with it. For a fixed score, use copod "
             "or ecod with settings={'frozen': True}, or another method.",
@@ -158,13 +170,12 @@ def score_against(
     progress: Progress = no_progress,
 ) -> Scored:
     """Score `table` against a model, against training rows, or else against itself."""
-    fitting = f"Fitting {recipe.method}"
     if model is not None:
         if not isinstance(model, TableModel | str | PathLike):
             raise InputError(f"A {type(model).__name__} is not a table's model. Make one with icl.fit_table.")
         loaded = model if isinstance(model, TableModel) else TableModel.load(model)
         scored = score(table, loaded, options, top, explain, progress)
-        if options.ignore + options.number + options.category + options.date:
+        if options.number + options.category + options.date:
             scored.summary.append(
                 "  The model fixes the columns' kinds, so the flags for those had no effect."
             )
@@ -172,26 +183,33 @@ def score_against(
             scored.summary.append("  The model is already fitted, so --seed had no effect.")
         return scored
     if train is None:
-        progress(fitting, 0, 0)
-        own = models.train(table, options, recipe, for_other_tables=False)
+        own = models.train(table, options, recipe, for_other_tables=False, progress=progress)
         return score(table, own, options, top, explain, progress)
     normal = read_table(train, options)
-    progress(fitting, 0, 0)
-    training = models.train(normal, _for_training(options, normal, table), recipe)
-    scored = score(table, training.model, options, top, explain, progress)
+    training = models.train(normal, _for_training(options, normal, table), recipe, progress=progress)
+    # A column that only the training file has can be ignored there alone.
+    own_options = replace(options, ignore=tuple(n for n in options.ignore if not _only_in(normal, table, n)))
+    scored = score(table, training.model, own_options, top, explain, progress)
     first, *notes = describe_table(normal)
     scored.summary[:0] = [f"Training data: {first}", *notes, *describe_cells(training.reader)]
     return scored
 
 
 def _for_training(options: TableOptions, normal: Table, table: Table) -> TableOptions:
-    """The label, and columns to ignore, may be in the scored table alone."""
+    """The label, the identifier and columns to ignore may be in the scored table alone."""
+    label, name = (
+        None if n is None or _only_in(table, normal, n) else n for n in (options.label, options.id)
+    )
+    return replace(
+        options,
+        label=label,
+        id=name,
+        ignore=tuple(n for n in options.ignore if not _only_in(table, normal, n)),
+    )
 
-    def only_scored(name: str) -> bool:
-        return normal.find(name) is None and table.find(name) is not None
 
-    label = None if options.label is None or only_scored(options.label) else options.label
-    return replace(options, label=label, ignore=tuple(n for n in options.ignore if not only_scored(n)))
+def _only_in(table: Table, other: Table, name: str) -> bool:
+    return table.find(name) is not None and other.find(name) is None
 
 
 def _table_options(options: dict[str, Any]) -> TableOptions:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from icl.core.arrays import Floats
 from icl.io import limits
 from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, as_text, distinct_values, is_blank, tidy, value_key
+from icl.io.counters import is_row_counter
 from icl.io.dates import DAY, ORDERS, dates_from_numbers, is_dated, parse_date
 from icl.io.numbers import Written, is_numeric, parse_numbers, split_number, unit_fits
 from icl.tabular.columns import Kind
@@ -21,7 +22,6 @@ MAX_CODES = 50
 _CELLS_EXAMINED = 200
 
 _CODE_NAME = re.compile(r"(^| )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$")
-_COUNTER_NAME = re.compile(r"(^| )(no|nr|num|number|index|idx|row|ref|#)$|^unnamed|^index level")
 _DATE_NAME = re.compile(r"(^| )(date|datum|datetime|timestamp|epoch|created|updated)( |$)|(^| )(at|ts)$")
 _EVENT_NAME = re.compile(r"(^| )(time|day|due|start|end|\w{3,}[^e]ed)( on)?$")
 
@@ -64,7 +64,7 @@ def find_kind(name: str, cells: pa.Array, table_rows: int, is_first: bool) -> tu
             return "date", ""
         if len(numbers) < 2 or (numbers != numbers.round()).mean() > 0.01:
             return "number", ""
-        if _is_counter(numbers, words, table_rows, is_first):
+        if _is_identifier(name, words, numbers, is_first, table_rows):
             return "aside", "identifier"
         if not _CODE_NAME.search(words) and not _has_leading_zeros(cells, texts):
             return "number", ""
@@ -119,19 +119,11 @@ def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
     return 2 * len(others) < len(texts) and not is_scale
 
 
-def _is_counter(numbers: Floats, words: str, table_rows: int, is_first: bool) -> bool:
-    """Whether whole numbers only label the rows."""
-    if len(np.unique(numbers)) < 0.95 * len(numbers):
-        return False
-    if _CODE_NAME.search(words) or _COUNTER_NAME.search(words):
-        return True
-    steps = np.diff(numbers)
-    if len(numbers) < 20:
-        return len(numbers) > 3 and is_first and bool((steps == 1).all())
-    is_dense = np.ptp(numbers) < 1.1 * table_rows
-    is_serial = is_first and (steps > 0).all() and np.median(steps) <= 10 * table_rows / len(numbers)
-    is_long = numbers.min() >= 1e13 and numbers.max() < 10 * numbers.min()
-    return bool(is_dense or is_serial or is_long)
+def _is_identifier(name: str, words: str, numbers: Floats, is_first: bool, table_rows: int) -> bool:
+    """Whether whole numbers only label the rows: a counter, a code by its name, or as long as a card's."""
+    is_long = len(numbers) >= 20 and numbers.min() >= 1e13 and numbers.max() < 10 * numbers.min()
+    is_code = (is_long or _CODE_NAME.search(words)) and len(np.unique(numbers)) >= 0.95 * len(numbers)
+    return bool(is_code) or is_row_counter(name, numbers, is_first, table_rows)
 
 
 def _has_leading_zeros(cells: pa.Array, texts: list[str]) -> bool:

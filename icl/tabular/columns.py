@@ -5,16 +5,20 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from icl.core.arrays import Floats
-from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, map_distinct, shown, value_key
+from icl.core.arrays import Array, Floats
+from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, distinct_values, map_distinct, shown, value_key
 from icl.io.dates import ORDERS, format_date
 from icl.io.numbers import MARKS
+from icl.tabular.misspellings import Speller
 
-Kind = Literal["number", "date", "category", "boolean", "aside"]
+Kind = Literal["number", "date", "category", "boolean", "key", "aside"]
 
-#: The value of a category that training did not hold. The others count from 0.
+#: The value of a category that training did not hold. The others count from 0, and a misspelling of
+#: level k is UNSEEN - 1 - k.
 UNSEEN = -1.0
 
 
@@ -31,6 +35,8 @@ class Column:
     levels: tuple[str, ...] = ()
     #: Whether NA and None stand for a blank here, rather than for North America or for no discount.
     words_are_blank: bool = False
+    #: How many of the first levels are common enough for a near miss to count as their misspelling.
+    spelled: int = 0
 
     #: The only value of a number or date that never varied.
     constant: float | None = None
@@ -68,6 +74,18 @@ class Column:
         """Each cell's position among `levels`; NaN for a blank, or `UNSEEN`."""
         return map_distinct(cells, self._code)
 
+    def hashes(self, cells: pa.Array) -> Floats:
+        """A key's cells as numbers that only tell them apart, so that no list of them is needed."""
+        texts, positions = distinct_values(cells)
+        keys = np.array([self.level_key(text) for text in texts], dtype=object)
+        return np.where(keys == "", np.nan, pd.util.hash_array(keys, categorize=False) >> np.uint64(12))[
+            positions
+        ]
+
+    def blanks(self, values: Floats) -> Array:
+        """Which of its values stand for a blank cell."""
+        return np.isnan(values) | (values == self._positions.get("", math.nan))
+
     def level_key(self, text: str) -> str:
         key = value_key(text)
         if key in BLANKS or (self.words_are_blank and key in BLANK_WORDS):
@@ -86,12 +104,18 @@ class Column:
         decimals = min(self.decimals, max(2, 3 - math.floor(math.log10(abs(value) or 1))))
         digits = f"{abs(value):.{decimals}f}" if abs(value) < 1e15 and decimals < 9 else f"{abs(value):.4g}"
         unit = self.unit if self.unit in ("", "%") else f" {self.unit}"
-        return f"{'-' * (value < 0)}{self.currency}{digits}{unit}"
+        return f"{'-' if value < 0 and float(digits) else ''}{self.currency}{digits}{unit}"
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {self.level_key(level): code for code, level in enumerate(self.levels)}
 
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller([self.level_key(level) for level in self.levels[: self.spelled]])
+
     def _code(self, text: str) -> float:
         key = self.level_key(text)
+        if key and self.spelled and key not in self._positions:
+            return UNSEEN if (meant := self._speller.meant(key)) is None else UNSEEN - 1 - meant
         return self._positions.get(key, UNSEEN if key else math.nan)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
-from icl.core.errors import InputError
 from icl.io.labels import read_labels
 from icl.io.options import TableOptions
 from icl.io.reading import Source, read_table
@@ -43,9 +42,5 @@ def read_matrix(source: Source, options: TableOptions | None = None) -> Encoded:
     summary = [*describe_table(table), *describe_use(columns, reader), *tally.lines()]
     if (label := label_position(table, options)) is None:
         return Encoded(X, encoder.feature_names, None, summary)
-    y, meaning = read_labels(table, label, options)
-    if np.isnan(y).any():
-        raise InputError(
-            f"Row {np.isnan(y).argmax() + 1} of {table.name} has no label. Fill it in or drop it."
-        )
+    y, meaning = read_labels(table, label, options, require_all=True)
     return Encoded(X, encoder.feature_names, y.astype(np.int8), [*summary, f"  {meaning}"])

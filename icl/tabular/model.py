@@ -1,38 +1,43 @@
-"""All that is needed to score a table: its columns, their encoder, a fitted detector and a threshold."""
+"""All that is needed to score a table: its columns, the cell model or a detector, and a threshold."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
-from icl.core.detector import Detector, pack_detector
-from icl.core.errors import InputError, unknown_name
-from icl.core.methods import make_detector
+from icl.core.detector import Detector
+from icl.core.errors import InputError
+from icl.core.methods import make_detector, method_names
 from icl.core.model_file import ModelFile, as_corrupt_model_error, read_model_file, write_model_file
 from icl.core.param_checks import is_seed
-from icl.core.persistence import unpack_detector
-from icl.io.options import DEFAULT_METHOD, TableOptions
+from icl.io.options import TableOptions
 from icl.io.table import Table
+from icl.tabular import DEFAULT_METHOD
+from icl.tabular.cell_model.model import THRESHOLD, CellModel
+from icl.tabular.cell_model.storage import from_json, to_json
 from icl.tabular.columns import Column
+from icl.tabular.detector_model import DetectorModel, check_storable, fit_detector
 from icl.tabular.encoder import Encoder
 from icl.tabular.features import DATE_HORIZON
+from icl.tabular.progress import Progress, no_progress
 from icl.tabular.schema import ValueReader, describe_columns
 from icl.tabular.thresholds import (
     DEFAULT_FALSE_ALARMS,
     calibrated_threshold,
+    cell_threshold,
     held_out_count,
     outlying_threshold,
 )
-from icl.tabular.training_rows import training_sample
+from icl.tabular.training_rows import cell_sample, training_sample
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Which detector to fit, and how."""
+    """Which method to fit, and how."""
 
     method: str = DEFAULT_METHOD
     seed: int = 0
@@ -42,51 +47,67 @@ class Recipe:
     #: Whether the training rows may hold anomalies.
     contaminated: bool = False
 
-    def build(self) -> Detector:
+    def build(self) -> Detector | None:
+        """The unfitted detector, or None for the cell model."""
         if not is_seed(self.seed):
             raise InputError(f"--seed {self.seed} is out of range. Give a whole number from 0 to 4294967295.")
         if self.contaminated and self.false_alarms is not None:
             raise InputError(
                 "--false-alarms needs rows that are known to be normal. Add --train, or use --top."
             )
-        detector = make_detector(self.method, self.seed)
-        known, settings = detector.get_params(deep=False), dict(self.settings or {})
-        for name in settings.keys() - known.keys():
-            raise unknown_name(f"setting of {self.method}", name, known)
-        if "contaminated" in known:
-            settings.setdefault("contaminated", self.contaminated)
-        return detector.set_params(**settings)
+        if self.false_alarms is not None and not 0 < self.false_alarms < 1:
+            raise InputError(
+                f"--false-alarms {self.false_alarms:g} is not a share between 0 and 1. Write 0.01 or 1%."
+            )
+        settings = dict(self.settings or {})
+        if self.method == DEFAULT_METHOD:
+            if settings:
+                raise InputError("The cell model has no settings. Leave out --set, or name its --method.")
+            return None
+        detector = make_detector(self.method, settings.pop("random_state", self.seed), **settings)
+        if "contaminated" in detector.get_params(deep=False).keys() - settings.keys():
+            detector.set_params(contaminated=self.contaminated)
+        return detector
 
 
 @dataclass(frozen=True)
 class TableModel:
-    """What `icl fit` saves, and what `icl.fit_table` returns."""
+    """What `icl fit` saves, and what `icl.fit_table` returns.
 
-    #: Every column of the training table, those set aside included.
+    Attributes
+    ----------
+    columns : list
+        Every column of the training table, those set aside included.
+    method : str
+    threshold : float
+        A row is flagged when its score is above this.
+    rule : str
+        How the threshold was chosen, in words.
+    """
+
     columns: list[Column]
-    encoder: Encoder
     method: str
-    detector: Detector
+    fitted: CellModel | DetectorModel
     threshold: float
-    #: How the threshold was chosen, in words.
     rule: str
-    #: Added to the score for each of `Encoder.novelties`. It lifts any row over the threshold, because
-    #: some detectors, such as forests, are blind to a feature that never varied in training.
-    novelty_score: float
-
-    def scores(self, values: Floats) -> Floats:
-        """The anomaly scores of rows of `ValueReader.values`."""
-        scores = self.detector.decision_function(self.encoder.transform(values))
-        return scores + self.novelty_score * self.encoder.novelties(values).sum(axis=1)
+    #: The share of normal rows that the threshold flags on purpose.
+    false_alarms: float = 0.0
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Store the model in one file, for `icl.load` or `icl score --model`."""
-        check_storable(self.detector, self.method)
-        file = pack_detector(self.detector)
-        encoder, arrays = self.encoder.to_saved()
-        facts = {name: getattr(self, name) for name in ("method", "threshold", "rule", "novelty_score")}
-        file.manifest["table"] = facts | {"columns": [asdict(c) for c in self.columns], "encoder": encoder}
-        file.arrays.update({f"encoder/{name}": array for name, array in arrays.items()})
+        """Store the model in one file, for `icl.load` or `icl score --model`.
+
+        Parameters
+        ----------
+        path : str or Path
+        """
+        if isinstance(self.fitted, CellModel):
+            file = ModelFile({}, {})
+            file.manifest["table"] = {"cells": to_json([self.fitted.parts, self.fitted.rows], file.arrays)}
+        else:
+            check_storable(self.fitted.detector, self.method)
+            file = self.fitted.pack()
+        facts = {name: getattr(self, name) for name in ("method", "threshold", "rule", "false_alarms")}
+        file.manifest["table"] |= facts | {"columns": [asdict(column) for column in self.columns]}
         write_model_file(file, path)
 
     @classmethod
@@ -98,24 +119,36 @@ class TableModel:
                 "Make a model with `icl fit`, or open this one with icl.load in Python."
             )
         with as_corrupt_model_error(path):
-            return cls.unpack(file)
+            method = file.manifest["table"]["method"]
+            if "detector" not in file.manifest or file.manifest["detector"]["method"] is not None:
+                return cls.unpack(file)
+            # The user's own class is built only if one of their method files names it.
+            if method not in method_names():
+                raise InputError(
+                    f"{path} holds the method {method!r}, which is not shipped. Give its --config-dir."
+                )
+            return cls.unpack(file, [type(make_detector(method))])
 
     @classmethod
-    def unpack(cls, file: ModelFile) -> Self:
+    def unpack(cls, file: ModelFile, classes: Iterable[type[Detector]] = ()) -> Self:
         facts = file.manifest["table"]
-        columns = [Column.from_saved(saved) for saved in facts["columns"]]
-        used = [column for column in columns if column.kind != "aside"]
-        encoder = Encoder.from_saved(used, facts["encoder"], file.group("encoder/"))
-        detector = unpack_detector(file)
-        threshold, novelty_score = float(facts["threshold"]), float(facts["novelty_score"])
-        model = cls(
-            columns, encoder, str(facts["method"]), detector, threshold, str(facts["rule"]), novelty_score
+        columns, threshold = (
+            [Column.from_saved(saved) for saved in facts["columns"]],
+            float(facts["threshold"]),
         )
+        used = [column for column in columns if column.kind != "aside"]
+        fitted: CellModel | DetectorModel
+        if "cells" in facts:
+            parts, rows = from_json(facts["cells"], file.arrays)
+            fitted = CellModel(used, parts, rows, threshold)
+        else:
+            fitted = DetectorModel.unpack(file, used, classes)
         # Parts that do not fit together should fail here, and not half way through a table.
-        trial = np.vstack([encoder.decode(detector.reference_rows_[:1]), np.full(len(used), np.nan)])
-        if not math.isfinite(threshold + model.scores(trial).sum()):
+        trial = np.array([np.zeros(len(used)), np.full(len(used), np.nan)])
+        if not math.isfinite(threshold + fitted.scores(trial).sum()):
             raise ValueError("its threshold or scores are not finite")
-        return model
+        rule, rate = str(facts["rule"]), float(facts.get("false_alarms", 0))
+        return cls(columns, str(facts["method"]), fitted, threshold, rule, rate)
 
 
 @dataclass(frozen=True)
@@ -124,42 +157,47 @@ class Training:
 
     model: TableModel
     reader: ValueReader
-    #: For a contaminated table, the rows fitted on and their scores, in which no row is its own neighbour.
+    #: The rows whose scores set the threshold, and those scores, to which no row has contributed itself.
     rows: Ints
     scores: Floats
 
 
-def train(table: Table, options: TableOptions, recipe: Recipe, for_other_tables: bool = True) -> Training:
+def train(
+    table: Table,
+    options: TableOptions,
+    recipe: Recipe,
+    for_other_tables: bool = True,
+    progress: Progress = no_progress,
+) -> Training:
     detector = recipe.build()
     sample = training_sample(table, recipe.seed)
-    columns = describe_columns(table, sample, options)
+    columns = describe_columns(table, sample, options, by_cell=detector is None)
     reader = ValueReader(columns, table, sample, options)
+    rate = 0.0 if recipe.contaminated else recipe.false_alarms or DEFAULT_FALSE_ALARMS
+    if detector is None:
+        del sample
+        rows, values = cell_sample(reader, recipe.seed)
+        cells, scores = CellModel.fit(reader.used, values, recipe.seed, recipe.contaminated, progress)
+        threshold, rule = cell_threshold(scores, rate, THRESHOLD)
+        model = TableModel(columns, recipe.method, replace(cells, threshold=threshold), threshold, rule, rate)
+        return Training(model, reader, rows, scores)
+
+    progress(f"Fitting {recipe.method}", 0, 0)
     values, rows = reader.values(sample), sample.rows
     del sample
     horizon = DATE_HORIZON if for_other_tables else 0.0
-
     if recipe.contaminated:
         encoder = Encoder.fit(reader.used, values, horizon)
-        scores = detector.fit(encoder.transform(values)).decision_scores_
+        copies = fit_detector(detector, encoder.transform(values))
+        scores = detector.decision_scores_[copies]
         threshold, rule = outlying_threshold(scores)
     else:
-        false_alarms = DEFAULT_FALSE_ALARMS if recipe.false_alarms is None else recipe.false_alarms
         order = np.random.default_rng(recipe.seed).permutation(len(values))
-        held_out, kept = np.split(order, [held_out_count(len(values), false_alarms)])
+        held_out, kept = np.split(order, [held_out_count(len(values), rate)])
         encoder = Encoder.fit(reader.used, values[kept], horizon)
-        detector.fit(encoder.transform(values[kept]))
+        fit_detector(detector, encoder.transform(values[kept]))
         rows, scores = rows[held_out], detector.decision_function(encoder.transform(values[held_out]))
-        threshold, rule = calibrated_threshold(scores, false_alarms)
-
+        threshold, rule = calibrated_threshold(scores, rate)
     novelty_score = (1.5 * (threshold - float(scores.min())) or 1.0) if for_other_tables else 0.0
-    model = TableModel(columns, encoder, recipe.method, detector, threshold, rule, novelty_score)
-    return Training(model, reader, rows, scores)
-
-
-def check_storable(detector: Detector, method: str) -> None:
-    if detector.batch_dependent:
-        remedy = "Add --set frozen=true" if "frozen" in detector.get_params() else "Choose another --method"
-        raise InputError(
-            f"With {method}, a row's score depends on the rows scored with it, which a saved model must not. "
-            f"{remedy}."
-        )
+    fitted = DetectorModel(encoder, detector, novelty_score)
+    return Training(TableModel(columns, recipe.method, fitted, threshold, rule, rate), reader, rows, scores)

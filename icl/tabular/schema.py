@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from icl.core.arrays import Floats
 from icl.core.errors import InputError
 from icl.io import limits
-from icl.io.cells import BLANK_WORDS, as_text, is_text, name_key, shown, value_key
+from icl.io.cells import BLANK_WORDS, TEXT, as_text, is_text, name_key, shown, value_key
 from icl.io.dates import DAY, parse_dates
 from icl.io.locale import find_spellings
 from icl.io.numbers import parse_numbers
@@ -19,6 +19,7 @@ from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
 from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
 from icl.tabular.columns import Column, Kind
+from icl.tabular.misspellings import Speller
 
 RESULT_COLUMNS = ("anomaly_score", "anomaly_rank", "is_anomaly", "reasons")
 #: From this share on, a category's blanks are one of its values.
@@ -26,6 +27,8 @@ COMMON_BLANKS = 0.2
 #: The share of values seen just once estimates the chance of a new one (Good-Turing).
 #: Below this chance, a new one is a surprise.
 RARE_NOVELTY = 0.003
+#: A value of this many rows is no misspelling, and can have some.
+COMMON_LEVEL = 5
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,20 @@ class _Field:
     missing: tuple[str, ...]
     #: The decimal mark of dates that are written as serial numbers.
     decimal: str
+    is_ignored: bool
+
+    def cells(self, chunk: Chunk) -> pa.Array:
+        cells = chunk.columns[self.position]
+        return pa.nulls(len(cells), TEXT) if self.is_ignored else _blanked(cells, self.missing)
 
     def values(self, chunk: Chunk) -> Floats:
-        cells, column = _blanked(chunk.columns[self.position], self.missing), self.column
+        cells, column = self.cells(chunk), self.column
+        if self.is_ignored:
+            return np.full(len(cells), np.nan)
         if column.has_levels:
             return column.codes(cells)
+        if column.kind == "key":
+            return column.hashes(cells)
         if column.kind == "date":
             return parse_dates(cells, self.spelling or "dmy", self.decimal)
         values = parse_numbers(cells, self.spelling or "point", [column.unit or self.unit])
@@ -72,6 +84,9 @@ class ValueReader:
         kinds: dict[int, str] = {j: column.kind for j, column in placed.items()}
         trained = {j: column.spelling for j, column in placed.items()}
         self.spellings = find_spellings(table, sample, kinds, options, trained)
+        ignored = named_positions(table, options.ignore, "--ignore")
+        #: The used columns that --ignore names, which happens with a fitted model. They read as blank.
+        self.ignored = [k for k, j in enumerate(self.positions) if j in ignored]
         self._fields = [
             _Field(
                 column,
@@ -80,6 +95,7 @@ class ValueReader:
                 self._unit(column, j, sample),
                 options.missing,
                 _serials_mark(column, sample.columns[j]),
+                j in ignored,
             )
             for j, column in placed.items()
         ]
@@ -87,6 +103,10 @@ class ValueReader:
     def values(self, chunk: Chunk) -> Floats:
         """Of shape (rows, used columns)."""
         return np.column_stack([field.values(chunk) for field in self._fields])
+
+    def cells(self, chunk: Chunk, k: int) -> pa.Array:
+        """Those of used column k, with the user's own spellings of a blank made empty."""
+        return self._fields[k].cells(chunk)
 
     def _unit(self, column: Column, j: int, sample: Chunk) -> str:
         if column.kind != "number":
@@ -100,15 +120,26 @@ class ValueReader:
         return unit
 
 
-def describe_columns(table: Table, sample: Chunk, options: TableOptions) -> list[Column]:
-    """Every column of a training table, from a sample of its rows and the user's flags."""
+def describe_columns(
+    table: Table, sample: Chunk, options: TableOptions, by_cell: bool = False
+) -> list[Column]:
+    """Every column of a training table, from a sample of its rows and the user's flags.
+
+    The cell model, `by_cell`, also uses columns that are mostly blank, and repeated identifiers as keys.
+    """
     chosen = _chosen_kinds(table, options)
     cells = [_blanked(column, options.missing) for column in sample.columns]
     columns = []
     for j, name in enumerate(table.names):
         column = Column(name, *(chosen.get(j) or find_kind(name, cells[j], table.n_rows, j == 0)))
-        if column.has_levels:
-            column = _with_levels(column, cells[j])
+        if (
+            by_cell
+            and column.why.startswith(("--id", "identifier", "free text", "over"))
+            and _repeats(cells[j], table.n_rows)
+        ):
+            column = Column(name, "key", "--id" * (column.why == "--id"))
+        elif column.has_levels:
+            column = _with_levels(column, cells[j], by_cell)
         elif column.kind == "number" and is_text(cells[j]):
             currency, unit = usual_signs(examined_cells(cells[j]))
             column = replace(column, currency=currency, unit=unit)
@@ -116,7 +147,7 @@ def describe_columns(table: Table, sample: Chunk, options: TableOptions) -> list
     _require_some(columns, table)
     reader = ValueReader(columns, table, sample, options)
     for j, values in zip(reader.positions, reader.values(sample).T, strict=True):
-        if columns[j].has_levels:
+        if columns[j].kind not in ("number", "date"):
             continue
         known = values[np.isfinite(values)]
         if j in chosen and not len(known):
@@ -124,7 +155,7 @@ def describe_columns(table: Table, sample: Chunk, options: TableOptions) -> list
                 f"No cell of column {shown(table.names[j])!r} reads as a {columns[j].kind}. "
                 f"Leave out --{columns[j].kind}, or check --decimal and --dates."
             )
-        if j not in chosen and len(known) < MIN_FILLED * len(values):
+        if j not in chosen and len(known) < (1 if by_cell else MIN_FILLED * len(values)):
             columns[j] = Column(columns[j].name, "aside", "mostly blank")
         else:
             columns[j] = _with_values(columns[j], known, reader.spellings[j])
@@ -137,16 +168,24 @@ def label_position(table: Table, options: TableOptions) -> int | None:
     return None if name is None else table.require(name, "--label")
 
 
+def named_positions(table: Table, texts: Sequence[str], flag: str) -> list[int]:
+    """The columns that a flag names, once each time it is given or separated by commas."""
+    names = [name for text in texts for name in ([text] if table.find(text) is not None else text.split(","))]
+    return [table.require(name.strip(), flag) for name in names]
+
+
 def _chosen_kinds(table: Table, options: TableOptions) -> dict[int, tuple[Kind, str]]:
     """The kinds that the user's flags fix."""
     chosen: dict[int, tuple[Kind, str]] = {}
     flags: dict[str, Kind] = {"number": "number", "category": "category", "date": "date", "ignore": "aside"}
     for flag, kind in flags.items():
-        for text in getattr(options, flag):
-            for name in [text] if table.find(text) is not None else text.split(","):
-                j = table.require(name.strip(), f"--{flag}")
-                if chosen.setdefault(j, (kind, "--ignore" * (flag == "ignore")))[0] != kind:
-                    raise InputError(f"Column {shown(name)!r} is given two kinds. Name it in one flag only.")
+        for j in named_positions(table, getattr(options, flag), f"--{flag}"):
+            if chosen.setdefault(j, (kind, "--ignore" * (flag == "ignore")))[0] != kind:
+                raise InputError(
+                    f"Column {shown(table.names[j])!r} is given two kinds. Name it in one flag only."
+                )
+    if options.id is not None and (j := table.require(options.id, "--id")) not in chosen:
+        chosen[j] = ("aside", "--id")
     if (label := label_position(table, options)) is not None:
         chosen[label] = ("aside", "label")
     results = {name_key(name + suffix) for name in RESULT_COLUMNS for suffix in ("", "_input")}
@@ -191,7 +230,15 @@ def _blanked(cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:
     return pc.if_else(pc.is_in(text, pa.array(found, text.type)), None, cells) if found else cells
 
 
-def _with_levels(column: Column, cells: pa.Array) -> Column:
+def _repeats(cells: pa.Array, table_rows: int) -> bool:
+    """Whether the whole table has about two rows or more for each of this column's values."""
+    texts = as_text(cells)
+    filled = texts.filter(pc.not_equal(texts, ""))
+    repeats = len(filled) - pc.count_distinct(filled).as_py()
+    return len(filled) >= 20 and repeats > 0.4 * len(filled) * len(cells) / table_rows
+
+
+def _with_levels(column: Column, cells: pa.Array, by_cell: bool) -> Column:
     written = [level for key, level in level_counts(cells).items() if column.level_key(key)]
     words = [text for text, _ in written if value_key(text) not in BLANK_WORDS]
     # Among EU and APAC, NA is a region. So it is beside empty cells, which are how that file writes a blank.
@@ -219,9 +266,26 @@ def _with_levels(column: Column, cells: pa.Array) -> Column:
         )
     keys = sorted(counts, key=lambda key: (-counts[key], key))
     singles = sum(count == 1 for count in counts.values())
+    if by_cell:
+        keys = _without_slips(keys, counts)
+        column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))
     return replace(
         column, levels=tuple(spellings[k] for k in keys), closed=singles <= RARE_NOVELTY * len(cells)
     )
+
+
+def _without_slips(keys: list[str], counts: Counter[str]) -> list[str]:
+    """Leave out misspellings, and values that one row holds: to that row they are unseen."""
+    keys = [key for key in keys if counts[key] > 1]
+    # A repeated misspelling may itself be common, but then only beside a far commoner value.
+    for least in (max(COMMON_LEVEL, max(counts.values(), default=0) / 30), COMMON_LEVEL):
+        common = [key for key in keys if counts[key] >= least]
+        speller = Speller(common)
+        meant = {key: k for key in keys[len(common) :] if (k := speller.meant(key)) is not None}
+        keys = [
+            key for key in keys if key not in meant or counts[common[meant[key]]] < 4 * counts[key] ** 1.5
+        ]
+    return keys
 
 
 def _with_values(column: Column, known: Floats, spelling: str | None) -> Column:

@@ -1,36 +1,34 @@
-"""Score a table piece by piece, then rank, flag and explain its rows."""
+"""Score a table piece by piece, then rank, flag and explain its rows, and group them into findings."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from icl.core.arrays import Floats, Ints
 from icl.core.errors import InputError
+from icl.core.wording import counted
 from icl.evaluation.metrics import evaluate
 from icl.io.cells import as_text, shown
 from icl.io.labels import read_labels
-from icl.io.options import DEFAULT_METHOD, TableOptions
+from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
+from icl.tabular.cell_model.changes import CellScorer, Change, adapt, frequent_codes, with_new_levels
+from icl.tabular.cell_model.model import THRESHOLD, CellModel
+from icl.tabular.detector_model import STAND_IN, DetectorModel
+from icl.tabular.findings import EXAMPLES, Cell, Finding, group
 from icl.tabular.model import TableModel, Training
-from icl.tabular.reasons import Reason, as_sentence, find_explainer, find_reasons
-from icl.tabular.schema import ValueReader, label_position
+from icl.tabular.progress import Progress, no_progress
+from icl.tabular.reasons import Reason
+from icl.tabular.schema import ValueReader, label_position, named_positions
 from icl.tabular.summary import CellTally, describe_table, describe_use
-from icl.tabular.training_rows import FIT_CELLS
+from icl.tabular.training_rows import FIT_CELLS, cell_sample
 
-#: Called with the name of a stage, the rows done and the rows in all (0 if that is unknown).
-Progress = Callable[[str, int, int], None]
-
-_SPELLING_ROWS = 20_000
-#: Encoded rows can be far wider than the table's, so they are scored in steps of this many features.
-_FEATURES_AT_ONCE = 2_000_000
-_EXPLAINED_AT_ONCE = 256
+NO_SINGLE_CAUSE = "no one column stands out: the row as a whole is unusual"
+_SAMPLED_ROWS = 20_000
+_EXPLAINED_CELLS_AT_ONCE = 60_000
 _MAX_STRAYS_KEPT = 100_000
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """For callers that show none."""
 
 
 @dataclass
@@ -40,8 +38,6 @@ class Scored:
     table: Table
     model: TableModel
     reader: ValueReader
-    #: Whether the model was fitted on this very table.
-    is_own_training: bool
     scores: Floats
     #: The rows from most to least anomalous. Ties keep the table's order.
     order: Ints
@@ -49,29 +45,79 @@ class Scored:
     #: Which rows are flagged, in words.
     rule: str
     summary: list[str]
-    reasons: dict[int, list[Reason]] = field(default_factory=dict)
-    #: For rows with cells that could not be read, a remark on those.
-    strays: dict[int, str] = field(default_factory=dict)
+    #: The columns named in --ignore, now or in training, and the one by which the user knows a row.
+    ignored: set[int]
+    identifier: int | None
+    #: For each explained row, its blamed cells.
+    blamed: dict[int, list[Cell]] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    #: Only rows up to this rank are given reasons.
+    last_explained: int = 0
     #: In percent, when the table has labels of both kinds.
     metrics: dict[str, float] = field(default_factory=dict)
-    #: The columns named in --ignore, now or in training, which the page must not hold.
-    ignored: set[int | None] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.ranks = np.empty(len(self.order), dtype=np.int64)
         self.ranks[self.order] = np.arange(1, len(self.order) + 1)
 
-    def reason_text(self, row: int) -> str:
-        parts = [as_sentence(self.reasons[row])] if row in self.reasons else []
-        if not parts and self.flagged[row]:
-            parts = ["not explained: raise --explain"]
-        return "; ".join([*parts, self.strays[row]] if row in self.strays else parts)
+    def name(self, column: int) -> str:
+        """A used column's name in the scored table."""
+        return self.table.names[self.reader.positions[column]]
 
-    @property
-    def identifier(self) -> int | None:
-        """The column by which the user knows a row."""
-        names = (column.name for column in self.model.columns if column.why == "identifier")
-        return next((j for j in map(self.table.find, names) if j is not None and j not in self.ignored), None)
+    def cell_text(self, cell: Cell) -> str:
+        if cell.reason is None:
+            return NO_SINGLE_CAUSE
+        remark = f" ({cell.reason.remark})" if cell.reason.remark else ""
+        return f"{shown(self.name(cell.reason.column))} = {shown(cell.text) or 'blank'}{remark}"
+
+    def reason_text(self, row: int) -> str:
+        cells = self.blamed.get(row, [])
+        if self.ranks[row] > self.last_explained:
+            strays = [cell for cell in cells if cell.reason and cell.reason.kind == "stray"]
+            return "; ".join(map(self.cell_text, strays)) or "not explained: raise --explain" * int(
+                self.flagged[row]
+            )
+        return "; ".join(map(self.cell_text, cells))
+
+    def reason_texts(self, rows: Ints) -> list[str]:
+        return [
+            self.reason_text(row) if row in self.blamed or self.flagged[row] else "" for row in rows.tolist()
+        ]
+
+    def blamed_positions(self, row: int) -> set[int]:
+        """The table's columns that are blamed in this row, if it is flagged."""
+        cells = self.blamed.get(row, []) if self.flagged[row] else []
+        return {self.reader.positions[cell.reason.column] for cell in cells if cell.reason}
+
+    def row_names(self, rows: list[int]) -> dict[int, str]:
+        """What the identifier column, if any, calls these rows."""
+        if self.identifier is None or not rows:
+            return dict.fromkeys(rows, "")
+        cells = self.table.take(np.array(rows)).columns[self.identifier]
+        return dict(zip(rows, as_text(cells).to_pylist(), strict=True))
+
+    def finding_records(self) -> list[dict[str, Any]]:
+        """The findings as plain data, for `attrs` and for the outputs that list them."""
+        names = self.row_names([cell.row for finding in self.findings for cell in finding.cells[:EXAMPLES]])
+        return [
+            {
+                "column": None if finding.column is None else self.name(finding.column),
+                "kind": finding.kind,
+                "count": finding.count,
+                "sentence": finding.sentence,
+                "examples": [
+                    {
+                        "row": cell.row,
+                        "id": names[cell.row],
+                        "value": cell.text,
+                        "reason": self.cell_text(cell),
+                    }
+                    for cell in finding.cells[:EXAMPLES]
+                ],
+                "rows": [cell.row for cell in finding.cells] if finding.flags_rows else [],
+            }
+            for finding in self.findings
+        ]
 
     @property
     def verdict(self) -> str:
@@ -91,14 +137,13 @@ def score(
 
     `top` flags that many rows in place of the threshold; `explain` is how many of the highest get reasons.
     """
-    check_counts(top, explain)
-    own = model if isinstance(model, Training) else None
-    model = model.model if isinstance(model, Training) else model
-    if own:
-        reader = own.reader
+    scores = np.full(table.n_rows, np.nan)
+    if isinstance(model, Training):
+        scores[model.rows] = model.scores
+        reader, model = model.reader, model.model
+        scorer = _own_scorer(model.fitted)
     else:
-        sample = table.sample(min(_SPELLING_ROWS, FIT_CELLS // len(table.names)), seed=0)
-        reader = ValueReader(model.columns, table, sample, options)
+        reader, scorer = _prepare(table, model, options, progress)
     label = label_position(table, options)
     if label in reader.positions:
         raise InputError(
@@ -107,25 +152,46 @@ def score(
         )
     labels = None if label is None else read_labels(table, label, options)
 
-    scores = np.full(table.n_rows, np.nan)
-    if own:
-        scores[own.rows] = own.scores
-    tally, strays = _score_chunks(model, reader, scores, progress)
+    tally = CellTally(reader)
+    changes = scorer.changes if isinstance(scorer, CellScorer) else []
+    counts, examples = [0] * len(changes), [list[Cell]() for _ in changes]
+    strays: dict[int, list[Cell]] = {}
+    for chunk in table.chunks():
+        progress("Scoring", int(chunk.rows[0]), len(scores))
+        values = reader.values(chunk)
+        tally.add(chunk, values)
+        _remember_strays(strays, reader, chunk, values)
+        for k, change in enumerate(changes):
+            at = np.flatnonzero(change.holds(values[:, change.column]))
+            counts[k] += len(at)
+            examples[k] += _cells(
+                reader, chunk, at[: EXAMPLES - len(examples[k])], Reason(change.column, "value", "")
+            )
+        if len(at := np.flatnonzero(np.isnan(scores[chunk.rows]))):
+            scores[chunk.rows[at]] = scorer.scores(values[at])
+    tally.check_readable()
+
     order = np.argsort(-scores, kind="stable")
+    name = "score" if isinstance(scorer, CellScorer) else f"{model.method} score"
     if top is None:
-        flagged = scores > model.threshold
-        rule = f"those whose {model.method} score is above {model.threshold:.4g}, {model.rule}"
+        flagged, rule = (
+            scores > model.threshold,
+            f"those whose {name} is above {model.threshold:.4g}, {model.rule}",
+        )
     else:
-        flagged = np.zeros(len(scores), dtype=bool)
+        flagged, rule = np.zeros(len(scores), dtype=bool), f"those with the highest {name}s (--top)"
         flagged[order[:top]] = True
-        rule = f"those with the highest {model.method} scores (--top)"
     summary = [*describe_table(table), *describe_use(model.columns, reader), *tally.lines()]
-    scored = Scored(
-        table, model, reader, own is not None, scores, order, flagged, rule, summary, strays=strays
-    )
-    names = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
-    scored.ignored = set(map(table.find, names + [c.name for c in model.columns if c.why == "--ignore"]))
-    _explain(scored, _rows_to_explain(scored) if explain is None else explain, progress)
+    ignored = set(named_positions(table, options.ignore, "--ignore"))
+    ignored |= {
+        j
+        for column in model.columns
+        if column.why == "--ignore" and (j := table.find(column.name)) is not None
+    }
+    identifier = _identifier(table, model, options, ignored)
+    scored = Scored(table, model, reader, scores, order, flagged, rule, summary, ignored, identifier, strays)
+    _explain(scored, scorer, explain, progress)
+    scored.findings = _findings(scored, list(zip(changes, counts, examples, strict=True)), top is None)
     if labels:
         summary.append(f"  {labels[1]}")
         _measure(scored, labels[0])
@@ -138,60 +204,109 @@ def check_counts(top: int | None, explain: int | None) -> None:
             raise InputError(f"{flag} {count} is not a number of rows. Give {least} or more.")
 
 
-def _score_chunks(
-    model: TableModel, reader: ValueReader, scores: Floats, progress: Progress
-) -> tuple[CellTally, dict[int, str]]:
-    """Fill in the scores that are NaN."""
-    tally = CellTally(reader)
-    strays: dict[int, str] = {}
-    step = max(1, _FEATURES_AT_ONCE // model.detector.n_features_in_)
-    for chunk in reader.table.chunks():
-        progress("Scoring", int(chunk.rows[0]), len(scores))
-        values = reader.values(chunk)
-        tally.add(chunk, values)
-        _remember_strays(strays, reader, chunk, values)
-        open_rows = np.flatnonzero(np.isnan(scores[chunk.rows]))
-        for start in range(0, len(open_rows), step):
-            at = open_rows[start : start + step]
-            scores[chunk.rows[at]] = model.scores(values[at])
-    tally.check_readable()
-    return tally, strays
+def _own_scorer(fitted: CellModel | DetectorModel) -> CellScorer | DetectorModel:
+    if isinstance(fitted, DetectorModel):
+        return fitted
+    return CellScorer(replace(fitted, own=list(range(len(fitted.columns)))), frequent_codes(fitted))
 
 
-def _remember_strays(strays: dict[int, str], reader: ValueReader, chunk: Chunk, values: Floats) -> None:
+def _prepare(
+    table: Table, model: TableModel, options: TableOptions, progress: Progress
+) -> tuple[ValueReader, CellScorer | DetectorModel]:
+    """Match the model's columns to another table's, and let the cell model see what has changed."""
+    sample = table.sample(min(_SAMPLED_ROWS, FIT_CELLS // len(table.names)), seed=0)
+    reader = ValueReader(model.columns, table, sample, options)
+    if isinstance(model.fitted, DetectorModel):
+        return reader, model.fitted
+    grown = {
+        column.name: with_new_levels(column, reader.cells(sample, k), model.fitted.parts[k].novelty)
+        for k, column in enumerate(reader.used)
+        if column.has_levels
+    }
+    reader = ValueReader([grown.get(column.name, column) for column in model.columns], table, sample, options)
+    values = cell_sample(reader, seed=0)[1] if len(sample) < table.n_rows else reader.values(sample)
+    return reader, adapt(model.fitted, reader.used, values, reader.ignored, progress)
+
+
+def _identifier(table: Table, model: TableModel, options: TableOptions, ignored: set[int]) -> int | None:
+    if options.id is not None:
+        found = [table.require(options.id, "--id")]
+    else:
+        names = [c.name for why in ("--id", "identifier") for c in model.columns if c.why == why]
+        found = [j for j in map(table.find, names) if j is not None]
+    return next((j for j in found if j not in ignored), None)
+
+
+def _cells(reader: ValueReader, chunk: Chunk, at: Ints, reason: Reason) -> list[Cell]:
+    texts = as_text(chunk.columns[reader.positions[reason.column]].take(at)).to_pylist()
+    return [Cell(row, 0.0, reason, text) for row, text in zip(chunk.rows[at].tolist(), texts, strict=True)]
+
+
+def _remember_strays(
+    strays: dict[int, list[Cell]], reader: ValueReader, chunk: Chunk, values: Floats
+) -> None:
+    """Cells that cannot be read are reported in any row, explained or not."""
     stray = np.isinf(values)
-    for k in np.flatnonzero(stray.any(axis=0)):
-        j, at = reader.positions[k], np.flatnonzero(stray[:, k])[: max(0, _MAX_STRAYS_KEPT - len(strays))]
-        for row, text in zip(
-            chunk.rows[at].tolist(), as_text(chunk.columns[j].take(at)).to_pylist(), strict=True
-        ):
-            remark = f"{shown(reader.table.names[j])} = {shown(text)} (not a {reader.used[k].kind})"
-            strays[row] = f"{strays[row]}; {remark}" if row in strays else remark
+    for k in np.flatnonzero(stray.any(axis=0)).tolist():
+        at = np.flatnonzero(stray[:, k])[: max(0, _MAX_STRAYS_KEPT - len(strays))]
+        for cell in _cells(reader, chunk, at, Reason(k, "stray", f"not a {reader.used[k].kind}")):
+            strays.setdefault(cell.row, []).append(cell)
 
 
-def _rows_to_explain(scored: Scored) -> int:
-    """The flagged rows and the nearest misses, but not so many that explaining outlasts scoring."""
-    rows = len(scored.scores)
-    return max(min(int(scored.flagged.sum()), max(2000, rows // 50)), min(100, rows // 20), 10)
-
-
-def _explain(scored: Scored, count: int, progress: Progress) -> None:
-    rows = scored.order[:count]
-    if len(rows) < scored.flagged.sum():
-        scored.summary.append(f"  Only the {len(rows):,} highest rows are given reasons (--explain).")
-    if not len(rows):
-        return
-    explainer = find_explainer(scored.model)
-    if type(explainer) is not type(scored.model.detector):
+def _explain(
+    scored: Scored, scorer: CellScorer | DetectorModel, wanted: int | None, progress: Progress
+) -> None:
+    """By default the flagged rows and the nearest misses, but so few that explaining stays quick."""
+    rows, flagged = len(scored.scores), int(scored.flagged.sum())
+    affordable = min(flagged, max(20_000 if isinstance(scorer, CellScorer) else 2000, rows // 50))
+    scored.last_explained = max(affordable, min(100, rows // 20), 10) if wanted is None else wanted
+    if scored.last_explained < flagged:
         scored.summary.append(
-            f"  {scored.model.method} cannot give reasons, so they come from {DEFAULT_METHOD}."
+            f"  Only the {scored.last_explained:,} highest rows are given reasons (--explain)."
         )
-    chunk = scored.table.take(rows)
-    for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
-        progress("Explaining", start, len(rows))
-        part = chunk.take(np.arange(start, min(start + _EXPLAINED_AT_ONCE, len(rows))))
-        found = find_reasons(scored.model, explainer, scored.reader, part)
-        scored.reasons.update(zip(part.rows.tolist(), found, strict=True))
+    # The cell model's reasons are cheap, so its findings do not depend on --explain.
+    highest = scored.order[: max(scored.last_explained, affordable * isinstance(scorer, CellScorer))]
+    if not len(highest):
+        return
+    if isinstance(scorer, DetectorModel) and type(scorer.explainer) is not type(scorer.detector):
+        scored.summary.append(f"  {scored.model.method} cannot give reasons, so they come from {STAND_IN}.")
+    chunk, step = scored.table.take(highest), max(1, _EXPLAINED_CELLS_AT_ONCE // len(scored.reader.used))
+    for start in range(0, len(highest), step):
+        progress("Explaining", start, len(highest))
+        part = chunk.take(np.arange(start, min(start + step, len(highest))))
+        texts = [as_text(part.columns[j]) for j in scored.reader.positions]
+        for i, reasons in enumerate(scorer.reasons(scored.reader.values(part))):
+            row = int(part.rows[i])
+            cells = [Cell(row, 0.0, reason, texts[reason.column][i].as_py()) for reason in reasons]
+            named = {reason.column for reason in reasons}
+            strays = [
+                cell for cell in scored.blamed.get(row, []) if cell.reason and cell.reason.column not in named
+            ]
+            scored.blamed[row] = cells + strays or [Cell(row, 0.0, None)]
+
+
+def _findings(
+    scored: Scored, changes: list[tuple[Change, int, list[Cell]]], by_threshold: bool
+) -> list[Finding]:
+    """Faults first, then changes to whole columns, then what chance would flag."""
+    rows = scored.order[: int(scored.flagged.sum())].tolist()
+    cells = [
+        cell._replace(score=float(scored.scores[row])) for row in rows for cell in scored.blamed.get(row, [])
+    ]
+    is_calibrated = by_threshold and isinstance(scored.model.fitted, CellModel)
+    by_chance = 3 + scored.model.false_alarms * len(scored.scores) * 1.5
+    findings = group(cells, scored.reader.used, THRESHOLD if is_calibrated else -np.inf, by_chance)
+    if left := [Cell(row, 0.0, None) for row in rows if row not in scored.blamed]:
+        sentence = f"No reason was sought for {counted(len(left), 'flagged row')}: raise --explain."
+        findings.append(Finding(None, "row", sentence, len(left), left))
+    findings += [
+        Finding(
+            c.column, c.kind, f"{c.subject} in {counted(count, 'row')}{c.ending}.", count, examples, False
+        )
+        for c, count, examples in changes
+        if count
+    ]
+    return sorted(findings, key=lambda finding: {"period": 1, "chance": 2}.get(finding.kind, 0))
 
 
 def _measure(scored: Scored, labels: Floats) -> None:

@@ -1,6 +1,6 @@
 """Tell the user what was done with each column, and which cells could not be read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -22,16 +22,18 @@ def describe_table(table: Table) -> list[str]:
     return [size, *(f"  {note}" for note in table.notes)]
 
 
-def describe_use(columns: Sequence[Column], reader: ValueReader) -> list[str]:
-    """One line for each kind of column."""
+def describe_use(columns: Sequence[Column], reader: ValueReader, hidden: Collection[str] = ()) -> list[str]:
+    """One line for each kind of column, without those whose names are `hidden`."""
+    columns = [column for column in columns if column.name not in hidden]
     spellings = {c.name: reader.spellings.get(j) for c, j in zip(reader.used, reader.positions, strict=True)}
     kinds = {"number": "Numbers", "date": "Dates", "category": "Categories", "boolean": "Booleans"}
+    kinds["key"] = "Keys that group rows"
     lines = []
     for kind, title in (kinds | {"aside": "Set aside"}).items():
         if named := [_with_remarks(c, spellings.get(c.name)) for c in columns if c.kind == kind]:
             lines.append(f"  {title}: {listed(named, _NAMES_LISTED)}.")
-    if reader.extra:
-        extra = listed(map(shown, reader.extra), _NAMES_LISTED)
+    if names := [shown(name) for name in reader.extra if name not in hidden]:
+        extra = listed(names, _NAMES_LISTED)
         lines.append(f"  Extra columns, not in the training data and passed through: {extra}.")
     return lines
 
@@ -58,7 +60,7 @@ class CellTally:
         self._rows += len(values)
         self._blanks += np.isnan(values).sum(axis=0)
         self._strays += stray.sum(axis=0)
-        self._unseen += (values == UNSEEN).sum(axis=0) * [column.has_levels for column in self._reader.used]
+        self._unseen += (values <= UNSEEN).sum(axis=0) * [column.has_levels for column in self._reader.used]
         for k in np.flatnonzero(stray.any(axis=0)):
             at = np.flatnonzero(stray[:, k])[: _STRAYS_LISTED - len(self._examples[k])]
             texts = as_text(chunk.columns[self._reader.positions[k]].take(at)).to_pylist()
@@ -78,15 +80,15 @@ class CellTally:
         used = self._reader.used
         lines = []
         for title, counts in (
-            ("Blanks, filled from the rest of the row", self._blanks),
-            ("Values unseen in training", self._unseen),
+            ("Blanks", self._blanks),
+            ("Unknown values", self._unseen),
         ):
             if named := [f"{shown(c.name)} ({n:,})" for c, n in zip(used, counts, strict=True) if n]:
                 lines.append(f"  {title}: {listed(named, _NAMES_LISTED)}.")
         for column, count, examples in zip(used, self._strays, self._examples, strict=True):
             if count:
                 more = f" and {count - len(examples):,} more" if count > len(examples) else ""
-                what = f"Not a {column.kind}, so taken as blank"
+                what = f"Not a {column.kind}"
                 lines.append(f"  {what}, in {shown(column.name)}: {', '.join(examples)}{more}.")
         return lines
 

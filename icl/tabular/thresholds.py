@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from icl.core.arrays import Floats
-from icl.core.errors import InputError
 
 DEFAULT_FALSE_ALARMS = 0.01
 _MAX_HELD_OUT = 20_000
@@ -15,9 +14,22 @@ _GAP = 2
 
 def held_out_count(rows: int, false_alarms: float) -> int:
     """A third of the rows; up to half if fewer could not show so rare an event."""
-    if not 0 < false_alarms < 1:
-        raise InputError(f"--false-alarms {false_alarms:g} is not a share between 0 and 1. Write 0.01 or 1%.")
     return min(max(min(rows // 3, _MAX_HELD_OUT), math.ceil(min(1 / false_alarms, rows))), rows // 2)
+
+
+def cell_threshold(scores: Floats, false_alarms: float, significant: float) -> tuple[float, str]:
+    """The cell model's threshold and the rule in words. Its scores mean the same in every table.
+
+    Errors among the training rows cannot lift it above what a clean table allows for that rate.
+    """
+    if not false_alarms:
+        return significant, "which hardly any row of a clean table reaches"
+    highest = significant + max(0.0, math.log(0.002 / false_alarms))
+    threshold = float(np.quantile(scores, 1 - false_alarms, method="weibull"))
+    rate = f"about {100 * false_alarms:.2g}% of normal rows exceed it"
+    if threshold > highest or false_alarms < 1 / (len(scores) + 1):
+        return highest, f"so that at most {rate}"
+    return threshold, f"set on {len(scores):,} training rows so that {rate}"
 
 
 def calibrated_threshold(held_out_scores: Floats, false_alarms: float) -> tuple[float, str]:

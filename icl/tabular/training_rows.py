@@ -1,12 +1,18 @@
 """The rows of a table that are learned from."""
 
+import numpy as np
+
+from icl.core.arrays import Floats, Ints
 from icl.core.errors import InputError
 from icl.core.wording import counted
 from icl.io.table import Chunk, Table
+from icl.tabular.schema import ValueReader
 
 #: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
 FIT_ROWS = 100_000
 FIT_CELLS = 5_000_000
+#: The cell model takes more, so that each of many users or products has rows among them.
+CELL_MODEL_CELLS = 6_000_000
 MIN_ROWS = 5
 
 
@@ -17,3 +23,17 @@ def training_sample(table: Table, seed: int) -> Chunk:
             f"Give at least {MIN_ROWS}, or compare it with other rows by --train or --model."
         )
     return table.sample(min(FIT_ROWS, FIT_CELLS // len(table.names)), seed)
+
+
+def cell_sample(reader: ValueReader, seed: int) -> tuple[Ints, Floats]:
+    """The rows for the cell model and their values, read without holding their text."""
+    rows = reader.table.n_rows
+    drawn = np.random.default_rng(seed).choice(
+        rows, min(rows, CELL_MODEL_CELLS // len(reader.used)), replace=False
+    )
+    drawn.sort()
+    values = np.empty((len(drawn), len(reader.used)))
+    for chunk in reader.table.chunks():
+        low, high = np.searchsorted(drawn, [chunk.rows[0], chunk.rows[-1] + 1])
+        values[low:high] = reader.values(chunk.take(drawn[low:high] - chunk.rows[0]))
+    return drawn, values

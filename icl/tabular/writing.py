@@ -3,34 +3,26 @@
 import csv
 import gzip
 import io
-import math
-import re
 import sys
 from collections.abc import Iterator
-from datetime import date, datetime, time
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icl.core.errors import InputError
 from icl.core.files import atomic_path
-from icl.io.cells import TEXT, as_text, cell_text, is_text, shown
+from icl.io.cells import TEXT, as_text
 from icl.io.destinations import output_format
-from icl.io.table import Table, unique_names
+from icl.io.table import unique_names
+from icl.tabular.progress import Progress, no_progress
 from icl.tabular.schema import RESULT_COLUMNS
-from icl.tabular.scoring import Progress, Scored, no_progress
+from icl.tabular.scoring import Scored
+from icl.tabular.workbook import NUMBER, WHOLE, write_workbook
 
-_EXCEL_ROWS = 1_048_575
-_EXCEL_CHARACTERS = 32_767
 _FORMULA = r"^\s*[=+\-@]\s*\S"
 #: Starts like a formula but computes nothing: -5, +1.5e3, -$1,200, -3 kg, --.
 _HARMLESS = r"^\s*([+-][\p{Sc} ]*[\d.,'\p{Zs}]+([eE][+-]?\d+)?\s*(\p{Sc}|%|\pL{0,5})|-+|-inf)\s*$"
-#: Text that a number stands for without loss. 007 and a 16-digit card number are not such text.
-_WHOLE = r"^(0|-?[1-9][0-9]{0,14})$"
-_NUMBER = rf"{_WHOLE}|^-?(0|[1-9][0-9]{{0,14}})(\.[0-9]+|\.[0-9]+[eE][+-]?[0-9]{{1,2}}|e[+-][0-9]{{2}})$"
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_scored(scored: Scored, path: str, raw: bool = False, progress: Progress = no_progress) -> list[str]:
@@ -53,7 +45,7 @@ def write_scored(scored: Scored, path: str, raw: bool = False, progress: Progres
             if suffix == ".parquet":
                 _write_parquet(stream, header, _typed(pieces, scored))
             elif suffix == ".xlsx":
-                _write_excel(stream, header, _typed(pieces, scored), scored)
+                write_workbook(stream, header, _typed(pieces, scored), scored)
             else:
                 separator = "\t" if ".tsv" in suffix else ","
                 target: Any = gzip.GzipFile("", "wb", 6, stream, mtime=0) if ".gz" in suffix else stream
@@ -62,11 +54,6 @@ def write_scored(scored: Scored, path: str, raw: bool = False, progress: Progres
     if escaped:
         notes.append(f"Cells that look like formulas got a leading apostrophe: {escaped:,} (--raw-cells).")
     return notes
-
-
-def check_fits(table: Table, path: str) -> None:
-    if output_format(path) == ".xlsx" and table.n_rows > _EXCEL_ROWS:
-        raise InputError(f"A sheet holds {_EXCEL_ROWS:,} rows, not {table.n_rows:,}. Write .csv or .parquet.")
 
 
 def input_names(names: list[Any]) -> list[Any]:
@@ -81,7 +68,7 @@ def _pieces(scored: Scored, progress: Progress) -> Iterator[list[pa.Array]]:
     for chunk in scored.table.chunks():
         progress("Writing", int(chunk.rows[0]), scored.table.n_rows)
         results = [pa.array(column[chunk.rows]) for column in (scored.scores, scored.ranks, scored.flagged)]
-        yield [*chunk.columns, *results, pa.array(map(scored.reason_text, chunk.rows.tolist()), TEXT)]
+        yield [*chunk.columns, *results, pa.array(scored.reason_texts(chunk.rows), TEXT)]
 
 
 def _write_delimited(
@@ -120,10 +107,10 @@ def _typed(pieces: Iterator[list[pa.Array]], scored: Scored) -> Iterator[list[pa
         for j in list(types):
             filled = chunk.columns[j].filter(pc.not_equal(chunk.columns[j], ""))
             # Where commas are decimal, 25.593 is not the number that it looks like.
-            plain = _WHOLE if has_commas and spellings.get(j) != "point" else _NUMBER
+            plain = WHOLE if has_commas and spellings.get(j) != "point" else NUMBER
             if not pc.all(pc.match_substring_regex(filled, plain), min_count=0).as_py():
                 del types[j]
-            elif not pc.all(pc.match_substring_regex(filled, _WHOLE), min_count=0).as_py():
+            elif not pc.all(pc.match_substring_regex(filled, WHOLE), min_count=0).as_py():
                 types[j] = pa.float64()
     for columns in pieces:
         for j, kind in types.items():
@@ -139,58 +126,3 @@ def _write_parquet(stream: IO[bytes], header: list[str], pieces: Iterator[list[p
         writer.write_table(first)
         for columns in pieces:
             writer.write_table(pa.table(columns, names=header))
-
-
-def _write_excel(
-    stream: IO[bytes], header: list[str], pieces: Iterator[list[pa.Array]], scored: Scored
-) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    table, reader = scored.table, scored.reader
-    check_fits(table, ".xlsx")
-    for chunk in table.chunks():
-        for name, cells in zip(table.names, chunk.columns, strict=True):
-            if is_text(cells) and (pc.max(pc.utf8_length(cells)).as_py() or 0) > _EXCEL_CHARACTERS:
-                raise InputError(
-                    f"Column {shown(name)!r} exceeds Excel's {_EXCEL_CHARACTERS:,} characters a cell. "
-                    "Write .csv or .parquet."
-                )
-    # A number column with a stray word in it is text as a whole, but a sheet can mix the two.
-    mixed = {
-        j
-        for j, column in zip(reader.positions, reader.used, strict=True)
-        if column.kind == "number" and table.is_untyped(j) and reader.spellings[j] != "comma"
-    }
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("scored")
-    sheet.freeze_panes = "A2"
-
-    def cell(value: Any, may_be_number: bool = False) -> Any:
-        if may_be_number and isinstance(value, str) and re.fullmatch(_NUMBER, value):
-            return float(value)
-        if _excel_has_type_for(value):
-            return value
-        if not (text := _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))):
-            return None
-        written = WriteOnlyCell(sheet, text)
-        written.data_type = "s"  # openpyxl would store =1+1 as a formula and #N/A as an error.
-        if text[0] in "=+-@":
-            written.quotePrefix = True  # Stays text even when the cell is edited.
-        return written
-
-    sheet.append([cell(name) for name in header])
-    for columns in pieces:
-        for row in zip(*(column.to_pylist() for column in columns), strict=True):
-            sheet.append([cell(value, j in mixed) for j, value in enumerate(row)])
-    book.save(stream)
-
-
-def _excel_has_type_for(value: Any) -> bool:
-    if isinstance(value, datetime | time) and value.tzinfo is not None:
-        return False
-    if isinstance(value, date):
-        return value.year >= 1900
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return isinstance(value, time) or (isinstance(value, int) and abs(value) < 10**15)

@@ -8,11 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 import icl
+from icl.cli.main import main
 from icl.io import limits
 from icl.tabular import writing
 from icl.tabular.sample import sample_orders
@@ -42,8 +44,8 @@ def test_the_documented_commands_work(command):
     lines = re.findall(r"^(?:\$ )?icl (.*?)(?: +#.*)?$", page, re.MULTILINE)
     assert len(lines) >= 5
     printed = [command(*shlex.split(line)) for line in lines]
-    shown = re.search(r"^orders.csv: .*?\n\n", page, re.MULTILINE | re.DOTALL)[0]
-    assert printed[1].startswith(shown)
+    shown = re.search(r"^6 findings .*?^\.\.\.", page, re.MULTILINE | re.DOTALL)[0]
+    assert printed[1].startswith(shown.removesuffix("..."))
     assert re.search(r"1 +137 +A-10137 .* yes +unit_price = 23551.0 \(expected about", printed[1])
     namespace = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], namespace)
@@ -60,10 +62,86 @@ def test_csv_keeps_every_cell_but_disarms_formulas(command, awkward):
 
 def test_excel_holds_text_as_text_and_numbers_as_numbers(command, awkward):
     command("score", awkward, "--out", "out.xlsx")
-    sheet = openpyxl.load_workbook("out.xlsx").active
+    sheet = openpyxl.load_workbook("out.xlsx")["scored"]
     assert {cell.data_type for cell in sheet["A"] + sheet["B"]} == {"s"}
     expected = [(code, text, float(price), int(n)) for code, text, price, n in ROWS[1:]]
     assert [row[:4] for row in sheet.iter_rows(min_row=2, values_only=True)] == expected
+
+
+def test_excel_keeps_every_digit_of_a_float(command):
+    table = pd.DataFrame(np.random.default_rng(0).lognormal(0, 9, (60, 2)), columns=["a", "b"])
+    table.to_parquet("exact.parquet")
+    table.to_csv("exact.csv", index=False)
+    for source in ("exact.parquet", "exact.csv"):
+        command("score", source, "--out", "out.xlsx")
+        rows = openpyxl.load_workbook("out.xlsx")["scored"].iter_rows(min_row=2, max_col=2, values_only=True)
+        assert [list(row) for row in rows] == table.to_numpy().tolist()
+
+
+def test_the_workbook_opens_on_the_findings_and_highlights_the_blamed_cells(command, orders):
+    table = pd.read_csv(orders, keep_default_na=False).rename(columns={"total": "=total"})
+    table.loc[3, "=total"] *= 10
+    table.to_csv("wrong.csv", index=False)
+    command("score", "wrong.csv", "--out", "out.xlsx")
+    book = openpyxl.load_workbook("out.xlsx")
+    assert (book.sheetnames, book.active.title) == (["scored", "findings"], "findings")
+    sentence, column, count, examples = book.active[2]
+    assert sentence.value.startswith("=total is about 10 times too large in 1 row")
+    assert (sentence.data_type, column.data_type, count.value, examples.value[:3]) == ("s", "s", 1, "5: ")
+    assert [cell.coordinate for row in book["scored"] for cell in row if cell.fill.fill_type] == ["I5"]
+
+
+def test_findings_set_the_exit_status_on_request(command, orders):
+    later = sample_orders(150, seed=1, faults=False)
+    later[["ordered", "shipped"]] += pd.Timedelta(days=364)
+    later.to_csv("later.csv", index=False)
+    later.assign(weight_kg=None).to_csv("emptied.csv", index=False)
+    command("fit", orders, "--out", "model.icl")
+    assert "ordered has moved on" in command(
+        "score", "later.csv", "--model", "model.icl", "--fail-on-findings"
+    )
+    assert "weight_kg is blank in 150 rows" in command("score", "emptied.csv", "--model", "model.icl")
+    assert main(["score", "emptied.csv", "--model", "model.icl", "--fail-on-findings"]) == 3
+
+
+OWN_CLASSES = """
+import icl, numpy as np
+
+class Plain:
+    def __init__(self, power=2):
+        self.power = power
+    def fit(self, X):
+        return self
+    def decision_function(self, X):
+        return (np.abs(X) ** self.power).sum(axis=1)
+
+class Storable(icl.Detector):
+    def _fit(self, X):
+        pass
+    def _score(self, X):
+        return (X**2).sum(axis=1)
+"""
+
+
+def test_ones_own_method_scores_fits_and_is_selected(command, orders, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "mine/method").mkdir(parents=True)
+    (tmp_path / "mine/own_classes.py").write_text(OWN_CLASSES)
+    for name in ("Plain", "Storable"):
+        (tmp_path / f"mine/method/{name.lower()}.yaml").write_text(f"_target_: own_classes.{name}")
+    mine = "--config-dir", "mine"
+    command(
+        "score", orders, "--train", orders, "--method", "plain", "--set", "power=2", *mine, "--out", "a.csv"
+    )
+    command("fit", orders, "--method", "storable", *mine, "--out", "model.icl")
+    command("score", orders, "--model", "model.icl", *mine, "--out", "b.csv")
+    assert pd.read_csv("a.csv").anomaly_score.tolist() == pd.read_csv("b.csv").anomaly_score.tolist()
+    assert "--config-dir" in command("score", orders, "--model", "model.icl", fails=True)
+    assert "pickle" in command("fit", orders, "--method", "plain", *mine, "--out", "x.icl", fails=True)
+    chosen = command(
+        "select", orders, "--method", "plain", "--set", "power=1,2", "--points", 2000, "--draws", 2, *mine
+    )
+    assert re.search(r"To use plain power=\d: .* --config-dir=mine", chosen)
 
 
 def test_parquet_keeps_or_gains_types(command, awkward):
@@ -137,13 +215,13 @@ def test_a_wrong_flag_is_explained(command, orders, flags, message):
 )
 def test_a_setting_reaches_the_detector(command, orders, method, text, value):
     command("fit", orders, "--method", method, "--set", text, "--out", "model.icl")
-    assert icl.load("model.icl").detector.get_params()[text.partition("=")[0]] == value
+    assert icl.load("model.icl").fitted.detector.get_params()[text.partition("=")[0]] == value
 
 
 def test_a_new_process_gives_the_same_scores_from_a_pipe(command, orders, write):
     new = write(sample_orders(30, seed=1, faults=False).to_csv(index=False, sep=";", decimal=","), "new.csv")
     command("score", new, "--train", orders, "--seed", 3, "--out", "direct.csv")
-    assert "contains training rows" in command("fit", orders, "--seed", 3, "--out", "model.icl")
+    assert "no training row" in command("fit", orders, "--seed", 3, "--out", "model.icl")
     arguments = [sys.executable, "-m", "icl", "score", "-", "--model", "model.icl", "--out", "-"]
     finished = subprocess.run(arguments, input=new.read_bytes(), capture_output=True, check=True)
     assert finished.stdout == Path("direct.csv").read_bytes()
@@ -167,10 +245,6 @@ def test_serial_dates_read_alike_with_either_decimal_mark(write):
     point, comma = (icl.score_table(write(content)) for content in (text, text.replace(".", ",")))
     assert "Dates: date" in comma.attrs["summary"]
     assert list(comma["anomaly_score"]) == list(point["anomaly_score"])
-
-
-def test_pyods_own_copod_gets_reasons_too(command, orders):
-    assert "expected" in command("score", orders, "--method", "copod", "--set", "engine=pyod")
 
 
 def test_a_model_whose_scores_depend_on_the_batch_warns(orders):

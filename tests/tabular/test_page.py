@@ -1,37 +1,32 @@
-"""The HTML report, as a real browser shows it."""
+"""The HTML report: what it may hold, and how a real browser shows it."""
 
 import html
 import json
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import icl
 from icl.tabular.sample import sample_orders
 
-HOSTILE = "</script><img src=x onerror=document.title='run'>"
-# Appended to the page: uses it as a reader would, and leaves what it saw in the document.
+HOSTILE = "</summary><img src=x onerror=alert(1)>"
+# Appended to the page, whose own policy forbids scripts: leaves what a reader would see in the document.
 VISIT = """<script>
 const all = (selector) => [...document.querySelectorAll(selector)];
-const column = (n) => all(`#rows td:nth-child(${n})`).map((cell) => Number(cell.textContent));
-const seen = { bars: all("#distribution rect").length, ranks: column(1), details: [] };
-for (const line of all("#rows tbody tr")) {
-  line.click();
-  seen.details.push({
-    text: document.getElementById("detail").textContent,
-    normal: all("#detail svg .normal").length,
-    marks: all("#detail svg circle.odd").length,
-    broken: /NaN|Infinity|undefined/.test(document.getElementById("detail").innerHTML),
-  });
-}
-for (const order of ["up", "down"]) {
-  document.querySelector("[data-key=row]").click();
-  seen[order] = column(2);
-}
-Object.assign(seen, { title: document.title, images: all("img").length, errors: window.errors });
+document.body.style.width = "360px";
+for (const row of all("details")) row.open = true;
+const seen = {
+  findings: all("article h2").map((heading) => heading.textContent),
+  charts: all("svg").map((svg) => ["rect", "circle.odd"].map((part) => svg.querySelectorAll(part).length)),
+  targets: all("article a").map((link) => document.getElementById(link.hash.slice(1)).textContent),
+  blamed: all(".blamed dt").map((name) => name.textContent),
+  overflow: document.body.scrollWidth - document.body.clientWidth,
+  images: all("img").length,
+};
 document.body.appendChild(document.createElement("output")).textContent = JSON.stringify(seen);
 </script>"""
-LISTEN = "<head><script>window.errors = []; onerror = (message) => errors.push(message);</script>"
 
 
 @pytest.fixture(scope="module")
@@ -40,23 +35,42 @@ def page(tmp_path_factory):
     frame.loc[301, "order_id"] = HOSTILE
     frame.loc[5, "product"] = HOSTILE
     path = tmp_path_factory.mktemp("page") / "report.html"
-    icl.score_table(frame, report=path, top=12)
-    return path
+    icl.score_table(frame, report=path)
+    return path.read_text("utf-8")
 
 
 def test_the_page_is_self_contained(page):
-    text = page.read_text("utf-8")
-    assert not re.search(r"<(img|link|iframe)|<script[^>]*src=|url\(|@import", text)
-    assert "default-src 'none'" in text
+    assert not re.search(r"<(img|link|iframe|script)|url\(|@import|\bnan\b", page)
+    assert "default-src 'none'" in page
 
 
-def test_the_page_draws_sorts_and_keeps_text_as_text(page, chromium):
-    dom = chromium(page.read_text("utf-8").replace("<head>", LISTEN) + VISIT)
+def test_the_page_leads_with_findings_fits_a_phone_and_keeps_text_as_text(page, chromium):
+    dom = chromium(re.sub("<meta http-equiv.*", "", page) + VISIT)
     seen = json.loads(html.unescape(re.search(r"<output>(.*)</output>", dom)[1]))
 
-    assert (seen["errors"], seen["images"], seen["title"]) == ([], 0, "Odd rows in The DataFrame")
-    assert seen["bars"] > 10
-    assert seen["ranks"] == list(range(1, 13))
-    assert seen["up"] == sorted(seen["up"]) == seen["down"][::-1]
-    assert all(row["normal"] and row["marks"] and not row["broken"] for row in seen["details"])
-    assert any(HOSTILE in row["text"] and "<b>total</b> = 470" in row["text"] for row in seen["details"])
+    assert (seen["images"], seen["overflow"]) == (0, 0)
+    assert seen["findings"][1].startswith("2. <b>total</b> is about 10 times too large in 1 row")
+    assert len(seen["charts"]) >= 4 and all(boxes and marks for boxes, marks in seen["charts"])
+    assert HOSTILE in seen["targets"][1]
+    assert seen["blamed"][:2] == ["unit_price", "<b>total</b>"]
+
+
+@pytest.mark.parametrize("method", ["cells", "knn_scaled"])
+@pytest.mark.parametrize("ignored_in_training", [True, False])
+def test_the_page_holds_no_training_row_and_no_ignored_column(tmp_path, method, ignored_in_training):
+    rng = np.random.default_rng(0)
+    private = pd.DataFrame({"pay": rng.normal(50, 5, 90).round(2) + 0.001234, "remark": "none"})
+    private = private.assign(team=rng.choice(["red", "blue"], 90)).astype({"pay": object})
+    private.loc[0, "pay"] = "classified"
+    fresh = pd.DataFrame(
+        {"pay": [500, *rng.normal(50, 5, 39).round(2)], "remark": "confidential", "team": "red"}
+    )
+    fresh["code"] = [f"name{i}x" for i in range(40)]
+    against = {"train": private, "method": method}
+    if not ignored_in_training:
+        against = {"model": icl.fit_table(private, method=method)}
+    result = icl.score_table(fresh, **against, ignore=["remark"], report=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "pay = 500" in page
+    assert not re.search("1234|classified|confidential|remark", page)
+    assert {int(i) for i in re.findall(r"name(\d+)x", page)} == set(result.index[result.anomaly_rank <= 10])

@@ -1,4 +1,5 @@
 import pickle
+import re
 import sys
 from pathlib import Path
 
@@ -79,6 +80,40 @@ def test_format_1_of_a_table_model_still_gives_its_scores():
     stored = pd.read_csv(FIXTURES / "orders_v1_scores.csv", keep_default_na=False)
     result = icl.score_table(stored.iloc[:, :-1], model=icl.load(FIXTURES / "orders_v1.icl"), explain=0)
     np.testing.assert_allclose(result.anomaly_score, stored.anomaly_score, rtol=1e-6)
+
+
+def test_format_2_of_the_cell_model_still_gives_its_scores():
+    stored = pd.read_csv(FIXTURES / "cells_v2_scores.csv", keep_default_na=False)
+    result = icl.score_table(stored.iloc[:, :-1], model=icl.load(FIXTURES / "cells_v2.icl"))
+    np.testing.assert_allclose(result.anomaly_score, stored.anomaly_score, rtol=1e-6)
+
+
+def test_the_cell_model_holds_no_training_row_and_scores_alike_when_loaded(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50, 9, (300, 2)), columns=["a", "b"])
+    table = table.assign(c=table.a**2, team=["only once", *rng.choice(["red", "blue"], 299)], note="secret")
+    table["user_id"] = [f"person{i % 60}" for i in range(300)]
+    model = icl.fit_table(table, ignore="note")
+    model.save(tmp_path / "m")
+    content = (tmp_path / "m").read_bytes()
+    assert not re.search(b"only once|secret|person", content)
+    for row in table[["a", "b"]].to_numpy():
+        assert not all(x.tobytes() in content or str(x)[:12].encode() in content for x in row)
+    scores = (icl.score_table(table[:4], model=m).anomaly_score for m in (model, tmp_path / "m"))
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table["cells"][0].pop(),
+        lambda table: table["cells"].__setitem__(1, {"Popen": {"args": "x"}}),
+        lambda table: table["cells"][0][0]["ColumnModel"].update(number=3),
+    ],
+)
+def test_a_cell_model_that_does_not_fit_together_is_refused(tmp_path, change):
+    with pytest.raises(InputError, match="damaged"):
+        icl.load(edited(tmp_path / "m", lambda manifest: change(manifest["table"]), "cells_v2.icl"))
 
 
 @given(st.data())

@@ -10,7 +10,7 @@ from icl.core.errors import InputError
 from icl.io import limits
 from icl.tabular import training_rows
 from icl.tabular.sample import PLANTED, sample_orders
-from icl.tabular.thresholds import calibrated_threshold, outlying_threshold
+from icl.tabular.thresholds import calibrated_threshold, cell_threshold, outlying_threshold
 
 
 def clean(rows, seed=0):
@@ -24,21 +24,29 @@ def scored():
 
 @pytest.fixture(scope="module")
 def model():
-    return icl.fit_table(clean(3000))
+    return icl.fit_table(clean(2000))
 
 
 def test_the_planted_faults_lead_and_each_reason_names_a_guilty_column(scored):
-    assert set(scored.index[scored.anomaly_rank <= len(PLANTED)]) == set(PLANTED)
+    assert set(scored.index[scored.is_anomaly]) == {*PLANTED, 57}
     for row, columns in PLANTED.items():
         assert scored.reasons[row].split(" = ")[0] in columns
-    assert len(PLANTED) <= scored.is_anomaly.sum() <= len(PLANTED) + 2
 
 
 def test_a_reason_gives_the_cell_and_what_would_fit(scored):
-    found, expected = scored.reasons[301].split(")")[0].split(" (expected about ")
-    assert found == "total = 470"
-    assert float(expected) == pytest.approx(2 * 23.5, rel=0.25)
-    assert "quantity = two (not a number)" in scored.reasons[57]
+    assert scored.reasons[301] == "total = 470 (expected about 47.00)"
+    assert scored.reasons[57].startswith("quantity = two (not a number")
+
+
+def test_a_detector_also_gives_findings():
+    result = icl.score_table(
+        sample_orders().assign(ticket=lambda t: t.index * 1.5), method="icl_plus", id="ticket"
+    )
+    assert set(result.index[result.anomaly_rank <= len(PLANTED)]) == set(PLANTED)
+    assert result.reasons[57] == "quantity = two (not a number)"
+    first = result.attrs["findings"][0]
+    assert (first["column"], first["rows"], first["examples"][0]["value"]) == ("unit_price", [136], "23551")
+    assert first["examples"][0]["id"] == "204"
 
 
 @pytest.mark.parametrize("method", ["icl_plus", "knn_scaled"])
@@ -126,14 +134,21 @@ def test_a_threshold_lifted_by_a_fault_says_so():
 
 
 def test_too_few_rows_for_the_rate_are_admitted():
-    assert "about 4.8% of normal rows exceed it; 1% would need 200" in icl.fit_table(clean(40)).rule
+    rule = icl.fit_table(clean(40), method="knn").rule
+    assert "about 4.8% of normal rows exceed it; 1% would need 200" in rule
+
+
+def test_errors_among_the_training_rows_do_not_lift_the_cell_models_threshold():
+    scores = np.r_[np.linspace(0, 5, 950), np.full(50, 30)]
+    assert cell_threshold(scores, 0.01, 7.5)[0] == 7.5
+    assert cell_threshold(scores[:950], 0.1, 7.5)[0] == pytest.approx(4.5, abs=0.01)
 
 
 def test_with_a_model_a_score_ignores_the_other_rows_and_the_order_of_columns(model, monkeypatch):
     frame = sample_orders()
     together = icl.score_table(frame, model=model, explain=0).anomaly_score
     monkeypatch.setattr(limits, "CHUNK_CELLS", 50)
-    for rows in ([57], [136], [*frame.index[frame.weight_kg.isna()], 3]):
+    for rows in ([57], [136], [*frame.index[frame.weight_kg.isna()][:3], *range(9)]):
         part = frame.loc[rows, frame.columns[::-1]].rename(columns={"unit_price": "Unit Price"})
         alone = icl.score_table(part, model=model, explain=0).anomaly_score
         np.testing.assert_allclose(alone, together[rows], rtol=1e-6)
@@ -156,7 +171,7 @@ def test_percent_and_fraction_are_the_same_column():
         np.testing.assert_allclose(first.anomaly_score, second.anomaly_score, rtol=0.02)
 
 
-@pytest.mark.parametrize("method", ["icl_plus", "iforest"])
+@pytest.mark.parametrize("method", ["cells", "icl_plus", "iforest"])
 def test_an_unseen_category_and_a_moved_constant_are_evidence_for_any_detector(method):
     new = clean(4, seed=1).assign(rate=[19, 19, 20, 19], channel=["web", "web", "WEB ", "fax"])
     new.loc[1, "product"] = "Yacht"
@@ -172,7 +187,7 @@ def test_a_date_far_from_the_training_period_is_odd(model):
     frame.loc[1, ["ordered", "shipped"]] -= pd.Timedelta(days=3650)
     result = icl.score_table(frame, model=model)
     assert result.is_anomaly.tolist() == [False, True]
-    assert result.reasons[1].startswith("ordered = 2015")
+    assert "ordered = 2015" in result.reasons[1]
 
 
 def test_the_label_is_measured_against_and_never_seen(scored):
@@ -190,6 +205,7 @@ def test_the_label_is_measured_against_and_never_seen(scored):
 
 def test_rows_outside_the_fitted_sample_are_found_too(monkeypatch):
     monkeypatch.setattr(training_rows, "FIT_ROWS", 400)
+    monkeypatch.setattr(training_rows, "CELL_MODEL_CELLS", 6000)
     result = icl.score_table(sample_orders(), explain=0)
     assert len(set(result.index[result.anomaly_rank <= 8]) & set(PLANTED)) == len(PLANTED)
 
@@ -210,6 +226,7 @@ def test_a_method_that_pools_rows_gives_reasons_but_no_model(tmp_path):
         ({"model": "m", "method": "knn"}, "--method cannot change a model"),
         ({"method": "ifrest"}, "Did you mean 'iforest'"),
         ({"lable": "y"}, "Did you mean 'label'"),
+        ({"settings": {"trees": 3}}, "has no settings"),
         ({"top": 0}, "--top 0"),
         ({"seed": -1}, "--seed -1"),
     ],

@@ -1,0 +1,93 @@
+"""A sparse linear fit that ignores outlying rows. It finds exact sums, and products through logarithms."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from icl.core.arrays import Floats, Ints
+from icl.tabular.cell_model.ranges import to_scale
+
+_MOST_TERMS = 16
+_KEPT_SHARE = 0.9
+_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Columns, each on its plain or its logarithmic scale. A blank counts as the median."""
+
+    columns: Ints
+    floors: Floats
+    medians: Floats
+
+    @classmethod
+    def fit(cls, X: Floats, floors: dict[int, float]) -> Self:
+        """A term for each column of `floors` that is mostly filled, and a second for a positive one."""
+        filled = [j for j in floors if np.isnan(X[:, j]).mean() < 0.2]
+        terms = [(j, 0.0) for j in filled] + [(j, floors[j]) for j in filled if floors[j]]
+        medians = [np.nanmedian(to_scale(X[:, j], floor)) for j, floor in terms]
+        return cls(np.array([j for j, _ in terms], int), np.array([f for _, f in terms]), np.array(medians))
+
+    def __call__(self, X: Floats) -> Floats:
+        Z = X[:, self.columns]
+        for k in np.flatnonzero(self.floors):
+            Z[:, k] = to_scale(Z[:, k], self.floors[k])
+        return np.nan_to_num(Z - self.medians, copy=False)
+
+    def take(self, chosen: Ints) -> "Terms":
+        return Terms(self.columns[chosen], self.floors[chosen], self.medians[chosen])
+
+
+@dataclass(frozen=True)
+class Linear:
+    terms: Terms
+    weights: Floats
+    intercept: float
+
+    @classmethod
+    def fit(cls, terms: Terms, Z: Floats, y: Floats) -> Self:
+        """Trimmed least squares of y on a few of `terms`, whose values are the columns of Z."""
+        both = np.column_stack([Z, y])
+        low, high = np.quantile(both, [0.02, 0.98], axis=0)
+        width = high - low
+        # A row with a wild cell would pull the first fit through itself, and then never be trimmed.
+        tame = ((np.abs(both - (low + high) / 2) <= 2 * width) | (width == 0)).all(axis=1)
+        kept = tame if tame.mean() > 0.5 else np.ones(len(y), dtype=bool)
+        both[:, :-1] *= width[:-1] > 0
+        for _ in range(_ROUNDS):
+            chosen, weights = _stepwise(both[kept])
+            residuals = y - Z[:, chosen] @ weights
+            intercept = float(np.median(residuals))
+            errors = np.abs(residuals - intercept)
+            close = errors <= 2 * np.quantile(errors, _KEPT_SHARE)
+            kept = close & tame if (close & tame).mean() > 0.5 else close
+        return cls(terms.take(chosen), weights, intercept)
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.terms(X) @ self.weights + self.intercept
+
+
+def _stepwise(both: Floats) -> tuple[Ints, Floats]:
+    """The columns that explain the last one, and their weights: forward selection, then pruning."""
+    centred = both - both.mean(axis=0)
+    norms = np.linalg.norm(centred, axis=0)
+    norms[norms == 0] = 1
+    gram = (centred / norms).T @ (centred / norms)
+    least_gain = max(0.01, (8 + 2 * np.log(len(gram))) / len(both))
+    left, chosen = gram.copy(), list[int]()
+    while len(chosen) < min(_MOST_TERMS, len(gram) - 1, len(both) // 8) and left[-1, -1] > 1e-13:
+        variances = np.diag(left)[:-1]
+        gains = np.where(variances > 1e-7, left[-1, :-1] ** 2 / np.maximum(variances, 1e-7), 0)
+        if gains[best := int(gains.argmax())] < least_gain * left[-1, -1]:
+            break
+        chosen.append(best)
+        left = left - np.outer(left[best], left[best]) / left[best, best]
+    while chosen:
+        inverse = np.linalg.inv(gram[np.ix_(chosen, chosen)])
+        weights = inverse @ gram[chosen, -1]
+        losses = weights**2 / np.diag(inverse)
+        if losses.min() >= least_gain * max(left[-1, -1], 1e-11):
+            return np.array(chosen), weights * norms[-1] / norms[chosen]
+        del chosen[int(losses.argmin())]
+    return np.empty(0, int), np.empty(0)

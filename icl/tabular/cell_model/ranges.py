@@ -1,0 +1,156 @@
+"""What a number may be, whatever the rest of its row holds."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from icl.core.arrays import Array, Floats
+from icl.tabular.cell_model.tails import Tails
+
+#: Below this share of the rows, a zero or a negative number may be an error, and not a habit of the column.
+_RARE = 0.01
+_CODE = re.compile(r"-1|-9|-?9{2,}(\.9+)?")
+_MOST_COMMON_VALUES = 100
+_WRONG_SIGN = 13.0
+
+
+def to_scale(values: Floats, floor: float) -> Floats:
+    """The logarithm, continued below a positive `floor` to zero and negative values; unchanged for 0."""
+    if not floor:
+        return values
+    return np.log(np.maximum(values, floor) / floor) - np.log1p(np.maximum(1 - values / floor, 0))
+
+
+def from_scale(scaled: Floats, floor: float) -> Floats:
+    if not floor:
+        return scaled
+    growth = np.exp(np.minimum(np.abs(scaled), 300))
+    return floor * np.where(scaled > 0, growth, 2 - growth)
+
+
+@dataclass(frozen=True)
+class Range:
+    #: The resolution in which values are recorded.
+    step: float
+    #: Values such as -999 that stand for a blank, and the share of the rows that hold one.
+    codes: Floats
+    code_share: float
+    #: Whether zero means "none", as for a discount. The rest then describes the other values.
+    zero_is_none: bool
+    #: For a positive column, the `floor` of its logarithmic scale; otherwise 0.
+    floor: float
+    #: The tails of the values, and for a positive column also of their logarithms.
+    tails: Tails
+    log_tails: Tails | None
+    zero_surprise: float
+    #: A value below this has a sign that the column otherwise lacks.
+    wrong_sign: float
+    #: The values of a column that repeats a few, and the surprise of a new value next to each.
+    common: Floats
+    novelty: Floats
+
+    @classmethod
+    def fit(cls, known: Floats, step: float) -> Self:
+        """`known` are the finite values, and `step` is one unit of their last digit."""
+        known = np.where(np.abs(known) < 1e-6 * step, 0, known)
+        codes = _find_codes(known, step)
+        is_code = np.isin(known, codes)
+        known = known[~is_code]
+        rows, zeros, sizes = len(known), float((known == 0).mean()), np.abs(known[known != 0])
+        distinct, counts = np.unique(known, return_counts=True)
+        typical = float(np.median(sizes)) if len(sizes) else 0.0
+        frequent = counts >= max(5, _RARE * rows)
+        if 2 <= frequent.sum() <= 3 and counts[frequent].sum() >= 0.95 * rows:
+            step = max(step, min(np.diff(distinct[frequent]).min(), 2 * typical))
+        step = max(step, 1e-9 * typical)
+        negative = float((known < 0).mean())
+        is_spike = zeros >= _RARE and negative < _RARE and (typical > 50 * step or frequent.sum() <= 2)
+        zero_is_none = bool((zeros >= 0.3 or is_spike) and len(sizes) >= min(5, rows / 20))
+        # A zero is as likely as each of the recorded values that lie nearest to it.
+        zero_share = 10 * step / (rows * np.sort(sizes)[:10][-1]) if zeros < _RARE else 1.0
+        if zero_is_none:
+            known = known[known != 0]
+        is_positive = (known < 0).mean() < _RARE and np.median(known) > 0
+        floor = max(0.7 * step, np.quantile(known[known > 0], 0.02) / 1000) if is_positive else 0.0
+        is_discrete = (counts > 1).sum() <= min(_MOST_COMMON_VALUES, rows / 20)
+        return cls(
+            float(step),
+            codes,
+            float(is_code.mean()),
+            zero_is_none,
+            float(floor),
+            Tails.fit(known, step / 4),
+            Tails.fit(to_scale(known, floor), step / 4 / np.median(known)) if floor else None,
+            max(0.0, -float(np.log(zero_share))),
+            -float(np.quantile(sizes, 0.05)) if negative < _RARE and rows >= 50 and len(sizes) else -1e300,
+            distinct[counts > 1] if is_discrete else np.empty(0),
+            # Next to a value that is itself rare, as in the tail of a count, a new one is to be expected.
+            novelty_surprise(counts) * (counts[counts > 1] >= 25) if is_discrete else np.empty(0),
+        )
+
+    @property
+    def median(self) -> float:
+        return float(self.tails.upper.knots[0])
+
+    def covers(self, values: Floats) -> Array:
+        """Which values are amounts: not a blank, a stray, a code, or a zero that means "none"."""
+        is_none = self.zero_is_none & (np.abs(values) < 1e-6 * self.step)
+        return np.isfinite(values) & ~np.isin(values, self.codes) & ~is_none
+
+    def surprise(self, values: Floats) -> Floats:
+        """For values that it `covers`."""
+        values = np.where(np.abs(values) < 1e-6 * self.step, 0, values)
+        surprise = self.remoteness(values)
+        surprise = np.where(values == 0, np.maximum(surprise, self.zero_surprise), surprise)
+        surprise = np.where(values <= self.wrong_sign, np.maximum(surprise, _WRONG_SIGN), surprise)
+        if len(self.common):
+            at = np.searchsorted((self.common[1:] + self.common[:-1]) / 2, values)
+            is_new = np.abs(values - self.common[at]) > np.maximum(self.step / 2, 1e-7 * np.abs(values))
+            surprise = np.where(is_new, np.maximum(surprise, self.novelty[at]), surprise)
+        return surprise
+
+    def gravity(self, values: Floats, expected: Floats) -> Floats:
+        """From 0.2 to 1: the size of an error, against the column's spread or as a ratio."""
+        low, high = self.tails.usual
+        size = 2 * np.abs(values - expected) / max(high - low, self.step)
+        if self.floor:
+            size = np.maximum(size, np.abs(to_scale(values, self.floor) - to_scale(expected, self.floor)) / 2)
+        return np.clip(size, 0.2, 1)
+
+    def remoteness(self, values: Floats) -> Floats:
+        """The surprise of lying so far out in a tail."""
+        median = self.median
+        values = values + np.clip(median - values, -self.step / 2, self.step / 2)
+        surprise = self.tails.surprise(values)
+        low, high = self.tails.usual
+        # Where the usual values stay well clear of zero, a collapse towards it shows only in logarithms.
+        if self.log_tails is not None and low > 5 * self.step and low > 0.1 * median:
+            collapse = self.log_tails.surprise(to_scale(values, self.floor))
+            return np.where(values < median, np.maximum(surprise, collapse), surprise)
+        return surprise
+
+
+def novelty_surprise(counts: Floats) -> float:
+    """The surprise of a value that no other row holds, given how many rows hold each value.
+
+    Good-Turing estimates its chance by the share of values seen once. Where those are few they may be the
+    errors themselves, so they count only as far as there are also values seen two to four times.
+    """
+    rows, once, seldom = counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts <= 4)).sum()
+    natural = once if once > max(3, _RARE * rows) else min(once, seldom)
+    return float(-np.log(min(1, (natural + 0.02) / rows)))
+
+
+def _find_codes(known: Floats, step: float) -> Floats:
+    """Repeated values that are written like a code for missing, and lie apart from all the others."""
+    distinct, counts = np.unique(known, return_counts=True)
+    repeated = distinct[counts >= max(5, len(known) / 200)]
+    suspects = np.array([value for value in repeated if _CODE.fullmatch(f"{value:.12g}")])
+    rest = known[~np.isin(known, suspects)]
+    if not len(suspects) or len(np.unique(rest)) < 3:
+        return np.empty(0)
+    low, high = np.quantile(rest, [0.002, 0.998])
+    is_far = (Tails.fit(rest, step / 4).surprise(suspects) > 9) & ((suspects < low) | (suspects > high))
+    return suspects[is_far | ((suspects < 0) & (low >= 0) & (step < 1 or low > 0))]

@@ -1,0 +1,282 @@
+"""Predict a number from the rest of its row: a linear fit, its group's median, then boosted trees."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from icl.core.arrays import Array, Floats, Ints
+from icl.tabular.cell_model.groups import GroupMedians, best_factors, group_keys, mean_of_others
+from icl.tabular.cell_model.linear import Linear, Terms
+from icl.tabular.cell_model.ranges import from_scale, to_scale
+from icl.tabular.cell_model.sample import Sample
+from icl.tabular.cell_model.tails import POPULATION, Tails
+from icl.tabular.cell_model.trees import Trees
+
+#: Group medians use every sampled row. The other stages gain little from more rows than these.
+_LINEAR_ROWS, _TREE_ROWS, _PROBE_ROWS = 3000, 15_000, 128
+_FEWEST_FOR_TREES = 150
+_MOST_TREE_LEVELS = 250
+#: The least size of a residual, in steps of the column: in general, and under an exact rule.
+_LEAST_STEPS, _LEAST_STEPS_IF_EXACT = 0.3, 0.05
+#: The least size of a residual as a share of their mean, and the least slope of their calibrated tails.
+_LEAST_SHARE, _LEAST_SLOPE = 0.05, 0.5
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A linear fit, moved towards the fit within the row's group as far as that group is large."""
+
+    #: The `floor` of the scale that is predicted.
+    floor: float
+    overall: Linear
+    within: Linear | None = None
+    groups: GroupMedians | None = None
+    #: The size of a group that counts as much as the overall fit.
+    shrinkage: float = 0.0
+
+    def __call__(self, X: Floats) -> tuple[Floats, Floats]:
+        """The prediction, and the size of each row's group."""
+        if self.groups is None:
+            return self.overall(X), np.ones(len(X))
+        return self.blend(X, *self.groups(X))
+
+    def blend(self, X: Floats, medians: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        assert self.within is not None
+        overall, weight = self.overall(X), sizes / np.maximum(sizes + self.shrinkage, 1)
+        return overall + weight * (self.within(X) + medians - overall), sizes
+
+
+#: A baseline, its predictions with each row left out, and the sizes of the rows' groups.
+_Fit = tuple[Baseline, Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    surprise: Floats
+    expected: Floats
+    #: The range that holds about 97 % of sound values.
+    low: Floats
+    high: Floats
+    #: For a number with two regressions, whether the expectation is the second one's.
+    is_second: Array | None = None
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The baseline, and the trees for what it leaves and for the size of the residuals."""
+
+    baseline: Baseline
+    #: The columns that the trees see, and how those and the linear fit are standardised.
+    inputs: Ints
+    centres: Floats
+    units: Floats
+    trees: Trees | None = None
+    size_trees: Trees | None = None
+    #: The mean size of a residual over all rows.
+    size: float = 1.0
+
+    @classmethod
+    def fit(
+        cls, sample: Sample, X: Floats, scaled: Floats, fit: _Fit, inputs: list[int], least_size: float
+    ) -> tuple[Self, Floats]:
+        """Also returns each row's prediction, made without that row."""
+        (baseline, base, sizes), some = fit, slice(_TREE_ROWS)
+        inputs = [
+            j for j in inputs if j in sample.ranges or 0 < len(sample.columns[j].levels) <= _MOST_TREE_LEVELS
+        ]
+        categories = [k for k, j in enumerate(inputs) if j not in sample.ranges]
+        raw = np.nan_to_num(np.column_stack([X[:_LINEAR_ROWS, inputs], baseline.overall(X[:_LINEAR_ROWS])]))
+        low, high = np.quantile(raw, [0.1, 0.9], axis=0)
+        centres, units = (low + high) / 2, np.where(high > low, high - low, 1.0)
+        centres[categories], units[categories] = 0, 1
+        stages = cls(baseline, np.array(inputs, int), centres, units)
+
+        features, mean, residuals = stages.features(X[some]), base.copy(), (scaled - base)[some]
+        least = _local_step(base[some], least_size, baseline.floor)
+        if inputs and (unit := _spread(residuals)) > 2 * np.median(least):
+            trees, out_of_fold = Trees.for_residuals(features, categories, residuals, unit)
+            stages, mean[some] = replace(stages, trees=trees), base[some] + out_of_fold
+            if trees and len(X) > _TREE_ROWS:
+                mean[_TREE_ROWS:] += trees(stages.features(X[_TREE_ROWS:]))
+        # The cap keeps an error from inflating the size that it will be measured against.
+        errors = np.abs(scaled - mean)[some]
+        errors = np.minimum(errors, (np.quantile(errors, [0.95, 0.98]) * [10, 2]).min())
+        errors = np.maximum(errors, np.maximum(least, _LEAST_SHARE * errors.mean()))
+        told = stages.size_features(features, mean[some], sizes[some])
+        size_trees = Trees.for_sizes(told, categories, errors) if inputs else None
+        return replace(stages, size_trees=size_trees, size=float(errors.mean())), mean
+
+    def mean(self, X: Floats) -> tuple[Floats, Floats]:
+        """The prediction on the baseline's scale, and the size of each row's group."""
+        base, sizes = self.baseline(X)
+        return (base + self.trees(self.features(X)) if self.trees else base), sizes
+
+    def residual_size(self, X: Floats, mean: Floats, sizes: Floats) -> Floats:
+        if self.size_trees is None:
+            return np.full(len(X), self.size)
+        return self.size_trees(self.size_features(self.features(X), mean, sizes))
+
+    def features(self, X: Floats) -> Floats:
+        # Not the group's median: left out row by row, it would tell the trees which side a row is on.
+        features = np.column_stack([X[:, self.inputs], self.baseline.overall(X)])
+        return np.clip((features - self.centres) / self.units, -1e30, 1e30).astype(np.float32)
+
+    def size_features(self, features: Floats, mean: Floats, sizes: Floats) -> Floats:
+        level = np.clip((mean - self.centres[-1]) / self.units[-1], -1e30, 1e30)
+        return np.column_stack([features, level, sizes]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Regression:
+    column: int
+    step: float
+    least_size: float
+    stages: Stages
+    #: The columns that the prediction rests on, and how much less sure it is when each is blank.
+    needs: Ints
+    doubts: Floats
+    #: The same when the row's group is unknown.
+    group_doubt: float
+    #: The residuals of the linear fit relative to the column's spread: near 0 for an exact rule.
+    looseness: float
+    #: Of the residuals over their sizes.
+    tails: Tails
+
+    @classmethod
+    def fit(
+        cls,
+        sample: Sample,
+        column: int,
+        rows: Ints,
+        inputs: list[int],
+        boost: bool,
+        population: float = POPULATION,
+    ) -> tuple[Self, Prediction]:
+        """Also returns the prediction for each of the sample's `rows`, made without that row."""
+        X = sample.X if len(rows) == len(sample.X) else sample.X[rows]
+        step, y = sample.ranges[column].step, X[:, column]
+        baseline, _, sizes = fit = _fit_baseline(sample, column, rows, X, inputs)
+        scaled = to_scale(y, baseline.floor)
+        misses = np.abs(y - from_scale(baseline.overall(X), baseline.floor)) > 0.51 * step
+        is_exact = len(baseline.overall.weights) > 0 and len(rows) >= 30 and misses.mean() < 0.05
+        least_size = step * (_LEAST_STEPS_IF_EXACT if is_exact else _LEAST_STEPS)
+        boosted = inputs if boost and len(rows) >= _FEWEST_FOR_TREES and not is_exact else []
+        stages, mean = Stages.fit(sample, X, scaled, fit, boosted, least_size)
+
+        left, spread = _spread(scaled - baseline.overall(X)), _spread(scaled - np.median(scaled))
+        uncalibrated = cls(
+            column,
+            step,
+            least_size,
+            stages,
+            *_doubts(stages, X[:_PROBE_ROWS], inputs),
+            group_doubt=left / 2 if baseline.groups else 0.0,
+            looseness=left / spread if spread else 1.0,
+            tails=Tails.fit(np.zeros(1), 1.0),
+        )
+        size = uncalibrated._size(X, mean, sizes)
+        tails = Tails.fit(uncalibrated._residuals(y, mean) / size, _LEAST_SLOPE, population)
+        regression = replace(uncalibrated, tails=tails)
+        return regression, regression._prediction(y, mean, size)
+
+    def __call__(self, X: Floats) -> Prediction:
+        mean, sizes = self.stages.mean(X)
+        return self._prediction(X[:, self.column], mean, self._size(X, mean, sizes))
+
+    @property
+    def linear(self) -> Linear:
+        return self.stages.baseline.overall
+
+    @property
+    def main_inputs(self) -> list[int]:
+        """The columns that move the prediction by more than a usual residual, the strongest first."""
+        return self.needs[self.doubts > self.stages.size].tolist()
+
+    def _size(self, X: Floats, mean: Floats, sizes: Floats) -> Floats:
+        least = _local_step(mean, self.least_size, self.stages.baseline.floor)
+        doubt = np.isnan(X[:, self.needs]) @ self.doubts**2 + (sizes == 0) * self.group_doubt**2
+        return np.sqrt(np.maximum(self.stages.residual_size(X, mean, sizes), least) ** 2 + doubt)
+
+    def _residuals(self, y: Floats, mean: Floats) -> Floats:
+        """What rounding to the column's step cannot explain."""
+        floor = self.stages.baseline.floor
+        return to_scale(y + np.clip(from_scale(mean, floor) - y, -self.step / 2, self.step / 2), floor) - mean
+
+    def _prediction(self, y: Floats, mean: Floats, size: Floats) -> Prediction:
+        values = (from_scale(mean + size * z, self.stages.baseline.floor) for z in (0, *self.tails.usual))
+        return Prediction(self.tails.surprise(self._residuals(y, mean) / size), *values)
+
+
+def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]:
+    """The inputs whose blanking moves the prediction, the strongest first, and by how much."""
+    blanked = np.tile(X, (len(inputs) + 1, 1, 1))
+    blanked[np.arange(len(inputs)), :, inputs] = np.nan
+    means = stages.mean(blanked.reshape(-1, X.shape[1]))[0].reshape(len(blanked), -1)
+    doubts = np.quantile(np.abs(means[:-1] - means[-1]), 0.95, axis=1) / 2
+    order = np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts)]
+    return np.array(inputs, int)[order], doubts[order]
+
+
+def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: list[int]) -> _Fit:
+    """The likeliest baseline: on the plain or the logarithmic scale, with groups or without."""
+    own, y, some = sample.ranges[column], X[:, column], slice(_LINEAR_ROWS)
+    terms = Terms.fit(X[some], {j: sample.ranges[j].floor for j in inputs if j in sample.ranges})
+    Z = terms(X[some])
+    factors = sample.factors(inputs, rows, binned=False)
+
+    def loss(fit: _Fit) -> float:
+        """A robust negative log-likelihood, in the column's own units so that scales can be compared."""
+        floor = fit[0].floor
+        stretch = np.maximum(y[some], floor) if floor else np.ones(1)
+        scaled = to_scale(y[some], floor)
+        errors = (
+            np.abs(scaled - fit[1][some])
+            + own.step / 2 / stretch
+            + 0.001 * _spread(scaled - np.median(scaled))
+        )
+        return float(np.log(np.sqrt(errors).mean()) * 2 + np.log(stretch).mean())
+
+    fits = []
+    for floor in sorted({0.0, own.floor}):
+        scaled = to_scale(y, floor)
+        overall = Linear.fit(terms, Z, scaled[some])
+        fits.append((Baseline(floor, overall), overall(X), np.ones(len(y))))
+        plain, tried = fits[-1], []
+        for target in (scaled - plain[1], scaled - np.median(scaled))[: 1 + bool(len(overall.weights))]:
+            target = np.clip(target, *np.quantile(target, [0.01, 0.99]))
+
+            def error(groups: Ints, target: Floats = target) -> float:
+                return float(np.abs(target - mean_of_others(groups, target)).mean())
+
+            chosen = best_factors(factors.candidates, factors.ids, error, float(np.abs(target).mean()))
+            if not chosen or (names := {factor.column for factor in chosen}) in tried:
+                continue
+            tried.append(names)
+            keys = group_keys(chosen, X)
+            within = _fit_within(terms, X, scaled, np.unique(keys, return_inverse=True)[1])
+            groups, medians, sizes = GroupMedians.fit(chosen, keys, scaled - within(X))
+            for shrinkage in (0, 1, 5):
+                baseline = Baseline(floor, overall, within, groups, shrinkage)
+                fits.append((baseline, *baseline.blend(X, medians, sizes)))
+    # Groups must earn their place, since they are what a new row may lack.
+    return min(fits, key=lambda fit: loss(fit) + 0.05 * (fit[0].groups is not None))
+
+
+def _fit_within(terms: Terms, X: Floats, y: Floats, groups: Ints) -> Linear:
+    """The linear fit to differences between rows of one group, from which the group's level cancels."""
+    order = np.argsort(groups, kind="stable")
+    is_pair = groups[order[1:]] == groups[order[:-1]]
+    first, second = order[:-1][is_pair], order[1:][is_pair]
+    some = slice(None, None, 1 + len(first) // _LINEAR_ROWS)
+    first, second = first[some], second[some]
+    return Linear.fit(terms, terms(X[first]) - terms(X[second]), y[first] - y[second])
+
+
+def _local_step(scaled: Floats, step: float, floor: float) -> Floats:
+    """A small difference in the column's units, on the predicted scale."""
+    return step / np.maximum(from_scale(scaled, floor), floor) if floor else np.full(len(scaled), step)
+
+
+def _spread(deviations: Floats) -> float:
+    return float(np.quantile(np.abs(deviations), 0.9))

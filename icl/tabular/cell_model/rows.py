@@ -1,0 +1,133 @@
+"""The evidence of the whole row: how far it lies from the means of small clusters of training rows."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from icl.core.arrays import Floats, Ints
+from icl.plus.views import soften
+from icl.tabular.blanks import MAX_REGRESSED, Guesser
+from icl.tabular.cell_model.groups import MIN_GROUP
+from icl.tabular.cell_model.sample import Sample
+from icl.tabular.cell_model.tails import Tail
+from icl.tabular.cell_model.trees import FOLDS
+from icl.tabular.features import MAX_INDICATORS, NumberFeature
+
+_FITTED_ROWS, _ROWS_AT_ONCE = 4000, 4000
+_CLUSTER_ROWS, _MOST_CLUSTERS = 5, 200
+_RIDGE = 0.05
+#: Where the rows may hold anomalies, only this share is trusted, and a row is compared with the nearest
+#: tenth of those, since anomalies vouch for each other.
+_CORE, _REACH = 0.75, 0.1
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Cluster means in whitened coordinates, in which breaking a relation between columns is a long way."""
+
+    centre: Floats
+    scale: Floats
+    whitening: Floats
+    means: Floats
+    #: The number of nearest means over which the distance is averaged.
+    reach: int
+
+    @classmethod
+    def fit(cls, Z: Floats, contaminated: bool) -> Self:
+        centre, scale = np.zeros(Z.shape[1]), np.ones(Z.shape[1])
+        if contaminated:
+            centred = Z - Z.mean(axis=0)
+            lengths = np.linalg.norm([centred, centred @ _whitening(Z)], axis=2)
+            distances = (lengths / (lengths.std(axis=1, keepdims=True) + 0.2)).sum(axis=0)
+            Z = Z[distances <= np.quantile(distances, _CORE, method="higher")]
+            centre, scale = Z.mean(axis=0), np.maximum(Z.std(axis=0), 0.3)
+        Z = soften((Z - centre) / scale)
+        whitening = _whitening(Z)
+        points, count = Z @ whitening, int(np.clip(len(Z) // _CLUSTER_ROWS, 1, _MOST_CLUSTERS))
+        with warnings.catch_warnings(action="ignore"):  # An empty cluster is dropped below.
+            means, labels = kmeans2(points, points[:count].copy(), iter=5, minit="matrix")
+        kept = np.bincount(labels, minlength=count) >= min(MIN_GROUP, len(Z))
+        return cls(
+            centre, scale, whitening, means[kept], max(1, round(_REACH * kept.sum())) if contaminated else 1
+        )
+
+    def __call__(self, Z: Floats) -> Floats:
+        points = soften((Z - self.centre) / self.scale) @ self.whitening
+        squares = (self.means**2).sum(axis=1) - 2 * points @ self.means.T
+        nearest = np.partition(squares, self.reach - 1, axis=1)[:, : self.reach]
+        return np.sqrt(np.maximum(nearest + (points**2).sum(axis=1)[:, None], 1e-4)).mean(axis=1)
+
+
+@dataclass(frozen=True)
+class RowCheck:
+    numbers: Ints
+    features: list[NumberFeature]
+    #: Each indicator's column and level.
+    categories: Ints
+    levels: Floats
+    guesser: Guesser
+    clusters: Clusters
+    tail: Tail
+
+    @classmethod
+    def fit(cls, sample: Sample, contaminated: bool) -> tuple[Self | None, Floats]:
+        """Also returns the surprises of the sample's rows, each judged without itself."""
+        X, columns = sample.X[:_FITTED_ROWS], sample.columns
+        # Dates are left out: new rows always lie beyond the training rows in time.
+        numbers = [
+            j for j in sample.ranges if columns[j].kind == "number" and np.isfinite(X[:, j]).mean() > 0.5
+        ]
+        numbers = numbers[:MAX_REGRESSED]
+        indicators = [
+            (j, level)
+            for j, column in enumerate(columns)
+            if 1 < len(column.levels) <= MAX_INDICATORS
+            for level in range(len(column.levels) == 2, len(column.levels))
+        ][: MAX_REGRESSED - len(numbers)]
+        if not numbers and not indicators:
+            return None, np.zeros(len(sample.X))
+        features = [NumberFeature.fit(X[np.isfinite(X[:, j]), j]) for j in numbers]
+        categories, levels = np.array(indicators, dtype=int).reshape(-1, 2).T
+        raw = _encoded(X, np.array(numbers, int), features, categories, levels)
+        guesser = Guesser.fit(raw)
+        Z = guesser.fill(raw)
+        distances = np.empty(len(Z))
+        for fold in range(FOLDS):
+            held_out = np.arange(len(Z)) % FOLDS == fold
+            distances[held_out] = Clusters.fit(Z[~held_out], contaminated)(Z[held_out])
+        clusters, tail = Clusters.fit(Z, contaminated), Tail.fit(distances, 0.1)
+        check = cls(
+            np.array(numbers, int), features, categories, levels.astype(float), guesser, clusters, tail
+        )
+        return check, np.r_[check._surprise(distances), check(sample.X[len(X) :])]
+
+    def __call__(self, X: Floats) -> Floats:
+        distances = np.empty(len(X))
+        for start in range(0, len(X), _ROWS_AT_ONCE):
+            part = X[start : start + _ROWS_AT_ONCE]
+            raw = _encoded(part, self.numbers, self.features, self.categories, self.levels)
+            distances[start : start + len(part)] = self.clusters(self.guesser.fill(raw))
+        return self._surprise(distances)
+
+    def _surprise(self, distances: Floats) -> Floats:
+        # The tail is flat below the median, where the rows should still keep their order.
+        return self.tail.surprise(distances) * np.minimum(distances / self.tail.knots[0], 1)
+
+
+def _encoded(
+    X: Floats, numbers: Ints, features: list[NumberFeature], categories: Ints, levels: Floats
+) -> Floats:
+    codes = X[:, categories]
+    parts = [feature.transform(X[:, j]) for j, feature in zip(numbers, features, strict=True)]
+    Z = np.hstack([*parts, np.where(np.isnan(codes), np.nan, codes == levels)])
+    # One far cell is for its own check to find, so it counts only logarithmically here.
+    return soften(Z)
+
+
+def _whitening(Z: Floats) -> Floats:
+    centred = Z - Z.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(Z))
+    return axes / np.sqrt(variances + _RIDGE + 0.3 * Z.shape[1] / len(Z))

@@ -1,0 +1,85 @@
+"""Calibration: turn any measure of deviation into a surprise, by the quantiles of the training values."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from icl.core.arrays import Floats
+
+#: The shares of values beyond each knot.
+_SHARES = np.array([0.5, 0.25, 0.1, 0.04, 0.016, 0.0064, 0.0025])
+_FEWEST_BEYOND = 5
+#: The shape of the generalised Pareto tail beyond the last knot, which is that of Student's t with 4 degrees.
+_SHAPE = 0.25
+#: A knot that is this many nats more surprising than its share says lies among errors, not in the tail.
+_SLACK = 4.0
+#: A detached group of at least this share of the rows is a population of its own.
+POPULATION = 0.04
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The upper tail of a distribution: empirical up to the last knot, and generalised Pareto beyond."""
+
+    knots: Floats
+    #: The distance beyond the last knot that adds one nat.
+    slope: float
+    #: For a detached population, the two tails of its logarithmic distance from the median.
+    population: "Tails | None" = None
+
+    @classmethod
+    def fit(cls, values: Floats, least_slope: float, population: float = POPULATION) -> Self:
+        """Knots are accepted from the inside out, so that large errors cannot widen the tail."""
+        shares = _SHARES[: max(2, int((_SHARES * len(values) >= _FEWEST_BEYOND).sum()))]
+        knots = np.quantile(values, 1 - shares)
+        # Tied knots must still increase, so that a value on the tie gets the lowest surprise.
+        knots += 1e-6 * least_slope * np.arange(len(knots))
+        slopes = np.diff(knots) / -np.diff(np.log(shares))
+        tail = cls(knots[:2], max(slopes[0], least_slope))
+        for k in range(2, len(knots)):
+            if tail.surprise(knots[k : k + 1])[0] + np.log(shares[k]) > _SLACK:
+                if shares[k] < population:
+                    break
+                detached = tail.surprise(values) + np.log(shares[k]) > _SLACK / 2
+                inner = cls.fit(values[~detached], least_slope, 1)
+                distances = np.log(values[detached] - inner.knots[0])
+                return cls(inner.knots, inner.slope, Tails.fit(distances, 0.05, 1))
+            tail = cls(knots[: k + 1], max(*slopes[k - 2 : k], least_slope))
+        return tail
+
+    def surprise(self, values: Floats) -> Floats:
+        inside = np.interp(values, self.knots, -np.log(_SHARES[: len(self.knots)]))
+        excess = np.maximum(values - self.knots[-1], 0) / self.slope
+        surprise = inside + np.log1p(_SHAPE * excess) / _SHAPE
+        if self.population is None:
+            return surprise
+        distances = np.log(np.maximum(values - self.knots[0], 1e-300))
+        return np.minimum(surprise, self.population.surprise(distances) - np.log(POPULATION))
+
+    @property
+    def usual_limit(self) -> float:
+        """About the 98th percentile, or the last knot of a small sample."""
+        return float(self.knots[:5][-1])
+
+
+@dataclass(frozen=True)
+class Tails:
+    """Both tails, each with its own shape, since delays and prices are skewed."""
+
+    upper: Tail
+    lower: Tail
+
+    @classmethod
+    def fit(cls, values: Floats, least_slope: float, population: float = POPULATION) -> Self:
+        # The tails of a few values, or of a bounded column, would otherwise look like walls.
+        width = float(np.ptp(np.quantile(values, [0.25, 0.75])))
+        least_slope = max(least_slope, width * (0.08 + 5 / len(values)))
+        return cls(Tail.fit(values, least_slope, population), Tail.fit(-values, least_slope, population))
+
+    def surprise(self, values: Floats) -> Floats:
+        return np.maximum(self.upper.surprise(values), self.lower.surprise(-values)) - np.log(2)
+
+    @property
+    def usual(self) -> tuple[float, float]:
+        return -self.lower.usual_limit, self.upper.usual_limit

@@ -1,0 +1,66 @@
+"""The parts of the cell model, each against a closed form or a slow obvious version."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from icl.tabular.cell_model.groups import Factor, GroupMedians, group_keys
+from icl.tabular.cell_model.linear import Linear, Terms
+from icl.tabular.cell_model.ranges import from_scale, to_scale
+from icl.tabular.cell_model.tails import Tails
+from icl.tabular.misspellings import Speller
+
+
+@pytest.mark.parametrize("law", [stats.norm(), stats.t(4), stats.expon(), stats.lognorm(1)])
+def test_a_surprise_is_the_log_of_a_tail_probability(law):
+    tails = Tails.fit(law.rvs(20_000, random_state=0), 0.01)
+    assert tails.surprise(law.isf([0.05, 0.005])) == pytest.approx(-np.log([0.1, 0.01]), abs=0.2)
+    # Far beyond the training values it may be too cautious, but not too bold.
+    assert 6 < tails.surprise(law.isf([0.5e-5]))[0] < -np.log(1e-5) + 1
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(-9, 9)), min_size=1, max_size=40))
+def test_group_medians_leave_each_row_out(rows):
+    X, factors = np.array(rows, dtype=float), [Factor(0, np.empty(0))]
+    fitted, left_out, others = GroupMedians.fit(factors, group_keys(factors, X), X[:, 1])
+    medians, sizes = fitted(X)
+    for i, (group, _) in enumerate(X):
+        members = np.flatnonzero(X[:, 0] == group)
+        if len(members) < 3:
+            assert sizes[i] == others[i] == 0
+            continue
+        assert (medians[i], sizes[i]) == (np.median(X[members, 1]), len(members))
+        assert left_out[i] == np.median(X[members[members != i] if len(members) > 3 else members, 1])
+
+
+@given(st.floats(-1e9, 1e9), st.sampled_from([0.0, 0.007, 0.7]))
+def test_the_scale_can_be_inverted(value, floor):
+    assert from_scale(to_scale(np.array([value]), floor), floor) == pytest.approx([value], 1e-9, 1e-9)
+
+
+def test_the_linear_fit_recovers_a_sparse_rule_despite_wild_rows():
+    X = np.random.default_rng(0).normal(size=(500, 8))
+    y = 3 + 2 * X[:, 1] - X[:, 5]
+    X[:10, 1], y[10:30] = 1e6, -999
+    terms = Terms.fit(X, dict.fromkeys(range(8), 0.0))
+    linear = Linear.fit(terms, terms(X), y)
+    assert dict(zip(linear.terms.columns, linear.weights, strict=True)) == pytest.approx({1: 2, 5: -1})
+    assert linear(X[30:]) == pytest.approx(y[30:])
+
+
+@pytest.mark.parametrize(
+    ("common", "key", "meant"),
+    [
+        (["north", "south"], "nort", 0),
+        (["north", "south"], "suoth", 1),
+        (["north", "south"], "west", None),
+        (["jfk", "lga"], "jfkk", 0),
+        (["jfk", "lga"], "lgw", None),
+        (["class a", "class b"], "class c", None),
+        (["user_1", "user_11", "user_2"], "user_22", None),
+    ],
+)
+def test_misspellings(common, key, meant):
+    assert Speller(common).meant(key) == meant
