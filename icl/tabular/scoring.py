@@ -300,9 +300,7 @@ def _findings(
         sentence = f"No reason was sought for {counted(len(left), 'flagged row')}: raise --explain."
         findings.append(Finding(None, "row", sentence, len(left), left))
     findings += [
-        Finding(
-            c.column, c.kind, f"{c.subject} in {counted(count, 'row')}{c.ending}.", count, examples, False
-        )
+        Finding(c.column, c.kind, c.sentence(count), count, examples, False)
         for c, count, examples in changes
         if count
     ]

@@ -214,7 +214,7 @@ def january():
         (lambda t: t.assign(age=np.nan), "age is blank in 600 rows; in training 0% of it was."),
         (
             lambda t: t.assign(price=100 * t.price),
-            "price is about 100 times what it was in training in 600 rows, as after a change of unit.",
+            "price is about 100 times what it was in training, as after a change of unit.",
         ),
         (
             lambda t: t.assign(
@@ -224,7 +224,7 @@ def january():
         ),
         (
             lambda t: t.assign(total=(1.2 * t.total).round(2)),
-            "total no longer fits the other columns in 600 rows; in training it is qty times price.",
+            "total no longer fits the other columns; in training it is qty times price.",
         ),
     ],
 )
@@ -282,3 +282,16 @@ def test_lof_is_not_misled_by_repeated_rows():
     ]
     for train in (None, pd.DataFrame(np.r_[X[:230], X[:30]])):
         assert sorted(icl.score_table(pd.DataFrame(X), train, method="lof").anomaly_rank[-2:]) == [1, 2]
+
+
+def test_new_prices_for_a_few_products_are_one_finding():
+    def sales(seed, raised):
+        product = np.random.default_rng(seed).integers(0, 100, 1500)
+        price = np.random.default_rng(0).uniform(5, 90, 100).round(2)[product] + raised * (product < 3)
+        return pd.DataFrame({"product": [f"p{i}" for i in product], "price": price})
+
+    later = sales(2, raised=4)
+    later.loc[0, "price"] += 20
+    result = icl.score_table(later, sales(1, raised=0), contaminated=True)
+    assert flagged(result) == [0]
+    assert sentences(result)[1].startswith("price has new usual values for some groups")

@@ -97,7 +97,7 @@ def test_findings_set_the_exit_status_on_request(command, orders):
     later.to_csv("later.csv", index=False)
     later.assign(weight_kg=None).to_csv("emptied.csv", index=False)
     command("fit", orders, "--out", "model.icl")
-    assert "ordered has moved on" in command(
+    assert "ordered is now about 2026" in command(
         "score", "later.csv", "--model", "model.icl", "--fail-on-findings"
     )
     assert "weight_kg is blank in 150 rows" in command("score", "emptied.csv", "--model", "model.icl")

@@ -12,11 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from icl.core.arrays import Array, Floats
-from icl.core.wording import listed
+from icl.core.wording import counted, listed
 from icl.io.cells import TEXT, shown
 from icl.tabular.cell_model.blame import find_reasons
+from icl.tabular.cell_model.groups import group_keys
 from icl.tabular.cell_model.model import CODE_IS_BLANK, CellModel
 from icl.tabular.cell_model.ranges import Range
+from icl.tabular.cell_model.tails import POPULATION
 from icl.tabular.column_types import level_counts
 from icl.tabular.columns import UNSEEN, Column
 from icl.tabular.features import DATE_HORIZON
@@ -24,15 +26,17 @@ from icl.tabular.progress import Progress
 from icl.tabular.reasons import Reason
 from icl.tabular.training_rows import MIN_ROWS
 
-_COMPARED_ROWS = 3000
+_COMPARED_ROWS = 5000
 #: About one sound cell in 200 is more surprising than this.
 _ODD = 6.0
+#: Up to this share of odd cells is no sign that a column has changed.
+_DRIFT = 0.01
 _PERIOD_NAME = re.compile(r"year|quarter|month|week|day|period|date", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Change:
-    """Its sentence is "`subject` in N rows`ending`."."""
+    """A finding about a whole column, before its rows are counted."""
 
     column: int
     #: "period" for the passing of time, which is no fault.
@@ -41,6 +45,10 @@ class Change:
     ending: str
     #: Which of the column's values it concerns.
     holds: Callable[[Floats], Array] = np.isfinite
+
+    def sentence(self, rows: int) -> str:
+        extent = "" if self.holds is np.isfinite else f" in {counted(rows, 'row')}"
+        return f"{self.subject}{extent}{self.ending}."
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,11 @@ def adapt(
             changes[j] = Change(j, "relation", subject, f"; in training {rule}" * bool(rule))
             relearned.add(j)
     relearned |= {j for j, part in enumerate(model.parts) if part.needs & set(changes) and odd[j] > 0.03}
+    for j in sorted(set(range(len(columns))) - relearned):
+        if odd[j] > _DRIFT and _has_drifted(model, j, model.cleaned(some[is_odd[:, j] & judged[:, j]])):
+            subject = f"{shown(columns[j].name)} has new usual values for some groups of rows"
+            changes[j] = Change(j, "period" if odd[j] < POPULATION else "relation", subject, "")
+            relearned.add(j)
     if not relearned:
         return CellScorer(model, frequent_codes(model))
 
@@ -142,6 +155,16 @@ def adapt(
     keeps_rows = all(columns[j].kind == "date" for j in relearned)
     adapted = replace(model, parts=parts, rows=model.rows if keeps_rows else own.rows, own=sorted(relearned))
     return CellScorer(adapted, [*changes.values(), *frequent_codes(adapted)], own if has_new else None)
+
+
+def _has_drifted(model: CellModel, j: int, odd_rows: Floats) -> bool:
+    """Whether column j's odd cells come in groups, as when some products have new prices."""
+    number = model.parts[j].number
+    found = [regression.stages.baseline.groups for regression in (number.regressions if number else [])]
+    sizes = [
+        np.unique(group_keys(groups.factors, odd_rows), return_counts=True)[1] for groups in found if groups
+    ]
+    return len(odd_rows) >= 20 and any((counts == 1).sum() < 0.75 * len(odd_rows) for counts in sizes)
 
 
 def _most(rows: int) -> float:
@@ -174,7 +197,7 @@ def _change_by_itself(model: CellModel, j: int, column: Column, values: Floats, 
         column.kind == "date"
         and ((known > high + trained.step) & (known < high + DATE_HORIZON)).mean() >= 0.1
     ):
-        return Change(j, "period", f"{name} has moved on to {now}", was)
+        return Change(j, "period", f"{name} is now {now}", was)
     if len(known) < MIN_ROWS:
         return None
     is_far = trained.surprise(known) > _ODD
@@ -185,7 +208,7 @@ def _change_by_itself(model: CellModel, j: int, column: Column, values: Floats, 
             return Change(
                 j, "unit", f"{name} is about {size} what it was in training", ", as after a change of unit"
             )
-        return Change(j, kind, f"{name} is {now}", was)
+        return Change(j, kind, f"{name} is now {now}", was)
     repeated, counts = np.unique(known[is_far], return_counts=True)
     if len(new := repeated[counts >= max(MIN_ROWS, 0.1 * len(known))]):
         subject = f"{name} is {listed(map(column.format, new))}"
