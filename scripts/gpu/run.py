@@ -139,7 +139,9 @@ def run_checks(steps: Steps, device: str, engines: list[str], workers: int) -> d
 def run_timings(steps: Steps, device: str, engines: list[str], passed: dict[str, bool]) -> None:
     """One at a time, so that each engine has the device to itself."""
     benchmark = ["-m", "scripts.benchmark_gpu", "--only", "engines", "--device", device, "--skip-missing"]
-    benchmark += ["--out", str(steps.folder / TIMINGS), *(["--max-epochs", "1"] if device == "cpu" else [])]
+    benchmark += ["--out", str(steps.folder / TIMINGS)]
+    if device == "cpu":
+        benchmark += ["--datasets", "wine", "--max-epochs", "1"]
     for engine in engines:
         if passed[engine]:
             steps.once(f"time {engine}", [*benchmark, "--engines", engine])
@@ -153,8 +155,8 @@ def run_ledger_steps(steps: Steps, device: str, engines: list[str], passed: dict
     steps.environment["ICL_GPU_ENGINES"] = ",".join(e for e in engines if passed[e] and e != "cpu")
     can_run_icl = passed["plain"] and passed.get("cpu", True)
     for i, (name, (arguments, has_baselines)) in enumerate(LEDGER_STEPS.items()):
-        # A CPU would never get past the first step, so a rehearsal gives each an equal share.
-        share = steps.seconds_left / (len(LEDGER_STEPS) - i if device == "cpu" else 1)
+        # A CPU would never get past the first step, so a rehearsal keeps half for the later ones.
+        share = steps.seconds_left / (2 if device == "cpu" and i < len(LEDGER_STEPS) - 1 else 1)
         budget = int(min(share, steps.seconds_left - SECONDS_AROUND_BUDGET))
         if budget < 3:
             steps.record(name, UNFINISHED)
@@ -162,7 +164,9 @@ def run_ledger_steps(steps: Steps, device: str, engines: list[str], passed: dict
             steps.record(name, SKIPPED)
         else:
             keys = [f"device={device}", f"budget={budget}s", "report=false"]
-            steps.record(name, *steps.call(["-m", "icl", "reproduce", *arguments, *keys]))
+            status, seconds, output = steps.call(["-m", "icl", "reproduce", *arguments, *keys])
+            # Success says that nothing failed, not that nothing is left.
+            steps.record(name, "ran" if status == PASSED else status, seconds, output)
             # A machine can be taken away at any moment.
             steps.call(["-m", "scripts.gpu.summary"])
 
