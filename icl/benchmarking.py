@@ -22,7 +22,6 @@ from icl.harness.progress import say
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
 from icl.harness.session import complete, conclude, named_sources, plan, records_of
-from icl.harness.store import load_records
 from icl.report.benchmark.selection import Names, ProtocolChoice, as_names
 from icl.report.results import Results
 
@@ -33,7 +32,8 @@ INTERRUPTED = 130
 
 def published() -> Results:
     """The project's own runs, from the ledger that comes with the package. Nothing is trained or fetched."""
-    return Results([], stored=load_records(published_ledger()))
+    # It was exported without stale records, so none need to be sorted out.
+    return Results([], stored=read_ledger(published_ledger()))
 
 
 def benchmark(

@@ -2,6 +2,7 @@
 title: "Robustness to anomalies in training, irrelevant columns and fewer rows"
 draw: icl.report.benchmark.robustness.study
 metric: auc
+notes: ["Stamps, fault and spambase are among the datasets that helped to design ICL+."]
 runs:
   # The point that all curves share. max_contamination keeps the same anomalies out of every test set,
   # and these datasets have enough of them.

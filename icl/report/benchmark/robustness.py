@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 #: The protocol's switches that leave the test rows as they are, and their axes' labels.
 AXES = {
     "contamination": "Anomalies in training (%)",
-    "irrelevant_ratio": "Noise columns (% of real ones)",
+    "irrelevant_ratio": "Noise columns added (%)",
     "train_subsample": "Training rows kept (%)",
 }
 
@@ -55,6 +55,7 @@ def study(experiment: Experiment, records: list[Record]) -> list[Output]:
     notes = (
         scopes[:1] if len(set(scopes)) == 1 else [f"{a}: {s}" for a, s in zip(curves, scopes, strict=True)]
     )
+    notes = [*notes, *experiment.options.get("notes", [])]
     draw = partial(_draw, curves, METRICS[metric])
     return [Figure(experiment.name, experiment.title, draw, (PAGE_WIDTH, 3.0), notes), *tables]
 

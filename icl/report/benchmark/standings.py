@@ -154,6 +154,8 @@ class Standings(Selection):
         if partial := [method for method in board.index if method not in self.complete]:
             counts = ", ".join(f"{label(method)} has {board.datasets[method]}" for method in partial)
             notes.append(f"No mean, rank or time, for having fewer than {total} datasets: {counts}.")
+        if (board.min_splits[self.complete.columns] < board.max_splits.max()).any():
+            notes.append("A mean is over the splits that its method has, which are fewer for some.")
         if self.failed:
             counts = ", ".join(f"{n} of {label(method)}" for method, n in board.failed.items() if n)
             notes.append(f"Failed runs, which count neither as wins nor as losses: {counts}.")
