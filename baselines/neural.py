@@ -67,9 +67,17 @@ class NeuralDetector(Detector):
         device = resolve_device(self.device)
         self.facts_: dict[str, Any] = {"device": device.type}
         self.scaling_ = fit_scaling(X, self.scale, self._spread_padding)
-        generator = torch.Generator().manual_seed(resolve_seed(self.random_state))
+        seed = resolve_seed(self.random_state)
+        generator = torch.Generator().manual_seed(seed)
         # The caller may have switched gradients off.
-        with torch.inference_mode(False), torch.enable_grad(), _denormals_flushed():
+        with (
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            torch.random.fork_rng([]),
+            _denormals_flushed(),
+        ):
+            # torch.nn's own layers draw from the global generator, which gets a stream of its own.
+            torch.default_generator.manual_seed(seed ^ 0xFFFFFFFF)
             network = self._network(X.shape[1], generator).to(device)
             checkpoint = None if self.random_state is None else self._checkpoint(X, network)
             rows = torch.tensor(self.scaling_(X), dtype=torch.float32, device=device)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 import icl
 from icl.baselines.layers import Linear
@@ -153,6 +154,17 @@ def test_one_column_is_enough(name):
     detector = build(name).fit(rows(1))
     assert np.ptp(detector.decision_scores_) > 0
     assert detector.diagnostics()["device"] == "cpu"
+
+
+def test_the_manuals_example_works_and_follows_its_seed_with_torchs_own_layers():
+    page = (Path(__file__).parents[2] / "docs" / "deep-baselines.md").read_text("utf-8")
+    example = page.split("```python")[1].split("```")[0]
+    exec(example, names := {})
+    assert roc_auc_score(names["data"].y, names["scores"]) > 0.9
+    names["MLP"] = lambda widths, _: torch.nn.Linear(widths[0], widths[0])
+    first, again, other = (names["Autoencoder"](0, random_state=seed).fit(rows()) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first.decision_scores_, again.decision_scores_)
+    assert not np.allclose(first.decision_scores_, other.decision_scores_)
 
 
 @pytest.mark.parametrize("flushing", [True, False])
