@@ -11,6 +11,7 @@ from icl.harness.record import Run
 from icl.measures.tuning import emmv_validation
 from icl.report.benchmark import adbench, robustness, tuning
 from icl.report.render.outputs import Score
+from icl.report.render.terminal import show
 
 
 def rows_of(table):
@@ -100,13 +101,15 @@ def test_both_protocols_stand_side_by_side_with_the_copied_rows(records):
     assert rows_of(cells)[small]["KNN (DTE)"] == 99 and "PCA" in by_method.notes[2]
 
 
-def test_the_adbench_leaderboard_names_what_has_not_run(records):
+def test_the_adbench_leaderboard_names_what_has_not_run(records, capsys):
     aucs = {name: [70.0] for name in icl.datasets.suite("adbench")}
     cheapest = {name: [90.0] for name in list(aucs)[:15]}
     runs = [*records("knn_scaled", aucs), *records("lof", aucs), *records("dte_c", cheapest)]
-    overall, on_cheapest, held_out, *_ = adbench.leaderboards(load_experiment("adbench"), runs)
+    overall, on_cheapest, held_out, *_, by_dataset = adbench.leaderboards(load_experiment("adbench"), runs)
     assert rows_of(overall)["DTE-C"]["AUC"] is None and rows_of(on_cheapest)["DTE-C"]["AUC"] == 90
     assert "9 datasets" in held_out.title and "Not run yet: KNN," in overall.notes[-1]
+    show(by_dataset)
+    assert "adbench_donors" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("draw", [adbench.leaderboards, adbench.protocols, robustness.study, tuning.study])

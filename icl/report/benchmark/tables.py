@@ -60,7 +60,8 @@ def dataset_tables(name: str, standings: Standings, label: Labeller) -> list[Tab
         values = standings.scores[standings.datasets.index(dataset), :, standings.methods.index(method)]
         score = Score.of(values[np.isfinite(values)])
         mark = "".join(sign for sign, cells in marked.items() if (dataset, method) in cells)
-        return replace(score, mark=mark, best=round(standings.means[method][dataset], 1) == best[dataset])
+        is_best = round(standings.means[method][dataset], 1) == best[dataset]
+        return replace(score, mark=mark, best=bool(is_best))
 
     parts = np.array_split(methods.to_numpy(), math.ceil(len(methods) / _METHODS_IN_A_TABLE))
     means = standings.leaderboard["mean"]
