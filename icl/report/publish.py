@@ -25,7 +25,7 @@ _PAPERS_OWN = re.compile(r"(table|figure)\d+|appendix_\w|knn_k")
 _ON_TOP = re.compile(
     r"""verdict\.\w+ | runs\.csv | report\.html
     | (table\d+|appendix_\w|knn_k)\.(md|csv) | figure\d+\.png
-    | (agreement|authors_code-\w+|emmv_\w+|explanations(-\w+)?|significance-datasets)\.md
+    | (agreement|authors_code-\w+|gaps(-wine)?|emmv_\w+|explanations(-\w+)?|significance-datasets)\.md
     | (icl_plus_\w+|selection_(clean|unlabelled))\.md
     """,
     re.VERBOSE,

@@ -245,3 +245,24 @@ def test_figure8_does_not_join_single_splits_and_shows_the_defaults_noise():
     (bars,) = canvas_of(draw_experiment(load_experiment("figure8"), records)[0]).axes[0].containers
     assert bars.lines[0].get_linestyle() == "None"
     assert bars.lines[2][0].get_segments()[0][:, 1] == pytest.approx([49.99, 50.01])
+
+
+def test_a_gap_is_paired_with_the_default_and_with_the_authors_network():
+    theirs, ours, changed = [100, 90, 70], [90, 70, 70], [90, 90, 80]
+    records = [
+        record
+        for settings, values in (({}, ours), ({"permute": "all"}, changed))
+        for seed, f1 in enumerate(values)
+        for record in runs("wine", {"f1": f1 - 0.01 * (seed - 1), "auc": 90}, settings, seeds=[seed])
+    ]
+    records += runs("arrhythmia", {"f1": 30, "auc": 50}, method="dagmm")
+    (settings, wine), _ = drawn("gaps", records)
+
+    def paired(first, second):
+        low, high = stats.ttest_rel(first, second).confidence_interval()
+        return f"{np.mean(first) - np.mean(second):+.1f} ({low:+.1f} to {high:+.1f})"
+
+    assert [row[2] for row in settings.rows] == ["default", "permute=all", "default"]
+    assert settings.rows[1][4] == paired(changed, ours)
+    assert settings.rows[2][3].paper == 49.8
+    assert [row[2] for row in wine.rows] == ["", paired(ours, theirs), paired(changed, theirs)]
