@@ -295,3 +295,29 @@ def test_new_prices_for_a_few_products_are_one_finding():
     result = icl.score_table(later, sales(1, raised=0), contaminated=True)
     assert flagged(result) == [0]
     assert sentences(result)[1].startswith("price has new usual values for some groups")
+
+
+def test_a_changed_column_leaves_the_training_rows_as_the_standard_for_whole_rows():
+    rng = np.random.default_rng(0)
+    train, later = (pd.DataFrame(rng.normal(size=(400, 20))) for _ in range(2))
+    # Most of the later rows are a little off in every column, and one column is in a new unit.
+    later[0] = 50 + 100 * later[0]
+    later.iloc[:240, 1:] = later.iloc[:240, 1:] / 2 + np.resize([-1.2, 1.2], 19)
+    result = icl.score_table(later, train, explain=0)
+    assert [f["column"] for f in result.attrs["findings"] if f["kind"] == "values"] == ["0"]
+    assert (result.anomaly_rank[:240] <= 240).mean() > 0.8
+
+
+def test_a_wild_cell_in_a_column_that_settles_another():
+    rng = np.random.default_rng(0)
+    grade = rng.integers(1, 41, 1000)
+    pay = (100 * np.exp(np.arange(41) / 10 + rng.normal(0, 0.3, 41))).round()
+    table = pd.DataFrame({"grade": grade, "pay": pay[grade]})
+    table.loc[0, "grade"] *= 1000
+    assert flagged(icl.score_table(table)) == [0]
+
+
+def test_blanks_that_training_never_had_flag_no_row():
+    later = orders(seed=1)
+    later.loc[:39, "region"], later.loc[40:79, "total"] = None, np.nan
+    assert icl.score_table(later, orders()).is_anomaly[:80].sum() <= 2

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.spatial.distance import mahalanobis
 
 from icl.tabular.cell_model.groups import Factor, GroupMedians, group_keys
 from icl.tabular.cell_model.linear import Linear, Terms
 from icl.tabular.cell_model.ranges import from_scale, to_scale
+from icl.tabular.cell_model.rows import Clusters, _cluster_means
 from icl.tabular.cell_model.tails import Tails
 from icl.tabular.misspellings import Speller
 
@@ -64,3 +66,26 @@ def test_the_linear_fit_recovers_a_sparse_rule_despite_wild_rows():
 )
 def test_misspellings(common, key, meant):
     assert Speller(common).meant(key) == meant
+
+
+@given(st.integers(1, 80), st.integers(0, 99))
+def test_every_row_is_in_one_cluster_of_at_least_three(n, seed):
+    # With a column for each row, a mean shows which rows it was taken over.
+    noise = np.random.default_rng(seed).normal(size=(n, 2))
+    means = _cluster_means(np.column_stack([np.eye(n), noise]))[:, :n]
+    assert ((means > 0).sum(axis=0) == 1).all()
+    assert (means > 0).sum(axis=1).min() >= min(3, n)
+
+
+def test_the_distance_of_a_row_with_blanks_is_the_least_over_their_values():
+    rng = np.random.default_rng(0)
+    Z = rng.uniform(-1, 1, size=(60, 5)) @ rng.normal(size=(5, 5))
+    clusters = Clusters.fit(Z[:50], contaminated=False)
+    rows = np.where(rng.random((10, 5)) < 0.4, np.nan, Z[50:] / 2)
+    covariance = np.linalg.inv(clusters.whitening @ clusters.whitening.T)
+    means = clusters.means @ np.linalg.inv(clusters.whitening)
+    for row, distance in zip((rows - clusters.centre) / clusters.scale, clusters(rows), strict=True):
+        known = ~np.isnan(row)
+        marginal = np.linalg.inv(covariance[np.ix_(known, known)])
+        nearest = min(mahalanobis(row[known], mean[known], marginal) for mean in means)
+        assert distance == pytest.approx(max(nearest, 0.01))

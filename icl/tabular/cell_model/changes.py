@@ -152,8 +152,7 @@ def adapt(
         own = CellModel.fit(columns, values, 0, True, progress, None if has_new else relearned)[0]
     own = replace(own, threshold=model.threshold, own=list(range(len(columns))))
     parts = [own.parts[j] if j in relearned else part for j, part in enumerate(model.parts)]
-    keeps_rows = all(columns[j].kind == "date" for j in relearned)
-    adapted = replace(model, parts=parts, rows=model.rows if keeps_rows else own.rows, own=sorted(relearned))
+    adapted = replace(model, parts=parts, own=sorted(relearned), changed=sorted(changes))
     return CellScorer(adapted, [*changes.values(), *frequent_codes(adapted)], own if has_new else None)
 
 

@@ -65,6 +65,8 @@ class CellModel:
     threshold: float = THRESHOLD
     #: The columns whose checks were fitted on the very rows that are being scored.
     own: list[int] = field(default_factory=list)
+    #: The columns that have changed as a whole since training. The evidence of whole rows does without them.
+    changed: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if len(self.parts) != len(self.columns):
@@ -124,7 +126,9 @@ class CellModel:
         return np.logaddexp(worst_cell - self.allowance, 2 + 1.5 * np.log1p(whole_row))
 
     def row_surprises(self, values: Floats) -> Floats:
-        return self.rows(self.cleaned(values)) if self.rows else np.zeros(len(values))
+        X = self.cleaned(values)
+        X[:, self.changed] = np.nan
+        return self.rows(X) if self.rows else np.zeros(len(values))
 
     def surprises(self, values: Floats) -> Floats:
         """Of shape (rows, columns)."""

@@ -102,7 +102,8 @@ class Stages:
         # The cap keeps an error from inflating the size that it will be measured against.
         errors = np.abs(scaled - mean)[some]
         errors = np.minimum(errors, (np.quantile(errors, [0.95, 0.98]) * [10, 2]).min())
-        errors = np.maximum(errors, np.maximum(least, _LEAST_SHARE * errors.mean()))
+        errors = np.maximum(errors, least)
+        errors = np.maximum(errors, _LEAST_SHARE * errors.mean())
         told = stages.size_features(features, mean[some], sizes[some])
         size_trees = Trees.for_sizes(told, categories, errors) if inputs else None
         return replace(stages, size_trees=size_trees, size=float(errors.mean())), mean
@@ -175,14 +176,14 @@ class Regression:
             looseness=left / spread if spread else 1.0,
             tails=Tails.fit(np.zeros(1), 1.0),
         )
-        size = uncalibrated._size(X, mean, sizes)
+        size, doubt = uncalibrated._size(X, mean, sizes)
         tails = Tails.fit(uncalibrated._residuals(y, mean) / size, _LEAST_SLOPE, population)
         regression = replace(uncalibrated, tails=tails)
-        return regression, regression._prediction(y, mean, size)
+        return regression, regression._prediction(y, mean, size, doubt)
 
     def __call__(self, X: Floats) -> Prediction:
         mean, sizes = self.stages.mean(X)
-        return self._prediction(X[:, self.column], mean, self._size(X, mean, sizes))
+        return self._prediction(X[:, self.column], mean, *self._size(X, mean, sizes))
 
     @property
     def linear(self) -> Linear:
@@ -193,19 +194,25 @@ class Regression:
         """The columns that move the prediction by more than a usual residual, the strongest first."""
         return self.needs[self.doubts > self.stages.size].tolist()
 
-    def _size(self, X: Floats, mean: Floats, sizes: Floats) -> Floats:
+    def _size(self, X: Floats, mean: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """The expected size of each residual, and the part of it that is due to blanks or an unknown group."""
         least = _local_step(mean, self.least_size, self.stages.baseline.floor)
-        doubt = np.isnan(X[:, self.needs]) @ self.doubts**2 + (sizes == 0) * self.group_doubt**2
-        return np.sqrt(np.maximum(self.stages.residual_size(X, mean, sizes), least) ** 2 + doubt)
+        doubt = np.sqrt(np.isnan(X[:, self.needs]) @ self.doubts**2 + (sizes == 0) * self.group_doubt**2)
+        return np.hypot(np.maximum(self.stages.residual_size(X, mean, sizes), least), doubt), doubt
 
     def _residuals(self, y: Floats, mean: Floats) -> Floats:
         """What rounding to the column's step cannot explain."""
         floor = self.stages.baseline.floor
         return to_scale(y + np.clip(from_scale(mean, floor) - y, -self.step / 2, self.step / 2), floor) - mean
 
-    def _prediction(self, y: Floats, mean: Floats, size: Floats) -> Prediction:
+    def _prediction(self, y: Floats, mean: Floats, size: Floats, doubt: Floats) -> Prediction:
+        residuals = self._residuals(y, mean)
+        surprise, unsure = self.tails.surprise(residuals / size), doubt > size / 2
+        # The tails of a rule are far too narrow for a row that lacks one of its inputs: Student's t applies.
+        loose = 2.5 * np.log1p((residuals[unsure] / doubt[unsure]) ** 2 / 4)
+        surprise[unsure] = np.minimum(surprise[unsure], loose)
         values = (from_scale(mean + size * z, self.stages.baseline.floor) for z in (0, *self.tails.usual))
-        return Prediction(self.tails.surprise(self._residuals(y, mean) / size), *values)
+        return Prediction(surprise, *values)
 
 
 def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]:

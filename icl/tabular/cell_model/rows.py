@@ -1,13 +1,11 @@
 """The evidence of the whole row: how far it lies from the means of small clusters of training rows."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
-from icl.core.arrays import Floats, Ints
+from icl.core.arrays import Array, Floats, Ints
 from icl.plus.views import soften
 from icl.tabular.blanks import MAX_REGRESSED, Guesser
 from icl.tabular.cell_model.groups import MIN_GROUP
@@ -17,7 +15,7 @@ from icl.tabular.cell_model.trees import FOLDS
 from icl.tabular.features import MAX_INDICATORS, NumberFeature
 
 _FITTED_ROWS, _ROWS_AT_ONCE = 4000, 4000
-_CLUSTER_ROWS, _MOST_CLUSTERS = 5, 200
+_MOST_CLUSTERS = 300
 _RIDGE = 0.05
 #: Where the rows may hold anomalies, only this share is trusted, and a row is compared with the nearest
 #: tenth of those, since anomalies vouch for each other.
@@ -37,28 +35,41 @@ class Clusters:
 
     @classmethod
     def fit(cls, Z: Floats, contaminated: bool) -> Self:
-        centre, scale = np.zeros(Z.shape[1]), np.ones(Z.shape[1])
         if contaminated:
             centred = Z - Z.mean(axis=0)
             lengths = np.linalg.norm([centred, centred @ _whitening(Z)], axis=2)
             distances = (lengths / (lengths.std(axis=1, keepdims=True) + 0.2)).sum(axis=0)
             Z = Z[distances <= np.quantile(distances, _CORE, method="higher")]
-            centre, scale = Z.mean(axis=0), np.maximum(Z.std(axis=0), 0.3)
+        centre, scale = Z.mean(axis=0), np.maximum(Z.std(axis=0), 0.3 if contaminated else 0.1)
         Z = soften((Z - centre) / scale)
         whitening = _whitening(Z)
-        points, count = Z @ whitening, int(np.clip(len(Z) // _CLUSTER_ROWS, 1, _MOST_CLUSTERS))
-        with warnings.catch_warnings(action="ignore"):  # An empty cluster is dropped below.
-            means, labels = kmeans2(points, points[:count].copy(), iter=5, minit="matrix")
-        kept = np.bincount(labels, minlength=count) >= min(MIN_GROUP, len(Z))
-        return cls(
-            centre, scale, whitening, means[kept], max(1, round(_REACH * kept.sum())) if contaminated else 1
-        )
+        means = _cluster_means(Z @ whitening)
+        return cls(centre, scale, whitening, means, max(1, round(_REACH * len(means))) if contaminated else 1)
 
     def __call__(self, Z: Floats) -> Floats:
-        points = soften((Z - self.centre) / self.scale) @ self.whitening
+        """Each row's distance. A blank takes whichever value brings its row closest to each mean."""
+        points = np.nan_to_num(soften((Z - self.centre) / self.scale)) @ self.whitening
         squares = (self.means**2).sum(axis=1) - 2 * points @ self.means.T
+        self._discount_blanks(squares, points, np.isnan(Z))
         nearest = np.partition(squares, self.reach - 1, axis=1)[:, : self.reach]
         return np.sqrt(np.maximum(nearest + (points**2).sum(axis=1)[:, None], 1e-4)).mean(axis=1)
+
+    def _discount_blanks(self, squares: Floats, points: Floats, blank: Array) -> None:
+        """Take from the squared distances, in place, what least squares over a row's blanks can remove.
+
+        One guess for all means would not do: that of a blank category lies between the clusters.
+        """
+        precision, of_means = self.whitening @ self.whitening.T, self.whitening @ self.means.T
+        counts = blank.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            alike = np.flatnonzero(counts == count)
+            for rows in np.array_split(alike, 1 + len(alike) * count * _MOST_CLUSTERS // 2**21):
+                at = np.nonzero(blank[rows])[1].reshape(len(rows), count)
+                pull = (
+                    np.take_along_axis(points[rows] @ self.whitening.T, at, axis=1)[..., None] - of_means[at]
+                )
+                inverse = np.linalg.inv(precision[at[:, :, None], at[:, None, :]])
+                squares[rows] -= (pull * (inverse @ pull)).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,6 @@ class RowCheck:
     #: Each indicator's column and level.
     categories: Ints
     levels: Floats
-    guesser: Guesser
     clusters: Clusters
     tail: Tail
 
@@ -92,16 +102,13 @@ class RowCheck:
         features = [NumberFeature.fit(X[np.isfinite(X[:, j]), j]) for j in numbers]
         categories, levels = np.array(indicators, dtype=int).reshape(-1, 2).T
         raw = _encoded(X, np.array(numbers, int), features, categories, levels)
-        guesser = Guesser.fit(raw)
-        Z = guesser.fill(raw)
+        Z = Guesser.fit(raw).fill(raw)
         distances = np.empty(len(Z))
         for fold in range(FOLDS):
             held_out = np.arange(len(Z)) % FOLDS == fold
-            distances[held_out] = Clusters.fit(Z[~held_out], contaminated)(Z[held_out])
+            distances[held_out] = Clusters.fit(Z[~held_out], contaminated)(raw[held_out])
         clusters, tail = Clusters.fit(Z, contaminated), Tail.fit(distances, 0.1)
-        check = cls(
-            np.array(numbers, int), features, categories, levels.astype(float), guesser, clusters, tail
-        )
+        check = cls(np.array(numbers, int), features, categories, levels.astype(float), clusters, tail)
         return check, np.r_[check._surprise(distances), check(sample.X[len(X) :])]
 
     def __call__(self, X: Floats) -> Floats:
@@ -109,7 +116,7 @@ class RowCheck:
         for start in range(0, len(X), _ROWS_AT_ONCE):
             part = X[start : start + _ROWS_AT_ONCE]
             raw = _encoded(part, self.numbers, self.features, self.categories, self.levels)
-            distances[start : start + len(part)] = self.clusters(self.guesser.fill(raw))
+            distances[start : start + len(part)] = self.clusters(raw)
         return self._surprise(distances)
 
     def _surprise(self, distances: Floats) -> Floats:
@@ -125,6 +132,24 @@ def _encoded(
     Z = np.hstack([*parts, np.where(np.isnan(codes), np.nan, codes == levels)])
     # One far cell is for its own check to find, so it counts only logarithmically here.
     return soften(Z)
+
+
+def _cluster_means(points: Floats) -> Floats:
+    """Microaggregation: from the outside in, each point that is left joins its nearest few.
+
+    Unlike k-means, it leaves no point in a cluster too small to be saved, so sparse regions stay covered.
+    """
+    size = max(MIN_GROUP, -(-len(points) // _MOST_CLUSTERS))
+    squares = (points**2).sum(axis=1)
+    is_left, means = np.ones(len(points), dtype=bool), []
+    for i in np.argsort(-np.linalg.norm(points - points.mean(axis=0), axis=1), kind="stable"):
+        if is_left[i]:
+            left = np.flatnonzero(is_left)
+            if len(left) >= 2 * size:
+                left = left[np.argpartition((squares - 2 * (points @ points[i]))[left], size - 1)[:size]]
+            is_left[left] = False
+            means.append(points[left].mean(axis=0))
+    return np.array(means)
 
 
 def _whitening(Z: Floats) -> Floats:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from icl.core.arrays import Array
-from icl.tabular.blanks import Guesser
 from icl.tabular.cell_model.checks import CategoryCheck, NumberCheck
 from icl.tabular.cell_model.groups import Factor, GroupMedians
 from icl.tabular.cell_model.linear import Linear, Terms
@@ -24,7 +23,7 @@ _CLASSES: dict[str, Any] = {
     for cls in (
         *(ColumnModel, CategoryCheck, NumberCheck, Range, Tail, Tails),
         *(Regression, Stages, Baseline, Linear, Terms, GroupMedians, Factor, Trees),
-        *(RowCheck, Clusters, Guesser, NumberFeature),
+        *(RowCheck, Clusters, NumberFeature),
     )
 }
 
