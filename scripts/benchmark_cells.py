@@ -59,7 +59,7 @@ def labelled(folder: Path, method: str, splits: int) -> None:
         result = icl.score_table(pd.DataFrame(task.split.X_test), train, method=method, explain=0)
         aucs[task.contaminated].append(evaluate(task.split.y_test, result.anomaly_score.to_numpy())["auc"])
     print(f"Mean AUC of {method} on {len(aucs[True]) // splits} sets:", end=" ")
-    print(f"{np.mean(aucs[True]):.1f} by itself, {np.mean(aucs[False]):.1f} with training rows.")
+    print(f"{np.mean(aucs[True]):.2f} by itself, {np.mean(aucs[False]):.2f} with training rows.")
 
 
 def main() -> None:
