@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from icl.core.errors import unknown_name
+from icl.core.errors import InputError, unknown_name
 from icl.harness.experiment import Block, Experiment, protocol_changes
 from icl.harness.methods import Method
 
@@ -33,6 +33,11 @@ def narrow(experiments: Sequence[Experiment], choices: Choices) -> list[Experime
     grids = {name: _grid_of_added_method(name, choices) for name in new_methods}
     for key in choices.settings:
         if key not in swept and not any(key in grid for grid in grids.values()):
+            if not swept:
+                raise InputError(
+                    f"settings.{key} replaces a grid of the experiment, and this one has none. "
+                    f"To run a method with another setting, use: icl run -m method=NAME method.{key}=..."
+                )
             raise unknown_name("swept setting", key, swept)
 
     narrowed = []

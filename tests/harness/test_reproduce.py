@@ -151,6 +151,7 @@ def test_a_grid_may_hold_a_default_that_only_the_constructor_states(icl, own_con
         ("table2 datasets=wine,wbc", "[wine,wbc]"),
         ("table2 datasets=[]", "No run"),
         ("table7 settings.kk=[1]", "Did you mean 'k'"),
+        ("table2 settings.k=[1]", "this one has none"),
         ("table2 device=cuda:99", "CUDA GPUs"),
     ],
 )

@@ -195,7 +195,7 @@ class Regression:
         return self.needs[self.doubts > self.stages.size].tolist()
 
     def _size(self, X: Floats, mean: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-        """The expected size of each residual, and the part of it that is due to blanks or an unknown group."""
+        """The expected size of each residual, and the part of it due to blanks or an unknown group."""
         least = _local_step(mean, self.least_size, self.stages.baseline.floor)
         doubt = np.sqrt(np.isnan(X[:, self.needs]) @ self.doubts**2 + (sizes == 0) * self.group_doubt**2)
         return np.hypot(np.maximum(self.stages.residual_size(X, mean, sizes), least), doubt), doubt
