@@ -87,5 +87,5 @@ def test_the_distance_of_a_row_with_blanks_is_the_least_over_their_values():
     for row, distance in zip((rows - clusters.centre) / clusters.scale, clusters(rows), strict=True):
         known = ~np.isnan(row)
         marginal = np.linalg.inv(covariance[np.ix_(known, known)])
-        nearest = min(mahalanobis(row[known], mean[known], marginal) for mean in means)
-        assert distance == pytest.approx(max(nearest, 0.01))
+        each = [max(mahalanobis(row[known], mean[known], marginal), 0.01) for mean in means]
+        assert distance == pytest.approx(sum(d**-16 for d in each) ** (-1 / 16))

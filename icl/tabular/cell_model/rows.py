@@ -17,6 +17,8 @@ from icl.tabular.features import MAX_INDICATORS, NumberFeature
 _FITTED_ROWS, _ROWS_AT_ONCE = 4000, 4000
 _MOST_CLUSTERS = 300
 _RIDGE = 0.05
+#: The exponent of the soft minimum over means, by which a row between several is closer than one beside one.
+_SOFT_MINIMUM = 16
 #: Where the rows may hold anomalies, only this share is trusted, and a row is compared with the nearest
 #: tenth of those, since anomalies vouch for each other.
 _CORE, _REACH = 0.75, 0.1
@@ -30,7 +32,7 @@ class Clusters:
     scale: Floats
     whitening: Floats
     means: Floats
-    #: The number of nearest means over which the distance is averaged.
+    #: The number of nearest means over which the distance is averaged. With 1, it is their soft minimum.
     reach: int
 
     @classmethod
@@ -51,8 +53,10 @@ class Clusters:
         points = np.nan_to_num(soften((Z - self.centre) / self.scale)) @ self.whitening
         squares = (self.means**2).sum(axis=1) - 2 * points @ self.means.T
         self._discount_blanks(squares, points, np.isnan(Z))
-        nearest = np.partition(squares, self.reach - 1, axis=1)[:, : self.reach]
-        return np.sqrt(np.maximum(nearest + (points**2).sum(axis=1)[:, None], 1e-4)).mean(axis=1)
+        distances = np.sqrt(np.maximum(squares + (points**2).sum(axis=1)[:, None], 1e-4))
+        if self.reach == 1:
+            return np.linalg.norm(distances, ord=-_SOFT_MINIMUM, axis=1)
+        return np.partition(distances, self.reach - 1, axis=1)[:, : self.reach].mean(axis=1)
 
     def _discount_blanks(self, squares: Floats, points: Floats, blank: Array) -> None:
         """Take from the squared distances, in place, what least squares over a row's blanks can remove.
