@@ -130,9 +130,9 @@ def _make_sample(path: str) -> None:
         raise InputError(f"{path} exists, and the sample would replace it. Choose another name.")
     if not path.lower().endswith(".csv"):
         raise InputError(f"The sample is a CSV file, but {path} is not named as one. End it in .csv.")
-    from icl.tabular.sample import PLANTED, sample_orders
+    from icl.tabular.sample import PLANTED, STRAY, sample_orders
 
     orders = sample_orders()
     write_atomically(Path(path), orders.to_csv(index=False, lineterminator="\n"))
-    rows = ", ".join(str(row + 1) for row in PLANTED)
+    rows = ", ".join(str(row + 1) for row in (STRAY, *PLANTED))
     print(f"Wrote {path}: {len(orders):,} invented orders, with faults planted in rows {rows}.")

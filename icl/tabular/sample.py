@@ -21,6 +21,8 @@ PLANTED = {
     612: ("weight_kg",),
     845: ("shipped", "ordered"),
 }
+#: The row whose quantity is a word.
+STRAY = 57
 
 
 def sample_orders(rows: int = 1000, seed: int = 0, faults: bool = True) -> pd.DataFrame:
@@ -58,7 +60,7 @@ def _plant_faults(orders: pd.DataFrame, random: np.random.Generator) -> None:
     slipped, overcharged, mispriced, heavy, late = PLANTED
     unharmed = np.setdiff1d(np.arange(len(orders)), list(PLANTED))
     orders.loc[random.choice(unharmed, len(orders) // 80, replace=False), "weight_kg"] = np.nan
-    orders.loc[57, "quantity"] = "two"
+    orders.loc[STRAY, "quantity"] = "two"
     orders.loc[slipped, "unit_price"] = round(100 * orders.at[slipped, "unit_price"], 2)
     orders.loc[late, "shipped"] += pd.Timedelta(days=45)
     # In these three rows every value is ordinary by itself.

@@ -25,7 +25,7 @@ from icl.tabular.schema import ValueReader, label_position, named_positions
 from icl.tabular.summary import CellTally, describe_table, describe_use
 from icl.tabular.training_rows import FIT_CELLS, cell_sample
 
-NO_SINGLE_CAUSE = "no one column stands out: the row as a whole is unusual"
+NO_SINGLE_CAUSE = "no single column stands out: the row as a whole is unusual"
 _SAMPLED_ROWS = 20_000
 _EXPLAINED_CELLS_AT_ONCE = 60_000
 _MAX_STRAYS_KEPT = 100_000

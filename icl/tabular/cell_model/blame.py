@@ -169,7 +169,9 @@ def _reason(model: CellModel, row: Floats, verdicts: _Verdicts, i: int, j: int) 
 
     used = verdicts.regression[i, j]
     inputs = part.number.regressions[used].main_inputs[:2]
-    partner = max(inputs, key=lambda k: model.columns[k].has_levels, default=None)
+    # A chart shows a date best against another date, and a number against its group.
+    dates = [k for k in inputs if model.columns[k].kind == column.kind == "date"]
+    partner = max(dates or inputs, key=lambda k: model.columns[k].has_levels, default=None)
     low, high = verdicts.low[i, j], verdicts.high[i, j]
     if column.constant is not None:
         wanted = f"expected {column.format(column.constant)}, as in every training row"
