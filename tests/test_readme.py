@@ -20,20 +20,21 @@ def blocks(page, language):
 def test_the_readmes_commands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     # What trains for minutes is only planned here; tests/harness runs it.
-    shortened = {"reproduce table3": ["budget=0s", "report=false"], "run -m": ["--cfg", "job"]}
+    shortened = {"reproduce table3": ["budget=0s", "report=false"]}
     for line in "".join(blocks("README.md", "sh")).splitlines():
         program, *words = shlex.split(line, comments=True)
         if program == "icl" and words[0] != "report":
             assert main([*words, *shortened.get(" ".join(words[:2]), [])]) == 0, capsys.readouterr().err
     assert "table2" in capsys.readouterr().out
-    assert pd.read_csv("scored.csv")["is_anomaly"].sum() == 5
+    assert pd.read_excel("scored.xlsx")["is_anomaly"].sum() == 6
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/icl.md"])
-def test_python_examples(page):
-    (example,) = blocks(page, "python")
+def test_python_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
-    exec(example, names)
+    for example in blocks(page, "python"):
+        exec(example, names)
     detector = names["detector"]
     np.testing.assert_allclose(detector.explain(detector.training_rows_[:2]).sum(axis=1), 1)
 

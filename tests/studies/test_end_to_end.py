@@ -55,7 +55,7 @@ def reproduce(tmp_path, monkeypatch):
 
 
 def test_every_study_is_documented():
-    assert len(STUDIES) == 17
+    assert len(STUDIES) == 18
     assert [name for name in STUDIES if f"`{name}`" not in (DOCS / "studies.md").read_text("utf-8")] == []
 
 

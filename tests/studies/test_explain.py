@@ -102,7 +102,7 @@ def test_wild_values_and_constant_columns_are_handled():
 
 @pytest.mark.parametrize("groups", [[], [[]], [[0], [0]], [[3]], [[-1]], [["a"]], [0, 1]])
 def test_bad_groups_are_refused(groups):
-    with pytest.raises(InputError, match="column numbers from 0 to 2"):
+    with pytest.raises(InputError, match="column indices from 0 to 2"):
         Mahalanobis().fit(correlated(20, 3)).counterfactuals(np.zeros((1, 3)), groups)
 
 

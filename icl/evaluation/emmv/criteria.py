@@ -115,6 +115,11 @@ def like_held_out(other: Any, X: Any) -> Floats | None:
     if other is None:
         return None
     matrix = as_matrix(other)
+    if matrix.shape[1] != np.shape(X)[1]:
+        raise InputError(
+            f"X has {np.shape(X)[1]} columns, but X_train or box has {matrix.shape[1]}. "
+            "Give them the same columns."
+        )
     check_same_columns(column_names(X), np.shape(X)[1], column_names(other), matrix.shape[1])
     if not len(matrix):
         raise InputError("X_train or box has no rows. Pass some, or None.")
