@@ -47,7 +47,8 @@ def splits_table(records: Iterable[Record]) -> str:
     published = list(filter(is_default_icl, load_records(published_ledger())))
     groups = defaultdict(list)
     for record in filter(is_default_icl, records):
-        used = " ".join(record.diagnostics.get(key, "") for key in ("device", "engine", "precision"))
+        words = [record.diagnostics.get(key, "") for key in ("device", "engine", "precision")]
+        used = " ".join(dict.fromkeys(words))
         groups[record.run.dataset, used].append(record)
     rows = []
     for (dataset, used), group in sorted(groups.items()):
