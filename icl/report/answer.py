@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from icl.report.paper.agreement import NEAR
 from icl.report.render.outputs import GOIX_PAPER, ICL_PAPER, Claim
 
 _BY_DATASET, _MEAN = "ICL's F1 by dataset", "ICL's mean F1"
@@ -47,8 +48,9 @@ def _numbers(by_dataset: Claim | None, mean: Claim | None) -> str:
     count = "{agreeing} of {datasets} datasets".format(**by_dataset.facts)
     figures = "{own:.1f} against {other:.1f}; 95% interval {low:+.1f} to {high:+.1f}".format(**mean.facts)
     return (
-        f"ICL's numbers {extent if cells_hold else 'do not reproduce'}: its F1 agrees with the paper's on "
-        f"{count}, {'but' if cells_hold == has_gap else 'and'} its mean {compared} ({figures})."
+        f"ICL's numbers {extent if cells_hold else 'do not reproduce'}: its F1 is within {NEAR} of "
+        f"the paper's on {count}, {'but' if cells_hold == has_gap else 'and'} its mean {compared} "
+        f"({figures})."
     )
 
 

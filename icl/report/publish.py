@@ -52,13 +52,13 @@ def published_files(report: Report, verdicts: Verdicts, with_pictures: bool = Tr
 
 
 def with_results(readme: str, results: Results, verdicts: Verdicts) -> str:
-    """The README with the answer and the table of means between its markers."""
+    """The README with the answer, Figure 2 and the table of means between its markers."""
     if not re.search(f"{START}.*{END}", readme, re.DOTALL):
         raise IclError(f"The README has no place for its results. Add the lines {START} and {END}.")
     answer = f"{escape_markdown(' '.join(verdicts.answer))} [All claims]({_FOLDER}/verdict.md)."
-    return (
-        f"{readme[: readme.index(START)]}{START}\n{answer}\n\n{_means(results)}{readme[readme.index(END) :]}"
-    )
+    figure = f"![Dolan-Moré profiles of F1, ours and the paper's. Higher is better]({_FOLDER}/figure2.png)"
+    before, after = readme[: readme.index(START)], readme[readme.index(END) :]
+    return f"{before}{START}\n{answer}\n\n{figure}\n\n{_means(results)}{after}"
 
 
 def _means(results: Results) -> str:

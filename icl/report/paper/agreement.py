@@ -14,6 +14,7 @@ from icl.report.variant import MethodVariant
 _POINTS = 3.0
 _SDS = 2
 _AGREEING_DATASETS = 22
+NEAR = f"{_POINTS:g} points or {_SDS} SDs"
 _TOLERANCE = f"within {_POINTS:g} points or {_SDS} of the paper's SDs, whichever is more"
 _OUTSIDE = "•"
 
