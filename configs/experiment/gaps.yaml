@@ -9,6 +9,8 @@ runs:
   - &small {datasets: [wine, glass, vertebral], methods: [icl], seeds: 20}
   - {<<: *small, settings: {permute: all}}
   - {<<: *small, settings: {stop_loss: 0.01}}
+  # The published default runs on wine are float32, which `auto` does not choose on every processor.
+  - {<<: *small, datasets: [wine], settings: {stop_loss: 0.01, precision: float32}}
   - {<<: *small, datasets: [wine], settings: {permute: all, engine: plain}}
   - &large {datasets: [thyroid, cover], methods: [icl], seeds: 3}
   - {<<: *large, settings: {permute: all}}
