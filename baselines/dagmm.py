@@ -90,7 +90,9 @@ class Networks(Network):
         self.decoder = MLP([*reversed(preset.encoder), d], generator, torch.tanh)
         self.estimator0 = Linear(preset.encoder[-1] + 2, _ESTIMATOR_WIDTH, generator)
         self.estimator1 = Linear(_ESTIMATOR_WIDTH, preset.components, generator)
-        self.means, self.precisions, self.log_peaks = (nn.Buffer(torch.empty(0)) for _ in Mixture._fields)
+        self.means: Tensor = nn.Buffer(torch.empty(0))
+        self.precisions: Tensor = nn.Buffer(torch.empty(0))
+        self.log_peaks: Tensor = nn.Buffer(torch.empty(0))
         self.energy_weight = float(settings.energy_weight)
         self.penalty_weight = float(settings.penalty_weight)
 

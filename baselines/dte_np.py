@@ -25,7 +25,7 @@ class Posterior(Network):
 
     def __init__(self, rows: Tensor, n_neighbors: int, timesteps: int, skipped: int = 0) -> None:
         super().__init__()
-        self.rows = nn.Buffer(rows)
+        self.rows: Tensor = nn.Buffer(rows)
         self.n_neighbors, self.skipped = n_neighbors, skipped
         v = noise_variances(timesteps)
         self.ties = nn.Buffer(rows.shape[1] * v.log().diff() / -v.reciprocal().diff(), persistent=False)

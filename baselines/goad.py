@@ -36,7 +36,7 @@ class Encoder(Network):
         widths = [r] + [h] * (settings.n_layers - 1)
         self.layers = nn.ParameterList(initial((n_in, h), n_in, generator) for n_in in widths)
         self.head = Linear(h, M, generator)
-        self.centres = nn.Buffer(torch.zeros(M, h))
+        self.centres: Tensor = nn.Buffer(torch.zeros(M, h))
         self.margin, self.triplet_weight = float(settings.margin), float(settings.triplet_weight)
         self.bfloat16_products = False
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from icl.baselines.lof import LOF
 from icl.core.adapter import Adapted
-from icl.core.arrays import Floats
+from icl.core.arrays import Floats, Ints
 from icl.core.detector import Detector, pack_detector
 from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError
@@ -115,7 +115,7 @@ class DetectorModel:
         )
 
 
-def fit_detector(detector: Detector, X: Floats) -> Floats:
+def fit_detector(detector: Detector, X: Floats) -> Ints:
     """Fit, and return for each row of X the position of its copy among the rows that were fitted."""
     # The local outlier factor divides by the distance to a row's neighbours, which is 0 among its copies.
     if isinstance(detector, LOF):

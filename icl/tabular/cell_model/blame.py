@@ -51,7 +51,7 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
         culprits, partners = _culprits(
             model, values[rows], surprise[open_rows], verdicts.repair[open_rows], least
         )
-        for i, row, j, k in zip(open_rows, rows, culprits.tolist(), partners.tolist(), strict=True):
+        for i, row, j, k in zip(open_rows.tolist(), rows, culprits.tolist(), partners.tolist(), strict=True):
             if k < 0:
                 found[row].append(_reason(model, values[row], verdicts, i, j))
                 values[row, j] = verdicts.repair[i, j]

@@ -76,7 +76,7 @@ class CellScorer:
         if self.for_new is None:
             return [(self.model, np.ones(len(values), dtype=bool))]
         limits = [len(column.levels) if column.has_levels else np.nan for column in self.model.columns]
-        is_new = (values >= limits).any(axis=1)
+        is_new = np.asarray((values >= limits).any(axis=1))
         return [
             (model, rows) for model, rows in ((self.model, ~is_new), (self.for_new, is_new)) if rows.any()
         ]

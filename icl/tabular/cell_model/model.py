@@ -93,7 +93,7 @@ class CellModel:
             and len(known := _bounded(values[np.isfinite(values[:, j]), j]))
         }
         sample = Sample(columns, _cleaned(columns, ranges, values[order]), ranges)
-        parts, worst = [], np.zeros(len(values))
+        parts, worst = list[ColumnModel](), np.zeros(len(values))
         fits = [
             partial(_fit_column, sample, j, values[:, j], only is None or j in only)
             for j in range(len(columns))
@@ -186,7 +186,8 @@ def _cleaned(columns: Sequence[Column], ranges: dict[int, Range], values: Floats
 
 def _fit_column(sample: Sample, j: int, values: Floats, is_wanted: bool) -> tuple[ColumnModel, Floats]:
     column, cells = sample.columns[j], sample.X[:, j]
-    number, surprise, novelty = None, np.zeros(len(cells)), 0.0
+    number, novelty = None, 0.0
+    surprise: Floats = np.zeros(len(cells))
     aspects: list[Aspect] = []
     if is_wanted and column.has_levels:
         counts = np.bincount(values[values >= 0].astype(np.intp))
@@ -211,7 +212,7 @@ def _fit_column(sample: Sample, j: int, values: Floats, is_wanted: bool) -> tupl
     ), surprise
 
 
-def _side_by_side(tasks: list[Callable[[], T]], rows: int) -> Iterator[T]:
+def _side_by_side(tasks: Sequence[Callable[[], T]], rows: int) -> Iterator[T]:
     """In threads, which LightGBM and NumPy let run at once, if there are enough rows for that to pay."""
     threads = Parallel(
         min(cpu_count(), _MOST_THREADS) if rows >= 500 else 1, prefer="threads", return_as="generator"

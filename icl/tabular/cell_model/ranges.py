@@ -73,7 +73,7 @@ class Range:
         if zero_is_none:
             known = known[known != 0]
         is_positive = (known < 0).mean() < _RARE and np.median(known) > 0
-        floor = max(0.7 * step, np.quantile(known[known > 0], 0.02) / 1000) if is_positive else 0.0
+        floor = max(0.7 * step, float(np.quantile(known[known > 0], 0.02)) / 1000) if is_positive else 0.0
         is_discrete = (counts > 1).sum() <= min(_MOST_COMMON_VALUES, rows / 20)
         return cls(
             float(step),
@@ -82,7 +82,7 @@ class Range:
             zero_is_none,
             float(floor),
             Tails.fit(known, step / 4),
-            Tails.fit(to_scale(known, floor), step / 4 / np.median(known)) if floor else None,
+            Tails.fit(to_scale(known, floor), step / 4 / float(np.median(known))) if floor else None,
             max(0.0, -float(np.log(zero_share))),
             -float(np.quantile(sizes, 0.05)) if negative < _RARE and rows >= 50 and len(sizes) else -1e300,
             distinct[counts > 1] if is_discrete else np.empty(0),
@@ -132,7 +132,7 @@ class Range:
         return surprise
 
 
-def novelty_surprise(counts: Floats) -> float:
+def novelty_surprise(counts: Array) -> float:
     """The surprise of a value that no other row holds, given how many rows hold each value.
 
     Good-Turing estimates its chance by the share of values seen once. Where those are few they may be the

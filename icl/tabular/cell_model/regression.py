@@ -59,7 +59,7 @@ class Prediction:
     low: Floats
     high: Floats
     #: For a number with two regressions, whether the expectation is the second one's.
-    is_second: Array | None = None
+    is_second: Array | bool = False
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
         )
         return float(np.log(np.sqrt(errors).mean()) * 2 + np.log(stretch).mean())
 
-    fits = []
+    fits: list[tuple[Baseline, Floats, Floats]] = []
     for floor in sorted({0.0, own.floor}):
         scaled = to_scale(y, floor)
         overall = Linear.fit(terms, Z, scaled[some])
