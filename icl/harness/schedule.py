@@ -37,6 +37,7 @@ class Schedule:
         self._postponed: list[Job] = []
         #: The further splits of slow runs, which are dropped.
         self.too_slow: list[Job] = []
+        self._started_methods: set[str] = set()
         self._has_ended = False
         if self._cheapest_first:
             self.reorder()
@@ -70,12 +71,15 @@ class Schedule:
         """The job to start now, or None when no more will start."""
         if seconds_left <= 0:
             return None
+        if self._cheapest_first and seconds_left < self._limits.budget / 2:
+            self._advance_untried_method()
         while self._queue:
             job = self._queue.pop()
             needed = self.estimate(job).at_least
             if self._is_too_slow(job):
                 self.too_slow.append(job)
             elif needed <= seconds_left:
+                self._started_methods.add(job.run.method)
                 return job
             else:
                 self._postponed.append(job)
@@ -96,6 +100,12 @@ class Schedule:
         self._postponed.append(job)
         if elapsed > self.estimate(job).seconds:
             self._costs.add_time(job.run, job.on_gpu, 2 * elapsed)
+
+    def _advance_untried_method(self) -> None:
+        """Cheap runs alone would fill a budget, and Table 2 would then have no run of ICL itself."""
+        untried = (job for job in reversed(self._queue) if job.run.method not in self._started_methods)
+        if (job := next(untried, None)) and self.estimate(job).seconds <= self._limits.budget / 5:
+            self._queue = [*(other for other in self._queue if other is not job), job]
 
     def _next_postponed(self, seconds_left: float) -> Job | None:
         """When nothing else fits, start a long run anyway, so that a repeated short budget makes progress."""

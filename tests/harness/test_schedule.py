@@ -93,6 +93,14 @@ def test_a_budget_buys_the_cheapest_runs_and_first_splits_before_further_ones(st
     )
 
 
+@pytest.mark.parametrize(("budget", "order"), [(60, "knn knn icl knn"), (45, "knn knn knn icl")])
+def test_after_half_of_a_budget_an_untried_method_gets_one_affordable_run(timed, budget, order):
+    runs = [Run(*cell, 0) for cell in SECONDS]
+    costs = CostModel(timed(*cell, seconds) for cell, seconds in SECONDS.items())
+    schedule = Schedule([Job(run, "", "", {}, {}, {}, {}) for run in runs], costs, Limits(budget=budget))
+    assert [schedule.next(left).run.method for left in (budget, 31, 20, 15)] == order.split()
+
+
 def test_whole_rows_starts_no_split_after_one_that_the_time_left_cannot_complete(started):
     assert started(2, budget=85, whole_rows=True) == "wine.icl.0 wine.knn.0 pima.knn.0"
 
