@@ -68,6 +68,11 @@ def check_same_columns(
             f"X has {width} features, but Detector is expecting {fitted_width} features as input. "
             f"Pass the columns of the fit in place of these {width} columns."
         )
+    check_same_names(names, fitted_names)
+
+
+def check_same_names(names: Sequence[str] | None, fitted_names: Sequence[str] | None) -> None:
+    """For two tables of equal width. One without column names matches any."""
     if names is None or fitted_names is None:
         return
     for j, (name, fitted) in enumerate(zip(names, fitted_names, strict=True)):

@@ -8,7 +8,7 @@ import numpy as np
 from icl.core.arrays import Floats
 from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import resolve_seed
-from icl.core.validation import as_matrix, check_same_columns, column_names
+from icl.core.validation import as_matrix, check_same_names, column_names
 from icl.evaluation.emmv.exact import LOW
 from icl.evaluation.emmv.result import (
     DrawResult,
@@ -120,7 +120,7 @@ def like_held_out(other: Any, X: Any) -> Floats | None:
             f"X has {np.shape(X)[1]} columns, but X_train or box has {matrix.shape[1]}. "
             "Give them the same columns."
         )
-    check_same_columns(column_names(X), np.shape(X)[1], column_names(other), matrix.shape[1])
+    check_same_names(column_names(X), column_names(other))
     if not len(matrix):
         raise InputError("X_train or box has no rows. Pass some, or None.")
     return matrix
