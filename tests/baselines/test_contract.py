@@ -32,7 +32,6 @@ TINY = {
     "DeepSVDD": {"epochs": 3},
     "LUNAR": {"epochs": 5},
     "IForest": {"n_estimators": 10},
-    "PIDForest": {"n_trees": 5},
     "RRCF": {"n_trees": 20},
     "RRCFFitted": {"n_trees": 10},
 }
@@ -83,8 +82,7 @@ def test_planted_outliers_rank_high(name):
     assert scores.shape == (len(TEST),) and scores.dtype == np.float64
     auc = roc_auc_score(IS_OUTLIER, scores)
     # DAGMM sees a row only through a saturating code and two ratios, so distance alone tells it little.
-    # PIDForest scores a row beyond the training range like one at its edge.
-    lowest, highest = {"random": (0.2, 0.8), "dagmm": (0.75, 1), "pidforest": (0.8, 1)}.get(name, (0.9, 1))
+    lowest, highest = {"random": (0.2, 0.8), "dagmm": (0.75, 1)}.get(name, (0.9, 1))
     assert lowest <= auc <= highest
 
 

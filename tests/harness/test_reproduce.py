@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("inline_workers")
 def test_every_shipped_experiment_names_things_that_exist():
     for experiment in map(load_experiment, experiment_names()):
         draw = import_target(experiment.draw, experiment.name)
-        assert len(inspect.signature(draw, follow_wrapped=False).parameters) in (1, 2)
+        assert len(inspect.signature(draw, follow_wrapped=False).parameters) == 2
         for block in experiment.blocks:
             for method in block.methods:
                 Method.named(method).check(block.settings)
