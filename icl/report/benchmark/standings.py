@@ -103,7 +103,9 @@ class Standings(Selection):
             failed=[failures[method] for method in self.methods],
             source=stored.map(lambda share: {0: "local", 1: "published"}.get(share, "both")),
         )
-        return board.sort_values("elo", ascending=False, kind="stable").fillna({"source": "local"})
+        # Tied ratings differ by rounding error, which would order them differently on another machine.
+        board = board.sort_values("elo", ascending=False, kind="stable", key=lambda rating: rating.round(6))
+        return board.fillna({"source": "local"})
 
     def with_notes(self) -> pd.DataFrame:
         """`leaderboard`, with all the notes in `attrs`."""
