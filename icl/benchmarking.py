@@ -8,6 +8,8 @@ from itertools import product
 from typing import Any
 
 from icl import datasets as catalogue
+from icl.compare.results import Results
+from icl.compare.selection import Names, ProtocolChoice, as_names
 from icl.core.errors import InputError
 from icl.core.methods import method_names
 from icl.core.param_checks import is_count
@@ -22,8 +24,6 @@ from icl.harness.progress import say
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
 from icl.harness.session import complete, conclude, named_sources, plan, records_of
-from icl.report.benchmark.selection import Names, ProtocolChoice, as_names
-from icl.report.results import Results
 
 #: In `against`: every method in the published ledger, on the splits that it has there.
 ALL_PUBLISHED = "published"

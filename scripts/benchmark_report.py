@@ -17,7 +17,7 @@ from icl import datasets
 from icl.harness.record import Record, Run
 from icl.harness.serialise import to_json
 from icl.harness.store import record_path
-from icl.report import papers
+from icl.papers import printed as papers
 
 TARGET_SECONDS = 30
 

@@ -11,8 +11,8 @@ from icl.core.errors import IclError
 from icl.core.files import write_atomically
 from icl.core.wording import counted
 from icl.evaluation.metrics import evaluate
-from icl.report.render.formats import to_markdown
-from icl.report.render.outputs import Cell, Table
+from icl.render.formats import to_markdown
+from icl.render.outputs import Cell, Table
 from scripts.development.tasks import CATALOGUE, GROUPS, MAX_COLUMNS, MAX_ROWS, Task, real_sets, tasks
 from scripts.development.variants import variants
 

@@ -9,8 +9,8 @@ from icl.core.errors import IclError
 from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.staleness import current_records
+from icl.render.files import FORMATS, write_files
 from icl.report.publish import MORE, published_files, published_report, with_results
-from icl.report.render.files import FORMATS, write_files
 
 MOST_BYTES = 10_000_000
 

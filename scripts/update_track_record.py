@@ -9,7 +9,7 @@ from icl.core.errors import IclError
 from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger
 from icl.harness.store import load_records
-from icl.report.emmv import track_record
+from icl.papers.emmv import track_record
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -1,5 +1,5 @@
 title: "The leaderboard on ADBench"
-draw: icl.report.benchmark.adbench.leaderboards
+draw: icl.papers.benchmark.adbench.leaderboards
 metric: auc
 cheapest: 15   # a second table ranks the methods on this many datasets
 notes: ["Seven of ADBench's datasets helped to design ICL+. The table of nine held-out datasets has none of them."]

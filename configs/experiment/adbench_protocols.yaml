@@ -1,5 +1,5 @@
 title: "ADBench under our protocol and DTE's"
-draw: icl.report.benchmark.adbench.protocols
+draw: icl.papers.benchmark.adbench.protocols
 runs:
   - datasets: adbench
     methods: &methods [knn_scaled, knn, icl_plus, dte_np, iforest, lof, copod, ecod, hbos, pca, gmm, cblof]

@@ -1,5 +1,5 @@
 title: "Agreement with the numbers in the paper"
-draw: icl.report.paper.agreement.agreement
+draw: icl.papers.main.agreement.agreement
 runs:
   - datasets: paper
     methods:

@@ -1,5 +1,5 @@
 title: "Appendix E: the symmetric case"
-draw: icl.report.studies.symmetric.appendix_e
+draw: icl.papers.studies.symmetric.appendix_e
 runs:
   - datasets: [synthetic_symmetric, synthetic_symmetric_noisy]
     methods: [icl]

@@ -1,5 +1,5 @@
 title: "Appendix F: negatives from other rows"
-draw: icl.report.studies.variants.appendix_f
+draw: icl.papers.studies.variants.appendix_f
 runs:
   - datasets: paper
     methods: [icl]

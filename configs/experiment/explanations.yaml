@@ -1,5 +1,5 @@
 title: "Explanations: Thyroid, the Gaussian study and planted faults"
-draw: icl.report.studies.explanations.explanations
+draw: icl.papers.studies.explanations.explanations
 runs:
   - datasets: [thyroid]
     methods: [icl]

@@ -1,5 +1,5 @@
 title: "Figure 1: the learning problem"
-draw: icl.report.studies.problem.figure1
+draw: icl.papers.studies.problem.figure1
 runs:
   - datasets: [wine]
     methods: [icl]

@@ -1,5 +1,5 @@
 title: "Figure 2: Dolan-Moré profile"
-draw: icl.report.paper.figure2.figure2
+draw: icl.papers.main.figure2.figure2
 also: [icl_plus]
 runs:
   - datasets: paper

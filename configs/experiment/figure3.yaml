@@ -1,5 +1,5 @@
 title: "Figures 3 and 4: window losses of normal and anomalous rows"
-draw: icl.report.studies.assumptions.figure3
+draw: icl.papers.studies.assumptions.figure3
 runs:
   # Table 2's runs.
   - datasets: paper

@@ -1,5 +1,5 @@
 title: "Figure 5: F1 against the losses"
-draw: icl.report.studies.assumptions.figure5
+draw: icl.papers.studies.assumptions.figure5
 runs:
   # Table 2's runs.
   - datasets: paper

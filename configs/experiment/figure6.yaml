@@ -1,5 +1,5 @@
 title: "Figure 6: convergence on uniform noise"
-draw: icl.report.studies.convergence.figure6
+draw: icl.papers.studies.convergence.figure6
 runs:
   - datasets: [synthetic_uniform_6, synthetic_uniform_15, synthetic_uniform_30]
     methods: [icl]

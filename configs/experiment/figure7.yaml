@@ -1,5 +1,5 @@
 title: "Figure 7: sensitivity to k, u, τ and r"
-draw: icl.report.studies.sensitivity.figure7
+draw: icl.papers.studies.sensitivity.figure7
 runs:
   # null is the paper's rule, here 2. The default runs also give every smaller r.
   - datasets: [wine, glass, thyroid, letter]

@@ -1,5 +1,5 @@
 title: "Figure 8: k from 1 to 150 on Arrhythmia"
-draw: icl.report.studies.sensitivity.figure8
+draw: icl.papers.studies.sensitivity.figure8
 runs:
   # null is the paper's rule, here 124.
   - datasets: [arrhythmia]

@@ -1,5 +1,5 @@
 title: "Figure 9: convergence on uniform and Gaussian noise"
-draw: icl.report.studies.convergence.figure9
+draw: icl.papers.studies.convergence.figure9
 runs:
   - datasets: [synthetic_uniform_6, synthetic_uniform_15, synthetic_uniform_30]
     methods: [icl]

@@ -1,5 +1,5 @@
 title: "ICL+ against scaled KNN and isolation forest"
-draw: icl.report.plus.against_controls
+draw: icl.papers.plus.against_controls
 runs:
   - {datasets: paper, methods: [icl_plus, knn_scaled, iforest], seeds: 20}
   # Without a split, a seed changes only the detectors' own sampling and KDDRev's draw.

@@ -1,6 +1,6 @@
 # For your own method: icl reproduce robustness add=[mine]
 title: "Robustness to anomalies in training, irrelevant columns and fewer rows"
-draw: icl.report.benchmark.robustness.study
+draw: icl.papers.benchmark.robustness.study
 metric: auc
 notes: ["Stamps, fault and spambase are among the datasets that helped to design ICL+."]
 runs:

@@ -1,5 +1,5 @@
 title: "Choosing a detector without labels"
-draw: icl.report.emmv.selection.study
+draw: icl.papers.emmv.selection.study
 runs:
   # The ICL paper's protocol, with ICL in the pool. As in Goix's novelty setting, normal rows are judged.
   - datasets: &cheapest_15 [wine, vertebral, lympho, glass, ecoli, ionosphere, breastw, pima, wbc, arrhythmia,

@@ -1,5 +1,5 @@
 title: "Significance of the differences in Tables 2 and 3"
-draw: icl.report.paper.significance.significance
+draw: icl.papers.main.significance.significance
 also: [icl_plus]
 runs:
   - datasets: paper

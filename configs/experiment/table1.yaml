@@ -1,5 +1,5 @@
 title: "Table 1: F1 on the four common benchmarks"
-draw: icl.report.paper.table1.table1
+draw: icl.papers.main.table1.table1
 paper_table: 1
 also: [icl_plus]
 # GOAD and DROCC run in the configuration that the paper reports for each dataset.

@@ -1,5 +1,5 @@
 title: "Table 10: the correlated Gaussian"
-draw: icl.report.studies.gaussian.table10
+draw: icl.papers.studies.gaussian.table10
 metric: auc
 runs:
   - datasets: [synthetic_correlated]

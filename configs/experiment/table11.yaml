@@ -1,5 +1,5 @@
 title: "Table 11: the default and the faster number of repeats"
-draw: icl.report.studies.repeats.table11
+draw: icl.papers.studies.repeats.table11
 runs:
   # Table 2's runs, whose first two repeats are the faster mode.
   - datasets: paper

@@ -1,5 +1,5 @@
 title: "Table 3: F1 of the classical methods"
-draw: icl.report.paper.leaderboards.leaderboard
+draw: icl.papers.main.leaderboards.leaderboard
 metric: f1
 also: [icl_plus]
 runs:

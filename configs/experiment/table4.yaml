@@ -1,5 +1,5 @@
 title: "Table 4: ablations of tanh and the two normalisations"
-draw: icl.report.studies.ablations.table4
+draw: icl.papers.studies.ablations.table4
 paper_table: 4
 runs:
   - datasets: [wine, glass, thyroid, letter]

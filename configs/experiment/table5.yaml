@@ -1,5 +1,5 @@
 title: "Table 5: the datasets"
-draw: icl.report.dataset_table.table5
+draw: icl.papers.dataset_table.table5
 # Every record describes its data, so the cheapest method is enough.
 runs:
   - {datasets: paper, methods: [random], seeds: 3}

@@ -1,5 +1,5 @@
 title: "Table 6: AUC"
-draw: icl.report.paper.leaderboards.leaderboard
+draw: icl.papers.main.leaderboards.leaderboard
 metric: auc
 also: [icl_plus]
 runs:

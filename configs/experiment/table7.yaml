@@ -1,5 +1,5 @@
 title: "Table 7: windows of one feature"
-draw: icl.report.studies.variants.table7
+draw: icl.papers.studies.variants.table7
 runs:
   - datasets: paper
     methods: [icl]

@@ -1,5 +1,5 @@
 title: "Table 8 and Appendix H: one hidden layer fewer or more"
-draw: icl.report.studies.variants.table8
+draw: icl.papers.studies.variants.table8
 runs:
   - datasets: paper
     methods: [icl]

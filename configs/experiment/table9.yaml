@@ -1,5 +1,5 @@
 title: "Table 9: no permutation against one permutation"
-draw: icl.report.studies.repeats.table9
+draw: icl.papers.studies.repeats.table9
 runs:
   # Table 2's runs: the first repeat keeps the order and the second permutes it.
   - datasets: paper

@@ -1,6 +1,6 @@
 # For your own method: icl reproduce tuning methods=[mine] settings.k=[1,5,20]
 title: "Tuning without a leak"
-draw: icl.report.benchmark.tuning.study
+draw: icl.papers.benchmark.tuning.study
 metric: auc
 runs:
   # The defaults. Each dataset has at least 30 anomalies, and none of them is for evaluation only.

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from icl.benchmarking import INTERRUPTED, run_benchmark
 from icl.cli.overrides import options_of
+from icl.compare.export import PREVIEW, export
+from icl.compare.tables import leaderboard_table
 from icl.core.configs import quoted, using_config_dir
 from icl.core.errors import IclError, unknown_name
 from icl.core.methods import method_label
 from icl.core.paths import results_dir
 from icl.harness.progress import say
 from icl.harness.store import require_writable
-from icl.report.benchmark.export import PREVIEW, export
-from icl.report.benchmark.tables import leaderboard_table
-from icl.report.render.labels import METRICS
-from icl.report.render.terminal import show
+from icl.render.labels import METRICS
+from icl.render.terminal import show
 
 
 def main(argv: list[str]) -> int:

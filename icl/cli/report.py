@@ -4,6 +4,7 @@ import argparse
 import gc
 from pathlib import Path
 
+from icl.compare.results import Results
 from icl.core.configs import using_config_dir
 from icl.core.errors import InputError, unknown_name
 from icl.core.paths import results_dir
@@ -11,13 +12,12 @@ from icl.core.wording import counted
 from icl.harness.experiment import experiment_names
 from icl.harness.ledger import published_ledger
 from icl.harness.store import load_records, require_writable
+from icl.render.files import FORMATS, write_files
+from icl.render.outputs import Table
+from icl.render.terminal import default_console, show
 from icl.report.all_runs import against_published, run_summary
 from icl.report.build import PAGE, Report
 from icl.report.publish import published_report
-from icl.report.render.files import FORMATS, write_files
-from icl.report.render.outputs import Table
-from icl.report.render.terminal import default_console, show
-from icl.report.results import Results
 
 # A longer table is only written, unless it was asked for by name.
 _MOST_ROWS_SHOWN = 40

@@ -117,7 +117,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _summarise(jobs: Sequence[Job], folder: Path) -> None:
-    from icl.report.frame import write_runs_csv
+    from icl.compare.frame import write_runs_csv
 
     records, planned = load_records(folder), {job.run: job for job in jobs}
     write_runs_csv(records, folder)

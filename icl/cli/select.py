@@ -169,9 +169,9 @@ def _columns(feature_names: list[str], left_out: list[int]) -> str:
 
 
 def _print_ranking(ranking: "Ranking", aucs: dict[str, float]) -> None:
+    from icl.papers.emmv.track_record import shipped_track_record, track_record_table
+    from icl.render.terminal import show
     from icl.report.emmv.ranking import curves_table, ranking_table, verdict
-    from icl.report.emmv.track_record import shipped_track_record, track_record_table
-    from icl.report.render.terminal import show
 
     for table in (
         ranking_table(ranking, aucs),
@@ -184,9 +184,9 @@ def _print_ranking(ranking: "Ranking", aucs: dict[str, float]) -> None:
 
 
 def _write_plot(ranking: "Ranking", path: Path) -> str:
+    from icl.render.outputs import Figure
+    from icl.render.style import render
     from icl.report.emmv.curves import plot_ranking
-    from icl.report.render.outputs import Figure
-    from icl.report.render.style import render
 
     suffix = path.suffix.lower()[1:]
     size = (9.0, 5.0 + len(ranking.names) / 5)

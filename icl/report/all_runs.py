@@ -5,18 +5,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from icl import datasets
+from icl.compare.results import Results
 from icl.core.errors import InputError
 from icl.core.wording import listed
-from icl.report import papers
-from icl.report.comparison import Comparison
-from icl.report.dataset_table import dataset_table
-from icl.report.leaderboard import leaderboard_table
-from icl.report.render.labels import METRICS, assignments, file_stem, is_shipped
-from icl.report.render.outputs import Cell, Figure, Section, Table
-from icl.report.results import Results
-from icl.report.significance_tables import dataset_tests_table, profile, ranking, split_tests_table
-from icl.report.study import contamination_notes
-from icl.report.variant import MethodVariant
+from icl.papers import printed as papers
+from icl.papers.comparison import Comparison
+from icl.papers.dataset_table import dataset_table
+from icl.papers.leaderboard import leaderboard_table
+from icl.papers.significance_tables import dataset_tests_table, profile, ranking, split_tests_table
+from icl.papers.study import contamination_notes
+from icl.papers.variant import MethodVariant
+from icl.render.labels import METRICS, assignments, file_stem, is_shipped
+from icl.render.outputs import Cell, Figure, Section, Table
 
 # These keep the report of a large sweep quick to make and to read.
 _MOST_VARIANTS = 6

@@ -8,17 +8,17 @@ from functools import partial
 
 from joblib import Parallel, cpu_count, delayed
 
+from icl.compare.frame import RUNS_CSV, runs_csv
+from icl.compare.results import Results
+from icl.compare.sweeps import find_sweeps, sweep_sections
 from icl.core.errors import IclError
 from icl.harness.experiment import Experiment, experiment_names, load_experiment
+from icl.papers.experiments import draw_experiment, noting_failure, with_f1_notes
+from icl.papers.verdict import Verdicts
+from icl.render.files import files_of
+from icl.render.formats import section_markdown
+from icl.render.outputs import Figure, Section, Table
 from icl.report.all_runs import comparisons
-from icl.report.experiments import draw_experiment, noting_failure, with_f1_notes
-from icl.report.frame import RUNS_CSV, runs_csv
-from icl.report.render.files import files_of
-from icl.report.render.formats import section_markdown
-from icl.report.render.outputs import Figure, Section, Table
-from icl.report.results import Results
-from icl.report.sweeps import find_sweeps, sweep_sections
-from icl.report.verdict import Verdicts
 
 PAGE = "report.html"
 # Table 2's gaps say what remains of the main job, and any run describes its dataset for Table 5.

@@ -6,9 +6,9 @@ from importlib import resources
 
 from jinja2 import Environment, StrictUndefined
 
+from icl.render import cells
+from icl.render.outputs import Section, Table
 from icl.report import verdict
-from icl.report.render import cells
-from icl.report.render.outputs import Section, Table
 
 
 def html_page(

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from icl.compare.results import Results
 from icl.core.errors import IclError
 from icl.core.wording import counted, listed
 from icl.harness.record import Record
-from icl.report import papers
+from icl.papers import printed as papers
+from icl.papers.comparison import Comparison
+from icl.papers.verdict import Verdicts
+from icl.render.formats import escape_markdown, figure_markdown, markdown_grid
+from icl.render.outputs import Cell, Figure, Section, Table
 from icl.report.all_runs import comparisons, run_summary
 from icl.report.build import PAGE, Report
-from icl.report.comparison import Comparison
-from icl.report.render.formats import escape_markdown, figure_markdown, markdown_grid
-from icl.report.render.outputs import Cell, Figure, Section, Table
-from icl.report.results import Results
-from icl.report.verdict import Verdicts
 
 START, END = "<!-- results:start -->", "<!-- results:end -->"
 #: The folder for everything but the verdict, the paper's own tables and figures, and what the manual names.

@@ -8,21 +8,21 @@ from statistics import fmean
 
 import pandas as pd
 
+from icl.compare.frame import RUNS_CSV
+from icl.compare.results import Results
 from icl.core.wording import counted
 from icl.harness.experiment import Experiment
 from icl.harness.ledger import published_ledger
 from icl.harness.methods import same_definition
 from icl.harness.record import Record
 from icl.harness.store import load_records
-from icl.report.experiments import draw_experiment, noting_failure, with_f1_notes
-from icl.report.frame import RUNS_CSV
-from icl.report.render.cells import claims_table
-from icl.report.render.files import FORMATS, write_files
-from icl.report.render.labels import METRICS
-from icl.report.render.outputs import Section, Table
-from icl.report.render.terminal import default_console, show
-from icl.report.results import Results
-from icl.report.study import studies, under
+from icl.papers.experiments import draw_experiment, noting_failure, with_f1_notes
+from icl.papers.study import studies, under
+from icl.render.cells import claims_table
+from icl.render.files import FORMATS, write_files
+from icl.render.labels import METRICS
+from icl.render.outputs import Section, Table
+from icl.render.terminal import default_console, show
 
 # More experiments, or more rows, would scroll off the screen.
 _MOST_EXPERIMENTS = 3

@@ -9,9 +9,9 @@ from icl.harness.experiment import Block, load_experiment
 from icl.harness.measures import Trial
 from icl.harness.record import Run
 from icl.measures.tuning import emmv_validation
-from icl.report.benchmark import adbench, robustness, tuning
-from icl.report.render.outputs import Score
-from icl.report.render.terminal import show
+from icl.papers.benchmark import adbench, robustness, tuning
+from icl.render.outputs import Score
+from icl.render.terminal import show
 
 
 def rows_of(table):

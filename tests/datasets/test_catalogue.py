@@ -12,7 +12,7 @@ from icl.cli.main import main
 from icl.core.errors import InputError
 from icl.datasets import catalogue, kdd
 from icl.datasets.recipes import RECIPES
-from icl.report import papers
+from icl.papers import printed as papers
 
 
 def test_the_suites_are_complete_and_every_difference_has_a_reason():

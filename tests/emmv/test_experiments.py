@@ -17,9 +17,10 @@ from icl.harness.ledger import published_ledger
 from icl.harness.measures import Trial, take_measure
 from icl.harness.record import Record, Run
 from icl.harness.store import load_records
-from icl.report import Claim, Table, papers
-from icl.report.emmv import goix, selection, track_record
-from icl.report.render.files import files_of
+from icl.papers import printed as papers
+from icl.papers.emmv import goix, selection, track_record
+from icl.render.files import files_of
+from icl.report import Claim, Table
 
 
 def measured(name, X, protocol, **options):

@@ -133,7 +133,7 @@ def test_a_grid_may_hold_a_default_that_only_the_constructor_states(icl, own_con
     (own_configs / "method/troubled.yaml").write_text("_target_: troubled.Troubled\n")
     (own_configs / "experiment").mkdir()
     (own_configs / "experiment/powers.yaml").write_text(
-        "title: Powers\ndraw: icl.report.paper.leaderboards.leaderboard\n"
+        "title: Powers\ndraw: icl.papers.main.leaderboards.leaderboard\n"
         "runs: [{datasets: [wine], methods: [troubled], settings: {power: [1, 2]}, seeds: 1}]\n"
     )
     icl("reproduce powers")

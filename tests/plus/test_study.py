@@ -12,8 +12,8 @@ import icl
 from icl.evaluation.metrics import evaluate
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
+from icl.papers.plus import against_controls
 from icl.report import Claim, Table
-from icl.report.plus import against_controls
 
 ROOT = Path(__file__).parents[2]
 

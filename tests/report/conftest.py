@@ -1,7 +1,7 @@
 import pytest
 
 from icl.harness.record import Record, Run
-from icl.report import papers
+from icl.papers import printed as papers
 
 
 def _runs(dataset, method, f1s, settings=None, protocol=None, **changes):

@@ -5,9 +5,10 @@ import pytest
 
 from icl.evaluation.significance import mean_ranks, wilcoxon
 from icl.harness.experiment import load_experiment
-from icl.report import Results, papers
-from icl.report.comparison import Comparison
-from icl.report.experiments import draw_experiment
+from icl.papers import printed as papers
+from icl.papers.comparison import Comparison
+from icl.papers.experiments import draw_experiment
+from icl.report import Results
 
 PRINTED_MEANS = [21.7, 29.6, 33.6, 55.9, 42.8, 51.3, 44.7, 58.2, 67.7, 43.4, 37.0, 69.7]
 PRINTED_RANKS = [9.1, 8.8, 8.0, 5.3, 6.5, 5.7, 7.1, 4.7, 3.8, 7.7, 8.4, 2.6]

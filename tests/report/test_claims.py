@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from icl.harness.experiment import load_experiment
-from icl.report import Claim, Results, Score, Table, papers
+from icl.papers import printed as papers
+from icl.papers.comparison import Comparison
+from icl.papers.experiments import draw_experiment
+from icl.papers.margins import estimate_of, filled, leads, mean_score, redrawn
+from icl.report import Claim, Results, Score, Table
 from icl.report.all_runs import comparisons
-from icl.report.comparison import Comparison
-from icl.report.experiments import draw_experiment
-from icl.report.margins import estimate_of, filled, leads, mean_score, redrawn
 
 
 def compare(records, methods):

@@ -14,8 +14,8 @@ import pytest
 from icl.cli.main import main
 from icl.harness.experiment import load_experiment
 from icl.harness.ledger import write_ledger
+from icl.papers.experiments import draw_experiment
 from icl.report import Results, build
-from icl.report.experiments import draw_experiment
 
 DOCS = Path(__file__).parents[2] / "docs/statistics.md"
 ODD_NAME = "<img src=x>$_{&"

@@ -15,14 +15,14 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from icl.harness.experiment import load_experiment
+from icl.papers.experiments import draw_experiment
+from icl.render.formats import to_csv, to_markdown
+from icl.render.labels import file_stem
+from icl.render.latex import escape_latex, to_latex
+from icl.render.plots import indistinct_groups, plot_critical_difference
+from icl.render.style import canvas_of, line_style, plain_label, render
+from icl.render.terminal import show
 from icl.report import Figure, Score, Table
-from icl.report.experiments import draw_experiment
-from icl.report.render.formats import to_csv, to_markdown
-from icl.report.render.labels import file_stem
-from icl.report.render.latex import escape_latex, to_latex
-from icl.report.render.plots import indistinct_groups, plot_critical_difference
-from icl.report.render.style import canvas_of, line_style, plain_label, render
-from icl.report.render.terminal import show
 
 TABLE = Table(
     "t",

@@ -4,10 +4,10 @@ import pytest
 from matplotlib.figure import Figure as Canvas
 
 from icl import datasets
+from icl.compare.sweeps import find_sweeps, sweep_sections
 from icl.core.errors import InputError
 from icl.report import Results
 from icl.report.all_runs import against_published, comparisons
-from icl.report.sweeps import find_sweeps, sweep_sections
 
 
 def by_name(section):

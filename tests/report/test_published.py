@@ -11,11 +11,11 @@ from matplotlib.image import imread
 
 from icl.harness.ledger import write_ledger
 from icl.harness.store import load_records
+from icl.papers.answer import HEADLINES
+from icl.papers.verdict import Verdicts
+from icl.render.style import render
 from icl.report import Figure, Results
-from icl.report.answer import HEADLINES
 from icl.report.publish import END, START, published_files, published_report, with_results
-from icl.report.render.style import render
-from icl.report.verdict import Verdicts
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "results/published"

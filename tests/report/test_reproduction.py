@@ -8,7 +8,8 @@ import pytest
 
 from icl.harness.experiment import load_experiment
 from icl.harness.ledger import write_ledger
-from icl.report import Results, papers, reproduction
+from icl.papers import printed as papers
+from icl.report import Results, reproduction
 
 
 @pytest.fixture

@@ -3,16 +3,17 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from icl.compare.frame import write_runs_csv
 from icl.core.errors import InputError
 from icl.harness.experiment import load_experiment
-from icl.report import Results, Score, Table, papers
-from icl.report.comparison import Comparison
-from icl.report.experiments import draw_experiment
-from icl.report.frame import write_runs_csv
-from icl.report.leaderboard import leaderboard_table, mean_row
-from icl.report.render.cells import displayed
-from icl.report.render.style import canvas_of
-from icl.report.significance_tables import dataset_tests_table, ranking, split_tests_table
+from icl.papers import printed as papers
+from icl.papers.comparison import Comparison
+from icl.papers.experiments import draw_experiment
+from icl.papers.leaderboard import leaderboard_table, mean_row
+from icl.papers.significance_tables import dataset_tests_table, ranking, split_tests_table
+from icl.render.cells import displayed
+from icl.render.style import canvas_of
+from icl.report import Results, Score, Table
 
 
 def cell(table, row, column):

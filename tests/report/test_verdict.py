@@ -6,9 +6,10 @@ from dataclasses import replace
 import pytest
 
 from icl.cli.main import main
-from icl.report import Results, papers
+from icl.papers import printed as papers
+from icl.papers.evidence import Estimate
+from icl.report import Results
 from icl.report.build import Report
-from icl.report.evidence import Estimate
 
 
 def verdicts(records, *names):

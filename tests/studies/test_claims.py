@@ -7,12 +7,13 @@ from sklearn.metrics import roc_auc_score
 
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record, Run
-from icl.report import Claim, Table, papers
-from icl.report.evidence import mean_over_datasets, mean_over_splits
-from icl.report.experiments import draw_experiment
-from icl.report.render.style import canvas_of
-from icl.report.studies.convergence import LossCurve
-from icl.report.studies.gaussian import best_auc, density_auc
+from icl.papers import printed as papers
+from icl.papers.evidence import mean_over_datasets, mean_over_splits
+from icl.papers.experiments import draw_experiment
+from icl.papers.studies.convergence import LossCurve
+from icl.papers.studies.gaussian import best_auc, density_auc
+from icl.render.style import canvas_of
+from icl.report import Claim, Table
 
 
 def runs(dataset, metrics, settings=None, details=None, method="icl", seeds=range(3), machine="", **fields):

@@ -14,13 +14,13 @@ from icl.harness import session
 from icl.harness.experiment import experiment_names, load_experiment
 from icl.harness.record import Run
 from icl.harness.store import load_records
+from icl.papers.experiments import draw_experiment
+from icl.render.files import files_of
 from icl.report import Claim, Figure, Table
-from icl.report.experiments import draw_experiment
-from icl.report.render.files import files_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 STUDIES = [
-    name for name in experiment_names() if load_experiment(name).draw.startswith("icl.report.studies.")
+    name for name in experiment_names() if load_experiment(name).draw.startswith("icl.papers.studies.")
 ]
 #: Between them these take every measure and give every study something to draw.
 SMALL_RUNS = [

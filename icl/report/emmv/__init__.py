@@ -1,1 +1,1 @@
-"""Goix's tables, the study of choosing a detector without labels, and plots of the two curves."""
+"""What `icl select` shows: the ranking, and plots of the two curves."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from icl.core.arrays import Floats
 from icl.evaluation.emmv import EmMv, Ranking
 from icl.evaluation.emmv.exact import HEIGHTS, MASSES
-from icl.report.render.style import line_style, plain_label
+from icl.render.style import line_style, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -5,7 +5,7 @@ import numpy as np
 from icl.evaluation.emmv import Ranking
 from icl.evaluation.emmv.exact import HEIGHTS, MASSES
 from icl.evaluation.emmv.ranking import Criterion
-from icl.report.render.outputs import Cell, Score, Table
+from icl.render.outputs import Cell, Score, Table
 
 #: Positions in HEIGHTS and in MASSES.
 _HEIGHTS_SHOWN, _MASSES_SHOWN = (10, 50, 100), (0, 50, 90)

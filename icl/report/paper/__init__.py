@@ -1,1 +1,1 @@
-"""The main comparisons of Shenkar & Wolf: one drawing function an experiment, with its claims."""
+"""Drawing functions that an experiment's file can name."""

@@ -1,0 +1,91 @@
+"""What tuning gains when the setting is chosen without seeing the test rows."""
+
+import pandas as pd
+
+from icl.compare.frame import runs_frame
+from icl.compare.tables import number_cells
+from icl.core.methods import method_label
+from icl.core.wording import counted, listed
+from icl.evaluation.significance import bootstrap_interval
+from icl.harness.experiment import Experiment
+from icl.harness.record import Record
+from icl.render.labels import METRICS, assignments, setting_text, split_range
+from icl.render.outputs import Cell, Output, Table
+
+DEFAULT, TUNED, BY_EM, BY_MV = "Default", "Tuned with labels", "Tuned by EM", "Tuned by MV"
+HINDSIGHT = "Best in hindsight (upper bound)"
+_CHOICES = [DEFAULT, TUNED, BY_EM, BY_MV, HINDSIGHT]
+
+
+def study(experiment: Experiment, records: list[Record]) -> list[Output]:
+    """A row for each method, and a second table with a row for each method and dataset."""
+    metric, runs = experiment.options["metric"], runs_frame(experiment.select(records))
+    grids = pd.DataFrame([(run.method, assignments(run.settings)) for run in experiment.runs()])
+    summary, details, notes, split_counts = [], [], [], []
+    for method in experiment.methods:
+        grid = list(grids[1][grids[0] == method].unique())
+        splits, label = chosen_scores(runs[runs.method == method], grid, metric), method_label(method)
+        if len(grid) < 2 or splits.empty:
+            usable = len(grid) > 1 and "" in grid
+            cause = (
+                "lacks finished runs" if usable else "needs settings.KEY=[...], with its default among them"
+            )
+            notes.append(f"{label} is left out, because it {cause}.")
+            continue
+        means = splits[_CHOICES].groupby("dataset").mean()
+        means = means.reindex([name for name in experiment.datasets if name in means.index])
+        summary.append([label, *number_cells(means.mean(), ".1f"), _gain(means), len(means)])
+        details += [[label, name, *number_cells(row, ".1f")] for name, row in means.iterrows()]
+        split_counts += list(splits.groupby("dataset").size())
+        notes.append(f"{label}: {_grid_text(experiment, method)}.")
+        if not splits.has_emmv.all():
+            notes[-1] += f" No EM or MV, so the default was kept, on {(~splits.has_emmv).sum()} of "
+            notes[-1] += f"{counted(len(splits), 'split')}."
+    if not summary and runs.empty:
+        return []
+    splits_each = split_range(split_counts)
+    method_note = (
+        f"Mean test {METRICS[metric]}, over {splits_each} a dataset. Each split's setting is chosen on a "
+        "validation part that shares no row with the test part: by its labels, or without labels by the "
+        "highest EM or the lowest MV. Best in hindsight chooses on the test rows, so it is an upper bound "
+        "and no result. Gain is tuning with labels less the default, with a 95% bootstrap interval over "
+        "datasets. A split counts only if its whole grid has finished."
+    )
+    columns, notes = ["Method", *_CHOICES, "Gain", "Datasets"], [method_note, *notes]
+    name, title = f"{experiment.name}_by_dataset", f"{experiment.title}, by dataset"
+    return [
+        Table(experiment.name, experiment.title, columns, summary, notes=notes),
+        Table(name, title, ["Method", "Dataset", *_CHOICES], details, notes=notes[:1], detail=True),
+    ]
+
+
+def chosen_scores(runs: pd.DataFrame, grid: list[str], metric: str) -> pd.DataFrame:
+    """For each split on which one method has run its whole grid, the test score of each way to choose.
+
+    `grid` holds values of the column `settings`, with "" for the default. The default wins every tie.
+    """
+    criteria = [metric, f"validation_{metric}", "validation_em", "validation_mv"]
+    by_setting = runs.set_index(["dataset", "seed", "settings"]).reindex(columns=criteria).astype(float)
+    order = ["", *(settings for settings in grid if settings)]
+    test, labelled, em, mv = (by_setting[name].unstack().reindex(columns=order) for name in criteria)
+    test = test[test.notna().all(axis=1) & labelled.notna().all(axis=1)]
+
+    def choose(criterion: pd.DataFrame) -> list[float]:
+        best = criterion.loc[test.index].fillna(float("-inf")).to_numpy().argmax(axis=1)
+        return list(test.to_numpy()[range(len(test)), best])
+
+    choices = {DEFAULT: test[""], TUNED: choose(labelled), BY_EM: choose(em), BY_MV: choose(-mv)}
+    has_emmv = em.loc[test.index].notna().any(axis=1)
+    return pd.DataFrame({**choices, HINDSIGHT: choose(test), "has_emmv": has_emmv}, test.index)
+
+
+def _gain(means: pd.DataFrame) -> Cell:
+    gains = means[TUNED] - means[DEFAULT]
+    interval = " ({:+.1f} to {:+.1f})".format(*bootstrap_interval(gains)) if gains.nunique() > 1 else ""
+    return f"{gains.mean():+.1f}{interval}"
+
+
+def _grid_text(experiment: Experiment, method: str) -> str:
+    grids = (block.settings.items() for block in experiment.blocks if method in block.methods)
+    parts = (f"{key} in {listed(map(setting_text, values), 20)}" for grid in grids for key, values in grid)
+    return "; ".join(dict.fromkeys(parts))

@@ -1,0 +1,1 @@
+"""Goix's tables, and the study of choosing a detector without labels."""

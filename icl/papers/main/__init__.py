@@ -1,0 +1,1 @@
+"""The main comparisons of Shenkar & Wolf: one drawing function an experiment, with its claims."""
