@@ -24,6 +24,7 @@ from icl.harness.progress import say
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
 from icl.harness.session import complete, conclude, named_sources, plan, records_of
+from icl.harness.twins import twin_records, with_twin_names
 
 #: In `against`: every method in the published ledger, on the splits that it has there.
 ALL_PUBLISHED = "published"
@@ -106,7 +107,7 @@ def run_benchmark(
     named = [name for name in rivals if name != ALL_PUBLISHED]
     for name in named:
         Method.named(name)
-    stored = _published_runs(runs_of(method_names() if ALL_PUBLISHED in rivals else named))
+    stored = _published_runs(runs_of(method_names() if ALL_PUBLISHED in rivals else named), runs_of(named))
     if not (stored or stored_names or named):
         raise InputError("No published run has these datasets, seeds and protocol. Name the methods to run.")
     taken = {*named, *(run.method for run in stored)}
@@ -167,15 +168,19 @@ def _seed_list(seeds: int | Iterable[int]) -> list[int]:
     return [int(seed) for seed in chosen]
 
 
-def _published_runs(runs: Iterable[Run]) -> dict[Run, Record]:
-    """The finished records of these runs that were made with today's method and data."""
+def _published_runs(runs: Iterable[Run], or_twins: Iterable[Run] = ()) -> dict[Run, Record]:
+    """The finished records of these runs that were made with today's method and data.
+
+    Those of `or_twins` may have been made under another suite's name.
+    """
     wanted = set(runs)
     datasets = {run.dataset for run in wanted}.intersection(catalogue.names())
     definition = cache(lambda name: Method.named(name).definition_without_import({}))
     checksum = cache(catalogue.checksum)
+    records = read_ledger(published_ledger(), with_twin_names(datasets)) if datasets else []
     return {
         record.run: record
-        for record in (read_ledger(published_ledger(), datasets) if datasets else [])
+        for record in [*(copy for copy, _ in twin_records(records, or_twins)), *records]
         if record.run in wanted
         and record.status == "finished"
         and same_definition(record.definition, definition(record.run.method))

@@ -55,6 +55,8 @@ class Entry:
     untried: bool = False
     #: Held out from development: never use it to choose a default or a setting.
     evaluation_only: bool = False
+    #: The dataset of another suite that has the same rows and labels in the same order.
+    same_as: str = ""
     user_file: UserFile | None = None
 
     @property
@@ -169,6 +171,7 @@ def _entries() -> dict[str, Entry]:
             note=row["note"],
             untried=bool(row["untried"]),
             evaluation_only=bool(row["evaluation_only"]),
+            same_as=row["same_as"],
         )
         for row in _read_table("catalogue.csv")
     ]

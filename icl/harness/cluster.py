@@ -22,7 +22,7 @@ from icl.harness.progress import say
 from icl.harness.record import Record
 from icl.harness.resources import share_cores
 from icl.harness.runner import RunProgress, run_jobs
-from icl.harness.session import outstanding
+from icl.harness.session import outstanding, share_with_twins
 from icl.harness.store import read_run, save_record
 
 #: Slurm's usual MaxArraySize is 1,001.
@@ -64,6 +64,7 @@ class Cluster:
                     save_record(record, folder)
                 if record is not None:
                     (progress.finished if record.status == "finished" else progress.failed).append(record)
+        share_with_twins(jobs, progress.finished, folder)
         return progress
 
     def _submit(self, groups: Sequence[list[Job]], folder: Path, workers: int | None) -> list[Any]:

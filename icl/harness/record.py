@@ -85,3 +85,11 @@ class Record:
     definition: dict[str, Any] = field(default_factory=dict)
     #: The configuration of each measure that was taken.
     measures: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float:
+        """The time to fit and score. For one thread on a CPU it leaves out any wait for a busy machine."""
+        wall = self.fit_seconds + self.score_seconds
+        is_one_thread = self.device == "cpu" and self.provenance.get("threads") == 1
+        # Processor time is stored to a millisecond, so the quickest runs have none.
+        return min(wall, self.provenance.get("processor_seconds") or wall) if is_one_thread else wall

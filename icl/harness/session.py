@@ -26,7 +26,8 @@ from icl.harness.resources import share_cores
 from icl.harness.runner import RunProgress, run_jobs
 from icl.harness.schedule import Limits, Schedule
 from icl.harness.staleness import current_records
-from icl.harness.store import read_folder, require_writable, save_record
+from icl.harness.store import read_folder, require_writable, save_copy, save_record
+from icl.harness.twins import twin_records, twins
 
 
 def fetch_data(sources: Iterable[datasets.Source]) -> datasets.Availability:
@@ -79,9 +80,16 @@ def outstanding(
     """The jobs still to do, and what the stored runs say about their cost."""
     require_writable(folder)
     stored = read_folder(folder)
+    stored += share_with_twins(missing_jobs(jobs, stored), stored, folder)
     _make_current(jobs, stored, folder)
-    missing = missing_jobs(jobs, [*stored, *skipped])
-    say(f"Runs: {len(jobs)} in all, {len(jobs) - len(missing)} already stored, {len(missing)} to do.")
+    skipped_twins = [copy for copy, _ in twin_records(skipped, (job.run for job in jobs))]
+    lacking = missing_jobs(jobs, [*stored, *skipped, *skipped_twins])
+    missing = _without_twins(lacking)
+    shared = f" {len(lacking) - len(missing)} more are the same runs under another suite's names."
+    say(
+        f"Runs: {len(jobs)} in all, {len(jobs) - len(lacking)} already stored, {len(missing)} to do."
+        + shared * (len(missing) < len(lacking))
+    )
     wanted = {job.run: job for job in missing}
     if stale := {r.run for r in stored if r.run in wanted and not wanted[r.run].describes(r)}:
         say(f"The method or the data has changed for {len(stale)} of them. Reports drop the older results.")
@@ -105,7 +113,19 @@ def complete(
             budget = f" The budget is {format_duration(limits.budget)}." if limits.budget < math.inf else ""
             say(f"Workers: {pool.size}. Estimated time: {format_duration(seconds)}.{budget}")
         with progress_display(limits.budget) as show:
-            return run_jobs(missing, folder, pool, costs, limits, show, raise_refusals)
+            progress = run_jobs(missing, folder, pool, costs, limits, show, raise_refusals)
+    share_with_twins(jobs, progress.finished, folder)
+    return progress
+
+
+def share_with_twins(jobs: Sequence[Job], records: Sequence[Record], folder: Path) -> list[Record]:
+    """Store and return a copy of each record that does one of `jobs` under another suite's name."""
+    planned, copies = {job.run: job for job in jobs}, []
+    for copy, original in twin_records(records, planned):
+        if planned[copy.run].is_done_by(copy):
+            save_copy(copy, original, folder)
+            copies.append(copy)
+    return copies
 
 
 def records_of(jobs: Sequence[Job], folder: Path) -> list[Record]:
@@ -137,6 +157,17 @@ def _make_current(jobs: Iterable[Job], records: Sequence[Record], folder: Path) 
             for record in filter(job.is_done_by, by_run[job.run]):
                 stamped = {**record.provenance, "reused_at": provenance.timestamp()}
                 save_record(replace(record, provenance=stamped, data=record.data | path), folder)
+
+
+def _without_twins(jobs: Iterable[Job]) -> list[Job]:
+    """Of the jobs that differ only in the name of their dataset, the first."""
+    kept: dict[Run, Job] = {}
+    for job in jobs:
+        if not any(
+            run in kept and kept[run].measures == job.measures for run in twins(job.run, job.measures)
+        ):
+            kept[job.run] = job
+    return list(kept.values())
 
 
 def _by_run(records: Iterable[Record]) -> dict[Run, list[Record]]:

@@ -78,6 +78,14 @@ def save_record(record: Record, folder: Path, arrays: Mapping[str, Array] | None
                 failure.unlink()
 
 
+def save_copy(copy: Record, original: Record, folder: Path) -> None:
+    """Store `copy` with the scores of `original`, if the folder has them."""
+    arrays = None
+    with suppress(InputError):
+        arrays = load_scores(original, folder)
+    save_record(copy, folder, arrays)
+
+
 def load_scores(record: Record, folder: str | PathLike[str] | None = None) -> dict[str, Array]:
     """A run's `scores`, `y_test` and `test_rows`, each of shape (n,), and any `repeat_scores`, (n, r).
 
