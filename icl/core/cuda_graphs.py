@@ -3,12 +3,15 @@
 import gc
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from icl.core import nvidia
 
 # Libraries create their handles, and optimisers their state, during the first calls.
 _WARM_UP_CALLS = 2
@@ -27,6 +30,7 @@ class GraphedStep:
 
     The step must not wait for the device or depend on host values that change. What it returns is
     overwritten by the next call. If a graph cannot be captured, a warning says so and the step runs eagerly.
+    If the capture could not even be ended, the process captures no more graphs.
 
     Graphs and eager calls cannot reuse each other's memory, so a large step never holds both kinds at once.
     """
@@ -39,7 +43,7 @@ class GraphedStep:
 
     def __call__(self, *inputs: Tensor) -> Any:
         device = inputs[0].device
-        if device.type != "cuda" or not self._can_capture:
+        if device.type != "cuda" or not self._can_capture or nvidia.needs_new_process.is_set():
             return self._step(*inputs)
         shapes = tuple(tensor.shape for tensor in inputs)
         if shapes not in self._graphs:
@@ -65,7 +69,9 @@ class GraphedStep:
 
     def _drop_graphs(self) -> None:
         self._graphs.clear()
-        torch.cuda.empty_cache()
+        # An allocator that believes a capture is running cannot empty its cache.
+        if not nvidia.needs_new_process.is_set():
+            torch.cuda.empty_cache()
 
     def _capture(
         self, device: torch.device, buffers: list[Tensor]
@@ -79,11 +85,13 @@ class GraphedStep:
         graph = torch.cuda.CUDAGraph()
 
         def record() -> Any:
-            graph.capture_begin(pool, capture_error_mode="thread_local")
+            with _failure_needs_new_process():
+                graph.capture_begin(pool, capture_error_mode="thread_local")
             try:
                 return self._step(*buffers)
             finally:
-                graph.capture_end()
+                with _failure_needs_new_process():
+                    graph.capture_end()
 
         # Collecting an older graph during a capture would invalidate the capture.
         collecting = gc.isenabled()
@@ -93,6 +101,16 @@ class GraphedStep:
         finally:
             if collecting:
                 gc.enable()
+
+
+@contextmanager
+def _failure_needs_new_process() -> Iterator[None]:
+    """If a capture fails to begin or end, PyTorch 2.11 leaks its pool and believes that it still runs."""
+    try:
+        yield
+    except RuntimeError:
+        nvidia.needs_new_process.set()
+        raise
 
 
 def _on_side_stream(device: torch.device, work: Callable[[], Any]) -> Any:

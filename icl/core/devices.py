@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from typing import Literal
 
 import torch
 
-from icl.core.errors import InputError, unknown_name
+from icl.core import nvidia
+from icl.core.errors import InputError, unknown_name, warn
 
 Precision = Literal["float32", "bfloat16"]
 
@@ -17,9 +19,9 @@ _BYTES_PER_WINDOW = 21e3
 
 
 def resolve_device(device: str) -> torch.device:
-    """`auto`, `cpu`, `cuda` or `cuda:N` as a device that exists."""
+    """`auto`, `cpu`, `cuda` or `cuda:N` as a device that PyTorch can compute on."""
     if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = _default_device()
     if device == "cpu":
         return torch.device("cpu")
     kind, _, index = str(device).partition(":")
@@ -30,7 +32,32 @@ def resolve_device(device: str) -> torch.device:
             f"device={device} was asked for, but PyTorch sees {torch.cuda.device_count()} CUDA GPUs. "
             "Use device=auto or device=cpu, or install a CUDA build of PyTorch on a machine with a GPU."
         )
+    if fault := _fault(device):
+        raise InputError(f"device={device} was asked for, but {fault} Or use device=cpu.")
     return torch.device("cuda", int(index) if index else torch.cuda.current_device())
+
+
+@cache
+def _default_device() -> str:
+    if not torch.cuda.is_available():
+        return "cpu"
+    if fault := _fault("cuda"):
+        warn(f"The CPU is used, because {fault}")
+        return "cpu"
+    return "cuda"
+
+
+@cache
+def _fault(device: str) -> str | None:
+    """Try one operation: `is_available()` is also true of old cards for which PyTorch has no kernels."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except Exception as error:  # The type depends on how far CUDA's start-up got.
+        # A full card is usable later, and the harness retries such a run with the card to itself.
+        if not nvidia.is_out_of_memory(str(error)):
+            cause = str(error).strip().partition("\n")[0]
+            return f"PyTorch cannot compute on this GPU ({cause}). Install a build that supports the card."
+    return None
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -146,9 +146,9 @@ def _has_gpu() -> bool:
     # Without a driver there is no need to wait for PyTorch's import.
     if not nvidia.has_driver():
         return False
-    import torch
+    from icl.core.devices import resolve_device
 
-    return torch.cuda.is_available()
+    return resolve_device("auto").type == "cuda"
 
 
 def _lacks_anomaly_count(record: Record) -> bool:

@@ -45,6 +45,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             env={**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(threads))},
         )
+        self.must_retire = False
         threading.Thread(target=self._listen, args=(replies,), daemon=True).start()
 
     def send(self, message: object) -> None:
@@ -65,7 +66,8 @@ class _Worker:
         assert self.process.stdout is not None
         with self.process.stdout as pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
-                replies.put((self, pickle.load(pipe)))
+                reply, self.must_retire = pickle.load(pipe)
+                replies.put((self, reply))
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(timeout=10)
         replies.put((self, None))
@@ -121,6 +123,7 @@ class Pool:
         if (
             job is None
             or reply is None
+            or worker.must_retire
             or (isinstance(reply, IclError) and nvidia.is_device_error(str(reply)))
         ):
             worker.kill()

@@ -11,6 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from icl.core import nvidia
 from icl.core.checkpoint import Stopped, stop_requested
 from icl.core.errors import IclError, InputError
 from icl.harness.execute import DatasetCache, execute
@@ -31,7 +32,7 @@ def serve() -> None:
         reply = run_job(*inbox.get(), cache)
         sys.stdout.flush()
         with suppress(BrokenPipeError):
-            pickle.dump(reply, replies)
+            pickle.dump((reply, nvidia.needs_new_process.is_set()), replies)
             replies.flush()
 
 

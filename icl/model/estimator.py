@@ -41,7 +41,7 @@ class ICL(Detector):
     max_epochs : int
         The most epochs that a repeat may take. 0 leaves the networks untrained, as a control.
     device : "auto", "cpu", "cuda" or "cuda:N"
-        "auto" takes a GPU if there is one.
+        "auto" takes a GPU if PyTorch can compute on one.
     precision : "auto", "float32" or "bfloat16"
         Of the hidden layers' matrix products. "auto" takes bfloat16 only where the hardware has it.
     random_state : int or None

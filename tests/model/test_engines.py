@@ -10,7 +10,7 @@ from icl.core.devices import resolve_device
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.model.architecture import Architecture, default_k
-from icl.model.gpu.check import engine_fault, find_fault
+from icl.model.gpu.check import check_engine, find_fault
 from icl.model.gpu.stacks import ALLOWED_ENGINES, STACK_ENGINES
 
 STACKS = {engine.name: engine for engine in STACK_ENGINES}
@@ -52,7 +52,7 @@ def table(n, d, unscaled=False):
 @pytest.mark.parametrize(("name", "device"), on("cuda", *STACKS))
 def test_steps_at_the_papers_widths(name, device):
     for d in sorted({datasets.entry(dataset).shape.features for dataset in datasets.suite("paper")}):
-        assert engine_fault(STACKS[name], Architecture(d, default_k(d)), resolve_device(device)) is None, d
+        assert check_engine(STACKS[name], Architecture(d, default_k(d)), resolve_device(device)) is None, d
 
 
 @pytest.mark.usefixtures("settings")

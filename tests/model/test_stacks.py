@@ -19,8 +19,9 @@ from icl.model.architecture import Architecture
 from icl.model.gpu import stacks, training
 from icl.model.gpu.autograd_stack import AutogradStack
 from icl.model.gpu.batches import distinct_rows, plan_batches
-from icl.model.gpu.check import engine_fault, find_fault
+from icl.model.gpu.check import find_fault
 from icl.model.gpu.stacks import StackEngine
+from icl.model.gpu.verdicts import engine_fault
 
 X = np.random.default_rng(0).normal(size=(30, 6)).astype(np.float32)
 full_grid = pytest.mark.skipif(not os.environ.get("ICL_TEST_FULL_GRID"), reason="set ICL_TEST_FULL_GRID=1")

@@ -5,7 +5,6 @@ engine's own weights before it, so that rounding errors do not accumulate.
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 import torch
@@ -42,8 +41,7 @@ TOLERANCES = {
 _GRADIENT_FLOOR = 5e-3
 
 
-@cache
-def engine_fault(engine: StackEngine, architecture: Architecture, device: torch.device) -> str | None:
+def check_engine(engine: StackEngine, architecture: Architecture, device: torch.device) -> str | None:
     """How the engine fails on this architecture, or None. The kernels do not depend on the data."""
     n = int(np.clip(_MOST_WINDOWS // architecture.m, 16, _MOST_ROWS))
     rows = np.random.default_rng(0).normal(size=(n, architecture.d))

@@ -12,8 +12,8 @@ from icl.core.checkpoint import Checkpoint
 from icl.core.errors import TrainingError
 from icl.model.architecture import Architecture, Weights
 from icl.model.engines import Backend
-from icl.model.gpu.check import engine_fault
 from icl.model.gpu.stacks import Stack, StackEngine, allowed_engines
+from icl.model.gpu.verdicts import engine_fault
 from icl.model.repeats import Repeat, Trained, TrainingPlan
 from icl.model.training import train_separately
 
