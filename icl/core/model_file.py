@@ -23,7 +23,7 @@ from icl.core.errors import IclError, InputError
 from icl.core.files import write_atomically
 from icl.core.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _METADATA_KEY = "icl-model"
 _BLANK_DIGEST = "0" * 64
 _MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit

@@ -36,6 +36,8 @@ def unpack_detector(file: ModelFile, classes: Iterable[type[Detector]] = ()) -> 
         detector.reference_rows_ = file.arrays["reference_rows"]
         detector.cache_ = {k: v for k, v in file.arrays.items() if k == "training_scores"}
         detector._set_state(file.group("state/"))
+        # Arrays that do not fit together should fail here, and not when the detector is first used.
+        detector.decision_function(detector.reference_rows_[:2])
     if description["feature_names"] is not None:
         detector.feature_names_in_ = np.array(description["feature_names"], dtype=object)
     if changed:

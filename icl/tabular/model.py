@@ -18,7 +18,7 @@ from icl.io.options import TableOptions
 from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
 from icl.tabular.cell_model.model import THRESHOLD, CellModel
-from icl.tabular.cell_model.storage import from_json, to_json
+from icl.tabular.cell_model.storage import read_cells, to_json
 from icl.tabular.columns import Column
 from icl.tabular.detector_model import DetectorModel, check_storable, fit_detector
 from icl.tabular.encoder import Encoder
@@ -102,7 +102,7 @@ class TableModel:
         """
         if isinstance(self.fitted, CellModel):
             file = ModelFile({}, {})
-            file.manifest["table"] = {"cells": to_json([self.fitted.parts, self.fitted.rows], file.arrays)}
+            file.manifest["table"] = {"cells": to_json(self.fitted, "cells", file.arrays)}
         else:
             check_storable(self.fitted.detector, self.method)
             file = self.fitted.pack()
@@ -139,8 +139,7 @@ class TableModel:
         used = [column for column in columns if column.kind != "aside"]
         fitted: CellModel | DetectorModel
         if "cells" in facts:
-            parts, rows = from_json(facts["cells"], file.arrays)
-            fitted = CellModel(used, parts, rows, threshold)
+            fitted = read_cells(facts["cells"], file.arrays, used, threshold)
         else:
             fitted = DetectorModel.unpack(file, used, classes)
         # Parts that do not fit together should fail here, and not half way through a table.

@@ -1,5 +1,6 @@
 """The parts of the cell model, each against a closed form or a slow obvious version."""
 
+import lightgbm
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from icl.tabular.cell_model.linear import Linear, Terms
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.rows import Clusters, _cluster_means
 from icl.tabular.cell_model.tails import Tails
+from icl.tabular.cell_model.trees import Trees
 from icl.tabular.misspellings import Speller
 
 
@@ -89,3 +91,24 @@ def test_the_distance_of_a_row_with_blanks_is_the_least_over_their_values():
         marginal = np.linalg.inv(covariance[np.ix_(known, known)])
         each = [max(mahalanobis(row[known], mean[known], marginal), 0.01) for mean in means]
         assert distance == pytest.approx(sum(d**-16 for d in each) ** (-1 / 16))
+
+
+@pytest.mark.parametrize("objective", ["huber", "gamma"])
+def test_trees_predict_what_lightgbm_does(objective):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(3000, 3)), rng.integers(0, 70, 3000)]).astype(np.float32)
+    y = np.exp(np.sin(X[:, 0] * X[:, 1]) + X[:, 2] / 3 + np.cos(X[:, 3]))
+    # Training has blanks in two columns, and the scored rows in all.
+    X[:, [0, 3]] = np.where(rng.random((3000, 2)) < 0.1, np.nan, X[:, [0, 3]])
+    settings = {
+        "objective": objective,
+        "num_leaves": 24,
+        "verbose": -1,
+        "num_threads": 1,
+        "min_data_per_group": 5,
+    }
+    booster = lightgbm.train(settings, lightgbm.Dataset(X, y, categorical_feature=[3]), 15)
+    X[rng.random(X.shape) < 0.05], X[:3, 3] = np.nan, (-1, 70, 999)
+    trees = Trees.parse(booster.model_to_string(), 2.0)
+    assert len(trees.left_levels)
+    np.testing.assert_allclose(trees(X), 2 * booster.predict(X, num_threads=1), rtol=1e-12)

@@ -1,7 +1,9 @@
+import os
 import pickle
 import re
 import sys
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -11,11 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import icl
-from icl.core.errors import InputError
+from icl.core.errors import IclError, InputError
 from icl.core.model_file import read_model_file, write_model_file
 from icl.tabular.model import TableModel
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/models"
+#: Raise it for a longer search.
+SPOILT_FILES = int(os.environ.get("ICL_SPOILT_FILES", 30))
 X = np.random.default_rng(0).normal(size=(40, 3))
 
 
@@ -126,6 +130,70 @@ def test_any_flipped_bit_or_cut_is_refused(tmp_path_factory, data):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged|not a saved model|newer"):
             icl.load(path)
+
+
+def _places(part):
+    """Every (container, key) of a manifest."""
+    keys = part if isinstance(part, dict) else range(len(part)) if isinstance(part, list) else ()
+    return [place for key in keys for place in [(part, key), *_places(part[key])]]
+
+
+def _spoil(file, random):
+    """Change one array, one value of the manifest, or one number in the text of a tree."""
+    places = _places(file.manifest)
+    trees = [(part, key) for part, key in places if key == "text"]
+    if (choice := random.randrange(3)) == 0:
+        name = random.choice(sorted(file.arrays))
+        array = np.atleast_1d(file.arrays[name])
+        changed = [array[:0], array[1:], array.T, array[None], array * np.nan, array > 0, array[::-1]]
+        file.arrays[name] = random.choice([*changed, np.full_like(array, 127), -1 - array.astype(int)])
+    elif choice == 1 and trees:
+        part, key = random.choice(trees)
+        pieces = re.split(r"(?<=[= ])(-?\d+)\b", part[key].partition("end of trees")[0])
+        pieces[random.randrange(1, len(pieces), 2)] = random.choice(["0", "1", "-99", "9999999999", "", "x"])
+        part[key] = "".join(pieces)
+    else:
+        part, key = random.choice(places)
+        part[key] = random.choice([None, True, -1, 0, 99, 0.5, 1e308, np.nan, "", "date", [], [0], {}])
+
+
+@pytest.mark.parametrize("name", ["cells_v2", "orders_v1"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_spoilt_file_with_a_valid_checksum_is_refused_or_scores(tmp_path, name):
+    rows = pd.read_csv(FIXTURES / f"{name}_scores.csv", keep_default_na=False).iloc[:3, :-1]
+    refused = 0
+    for seed in range(SPOILT_FILES):
+        file = read_model_file(FIXTURES / f"{name}.icl")
+        _spoil(file, Random(seed))
+        write_model_file(file, tmp_path / "m")
+        try:
+            icl.score_table(rows, model=tmp_path / "m", explain=1)
+        except IclError:
+            refused += 1
+    assert 0 < refused < SPOILT_FILES
+
+
+@pytest.mark.parametrize(
+    "line", ["left_child=0 ", "split_feature=9999 ", "split_feature=-1 ", "leaf_value=nan "]
+)
+def test_a_released_file_with_an_impossible_tree_is_refused(tmp_path, line):
+    def change(manifest):
+        for part, key in _places(manifest):
+            if key == "text":
+                part[key] = part[key].replace(line.partition("=")[0] + "=", line)
+
+    with pytest.raises(InputError, match="damaged"):
+        icl.load(edited(tmp_path / "m", change, "cells_v2.icl"))
+
+
+def test_weights_of_another_type_are_refused_on_loading(tmp_path):
+    file = read_model_file(FIXTURES / "v1/icl.icl")
+    file.arrays.update(
+        {name: array > 0 for name, array in file.arrays.items() if name.startswith("state/0/")}
+    )
+    write_model_file(file, tmp_path / "m")
+    with pytest.raises(InputError, match="damaged"):
+        icl.load(tmp_path / "m")
 
 
 def test_foreign_newer_and_absent_files_are_refused(write, tmp_path):

@@ -1,51 +1,131 @@
-"""The cell model as JSON and arrays. A file can name only the classes listed here, which hold plain data."""
+"""The cell model as JSON and arrays. `FIELDS` is the file format, against which each value is checked."""
 
-from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from icl.core.arrays import Array
-from icl.tabular.cell_model.checks import CategoryCheck, NumberCheck
+from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck
 from icl.tabular.cell_model.groups import Factor, GroupMedians
 from icl.tabular.cell_model.linear import Linear, Terms
-from icl.tabular.cell_model.model import ColumnModel
+from icl.tabular.cell_model.model import CellModel, ColumnModel
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Baseline, Regression, Stages
 from icl.tabular.cell_model.rows import Clusters, RowCheck
 from icl.tabular.cell_model.tails import Tail, Tails
 from icl.tabular.cell_model.trees import Trees
+from icl.tabular.columns import Column
 from icl.tabular.features import NumberFeature
 
-# These names and those of their fields are part of the file format: see tests/fixtures/models.
-_CLASSES: dict[str, Any] = {
-    cls.__name__: cls
-    for cls in (
-        *(ColumnModel, CategoryCheck, NumberCheck, Range, Tail, Tails),
-        *(Regression, Stages, Baseline, Linear, Terms, GroupMedians, Factor, Trees),
-        *(RowCheck, Clusters, NumberFeature),
-    )
+#: Each record's class, and its fields as name:type. `x?` may be null, `x*` is a list, and `x[n,m]` is an
+#: array whose sizes equal those of the same letter in its record.
+FIELDS: dict[str, tuple[Any, str]] = {
+    "cells": (CellModel, "parts:checks* rows:rows?"),
+    "checks": (
+        ColumnModel,
+        "number:number? aspects:aspect* novelty:float stray_share:float blank_share:float",
+    ),
+    "aspect": (
+        CategoryCheck,
+        "column:column aspect:aspect_name shares:float[v] strength:float factors:factor* keys:hash[g] "
+        "sizes:float[g] modes:float[g] pairs:hash[p] counts:float[p]",
+    ),
+    "number": (NumberCheck, "column:column range:range regressions:regression* rules:text*"),
+    "range": (
+        Range,
+        "step:float codes:float[c] code_share:float zero_is_none:flag floor:float tails:tails "
+        "log_tails:tails? zero_surprise:float wrong_sign:float common:float[v] novelty:float[v]",
+    ),
+    "tail": (Tail, "knots:float[k] slope:float population:tails?"),
+    "tails": (Tails, "upper:tail lower:tail"),
+    "regression": (
+        Regression,
+        "column:column step:float least_size:float stages:stages needs:column[n] doubts:float[n] "
+        "group_doubt:float looseness:float tails:tails",
+    ),
+    "stages": (
+        Stages,
+        "baseline:baseline inputs:column[i] centres:float[f] units:float[f] "
+        "trees:trees? size_trees:trees? size:float",
+    ),
+    "baseline": (Baseline, "floor:float overall:linear within:linear? groups:medians? shrinkage:float"),
+    "linear": (Linear, "terms:terms weights:float[t] intercept:float"),
+    "terms": (Terms, "columns:column[t] floors:float[t] medians:float[t]"),
+    "medians": (GroupMedians, "factors:factor* keys:hash[g] sizes:float[g] medians:float[g]"),
+    "factor": (Factor, "column:column edges:float[e]"),
+    "trees": (
+        Trees,
+        "tree:int[s] feature:int[s] left_leaves:bits[s] threshold:limit[s] left_levels:bits[c,b] "
+        "blank_left:flag[s] leaves:float[t,l] unit:float is_log:flag",
+    ),
+    "rows": (
+        RowCheck,
+        "numbers:column[n] features:feature* categories:column[c] levels:float[c] "
+        "clusters:clusters tail:tail",
+    ),
+    "clusters": (Clusters, "centre:float[d] scale:float[d] whitening:float[d,d] means:float[m,d] reach:int"),
+    "feature": (NumberFeature, "knee:float top:float centre:float scale:float"),
 }
+#: For each type, the kinds of NumPy value that it allows.
+_KINDS = {"float": "fi", "limit": "f", "int": "i", "column": "i", "hash": "u", "bits": "u", "flag": "b"}
 
 
-def to_json(part: Any, arrays: dict[str, Array]) -> Any:
+def to_json(part: Any, kind: str, arrays: dict[str, Array]) -> Any:
     """`part` as JSON, with its arrays moved to `arrays`."""
-    if isinstance(part, np.ndarray):
+    if part is None:
+        return None
+    if kind[-1] == "*":
+        return [to_json(item, kind[:-1], arrays) for item in part]
+    if kind[-1] == "]":
         arrays[name := f"cells/{len(arrays)}"] = part
-        return {"array": name}
-    if isinstance(part, list):
-        return [to_json(item, arrays) for item in part]
-    if (name := type(part).__name__) in _CLASSES:
-        return {name: {field.name: to_json(getattr(part, field.name), arrays) for field in fields(part)}}
+        return name
+    if (kind := kind.rstrip("?")) in FIELDS:
+        return {name: to_json(getattr(part, name), inner, arrays) for name, inner in _fields(kind)}
     return part.item() if isinstance(part, np.generic) else part
 
 
-def from_json(saved: Any, arrays: dict[str, Array]) -> Any:
+def from_json(saved: Any, kind: str, arrays: dict[str, Array], width: int, sizes: dict[str, int]) -> Any:
+    """The inverse of `to_json`, for a model of `width` columns. Raises an error at any misfit."""
+    if kind[-1] == "?":
+        return None if saved is None else from_json(saved, kind[:-1], arrays, width, sizes)
+    if kind[-1] == "*" and isinstance(saved, list):
+        return [from_json(item, kind[:-1], arrays, width, sizes) for item in saved]
+    if kind in FIELDS:
+        sizes = {}
+        return FIELDS[kind][0](**{n: from_json(saved[n], k, arrays, width, sizes) for n, k in _fields(kind)})
+    if isinstance(saved, str) and (kind == "text" or (kind == "aspect_name" and saved in get_args(Aspect))):
+        return saved
+    element, _, shape = kind.rstrip("]").partition("[")
+    value, letters = arrays[saved] if shape else np.array(saved), shape.split(",") if shape else []
+    if (
+        value.dtype.kind not in _KINDS.get(element, "")
+        or value.ndim != len(letters)
+        or any(sizes.setdefault(letter, n) != n for letter, n in zip(letters, value.shape, strict=True))
+        or (element == "float" and not np.isfinite(value).all())
+        or (element == "column" and not ((value >= 0) & (value < width)).all())
+    ):
+        raise ValueError(f"a field that should be {kind} is not")
+    return value if shape else saved
+
+
+def read_cells(saved: Any, arrays: dict[str, Array], columns: list[Column], threshold: float) -> CellModel:
     if isinstance(saved, list):
-        return [from_json(item, arrays) for item in saved]
+        saved = dict(zip(("parts", "rows"), from_format_2(saved, arrays), strict=True))
+    fields = {name: from_json(saved[name], kind, arrays, len(columns), {}) for name, kind in _fields("cells")}
+    return CellModel(columns, threshold=threshold, **fields)
+
+
+def from_format_2(saved: Any, arrays: dict[str, Array]) -> Any:
+    """Format 2 wrapped each record in the name of a class, and held trees in LightGBM's text."""
+    if isinstance(saved, list):
+        return [from_format_2(item, arrays) for item in saved]
     if not isinstance(saved, dict):
         return saved
     ((name, content),) = saved.items()
-    if name == "array":
-        return arrays[content]
-    return _CLASSES[name](**{key: from_json(value, arrays) for key, value in content.items()})
+    if name == "Trees":
+        return to_json(Trees.parse(**content), "trees", arrays)
+    return content if name == "array" else {key: from_format_2(item, arrays) for key, item in content.items()}
+
+
+def _fields(kind: str) -> list[list[str]]:
+    return [field.split(":") for field in FIELDS[kind][1].split()]
