@@ -5,7 +5,10 @@ from dataclasses import fields
 
 from icl.io.options import TableOptions
 
-TABLE_HELP = "CSV or TSV (also gzipped, or - for standard input), .xlsx, Parquet, JSON Lines, .mat or .npz"
+TABLE_HELP = (
+    "CSV or TSV (also gzipped, or - for standard input), .xlsx, Parquet (or a folder of its parts), "
+    "JSON Lines, .mat or .npz"
+)
 
 
 def add_table_flags(parser: ArgumentParser) -> None:

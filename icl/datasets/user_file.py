@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _SUFFIX = re.compile(r"\.((csv|tsv|txt|jsonl?)(\.(gz|bz2|xz))?|xls[xm]|parquet|mat|npz)$", re.IGNORECASE)
 _READING_KEYS = ("sheet", "sep", "encoding", "header_row", "decimal")
 _KEYS = ("path", "name", "label", "anomaly", "drop", "keep", *_READING_KEYS)
-_FLAG = re.compile(r"--(sheet|sep|encoding|header-row|decimal|anomaly|ignore)\b(?: (point|comma|\d+)\b)?")
+_FLAG = re.compile(
+    r"--(sheet|sep|encoding|header-row|decimal|anomaly|ignore)\b(?: (point|comma|[a-z_]*\d[\w-]*)\b)?"
+)
 
 
 def is_file_source(text: str) -> bool:

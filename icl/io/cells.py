@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -72,10 +72,27 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, timedelta):
-        return cell_text(value.total_seconds())
+        return duration_text(value.total_seconds())
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def duration_text(seconds: float) -> str:
+    """As a spreadsheet shows it: 43:01:00."""
+    minutes, rest = divmod(round(abs(seconds), 6), 60)
+    clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:09.6f}".rstrip("0").removesuffix(".")
+    return "-" * (seconds < 0) + clock
+
+
+def encodable(text: str) -> str:
+    r"""With a lone surrogate, which UTF-8 cannot hold, spelled as in JSON: \ud83d."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def text_column(values: Iterable[Any]) -> pa.Array:
+    """Python values of any types as a column of text."""
+    return pa.array([None if value is None else encodable(cell_text(value)) for value in values], TEXT)
 
 
 def as_text(cells: pa.Array) -> pa.Array:
@@ -101,7 +118,7 @@ def typed_column(values: Sequence[Any]) -> pa.Array | None:
         return None
     try:
         return pa.array(values, TEXT if kinds == {str} else None)
-    except (pa.ArrowException, OverflowError):
+    except (pa.ArrowException, OverflowError, UnicodeError):
         return None
 
 

@@ -11,7 +11,7 @@ from dateutil import parser
 
 from icl.core.arrays import Floats
 from icl.io.cells import is_blank, map_distinct, tidy
-from icl.io.numbers import STRAY, parse_numbers
+from icl.io.numbers import DURATION_UNITS, STRAY, parse_numbers, split_number
 
 DAY = 86_400
 ORDERS = ("dmy", "mdy")
@@ -20,7 +20,8 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
 _CLOCK = re.compile(
-    r"(?:^|,? at |,? |(?<=[0-9])t)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
+    r"(?:^|,? at |,? |(?<=[0-9])t)(?P<hour>[01]?[0-9]|2[0-3]|24(?=:00(?!:\d?[1-9])))"
+    r":(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?(?: ?(?P<half>[ap])\.?m\.?)?"
     rf"(?: ?(?P<zone>{'|'.join(_ZONES)}))?"
     r"(?: ?(?P<sign>[-+])(?P<hours>[0-9][0-9]?):?(?P<minutes>[0-9][0-9])?)?$"
@@ -62,6 +63,13 @@ def parse_date(text: str, order: str) -> float | None:
 def is_dated(cells: pa.Array) -> bool:
     """Whether the file itself stores this column as dates."""
     return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
+
+
+def holds_durations(cells: pa.Array, texts: list[str]) -> bool:
+    """Whether a column, of which `texts` are some cells, holds lengths of time rather than times of day."""
+    clocks = [text for text in texts if (written := split_number(text)) and written.unit in DURATION_UNITS]
+    too_long = sum(parse_date(text, "dmy") is None for text in clocks)
+    return pa.types.is_duration(cells.type) or (2 * len(clocks) > len(texts) and too_long > 1)
 
 
 def parse_dates(cells: pa.Array, order: str, decimal: str = "point") -> Floats:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
@@ -90,18 +90,17 @@ def _count_values(rows: list[list[str]]) -> int:
 def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -> Iterator[Row]:
     """The rows that hold anything, each with the line it starts on."""
     pending: list[str] = []
+    requote = _requoter(separator, padded)
 
     def remembered() -> Iterator[str]:
         for text in lines:
             pending.append(text)
-            yield text
+            yield requote(text) if '"' in text and len(pending) == 1 else text
 
     line = 1
     try:
-        for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=padded):
-            if len(pending) > 1:
-                # An unclosed quote swallows the following rows. Only strict parsing reports that.
-                list(csv.reader(pending, delimiter=separator, skipinitialspace=padded, strict=True))
+        # Unless it is strict, the parser drops misplaced quotes, and an open one swallows the next rows.
+        for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=padded, strict=True):
             holds_data = cells and (cells[0].strip() or "".join(cells).strip())
             if holds_data and not (len(cells) == 1 and _NOT_DATA.fullmatch(pending[0])):
                 yield Row(line, cells)
@@ -114,6 +113,27 @@ def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -
             f"Line {line} of {table.name} opens a quote that is not closed properly. "
             'Close it, and write a quote inside a cell as "".'
         ) from error
+
+
+def _requoter(separator: str, padded: bool) -> Callable[[str], str]:
+    r"""Rewrites a line with other quoting, such as "3\" pipe" or "Big" Joe, in that of RFC 4180."""
+    sep, space = re.escape(separator), " *+" * (separator != " ")
+    start, end = space * padded, rf"{space}(?={sep}|[\r\n]|$)"
+    quoted = r'"(?:[^"]++|"")*+"'
+    standard = re.compile(rf'(?:(?:{start}{quoted}|[^"{sep}]*+)(?:{sep}|[\r\n]*+\Z))*+')
+    cell = re.compile(
+        rf'{start}(?:(?P<escaped>"(?:[^"\\]++|\\.|"")*+"){end}|(?P<plain>{quoted}){end}'
+        rf'|(?P<literal>"[^"{sep}]*+"[^"{sep}\r\n][^{sep}\r\n]*+)|".*)|[^{sep}]++'
+    )
+
+    def rewrite(match: re.Match[str]) -> str:
+        if match["literal"]:
+            return '"' + match["literal"].replace('"', '""') + '"'
+        if match["escaped"]:
+            return re.sub(r"\\.", lambda pair: pair[0].replace('\\"', '""'), match["escaped"])
+        return match["plain"] or match[0]
+
+    return lambda line: line if standard.fullmatch(line) else cell.sub(rewrite, line)
 
 
 def _rectangular(rows: Iterator[Row], header: list[str], table: Table) -> Iterator[Row]:

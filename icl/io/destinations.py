@@ -38,6 +38,8 @@ def check_destinations(outputs: list[Any], inputs: list[Any]) -> None:
             raise InputError(
                 f"{output} is an input of this command, and is never overwritten. Choose another name."
             )
+        if read & set(map(_identity, path.parents)):
+            raise InputError(f"{output} would become a part of the input folder. Choose another place.")
         if path in written:
             raise InputError(f"Two results would both be written to {output}. Give them different names.")
         written.add(path)

@@ -59,7 +59,7 @@ def looks_like_value(text: str) -> bool:
     if not any(character.isdigit() for character in text[:40]):
         return text.strip().lower() in ("true", "false")
     if (written := split_number(text)) is not None:
-        return unit_fits(written.unit, ()) or " " in text.strip()
+        return unit_fits(written.unit, ()) or " " in text.strip() or ":" in text
     return any(parse_date(text, order) is not None for order in ORDERS)
 
 

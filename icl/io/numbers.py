@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and (12) and $3 and 40 % and 7 kg."""
+"""Numbers as people write them: 1,234.5 and 1.234,5 and (12) and $3 and 40 % and 7 kg and 43:01:00."""
 
 import math
 import re
@@ -15,6 +15,8 @@ from icl.io.cells import as_text, is_blank, map_distinct, tidy
 #: What a cell that is neither blank nor readable is parsed as. A blank is NaN.
 STRAY = math.inf
 MARKS = {"point": ".", "comma": ","}
+#: A duration is a number of seconds, and how it is written is its unit.
+DURATION_UNITS = ("h:mm", "h:mm:ss")
 
 _CURRENCY = (
     r"(?:US|AU|CA|NZ|HK|MX|[ACRS])?[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN"
@@ -27,6 +29,9 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _PLAIN = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+_DURATION = re.compile(
+    r"(?:(-?[0-9]+) days?,? \+?)?(-?)([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?"
+)
 _ALWAYS_ALLOWED = re.compile(rf"{_CURRENCY}|%|")
 # Groups of two before the last three are Indian: 12,34,567.
 _DIGITS = {
@@ -65,7 +70,14 @@ def split_number(text: str) -> Written | None:
     if _PLAIN.fullmatch(text):
         return Written(text[0] == "-", text.removeprefix("-"), "", "", "")
     text = tidy(text)
-    match = _NUMBER.fullmatch(text) if len(text) < 400 else None
+    if len(text) >= 400:
+        return None
+    if duration := _DURATION.fullmatch(text):
+        days, sign, hours, minutes, seconds = duration.groups("0")
+        clock = 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+        microseconds = 86_400_000_000 * int(days) + round(1e6 * (-clock if sign else clock))
+        return Written(microseconds < 0, str(abs(microseconds)), "e-6", "", DURATION_UNITS[bool(duration[5])])
+    match = _NUMBER.fullmatch(text)
     if not match or text.count("(") != text.count(")"):
         return None
     negative = "(" in text or any(match[sign] in ("-", "–") for sign in ("sign", "sign2", "sign3"))
@@ -90,6 +102,8 @@ def parse_numbers(cells: pa.Array, decimal: str, units: Collection[str] = ()) ->
     """Each cell's value; NaN for a blank and `STRAY` for anything else."""
     if is_numeric(cells):
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    elif pa.types.is_duration(cells.type):
+        values = cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     else:
         # Arrow reads the plain spellings, which are nearly all; Python reads the rest.
         text = as_text(cells)

@@ -3,7 +3,8 @@
 import os
 import re
 from itertools import chain, islice
-from typing import IO, TypeAlias
+from pathlib import Path
+from typing import IO, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,14 @@ from icl.io.options import TableOptions
 from icl.io.streams import archive_members, open_bytes, peek, size_of, text_lines
 from icl.io.table import Table
 
-#: A path, "-" for standard input, a DataFrame or a matrix.
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | np.ndarray
+
+@runtime_checkable
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+#: A path, "-" for standard input, a DataFrame, a matrix or an Arrow table.
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | np.ndarray | ArrowStream
 
 _NO_OPTIONS = TableOptions()
 _JSON_START = re.compile(r'\s*(?:(?:```|//|#).*\s+)?(\[\s*)?\{\s*["}]')
@@ -26,11 +33,17 @@ def read_table(source: Source, options: TableOptions = _NO_OPTIONS) -> Table:
     """The cells of `source`, exactly as written. Anything unreadable raises `InputError`."""
     if isinstance(source, pd.DataFrame) or (isinstance(source, np.ndarray) and source.ndim in (1, 2)):
         return columnar.read_dataframe(pd.DataFrame(source), Table("The DataFrame"))
+    if isinstance(source, ArrowStream):
+        return columnar.read_arrow(source, Table(f"The {type(source).__name__}"))
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A {type(source).__name__} is not a table. Pass a DataFrame or a file's path.")
+        raise InputError(
+            f"A {type(source).__name__} is not a table. Pass a file's path, a DataFrame or an Arrow table."
+        )
     path = os.fspath(source)
     table = Table("Standard input" if path == "-" else path)
     try:
+        if path != "-" and os.path.isdir(path):
+            return columnar.read_parquet_folder(Path(path), table)
         with open_bytes(path, table.name) as stream:
             return _read_stream(stream, table, options)
     except IclError:

@@ -12,19 +12,15 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from typing import IO, Any
-
-from chardetng_py import EncodingDetector
 
 from icl.core.errors import InputError
 from icl.io import limits
+from icl.io.encodings import find_encoding
 
 _BLOCK = 1 << 20
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ\x00": lzma.open}
-#: Python's codecs of these names lack characters that Windows writes.
-_WINDOWS_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950"}
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c\x1d\ufffd]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c\x1d]")
 
 
 @contextmanager
@@ -77,18 +73,18 @@ def archive_members(stream: IO[bytes], name: str) -> list[str]:
 
 def text_lines(stream: IO[bytes], name: str, encoding: str | None, notes: list[str]) -> Iterator[str]:
     """The lines of a text file, each with whatever line end it has."""
-    if encoding is None:
-        encoding = _detect_encoding(stream)
-        if not encoding.lower().startswith("utf"):
-            notes.append(f"It is not UTF-8, so it was read as {encoding.capitalize()} (--encoding).")
+    opening = peek(stream, 4096)
+    unicode = json.detect_encoding(opening)  # It knows byte-order marks, and UTF-16 without one.
     try:
-        start = peek(stream, 4096).decode(encoding, errors="replace")
+        start = opening.decode(encoding or unicode, errors="replace")
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
     if len(_CONTROL.findall(start)) > 2 + len(start) / 25 or start.startswith("%PDF-"):
         raise InputError(
             f"{name} is a binary file, not a table. Give CSV, TSV, Excel, Parquet, JSON Lines, .mat or .npz."
         )
+    encoding = encoding or (find_encoding(stream, name, notes) if unicode == "utf-8" else unicode)
+    stream.seek(0)
     return _lines(io.TextIOWrapper(stream, encoding, newline=""), name)
 
 
@@ -108,17 +104,3 @@ def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
         ) from error
     finally:
         text.close()
-
-
-def _detect_encoding(stream: IO[bytes]) -> str:
-    """The standard library recognises byte-order marks and UTF-16, and chardetng everything else."""
-    if (unicode := json.detect_encoding(peek(stream, 4))) != "utf-8":
-        return unicode
-    # The detector is slow and ASCII tells it nothing, so it gets the first blocks that hold anything else.
-    blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 16), b"")
-    sample = b"".join(islice((block for block in blocks if not block.isascii()), 4))
-    detector = EncodingDetector()
-    detector.feed(sample, last=not stream.read(1))
-    # The hint favours Windows-1252. Without it, a lone pound sign is taken for a Polish letter.
-    guess = detector.guess(tld=b"uk", allow_utf8=True)
-    return _WINDOWS_CODECS.get(guess, guess)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from icl.core.arrays import Ints
 from icl.core.errors import InputError
 from icl.io import limits
-from icl.io.cells import TEXT, as_text, cell_text, is_text, name_key, shown, typed_column
+from icl.io.cells import TEXT, as_text, encodable, is_text, name_key, shown, text_column, typed_column
 
 #: Past this size the chunks go to a temporary file.
 _KEPT_IN_MEMORY = 64_000_000
@@ -47,7 +47,7 @@ class Table:
     """A reader calls `add` for each chunk and then `finish`. After that, `chunks` can be read repeatedly."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name = encodable(name)
         #: The column names as written, and the same made unique and non-empty.
         self.header: list[str] = []
         self.names: list[str] = []
@@ -93,7 +93,7 @@ class Table:
             raise InputError(
                 f"{self.name} {what}. Check that the export finished, and give a table with rows."
             )
-        padded = [name.strip() for name in header] + [""] * (len(self._types) - len(header))
+        padded = [encodable(name.strip()) for name in header] + [""] * (len(self._types) - len(header))
         self._types += [pa.null()] * (len(padded) - len(self._types))
         self._kept = [j for j, name in enumerate(padded) if name or j in self._filled]
         self.header = [padded[j] for j in self._kept]
@@ -157,7 +157,7 @@ class Table:
         if (typed := typed_column(column)) is not None:
             return typed
         self._mixed.add(j)
-        return pa.array([None if value is None else cell_text(value) for value in column], TEXT)
+        return text_column(column)
 
     def _update_column(self, j: int, array: pa.Array) -> None:
         if j == len(self._types):

@@ -11,7 +11,7 @@ from icl.core.arrays import Floats
 from icl.io import limits
 from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, as_text, distinct_values, is_blank, tidy, value_key
 from icl.io.counters import is_row_counter
-from icl.io.dates import DAY, ORDERS, dates_from_numbers, is_dated, parse_date
+from icl.io.dates import DAY, ORDERS, dates_from_numbers, holds_durations, is_dated, parse_date
 from icl.io.numbers import Written, is_numeric, parse_numbers, split_number, unit_fits
 from icl.tabular.columns import Kind
 
@@ -55,6 +55,8 @@ def find_kind(name: str, cells: pa.Array, table_rows: int, is_first: bool) -> tu
         # "NA" or "None" in every row is a constant.
         return ("category", "") if any(map(_is_blank_word, distinct_values(cells)[0])) else ("aside", "empty")
     words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+    if holds_durations(cells, texts):
+        return "number", ""
     if is_dated(cells) or 2 * sum(_is_date(text) for text in texts) > len(texts):
         return "date", ""
     if not pa.types.is_dictionary(cells.type) and _holds_numbers(cells, texts):

@@ -10,9 +10,18 @@ import pandas as pd
 import pyarrow as pa
 
 from icl.core.arrays import Array, Floats
-from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, distinct_values, map_distinct, shown, value_key
+from icl.io.cells import (
+    BLANK_WORDS,
+    BLANKS,
+    TRUTHS,
+    distinct_values,
+    duration_text,
+    map_distinct,
+    shown,
+    value_key,
+)
 from icl.io.dates import ORDERS, format_date
-from icl.io.numbers import MARKS
+from icl.io.numbers import DURATION_UNITS, MARKS
 from icl.tabular.misspellings import Speller
 
 Kind = Literal["number", "date", "category", "boolean", "key", "aside"]
@@ -100,6 +109,8 @@ class Column:
             return shown(self.levels[int(value)]) or "blank"
         if self.kind == "date":
             return format_date(value, self.has_time)
+        if self.unit in DURATION_UNITS:
+            return ":".join(duration_text(round(value)).split(":")[: self.unit.count(":") + 1])
         # A value that nobody measured needs no more than four significant digits.
         decimals = min(self.decimals, max(2, 3 - math.floor(math.log10(abs(value) or 1))))
         digits = f"{abs(value):.{decimals}f}" if abs(value) < 1e15 and decimals < 9 else f"{abs(value):.4g}"

@@ -14,7 +14,7 @@ from icl.io import limits
 from icl.io.cells import BLANK_WORDS, TEXT, as_text, is_text, name_key, shown, value_key
 from icl.io.dates import DAY, parse_dates
 from icl.io.locale import find_spellings
-from icl.io.numbers import parse_numbers
+from icl.io.numbers import is_numeric, parse_numbers
 from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
 from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
@@ -140,7 +140,7 @@ def describe_columns(
             column = Column(name, "key", "--id" * (column.why == "--id"))
         elif column.has_levels:
             column = _with_levels(column, cells[j], by_cell)
-        elif column.kind == "number" and is_text(cells[j]):
+        elif column.kind == "number" and not is_numeric(cells[j]):
             currency, unit = usual_signs(examined_cells(cells[j]))
             column = replace(column, currency=currency, unit=unit)
         columns.append(column)

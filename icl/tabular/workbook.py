@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 
 import pyarrow as pa
@@ -131,4 +131,4 @@ def _has_excel_type(value: Any) -> bool:
         return value.year >= 1900
     if isinstance(value, float):
         return math.isfinite(value)
-    return isinstance(value, time) or (isinstance(value, int) and abs(value) < 10**15)
+    return isinstance(value, time | timedelta) or (isinstance(value, int) and abs(value) < 10**15)

@@ -237,3 +237,81 @@ def test_a_long_file_is_utf8_wherever_the_detectors_sample_ends(write, end):
 def test_a_header_of_two_rows_is_joined_where_one_does_not_name_every_column(write, header, names):
     table = read_table(write(header + "".join(f"P{i},1.5,{i},7,2.5,0\n" for i in range(9))))
     assert (table.names, table.n_rows) == (names.split(","), 9)
+
+
+def among_english(words):
+    """Cells in another language, in a table whose header and other columns are English."""
+    cells = words.split("|") * 8
+    rows = (f"INV-{i},{cell},shipped,Set of three cake tins\r\n" for i, cell in enumerate(cells))
+    return cells, "order,item,status,description\r\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "Kowalski|Wiśniewski|Wójcik|Kamiński|Dąbrowski"),
+        ("cp1250", "masło|mąka|jabłka|ser|śmietana|ryż"),
+        ("cp1250", "Praha|Plzeň|České Budějovice|Havířov|Třebíč"),
+        ("cp1250", "kenyér|tejföl|szőlő|gyümölcs|fűszer"),
+        ("cp1250", "12 zł|30 zł"),
+        ("cp1254", "Yılmaz|Şahin|Çelik|Öztürk|Doğan"),
+        ("cp1257", "Klaipėda|Šiauliai|Panevėžys"),
+        ("cp1252", "£12.50|£4k|over £50"),
+        ("cp1252", "12 €|¥120|40°|½ inch|4 m³|O’Brien"),
+        ("cp1252", "Muñoz|Peña|Ibáñez|García"),
+        ("cp1252", "crème|lait|pain"),
+        ("cp1252", "Reykjavík|Hafnarfjörður|Garðabær|Þorlákshöfn"),
+        ("cp1253", "Αθήνα|Πάτρα|Λάρισα"),
+        ("cp866", "Омск|Казань|Москва"),
+    ],
+)
+def test_a_code_page_is_told_from_the_cells_that_show_it(write, encoding, words):
+    cells, text = among_english(words)
+    assert as_frame(read_table(write(text.encode(encoding))))["item"].tolist() == cells
+
+
+def test_an_ambiguous_code_page_is_shown_in_each_reading(write):
+    cells, text = among_english("süt|yoğurt|şeker|çay|pirinç")
+    path = write(text.encode("cp1254"))
+    with pytest.raises(InputError, match="cp1252 to read 'yoðurt', or --encoding cp1254 to read 'yoğurt'"):
+        read_table(path)
+    assert as_frame(read_table(path, TableOptions(encoding="cp1254")))["item"].tolist() == cells
+
+
+def test_one_bad_byte_does_not_garble_a_utf8_file(write):
+    with pytest.raises(InputError, match="not utf-8 text"):
+        read_table(write(among_english("Köln|Gießen")[1].encode() + b"x,K\xf6ln,y,z\r\n"))
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"pipe 3\" wide"', 'pipe 3" wide'),
+        (r'"pipe 3\""', 'pipe 3"'),
+        (r'"3\", steel"', '3", steel'),
+        (r'"C:\new\"', "C:\\new\\"),
+        (r'"{""a"": ""\""""}"', r'{"a": "\""}'),
+        ('"Big" Joe', '"Big" Joe'),
+        ('3" pipe', '3" pipe'),
+        ('"padded"  ', "padded"),
+    ],
+)
+def test_no_quote_is_lost_or_moved(write, written, meant, separator):
+    rows = [["n", "note", "x"], ["1", '"a"', '"b"'], ["2", written, '"b"'], ["3", written, '"c\nd"']]
+    frame = as_frame(read_table(write("".join(separator.join(row) + "\n" for row in rows))))
+    assert frame.to_numpy().tolist() == [["1", "a", "b"], ["2", meant, "b"], ["3", meant, "c\nd"]]
+
+
+def test_durations_are_numbers_of_seconds(write):
+    seconds = {"43:01:00": 154_860, "5:30:00": 19_800, "-0:00:01.5": -1.5, "1 days 02:00:00": 93_600}
+    seconds |= {"-1 days +23:00:00": -3600, "100:00:00": 360_000}
+    columns, values = values_of(write("took,n\n" + "".join(f"{text},1\n" for text in seconds)))
+    assert values[:, 0].tolist() == list(seconds.values())
+    assert columns[0].format(154_860.2) == "43:01:00"
+
+
+def test_a_day_ends_at_24_00_and_no_later(write):
+    times = ["23:00", "24:00", "24:00:00", "24:01", "24:00:01"]
+    values = values_of(write("at,n\n" + "".join(f"1970-01-02 {time},1\n" for time in times)))[1]
+    assert values[:, 0].tolist() == [169_200, 172_800, 172_800, np.inf, np.inf]

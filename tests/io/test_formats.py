@@ -2,16 +2,20 @@ import gzip
 import io
 import sys
 import zipfile
+from datetime import timedelta
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.io import savemat
 from scipy.sparse import csc_matrix
 
+from icl.cli.main import main
 from icl.core.errors import InputError
 from icl.io import limits
+from icl.io.cells import as_text
 from icl.io.options import TableOptions
 from icl.io.reading import as_frame, read_table
 from icl.tabular.matrix import read_matrix
@@ -169,3 +173,53 @@ def test_a_formula_without_a_saved_value_is_named_unless_it_is_not_needed(tmp_pa
     with pytest.raises(InputError, match=r"cell B2 holds the formula '=A2\*2' but no saved value"):
         read_table(path)
     assert as_frame(read_table(path, TableOptions(ignore="twice")))["twice"][2] == "=A4*2"
+
+
+def test_parquet_parts_join_in_order_by_column_name_with_their_partitions(tmp_path):
+    parts = {
+        "shop=007/part-2.parquet": {"a": [1], "b": ["x"]},
+        "shop=007/part-10.parquet": {"b": ["y"], "a": [2.5]},
+        "shop=New%20York/part-0.parquet": {"a": [3], "c": [True]},
+        "_temporary/part-0.parquet": {"a": [4]},
+    }
+    for name, columns in parts.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        pd.DataFrame(columns).to_parquet(tmp_path / name)
+    table = read_table(tmp_path)
+    assert dict(zip(table.names, (c.to_pylist() for c in table.take(np.arange(3)).columns), strict=True)) == {
+        "a": [1, 2.5, 3],
+        "b": ["x", "y", None],
+        "shop": ["007", "007", "New York"],
+        "c": [None, None, True],
+    }
+    (tmp_path / "notes.txt").write_text("exported in May")
+    with pytest.raises(InputError, match="notes.txt in it is not Parquet"):
+        read_table(tmp_path)
+
+
+def test_an_arrow_stream_with_the_types_of_polars_and_duckdb():
+    words = pa.array(["a", None], pa.string_view())
+    gaps = pa.array([(0, 1, 3600 * 10**9), None], pa.month_day_nano_interval())
+    table = pa.table({"word": words, "kind": pa.DictionaryArray.from_arrays([0, 0], words), "gap": gaps})
+    columns = read_table(table.to_reader()).take(np.array([1, 0])).columns
+    assert [as_text(cells).to_pylist() for cells in columns] == [["", "a"], ["a", "a"], ["", "25:00:00"]]
+    with pytest.raises(InputError, match="not a table"):
+        read_table(table["word"])
+
+
+def test_durations_come_back_from_a_workbook_as_durations(tmp_path):
+    spans = [timedelta(hours=5 + 3 * i, minutes=1) for i in range(12)]
+    book = openpyxl.Workbook()
+    for row in [("took", "n"), *((span, i % 3) for i, span in enumerate(spans))]:
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    for out in ("out.xlsx", "out.csv"):
+        assert main(["score", str(tmp_path / "in.xlsx"), "--out", str(tmp_path / out)]) == 0
+    assert [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx")["scored"]["A"][1:]] == spans
+    assert pd.read_csv(tmp_path / "out.csv").took.iloc[[0, -1]].tolist() == ["5:01:00", "38:01:00"]
+
+
+def test_a_lone_surrogate_is_spelled_out(write):
+    frame = pd.DataFrame({"note": pd.Series(["cut \ud83d", "whole"], dtype=object)})
+    for source in (frame, write('{"note": "cut \\ud83d"}\n{"note": "whole"}\n')):
+        assert as_frame(read_table(source)).note.tolist() == ["cut \\ud83d", "whole"]
