@@ -10,3 +10,4 @@ max_rows: null          # sample larger datasets down to this; null is 10,000 fo
 train_subsample: 1.0    # the share of the training rows to keep; the test rows stay the same
 irrelevant_ratio: 0.0   # noise columns to append per real column
 validation_share: 0.0   # the share of the test rows that becomes a validation part
+anomaly_type: null      # or local, cluster, global, dependency: generate the rows, as ADBench does

@@ -12,6 +12,7 @@ from icl.core.distinct import distinct_rows
 from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import is_count, is_number
 from icl.core.scaling import fit_scaling
+from icl.evaluation.anomaly_types import ANOMALY_TYPES, generate
 
 SETTINGS = ("one_class", "unsupervised", "holdout_clean", "holdout_mixed", "dte")
 SCALINGS = ("none", "zscore", "minmax", "zscore_all")
@@ -62,6 +63,9 @@ class Protocol:
         The number of noise columns to append per real column. The rows do not change.
     validation_share : float
         The share of each class's distinct rows that moves from the test rows into a validation part.
+    anomaly_type : str, optional
+        `local`, `cluster`, `global` or `dependency` splits a table generated with only that type of anomaly,
+        in place of the dataset. Row indices then refer to that table.
     """
 
     setting: str = "one_class"
@@ -75,12 +79,15 @@ class Protocol:
     train_subsample: float = 1.0
     irrelevant_ratio: float = 0.0
     validation_share: float = 0.0
+    anomaly_type: str | None = None
 
     def __post_init__(self) -> None:
         if self.setting not in SETTINGS:
             raise unknown_name("protocol.setting", self.setting, SETTINGS)
         if self.scaling not in SCALINGS:
             raise unknown_name("protocol.scaling", self.scaling, SCALINGS)
+        if self.anomaly_type not in (None, *ANOMALY_TYPES):
+            raise unknown_name("protocol.anomaly_type", self.anomaly_type, ANOMALY_TYPES)
         if not (is_number(self.train_share) and self.train_share < 1):
             raise _bad_switch("train_share", self.train_share, "a number above 0 and below 1")
         for name in ("contamination", "validation_share"):
@@ -189,6 +196,8 @@ def make_split(
         The dataset's own cap, `Dataset.max_rows`. `protocol.max_rows` overrides it and `dte` ignores it.
     """
     protocol = protocol or Protocol()
+    if protocol.anomaly_type:
+        X, y = generate(X, y, protocol.anomaly_type, seed)
     generator = np.random.default_rng(seed)
     if protocol.setting == "dte":
         rows = _dte_rows(len(X), seed)
