@@ -6,15 +6,14 @@ from pathlib import Path
 
 from icl.benchmarking import INTERRUPTED, run_benchmark
 from icl.cli.overrides import options_of
-from icl.compare.export import PREVIEW, export
+from icl.compare.export import PREVIEW
+from icl.compare.selection import check_metric, select
 from icl.compare.tables import leaderboard_table
 from icl.core.configs import quoted, using_config_dir
-from icl.core.errors import IclError, unknown_name
-from icl.core.methods import method_label
+from icl.core.errors import IclError
 from icl.core.paths import results_dir
 from icl.harness.progress import say
 from icl.harness.store import require_writable
-from icl.render.labels import METRICS
 from icl.render.terminal import show
 
 
@@ -34,16 +33,15 @@ def main(argv: list[str]) -> int:
         options = options_of("compare", [_quote_folder(word) for word in arguments.overrides])
         metric, methods, out = (options.pop(key) for key in ("metric", "methods", "out"))
         # Both are checked now, because the runs may take hours.
-        if str(metric) not in METRICS:
-            raise unknown_name("metric", metric, METRICS)
+        check_metric(metric)
         folder = _writable_folder(out)
 
         results, status = run_benchmark({}, against=methods, **options)
         if status == INTERRUPTED:
             return status
-        standings = results.standings(metric, results.full_frame.dataset.unique())
-        show(leaderboard_table("leaderboard", standings, method_label))
-        export(standings, method_label, folder)
+        names = results.full_frame.dataset.unique()
+        show(leaderboard_table("leaderboard", select(results.with_failed, metric, names)))
+        results.export(folder, metric, datasets=names)
     say(f"The tables and figures are in {folder}. To see them as a paper, run there: pdflatex {PREVIEW}")
     return status
 

@@ -1,11 +1,14 @@
 """The one DataFrame of runs, from which every report is drawn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from icl.core.files import write_atomically
+from icl.core.methods import method_names
+from icl.harness.methods import Method
 from icl.harness.record import Record
 from icl.render.formats import csv_text
 from icl.render.labels import METRICS, assignments
@@ -16,26 +19,40 @@ COLUMNS = (
     *("dataset", "method", "variant", "seed", *METRICS, "fit_seconds", "score_seconds", "device"),
     *("copied_share", "subsampled_rows", "commit", "machine"),
 )
-#: What reports need besides. `settings` and `protocol` are the two halves of `variant`, as they are typed.
-#: `stored` marks the project's published runs among a user's, and `record` has everything else.
-INTERNAL = ("settings", "protocol", "stored", "record")
+#: What reports need besides. `settings` and `protocol` are the two halves of `variant`, as they are typed,
+#: and `name` is the method with its settings. `stored` marks the project's published runs among a user's.
+#: Two runs' `seconds` may be compared if they have the same `timer`. `record` has everything else.
+INTERNAL = ("settings", "protocol", "name", "stored", "failed", "seconds", "timer", "timed_here", "record")
 _TYPES = {
-    **dict.fromkeys((*METRICS, "fit_seconds", "score_seconds", "copied_share"), float),
-    **{"seed": int, "subsampled_rows": "Int64", "stored": bool},
+    **dict.fromkeys((*METRICS, "fit_seconds", "score_seconds", "copied_share", "seconds"), float),
+    **dict.fromkeys(("stored", "failed", "timed_here"), bool),
+    **{"seed": int, "subsampled_rows": "Int64"},
 }
 
 
-def runs_frame(records: Iterable[Record], stored: Iterable[Record] = ()) -> pd.DataFrame:
-    """A row for each finished run, sorted by dataset, method, variant and seed."""
-    rows = [
-        _row(record, is_stored)
-        for is_stored, group in ((False, records), (True, stored))
-        for record in group
-        if record.status == "finished"
-    ]
+def runs_frame(
+    records: Iterable[Record], stored: Iterable[Record] = (), failed: bool = False
+) -> pd.DataFrame:
+    """A row for each finished run, sorted by dataset, method, variant and seed.
+
+    With `failed`, each run that has only failed has a row too, without metrics.
+    """
+    every = [*((record, False) for record in records), *((record, True) for record in stored)]
+    kept = [pair for pair in every if pair[0].status == "finished"]
+    if failed and len(kept) < len(every):
+        finished = {record.run for record, _ in kept}
+        kept += {pair[0].run: pair for pair in every if pair[0].run not in finished}.values()
+    rows = [_row(*pair) for pair in kept]
     added = sorted({name for row in rows for name in row} - {*COLUMNS, *INTERNAL})
     frame = pd.DataFrame(rows, columns=[*COLUMNS, *added, *INTERNAL]).astype(_TYPES)
     return frame.sort_values(["dataset", "method", "variant", "seed"], ignore_index=True)
+
+
+def run_name(method: str, settings: Mapping[str, Any] | None = None) -> str:
+    """The `name` of a method's runs with these settings. A setting at its default value is no part of it."""
+    if settings and method in method_names():
+        settings = Method.named(method).changes(settings)
+    return f"{method} {assignments(settings or {})}".strip()
 
 
 def runs_csv(runs: pd.DataFrame) -> str:
@@ -49,9 +66,9 @@ def write_runs_csv(records: Sequence[Record], folder: Path) -> Path:
 
 
 def _row(record: Record, is_stored: bool) -> dict[str, object]:
-    run = record.run
+    run, settings = record.run, assignments(record.run.settings)
     return {
-        **record.metrics,
+        **(record.metrics if record.status == "finished" else {}),
         "dataset": run.dataset,
         "method": run.method,
         "variant": run.variant,
@@ -63,8 +80,13 @@ def _row(record: Record, is_stored: bool) -> dict[str, object]:
         "subsampled_rows": record.diagnostics.get("subsampled_rows") or None,
         "commit": record.provenance.get("commit"),
         "machine": record.provenance.get("machine"),
-        "settings": assignments(run.settings),
+        "settings": settings,
         "protocol": assignments(run.protocol),
+        "name": f"{run.method} {settings}" if settings else run.method,
         "stored": is_stored,
+        "failed": record.status != "finished",
+        "seconds": record.seconds,
+        "timer": record.provenance.get("machine") or "",
+        "timed_here": not is_stored or bool(record.provenance.get("retimed")),
         "record": record,
     }

@@ -1,7 +1,7 @@
-"""The four figures of a leaderboard."""
+"""The four figures of a comparison. Each comes as a list, which is empty if the runs do not allow it."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from icl.compare.standings import Labeller, Standings
-from icl.core.errors import unknown_name
-from icl.core.wording import counted, listed
-from icl.render.labels import METRICS
+from icl.compare.leaderboard import ratings, scope, seconds, time_note, win_rates
+from icl.compare.scores import Scores
+from icl.compare.selection import too_few_datasets
+from icl.core.errors import InputError, unknown_name
+from icl.core.wording import listed
+from icl.evaluation.significance import ALPHA, friedman
+from icl.render.labels import p_text
 from icl.render.outputs import Figure
-from icl.render.plots import (
-    critical_difference_size,
-    plot_critical_difference,
-    plot_profile,
-    profile_leaders,
-)
+from icl.render.plots import critical_difference_size, plot_critical_difference, plot_profile, profile_leaders
 from icl.render.style import COLOURS, GREY, canvas_of, plain_label
 
 if TYPE_CHECKING:
@@ -33,77 +31,107 @@ COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.5
 _METHODS_IN_A_COLUMN = 7
 
 
-def profile(standings: Standings, label: Labeller) -> Figure:
-    means = _without_gaps(standings, "A profile")
-    local = means.columns.intersection(standings.runs.method[~standings.runs.stored].unique())
-    leaders = profile_leaders(means, list(local) if len(local) < 4 else [])
-    # The axis starts where the first of the labelled curves drops, so that they can be told apart.
-    lowest = means[leaders].div(means.max(axis=1), axis="index").min(axis=None)
-    start = min(np.floor(10 * np.nan_to_num(lowest)) / 10, 0.9)
-    metric, means = METRICS[standings.metric], means.rename(columns=label)
+def profile(name: str, scores: Scores, keep: Sequence[str] = (), title: str | None = None) -> list[Figure]:
+    """Dolan-Moré profiles, beside those of the reported values if every method has some.
+
+    The methods in `keep` stay and are labelled. By default a user's own are labelled among stored ones.
+    """
+    block = scores.complete(keep)
+    if is_reported := block.reported_means.notna().any().all():
+        block = block.select(block.reported_means.dropna().index)
+    if min(block.means.shape) < 2:
+        return []
+    panels = {"Our runs": block.means, "The paper's values": block.reported_means}
+    panels = {
+        key: means.rename(columns=block.label) for key, means in list(panels.items())[: 1 + is_reported]
+    }
+    own = block.runs.name[~block.runs.get("stored", pd.Series(False, block.runs.index))].unique()
+    wanted = [
+        block.label(method) for method in keep or (own if len(own) < 4 else []) if method in block.methods
+    ]
+    leaders = profile_leaders(pd.concat(panels.values()), wanted)
+    notes = [
+        f"Higher is better. The best is taken among these {len(block.methods)} methods. Ours are means of "
+        f"{block.split_counts}.",
+        *_left_out(scores, block),
+    ]
+    draw = partial(_profiles, panels, leaders, block.metric_label)
+    size = (7.5, 3.2) if is_reported else (COLUMN_WIDTH, 2.7)
+    return [Figure(name, title or f"Performance profiles: {scope(block)}", draw, size, notes)]
+
+
+def critical_difference(name: str, scores: Scores, keep: Sequence[str] = ()) -> list[Figure]:
+    """Mean ranks, with Friedman's and Nemenyi's tests."""
+    block = scores.complete(keep)
+    if min(block.means.shape) < 2:
+        return []
+    means, test = block.means.rename(columns=block.label), friedman(block.means)
+    notes = [
+        f"Rank 1 is best. Friedman's test gives χ² = {test.statistic:.1f} and p = {p_text(test.p)}. A bar "
+        f"joins methods that Nemenyi's test cannot tell apart at {ALPHA:.0%}.",
+        *_left_out(scores, block),
+    ]
 
     def draw(canvas: "Canvas") -> None:
-        ax = canvas.subplots()
-        plot_profile(ax, means, [label(method) for method in leaders], metric)
-        ax.set_xlim(left=start)
+        plot_critical_difference(canvas.subplots(), means)
 
-    notes = ["Higher is better.", *_left_out(standings, label)]
-    return Figure("profile", f"Performance profiles: {_scope(standings)}", draw, (COLUMN_WIDTH, 2.7), notes)
-
-
-def critical_difference(standings: Standings, label: Labeller) -> Figure:
-    means = _without_gaps(standings, "A critical-difference diagram").rename(columns=label)
-    return Figure(
-        "critical_difference",
-        f"Mean ranks: {_scope(standings)}",
-        lambda canvas: plot_critical_difference(canvas.subplots(), means),
-        critical_difference_size(means.shape[1]),
-        ["A bar joins methods that Nemenyi's test cannot tell apart at 5%.", *_left_out(standings, label)],
-    )
+    return [
+        Figure(name, f"Mean ranks: {scope(block)}", draw, critical_difference_size(means.shape[1]), notes)
+    ]
 
 
-def pareto(standings: Standings, label: Labeller) -> Figure:
-    methods = _without_gaps(standings, "A plot of time against quality").columns
-    board = standings.leaderboard.loc[methods].rename(index=label)
+def pareto(name: str, scores: Scores) -> list[Figure]:
+    """Elo against time, for the methods that one machine timed."""
+    block, times = scores.complete(), seconds(scores)
+    if min(len(block.datasets), len(times)) < 2:
+        return []
+    board = ratings(scores).loc[times.index].assign(seconds=times).rename(index=scores.label)
     size = (COLUMN_WIDTH, 2.7) if len(board) <= _METHODS_IN_A_COLUMN else (PAGE_WIDTH, 3.8)
     notes = [
-        "The line joins the methods that no faster method beats. Bars are 95% intervals.",
-        standings.method_notes(label)[-1],
-        *_left_out(standings, label),
+        "The line joins the methods that no faster method beats."
+        + " Bars are 95% intervals." * bool(board.elo_low.notna().any()),
+        time_note(scores, scores.label),
+        *_left_out(scores, block),
     ]
-    return Figure("pareto", f"Elo against time: {_scope(standings)}", partial(_pareto, board), size, notes)
+    return [Figure(name, f"Elo against time: {scope(block)}", partial(_pareto, board), size, notes)]
 
 
-def wins(standings: Standings, label: Labeller) -> Figure:
-    _without_gaps(standings, "A table of wins")
-    order = standings.leaderboard.index[standings.leaderboard.datasets > 0]
-    rates = 100 * standings.win_rates.loc[order, order].rename(index=label, columns=label)
+def wins(name: str, scores: Scores) -> list[Figure]:
+    """How often each method beats each other one."""
+    if min(scores.complete().means.shape) < 2:
+        return []
+    coverage = scores.means.count()[ratings(scores).index]
+    order = coverage.index[coverage > 0]
+    rates = 100 * win_rates(scores).loc[order, order].rename(index=scores.label, columns=scores.label)
     side = COLUMN_WIDTH if len(order) <= _METHODS_IN_A_COLUMN else PAGE_WIDTH
     notes = [
         "The percentage of their shared splits on which the row's method beats the column's. Each dataset "
         "has the same weight, and a tie is half a win."
     ]
-    if (coverage := standings.leaderboard.datasets[order]).min() < len(standings.datasets):
-        fewer = (f"{label(name)} has {n}" for name, n in coverage.items() if n < len(standings.datasets))
+    if fewer := [f"{scores.label(m)} has {n}" for m, n in coverage[order].items() if n < coverage.max()]:
         notes.append(f"With fewer datasets: {', '.join(fewer)}.")
     size = (side, min(0.9 * side, 1.3 + 0.3 * len(order)))
-    return Figure("wins", f"Wins: {standings.title}", partial(_wins, rates), size, notes)
+    return [Figure(name, f"Wins: {scope(scores)}", partial(_wins, rates), size, notes)]
 
 
-PLOTS: dict[str, Callable[[Standings, Labeller], Figure]] = {
+PLOTS: dict[str, Callable[[str, Scores], list[Figure]]] = {
     plot.__name__: plot for plot in (profile, critical_difference, pareto, wins)
 }
 
 
-def captioned(kind: str, standings: Standings, label: Labeller) -> "Canvas":
+def captioned(kind: str, scores: Scores) -> "Canvas":
     """One of `PLOTS` for the screen, with its title and notes drawn in, so that it states its own gaps."""
     if kind not in PLOTS:
         raise unknown_name("plot", kind, PLOTS)
-    figure = PLOTS[kind](standings, label)
+    if min(scores.complete().means.shape) < 2:
+        raise too_few_datasets(scores, "A plot needs two methods on the same two or more datasets")
+    if not (figures := PLOTS[kind](kind, scores)):
+        raise InputError(f"No machine has timed two of these methods. {time_note(scores, str)}")
+    figure = figures[0]
     caption = textwrap.wrap(" ".join(figure.notes), 115)
 
     def draw(canvas: "Canvas") -> None:
-        canvas.suptitle(plain_label(figure.title), fontsize=10)
+        canvas.suptitle(plain_label(textwrap.fill(figure.title, 85)), fontsize=10)
         canvas.supxlabel(plain_label("\n".join(caption)), fontsize=7, color=GREY)
         figure.draw(canvas)  # type: ignore[operator]
 
@@ -120,20 +148,21 @@ def _png(canvas: "Canvas") -> bytes:
     return buffer.getvalue()
 
 
-def _without_gaps(standings: Standings, what: str) -> pd.DataFrame:
-    if min(standings.complete.shape) < 2:
-        raise standings.too_few_datasets(f"{what} needs two methods on the same two or more datasets")
-    return standings.complete
-
-
-def _scope(standings: Standings) -> str:
-    shown, total = len(standings.complete), len(standings.datasets)
-    return standings.title.replace(counted(total, "dataset"), counted(shown, "dataset"), 1)
-
-
-def _left_out(standings: Standings, label: Labeller) -> list[str]:
-    names = [label(method) for method in standings.methods if method not in standings.complete]
+def _left_out(scores: Scores, block: Scores) -> list[str]:
+    names = [scores.label(method) for method in scores.started().methods if method not in block.methods]
     return [f"Not shown, for lack of runs on some datasets: {listed(names, 20)}."] if names else []
+
+
+def _profiles(panels: dict[str, pd.DataFrame], leaders: list[str], metric: str, canvas: "Canvas") -> None:
+    # The axis starts where the first of the labelled curves drops, so that they can be told apart.
+    means = pd.concat(panels.values())
+    lowest = means[leaders].div(means.max(axis=1), axis="index").min(axis=None)
+    axes = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for ax, (title, panel) in zip(axes, panels.items(), strict=True):
+        plot_profile(ax, panel, leaders, metric)
+        ax.set_xlim(left=min(np.floor(10 * np.nan_to_num(lowest)) / 10, 0.9))
+        ax.set_title(f"{title}, {len(panel)} datasets" if len(panels) > 1 else "")
+        ax.label_outer()
 
 
 def _pareto(board: pd.DataFrame, canvas: "Canvas") -> None:

@@ -3,23 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from icl.compare.display import summary_html, summary_text
-from icl.compare.export import export
-from icl.compare.frame import INTERNAL, runs_frame
+from icl.compare.export import export, ledger_version
+from icl.compare.frame import INTERNAL, run_name, runs_frame
+from icl.compare.leaderboard import leaderboard
 from icl.compare.plots import captioned
-from icl.compare.selection import Names, ProtocolChoice, select
-from icl.compare.standings import Standings
+from icl.compare.reported import reported_rows
+from icl.compare.scores import Scores, in_catalogue_order
+from icl.compare.selection import Names, ProtocolChoice, as_names, select
+from icl.compare.tables import leaderboard_table
+from icl.core.errors import InputError
 from icl.core.methods import method_label, method_names
+from icl.core.wording import counted
 from icl.harness.methods import Method
 from icl.harness.record import Record, Run
 from icl.papers import printed as papers
 from icl.papers.variant import MethodVariant
-from icl.render.labels import assignments
+from icl.render.cells import cell_text
+from icl.render.labels import assignments, printable
 from icl.render.outputs import Score
 
 if TYPE_CHECKING:
@@ -61,7 +67,12 @@ class Results(list[Record]):
     @cached_property
     def full_frame(self) -> pd.DataFrame:
         """`frame` with the columns that reports need besides."""
-        return runs_frame(self._own, self._stored)
+        return self.with_failed[~self.with_failed.failed].reset_index(drop=True)
+
+    @cached_property
+    def with_failed(self) -> pd.DataFrame:
+        """`full_frame`, and a row without metrics for each run that has only failed."""
+        return runs_frame(self._own, self._stored, failed=True)
 
     def variant(self, method: str, settings: Settings = None, protocol: Settings = None) -> MethodVariant:
         """The runs of one method with these settings under this protocol, if it has any."""
@@ -75,14 +86,16 @@ class Results(list[Record]):
         return [self._variant_of(records.iloc[rows[0]].run) for _, rows in sorted(self._rows.items())]
 
     def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
-        """The datasets that have a finished run."""
-        return self.variant(method, settings, protocol).datasets
+        """The datasets on which one variant has a finished run."""
+        runs = self._variant(method, settings, protocol)
+        return in_catalogue_order(runs.dataset[~runs.failed])
 
     def runs(
         self, dataset: str, method: str, settings: Settings = None, protocol: Settings = None
     ) -> list[Record]:
-        """The finished runs, in the order of their seeds."""
-        return self.variant(method, settings, protocol).records(dataset)
+        """The finished runs of one variant, in the order of their seeds."""
+        runs = self._variant(method, settings, protocol)
+        return list(runs.record[(runs.dataset == dataset) & ~runs.failed])
 
     def values(
         self,
@@ -92,8 +105,9 @@ class Results(list[Record]):
         protocol: Settings = None,
         metric: str = "f1",
     ) -> dict[int, float]:
-        """One metric by seed."""
-        return self.variant(method, settings, protocol).values(dataset, metric)
+        """One metric of those runs, by seed."""
+        records = self.runs(dataset, method, settings, protocol)
+        return {record.run.seed: record.metrics[metric] for record in records if metric in record.metrics}
 
     def score(
         self,
@@ -103,8 +117,11 @@ class Results(list[Record]):
         protocol: Settings = None,
         metric: str = "f1",
     ) -> Score:
-        """A table cell: the mean, SD and number of splits of one metric."""
-        return self.variant(method, settings, protocol).score(dataset, metric)
+        """A table cell: the mean, SD and number of those values."""
+        runs = self._variant(method, settings, protocol)
+        return Scores.of(runs, metric, datasets=[dataset], methods=[method], by="method").cell(
+            dataset, method
+        )
 
     def leaderboard(
         self,
@@ -112,6 +129,9 @@ class Results(list[Record]):
         datasets: Names | None = None,
         methods: Names | None = None,
         protocol: ProtocolChoice | None = None,
+        *,
+        reference: str | None = None,
+        reported: bool = False,
     ) -> pd.DataFrame:
         """Rank the methods, each with its default settings. No missing run is filled in.
 
@@ -126,15 +146,28 @@ class Results(list[Record]):
             By default all that have a run.
         protocol : str or dict, optional
             By default the only one that has runs, or else "paper". Two protocols are never mixed.
+        reference : str, optional
+            A method to test the others against. It adds `lead`, `lead_low` and `lead_high`: each row minus
+            that one, with a 95% interval over datasets.
+        reported : bool
+            Under `protocol="dte"`, add that paper's own means, as rows whose `source` is "reported".
 
         Returns
         -------
         DataFrame
             Indexed by method, best first, with `elo`, `elo_low`, `elo_high`, `mean`, `mean_rank`, `win_rate`,
             `p_holm`, `seconds`, `coverage`, `datasets`, `min_splits`, `max_splits`, `failed` and `source`.
-            `attrs["notes"]` says how they are computed and what is missing.
+            `attrs["notes"]` says how they are computed and what is missing, and `attrs["version"]` is the
+            version of the stored runs.
         """
-        return self.standings(metric, datasets, methods, protocol).with_notes()
+        scores = select(self.with_failed, metric, datasets, methods, protocol)
+        board = leaderboard(scores, reference)
+        notes = board.attrs["notes"]
+        if reported:
+            rows, note = reported_rows(scores)
+            board, notes = pd.concat([board, rows]).rename_axis("method"), [*notes, note]
+        board.attrs = {"notes": notes, "version": ledger_version()}
+        return board
 
     def plot(self, kind: str, metric: str = "auc", **choices: Any) -> "Canvas":
         """A matplotlib figure of the leaderboard.
@@ -144,32 +177,83 @@ class Results(list[Record]):
         kind : str
             "profile", "critical_difference", "pareto" (Elo against time) or "wins".
         metric, **choices
-            As for `leaderboard`.
+            `metric`, `datasets`, `methods` and `protocol`, as for `leaderboard`.
         """
-        return captioned(kind, self.standings(metric, **choices), method_label)
+        return captioned(kind, select(self.with_failed, metric, **choices))
 
-    def export(self, folder: str | Path, metric: str = "auc", **choices: Any) -> list[Path]:
+    def export(
+        self,
+        folder: str | Path,
+        metric: str = "auc",
+        *,
+        highlight: Names = (),
+        labels: Mapping[str, str] | None = None,
+        math: bool = False,
+        reference: str | None = None,
+        reported: bool = False,
+        **choices: Any,
+    ) -> list[Path]:
         """Write the leaderboard's tables and figures for a paper, and return the files.
 
         Parameters
         ----------
         folder : str or Path
-            It gets LaTeX, Markdown and CSV tables, PDF and PNG figures, and benchmark_preview.tex.
-        metric, **choices
+            It gets LaTeX, Markdown and CSV tables, PDF and PNG figures, BibTeX, and benchmark_preview.tex.
+        highlight : str or list of str
+            The methods whose rows and columns are shaded.
+        labels : dict, optional
+            How to print some methods' names.
+        math : bool
+            Typeset what stands between dollar signs in a name as mathematics.
+        metric, reference, reported, **choices
             As for `leaderboard`.
         """
-        return export(self.standings(metric, **choices), method_label, Path(folder).expanduser())
-
-    def standings(self, *choices: Any, **named_choices: Any) -> Standings:
-        """The statistics behind `leaderboard`, for the same arguments."""
-        failed = [record for record in self if record.status == "failed"]
-        return Standings.of(select(self.full_frame, failed, *choices, **named_choices))
+        scores = select(self.with_failed, metric, **choices).labelled(labels or {}, math)
+        also = [other for other in ("auc", "average_precision") if other != metric]
+        board = leaderboard_table(
+            "leaderboard",
+            scores,
+            reference=reference,
+            highlight=as_names(highlight),
+            also=also,
+            reported=reported,
+        )
+        return export(scores, board, Path(folder).expanduser())
 
     def __repr__(self) -> str:
-        return summary_text(len(self.full_frame), self.standings)
+        heading, table, notes = self._summary()
+        return "\n".join([heading, *([] if table.empty else [table.to_string(index=False)]), *notes])
 
     def _repr_html_(self) -> str:
-        return summary_html(len(self.full_frame), self.standings)
+        heading, table, notes = self._summary()
+        grid = "" if table.empty else table.to_html(index=False, border=0)
+        # These classes stop a notebook from reading a name with dollar signs as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(heading)}</b></p>{grid}'
+            f"<p><small>{'<br>'.join(map(escape, notes))}</small></p></div>"
+        )
+
+    def _variant(self, method: str, settings: Settings, protocol: Settings) -> pd.DataFrame:
+        runs = self.with_failed
+        return runs[
+            (runs.name == run_name(method, settings)) & (runs.protocol == assignments(protocol or {}))
+        ]
+
+    def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
+        """The default leaderboard as text, or why there is none. Showing results must never raise."""
+        heading = f"Results of {counted(len(self.full_frame), 'finished run')}"
+        try:
+            scores = select(self.with_failed)
+        except InputError as error:
+            return heading, pd.DataFrame(), [printable(str(error))]
+        # These are the names to type, where a table for a paper has labels.
+        table = leaderboard_table("", scores.labelled({name: name for name in scores.methods}), heading)
+        rows = [list(map(cell_text, row)) for row in table.all_rows]
+        return (
+            printable(table.title),
+            pd.DataFrame(rows, columns=table.columns),
+            list(map(printable, table.notes)),
+        )
 
     @cached_property
     def _rows(self) -> dict[tuple[str, str], Any]:

@@ -1,35 +1,84 @@
-"""The leaderboard and the scores by dataset, as tables for a paper."""
+"""The tables of a comparison: scores by dataset, the leaderboard, and one method's leads."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from statistics import fmean
 
-import numpy as np
 import pandas as pd
 
-from icl.compare.standings import Labeller, Standings
+from icl.compare.leaderboard import leaderboard, notes, scope
+from icl.compare.leads import FEWEST_SPLITS
+from icl.compare.reported import reported_label, reported_rows
+from icl.compare.scores import Scores
+from icl.core.errors import unknown_name
+from icl.evaluation.significance import ALPHA, FEWEST_DATASETS, mean_ranks
 from icl.render.labels import METRICS, p_text
-from icl.render.outputs import FAILED, SUBSAMPLED, Cell, Score, Table
-
-# More columns of mean±SD than this cannot be read across a page.
-_METHODS_IN_A_TABLE = 10
+from icl.render.outputs import Cell, Score, Table
 
 
-def leaderboard_table(name: str, standings: Standings, label: Labeller, title: str = "Leaderboard") -> Table:
-    """A row for each method, with notes on the statistics and on every gap."""
-    board = standings.leaderboard
+def dataset_table(
+    name: str, title: str, scores: Scores, notes: Sequence[str] = (), keep: Sequence[str] = ()
+) -> Table:
+    """Each method on each dataset, then the means and ranks of `complete(keep)` and of all the methods."""
+    rows: list[list[Cell]] = [
+        [dataset, *mark_best([scores.cell(dataset, method) for method in scores.methods])]
+        for dataset in scores.datasets
+    ]
+    blocks = {tuple(block.datasets): block for block in map(scores.complete, (keep, scores.methods))}
+    footer = [row for block in blocks.values() if block.datasets for row in summary_rows(scores, block)]
+    legend = "Mean of N: over the same N datasets in every column that shows one."
+    legend += " Rank of M: the mean rank among M methods on those datasets; 1 is best." * (len(footer) > 1)
+    columns = ["Dataset", *map(scores.label, scores.methods)]
+    return Table(name, title, columns, rows, footer, [legend] * bool(footer) + list(notes), clean=True)
+
+
+def summary_rows(scores: Scores, block: Scores) -> list[list[Cell]]:
+    """The means and mean ranks of `block`, which has no gap, under the columns of `scores`."""
+    ours, theirs = block.means, block.reported_means
+
+    def row(label: str, own: Sequence[float], reported: Sequence[float], sign: int) -> list[Cell]:
+        cells = [Score(a, paper=None if math.isnan(b) else b) for a, b in zip(own, reported, strict=True)]
+        by_method = dict(zip(block.methods, mark_best(cells, sign), strict=True))
+        return [label, *(by_method.get(method, "") for method in scores.methods)]
+
+    means = row(f"Mean of {len(ours)}", ours.mean().tolist(), theirs.mean(skipna=False).tolist(), 1)
+    if len(block.methods) < 2:
+        return [means]
+    reported = mean_ranks(theirs).tolist() if theirs.notna().any().all() else [math.nan] * len(block.methods)
+    return [means, row(f"Rank of {len(block.methods)}", mean_ranks(ours).tolist(), reported, -1)]
+
+
+def leaderboard_table(
+    name: str,
+    scores: Scores,
+    title: str = "Leaderboard",
+    reference: str | None = None,
+    highlight: Sequence[str] = (),
+    also: Sequence[str] = (),
+    reported: bool = False,
+) -> Table:
+    """A row for each method, with notes on the statistics and on every gap. `also` adds metrics' means."""
+    board = leaderboard(scores, reference)
+    for method in set(highlight).difference(scores.methods):
+        raise unknown_name("method to highlight", method, scores.methods)
     # A lead on a few datasets says little, so such methods stand apart and are never in bold.
     is_main = board.coverage >= 0.5
+    means = {metric: replace(scores, metric=metric).complete().means.mean() for metric in also}
     columns: dict[str, list[Cell]] = {
-        "Method": [label(method) for method in board.index],
-        "Elo": number_cells(board.elo, ".0f", best=board.elo[is_main].max()),
-        "95% interval": [
-            f"{low:.0f} to {high:.0f}" if low < high else None
-            for low, high in zip(board.elo_low, board.elo_high, strict=True)
-        ],
-        METRICS[standings.metric]: number_cells(board["mean"], ".1f", best=board["mean"].max()),
-        "Mean rank": number_cells(board.mean_rank, ".1f", best=board.mean_rank.min()),
-        "Wins (%)": number_cells(100 * board.win_rate, ".0f", best=100 * board.win_rate[is_main].max()),
+        "Method": [scores.label(method) for method in board.index],
+        "Elo": ranked_cells(board.elo, ".0f", among=is_main),
+        "95% interval": _intervals(board.elo_low, board.elo_high, ".0f"),
+        scores.metric_label: ranked_cells(board["mean"], ".1f"),
+        **{METRICS[metric]: ranked_cells(mean.reindex(board.index), ".1f") for metric, mean in means.items()},
+        "Mean rank": ranked_cells(board.mean_rank, ".1f", sign=-1),
+        "Wins (%)": ranked_cells(100 * board.win_rate, ".0f", among=is_main),
+    }
+    if reference:
+        columns["Lead"] = number_cells(board.lead.drop(reference).reindex(board.index), "+z.1f")
+        columns["Lead's interval"] = _intervals(board.lead_low, board.lead_high, "+z.1f")
+    columns |= {
         "p": [None if math.isnan(p) else p_text(p) for p in board.p_holm],
         "Time (s)": [None if math.isnan(seconds) else _rounded(seconds) for seconds in board.seconds],
         "Datasets": board.datasets.tolist(),
@@ -38,45 +87,81 @@ def leaderboard_table(name: str, standings: Standings, label: Labeller, title: s
             for fewest, most in zip(board.min_splits, board.max_splits, strict=True)
         ],
     }
-    notes = [*standings.method_notes(label), *standings.source_notes(label), *standings.gap_notes(label)]
     rows = list(zip(*columns.values(), strict=True))
     main, apart = list(compress(rows, is_main)), list(compress(rows, ~is_main))
-    if apart:
-        notes.append("The methods with fewer than half of the datasets are listed last.")
-    return Table(name, f"{title}: {standings.title}", list(columns), main, apart, notes)
+    remarks = notes(scores, board, scores.label)
+    remarks += [f"Elo, ranks, wins and p are of {scores.metric_label}."] * bool(also)
+    remarks += ["The methods with fewer than half of the datasets are listed last."] * bool(apart)
+    if reported:
+        theirs, note = reported_rows(scores)
+        others = {METRICS[metric]: reported_rows(replace(scores, metric=metric))[0] for metric in also}
+        for method, row in theirs.iterrows():
+            cells: dict[str, Cell] = {label: Score(found["mean"][method]) for label, found in others.items()}
+            cells |= {"Method": reported_label(method), scores.metric_label: Score(row["mean"])}
+            apart.append(tuple((cells | {"Datasets": row.datasets}).get(column, "") for column in columns))
+        remarks.append(note)
+    table = Table(name, f"{title}: {scope(scores)}", list(columns), main, apart, remarks)
+    return replace(table, highlight=[scores.label(method) for method in highlight])
 
 
-def dataset_tables(name: str, standings: Standings, label: Labeller) -> list[Table]:
-    """Every method's score on every dataset, in as many tables as it takes to fit the width of a page."""
-    methods, runs = standings.leaderboard.index, standings.runs
-    thinned = runs[runs.subsampled_rows.notna()]
-    marked = {
-        SUBSAMPLED: set(zip(thinned.dataset, thinned.method, strict=True)),
-        FAILED: {(run.dataset, run.method) for run in standings.failed},
-    }
-    best = standings.means.round(1).max(axis=1)
-
-    def cell(dataset: str, method: str) -> Score:
-        values = standings.scores[standings.datasets.index(dataset), :, standings.methods.index(method)]
-        score = Score.of(values[np.isfinite(values)])
-        mark = "".join(sign for sign, cells in marked.items() if (dataset, method) in cells)
-        is_best = round(standings.means[method][dataset], 1) == best[dataset]
-        return replace(score, mark=mark, best=bool(is_best))
-
-    parts = np.array_split(methods.to_numpy(), math.ceil(len(methods) / _METHODS_IN_A_TABLE))
-    means = standings.leaderboard["mean"]
-    return [
-        Table(
-            name if number == 1 else f"{name}_{number}",
-            f"By dataset: {standings.title}" + f", part {number} of {len(parts)}" * (len(parts) > 1),
-            ["Dataset", *map(label, part)],
-            [[dataset, *(cell(dataset, method) for method in part)] for dataset in standings.datasets],
-            [[f"Mean of {len(standings.complete)}", *number_cells(means[part], ".1f", best=means.max())]],
-            clean=True,
-            detail=True,
-        )
-        for number, part in enumerate(parts, 1)
+def leads_table(
+    name: str, scores: Scores, reference: str, rivals: Sequence[str] | None = None
+) -> list[Table]:
+    """Whether `reference` would lead each rival on other datasets like these."""
+    rows: list[list[Cell]] = [
+        [
+            *(scores.label(rival), lead.datasets, lead.test.tally, f"{lead.mean:+z.1f}", lead.interval()),
+            *(p_text(lead.raw_p), p_text(lead.p), lead.reading),
+        ]
+        for rival, lead in scores.leads(reference, rivals).items()
     ]
+    columns = ["Against", "Datasets", "Win/tie/loss", "Mean lead", "95% interval", "p", "Holm's p", "Reading"]
+    note = (
+        "A lead on one dataset is the mean difference on the splits that both methods ran. The reading is "
+        f"that of Wilcoxon's two-sided test over datasets at {ALPHA:.0%}, with Holm's correction for the "
+        f"table's rows. Intervals are bootstrapped over datasets, and need {FEWEST_DATASETS}."
+    )
+    title = f"{scores.label(reference)} against the others in {scores.metric_label}, over datasets"
+    return [Table(name, title, columns, rows, notes=[note])] if rows else []
+
+
+def split_leads_table(name: str, scores: Scores, reference: str) -> list[Table]:
+    """On each dataset, whether `reference` leads the best other method by more than the luck of splits."""
+    rows: list[list[Cell]] = []
+    for dataset, rival in scores.means.drop(columns=reference).dropna(how="all").T.idxmax().items():
+        if lead := scores.select([dataset], [reference, rival]).lead(reference, rival, over="splits"):
+            outcome = [f"{lead.mean:+z.1f}", lead.interval(), lead.reading, p_text(lead.test.p)]
+            rows.append([dataset, scores.label(rival), lead.max_splits, lead.test.tally, *outcome])
+    columns = ["Dataset", "Best other method", "Splits", "Win/tie/loss", "Mean lead", "95% interval"]
+    note = (
+        f"The reading is that of Student's interval over the shared splits, and needs {FEWEST_SPLITS}. "
+        "Wilcoxon's two-sided test of the same pairs is the ICL paper's. Splits share rows and nothing is "
+        "corrected, so neither says anything of other data."
+    )
+    title = f"{scores.label(reference)} against the best other method in {scores.metric_label}, over splits"
+    table = Table(name, title, [*columns, "Reading", "Wilcoxon's p"], rows, notes=[note], detail=True)
+    return [table] if rows else []
+
+
+def mark_best(scores: Sequence[Score], sign: int = 1) -> list[Score]:
+    """Mark the two highest of two or more means as they are printed, or the lowest for a `sign` of -1."""
+    printed = [None if s.mean is None else sign * float(f"{s.mean:{s.form}}") for s in scores]
+    present = sorted((value for value in printed if value is not None), reverse=True)
+    if len(present) < 2:
+        return list(scores)
+    return [
+        replace(score, best=value == present[0], second=value == present[1] != present[0])
+        for score, value in zip(scores, printed, strict=True)
+    ]
+
+
+def ranked_cells(
+    values: "pd.Series[float]", form: str, sign: int = 1, among: "pd.Series[bool] | None" = None
+) -> list[Cell]:
+    """A column of numbers with its best and second best marked, of all or of those `among`. NaN is a gap."""
+    rivals = values.dropna() if among is None else values[among].dropna()
+    marked = dict(zip(rivals.index, mark_best([Score(v, form=form) for v in rivals], sign), strict=True))
+    return [marked.get(key, cell) for key, cell in zip(values.index, number_cells(values, form), strict=True)]
 
 
 def number_cells(values: "pd.Series[float]", form: str, best: float = math.nan) -> list[Cell]:
@@ -85,6 +170,26 @@ def number_cells(values: "pd.Series[float]", form: str, best: float = math.nan) 
         None if math.isnan(value) else Score(value, form=form, best=f"{value:{form}}" == f"{best:{form}}")
         for value in values
     ]
+
+
+def mean_row(rows: Sequence[Sequence[Cell]]) -> list[Cell]:
+    """A footer of column means for rows that start with a dataset's name.
+
+    Only rows without a gap count, so every mean, the paper's too, covers the same datasets.
+    """
+    complete = [row for row in rows if all(cell.mean is not None for cell in row if isinstance(cell, Score))]
+    means: list[Cell] = []
+    for index in range(1, len(rows[0]) if rows else 0):
+        scores = [cell for row in complete if isinstance(cell := row[index], Score)]
+        ours = [score.mean for score in scores if score.mean is not None]
+        theirs = [score.paper for score in scores if score.paper is not None]
+        paper = fmean(theirs) if scores and len(theirs) == len(scores) else None
+        means.append(Score(fmean(ours), paper=paper, form=scores[0].form) if scores else "")
+    return [f"Mean of {len(complete)}", *means]
+
+
+def _intervals(low: "pd.Series[float]", high: "pd.Series[float]", form: str) -> list[Cell]:
+    return [f"{a:{form}} to {b:{form}}" if a < b else None for a, b in zip(low, high, strict=True)]
 
 
 def _rounded(seconds: float) -> Score:

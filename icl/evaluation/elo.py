@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from icl.core.arrays import Floats
+from icl.evaluation.significance import FEWEST_DATASETS
 
 #: The anchor's rating. A lead of 400 points means odds of 10 to 1.
 BASE = 1000.0
@@ -63,7 +64,7 @@ def elo(shares: Floats, anchor: int | None = None, resamples: int = 1000, seed: 
     -------
     Elo
         A method has no rating unless a chain of games links it to the anchor (with None, to the method
-        that played most). It has no interval unless it played on at least two datasets.
+        that played most). It has no interval unless it and the anchor each played on six datasets.
     """
     datasets, methods, _ = shares.shape
     played = (shares + shares.swapaxes(1, 2)).any(axis=2).sum(axis=0)
@@ -72,7 +73,8 @@ def elo(shares: Floats, anchor: int | None = None, resamples: int = 1000, seed: 
     wins = np.tensordot(np.vstack([np.ones(datasets), draws]), shares, axes=1)
     strengths = _fit(wins, start=_fit(wins[:1], start=np.zeros(methods))[0])
 
-    linked = _linked(wins, int(played.argmax()) if anchor is None else anchor)
+    root = int(played.argmax()) if anchor is None else anchor
+    linked = _linked(wins, root)
     if anchor is None:
         # A sample that lacks a method would be centred on a different field, so it is dropped.
         linked &= (linked == linked[0]).all(axis=1, keepdims=True)
@@ -82,7 +84,7 @@ def elo(shares: Floats, anchor: int | None = None, resamples: int = 1000, seed: 
     ratings = np.where(linked, BASE + _POINTS_PER_LOGIT * (strengths - origin[:, None]), np.nan)
 
     bounds = np.full((2, methods), np.nan)
-    has_interval = (played > 1) & linked[1:].any(axis=0)
+    has_interval = (np.minimum(played, played[root]) >= FEWEST_DATASETS) & linked[1:].any(axis=0)
     if has_interval.any():
         bounds[:, has_interval] = np.nanquantile(ratings[1:, has_interval], [0.025, 0.975], axis=0)
     return Elo(ratings[0], *bounds)

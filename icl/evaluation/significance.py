@@ -8,6 +8,8 @@ import scipy  # It loads scipy.stats, which takes a second, only on first use.
 from numpy.typing import ArrayLike, NDArray
 
 ALPHA = 0.05
+#: With fewer datasets, a bootstrap interval is much too narrow, and Wilcoxon's test cannot reach `ALPHA`.
+FEWEST_DATASETS = 6
 # Scores that differ by rounding error alone are ties.
 _DECIMALS = 9
 # The exact distribution costs the cube of the number of pairs. The paper has at most 500.
@@ -110,13 +112,8 @@ def bootstrap_interval(values: ArrayLike, seed: int = 0, resamples: int = 10_000
     sample = np.asarray(values, dtype=float)
     if len(sample) < 2:
         return -np.inf, np.inf
-    low, high = scipy.stats.bootstrap(
-        [sample],
-        np.mean,
-        n_resamples=resamples,
-        method="percentile",
-        random_state=np.random.default_rng(seed),
-    ).confidence_interval
+    draws = np.random.default_rng(seed).integers(len(sample), size=(resamples, len(sample)))
+    low, high = np.quantile(sample[draws].mean(axis=1), [ALPHA / 2, 1 - ALPHA / 2])
     return float(low), float(high)
 
 

@@ -22,7 +22,7 @@ def displayed(table: Table) -> Table:
         table = replace(table, rows=rows, footer=footer, notes=[*notes, *table.notes])
     counts = {score.splits for score in table.scores} - {0}
     over = counted(min(counts), "split") if len(counts) == 1 else "splits"
-    table = replace(table, notes=[*_legend(table.scores, over), *table.notes])
+    table = replace(table, notes=[*_legend(table, over), *table.notes])
     if len(counts) < 2:
         return table
     if table.clean:
@@ -49,6 +49,10 @@ def cell_text(cell: Cell) -> str:
 
 def is_bold(cell: Cell) -> bool:
     return isinstance(cell, Score) and cell.best
+
+
+def is_underlined(cell: Cell, table: Table) -> bool:
+    return table.runner_up and isinstance(cell, Score) and cell.second
 
 
 def text_columns(table: Table) -> list[bool]:
@@ -81,12 +85,14 @@ def _splits(cells: Iterable[Cell]) -> str:
     return "–".join(map(str, sorted({min(counts), max(counts)}))) if counts else ""
 
 
-def _legend(scores: Sequence[Score], over: str) -> list[str]:
+def _legend(table: Table, over: str) -> list[str]:
+    scores = table.scores
     has_sd = any(score.sd is not None for score in scores)
     used = {
         f"mean±SD over {over}" if has_sd else "one split": any(score.splits for score in scores),
         "[brackets] hold the paper's value": any(score.paper is not None for score in scores),
         "bold is the best": any(score.best for score in scores),
+        "underlined is the second best": any(is_underlined(score, table) for score in scores),
         f"{GAP} has no finished run": any(score.mean is None for score in scores),
         f"{SUBSAMPLED} was fitted on a subsample": any(SUBSAMPLED in score.mark for score in scores),
         f"{FAILED} has failed runs": any(FAILED in score.mark for score in scores),

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Callable, Sequence
 
-from icl.render.cells import cell_text, claims_table, displayed, is_bold, text_columns
+from icl.render.cells import cell_text, claims_table, displayed, is_bold, is_underlined, text_columns
+from icl.render.labels import escaped
 from icl.render.outputs import Cell, Figure, Score, Section, Table
 
 # The CSV columns that a score adds after its mean.
@@ -32,14 +33,15 @@ _SIGNED_NUMBER = re.compile(r"[-+][\d.,e+-]*%?( [\w(\[][^|!@]*)?")
 
 def escape_markdown(text: str) -> str:
     """Text that GitHub shows as it is."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return escaped(" ".join(text.split()), lambda part: _MARKUP.sub(r"\\\g<0>", part))
 
 
 def markdown_grid(table: Table) -> str:
     """The cells alone, without the title and the notes."""
     rule = [":--" if is_text else "--:" for is_text in text_columns(table)]
-    header = [escape_markdown(column) for column in table.columns]
-    rows = [[_markdown_cell(cell) for cell in row] for row in table.all_rows]
+    header, *rows = (
+        [_markdown_cell(cell, table) for cell in row] for row in [table.columns, *table.all_rows]
+    )
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
@@ -67,9 +69,11 @@ def section_markdown(section: Section, link: Callable[[str], str] = str) -> str:
     return page[1:] if page.startswith(f"#{heading}") else f"{heading}\n{page}"
 
 
-def _markdown_cell(cell: Cell) -> str:
+def _markdown_cell(cell: Cell, table: Table) -> str:
     text = escape_markdown(cell_text(cell))
-    return f"**{text}**" if is_bold(cell) else text
+    if is_bold(cell) or cell in table.highlight:
+        return f"**{text}**"
+    return f"<ins>{text}</ins>" if is_underlined(cell, table) else text
 
 
 def to_csv(table: Table) -> str:
@@ -101,6 +105,8 @@ def csv_text(rows: Sequence[Sequence[object]]) -> str:
 def _csv_value(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6g}" if value == value else ""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return value if _SIGNED_NUMBER.fullmatch(value) else f"'{value}"
-    return value
+    if not isinstance(value, str):
+        return value
+    text = escaped(value)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(text)
+    return f"'{text}" if is_formula else text

@@ -2,19 +2,44 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import resources
 
 from icl.core.wording import counted
 
 METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
+# Unicode reserves these two for a program's own use. The second keeps a formula on one line.
+MATHS, _MATHS_SPACE = "\ufdd0", "\ufdd1"
+# Control characters, lone surrogates, and the marks that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @cache
 def is_shipped(method: str) -> bool:
     """Whether the project has this method, as opposed to a user."""
-    return (resources.files("icl.configs") / "method" / f"{method}.yaml").is_file()
+    return any(
+        file.name == f"{method}.yaml" for file in (resources.files("icl.configs") / "method").iterdir()
+    )
+
+
+def printable(text: str) -> str:
+    """A user's name without control characters, which would act on a terminal and stop LaTeX."""
+    return _CONTROL.sub(" ", text)
+
+
+def with_maths(label: str) -> str:
+    """Mark the parts between dollar signs as mathematics. In any other text a dollar sign is just that."""
+    return re.sub(r"\$([^$]+)\$", lambda part: MATHS + part[1].replace(" ", _MATHS_SPACE) + MATHS, label)
+
+
+def escaped(text: str, escape: Callable[[str], str] = str) -> str:
+    """Printable text in a format's own escapes, with what `with_maths` marked between dollar signs."""
+    parts = printable(text).split(MATHS)
+    return "".join(
+        f"${part.replace(_MATHS_SPACE, ' ')}$" if index % 2 else escape(part)
+        for index, part in enumerate(parts)
+    )
 
 
 def split_range(counts: Iterable[int]) -> str:

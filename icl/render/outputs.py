@@ -32,6 +32,8 @@ class Score:
     best: bool = False
     #: The format of its numbers.
     form: str = ".1f"
+    #: The second best, which a table with `runner_up` underlines.
+    second: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, values: Iterable[float], **fields: Any) -> "Score":
@@ -70,6 +72,10 @@ class Table:
         Show the paper's values only under the footer's rows. The CSV file has them all in any case.
     detail
         Write the table, but do not print it in the terminal.
+    highlight
+        The rows, by their first cells, and the columns, by their headings, that stand out.
+    runner_up
+        Underline the second best.
     """
 
     name: str
@@ -80,11 +86,17 @@ class Table:
     notes: Sequence[str] = ()
     clean: bool = False
     detail: bool = False
+    highlight: Sequence[str] = ()
+    runner_up: bool = False
 
     def __post_init__(self) -> None:
         for row in self.all_rows:
             if len(row) != len(self.columns):
                 raise ValueError(f"{self.name}: a row has {len(row)} cells for {len(self.columns)} columns.")
+
+    def with_columns(self, indices: Sequence[int]) -> "Table":
+        rows, footer = ([[row[i] for i in indices] for row in part] for part in (self.rows, self.footer))
+        return replace(self, columns=[self.columns[i] for i in indices], rows=rows, footer=footer)
 
     @property
     def all_rows(self) -> list[Sequence[Cell]]:

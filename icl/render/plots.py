@@ -48,11 +48,11 @@ def plot_profile(
     floor = -1.0
     for label in sorted(leaders, key=lambda label: (curves[label][-1], curves[label].mean())):
         end, colour = curves[label][-1], styles[label]["color"]
-        lines = textwrap.wrap(plain_label(label), _LABEL_WIDTH, break_long_words=False)
+        lines = textwrap.wrap(label, _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
         height = max(end, floor + _LINE_HEIGHT * len(lines) / 2)
         floor = height + _LINE_HEIGHT * len(lines) / 2
         ax.annotate(
-            "\n".join(lines),
+            plain_label("\n".join(lines)),
             (1, end),
             (10, height),
             textcoords=("offset points", "data"),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from icl.render.labels import escaped
 from icl.render.outputs import Figure
 
 if TYPE_CHECKING:
@@ -54,7 +55,9 @@ def line_style(index: int) -> dict[str, Any]:
 
 def plain_label(text: str) -> str:
     """A user's name as a label that matplotlib neither reads as mathematics nor hides from a legend."""
-    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+    return (" " if text.startswith("_") else "") + "\n".join(
+        escaped(line, lambda part: part.replace("$", r"\$")) for line in text.split("\n")
+    )
 
 
 @contextmanager

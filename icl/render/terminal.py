@@ -12,6 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from icl.render.cells import GAP, cell_text, displayed, is_bold, text_columns
+from icl.render.labels import escaped
 from icl.render.outputs import Cell, Score, Table
 
 #: No table is wider, whatever the terminal's width.
@@ -29,7 +30,7 @@ def default_console() -> Console:
 def show(table: Table, console: Console | None = None) -> None:
     """Print a table. One that is too wide is cut into panels, each repeating the first column."""
     console = console or default_console()
-    console.print(Text(f"\n{_printable(table.title)}", style="bold"))
+    console.print(Text(f"\n{escaped(table.title)}", style="bold"))
     waiting = [cell_text(row[0]) for row in table.rows if _has_no_run(row)]
     table = displayed(replace(table, rows=[row for row in table.rows if not _has_no_run(row)]))
     widths = _widths(table, by_word=False)
@@ -39,9 +40,9 @@ def show(table: Table, console: Console | None = None) -> None:
         grid = _grid(table, {index: widths[index] for index in panel}, console.width)
         console.print(Padding(grid, (int(number > 0), 0, 0, 0), expand=False))
     if waiting:
-        console.print(Text(_printable(f"No finished run: {', '.join(waiting)}.")))
+        console.print(Text(escaped(f"No finished run: {', '.join(waiting)}.")))
     for note in table.notes:
-        console.print(Text(_printable(note), style="dim"))
+        console.print(Text(escaped(note), style="dim"))
 
 
 def _has_no_run(row: Sequence[Cell]) -> bool:
@@ -55,7 +56,7 @@ def _widths(table: Table, by_word: bool) -> list[int]:
     for column, *cells in zip(table.columns, *table.all_rows, strict=True):
         texts = _heading(column).split()
         for cell in cells:
-            text = _printable(cell_text(cell))
+            text = escaped(cell_text(cell))
             texts += text.split() if by_word and isinstance(cell, Score) else [text]
         widths.append(min(max(map(cell_len, ["", *texts])), _WRAPPED_WIDTH))
     return widths
@@ -86,15 +87,10 @@ def _grid(table: Table, widths: dict[int, int], room: int) -> Grid:
     for rows in (table.rows, table.footer):
         grid.add_section()
         for row in rows:
-            grid.add_row(*(Text(_printable(cell_text(row[i])), "bold" * is_bold(row[i])) for i in widths))
+            grid.add_row(*(Text(escaped(cell_text(row[i])), "bold" * is_bold(row[i])) for i in widths))
     return grid
 
 
 def _heading(column: str) -> str:
     # A qualifier in brackets wraps on to the second line, where it is narrower without them.
-    return _printable(column.replace(" (", " ").removesuffix(")") if column.endswith(")") else column)
-
-
-def _printable(text: str) -> str:
-    """A user's name for a dataset or method must not send escape codes to the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return escaped(column.replace(" (", " ").removesuffix(")") if column.endswith(")") else column)

@@ -134,7 +134,7 @@ def test_a_name_stays_text_in_a_notebook(odd_name):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs and geometry")
 def test_the_exported_files_compile_into_two_columns(odd_name, tmp_path):
     files = odd_name.export(str(tmp_path / "my paper"))
-    assert {"leaderboard.tex", "profile.pdf", "wins.pdf"} < {file.name for file in files}
+    assert {"leaderboard.tex", "profile.tex", "baselines.bib"} < {file.name for file in files}
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "benchmark_preview.tex"]
     log = subprocess.run(command, cwd=tmp_path / "my paper", capture_output=True, text=True, errors="replace")
     assert log.returncode == 0 and "Overfull" not in log.stdout and "too large" not in log.stdout, log.stdout

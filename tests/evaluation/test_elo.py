@@ -77,10 +77,17 @@ def test_an_unbeaten_method_gets_a_finite_top_rating():
 def test_a_method_is_rated_only_if_games_link_it_to_the_others(anchor):
     scores = np.full((4, 1, 5), np.nan)
     scores[:2, 0, :2], scores[2, 0, 1:3], scores[3, 0, 3:] = [[0, 1], [1, 0]], [1, 1], [0, 1]
-    result = elo(win_shares(scores), anchor)
+    result = elo(win_shares(np.tile(scores, (3, 1, 1))), anchor)
     assert result.rating[:3] == pytest.approx([1000] * 3)
     assert np.isnan(result.rating[3:]).all()
     assert np.isfinite(result.low).tolist() == [True, True, False, False, False]
+
+
+def test_an_interval_needs_six_datasets_of_the_method_and_of_the_anchor():
+    scores = np.random.default_rng(0).normal(size=(6, 3, 3))
+    scores[0, :, 2] = np.nan
+    assert np.isfinite(elo(win_shares(scores), 0).low).tolist() == [True, True, False]
+    assert np.isnan(elo(win_shares(scores), 2).low).all()
 
 
 @pytest.mark.filterwarnings("error")

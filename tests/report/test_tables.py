@@ -30,11 +30,11 @@ def test_variants_and_protocols_are_never_averaged(runs):
         + runs("wine", "knn", [90], {"n_neighbors": 1})
         + runs("wine", "knn", [70], protocol={"scaling": "zscore"})
     )
-    assert results.score("wine", "knn") == Score(20, 10, 3, paper=94.0, paper_sd=4.9)
-    assert results.score("wine", "knn", {"n_neighbors": 5}) == Score(20, 10, 3, paper=94.0, paper_sd=4.9)
+    assert results.score("wine", "knn") == Score(20, 10, 3)
+    assert results.score("wine", "knn", {"n_neighbors": 5}) == Score(20, 10, 3)
     assert results.score("wine", "knn", {"n_neighbors": 1}) == Score(90, None, 1)
     assert results.score("wine", "knn", protocol={"scaling": "zscore"}).mean == 70
-    assert results.score("glass", "knn") == Score(paper=11.1, paper_sd=9.7)
+    assert results.score("glass", "knn") == Score()
 
 
 def test_subsampled_and_failed_runs_are_marked(runs):

@@ -9,8 +9,8 @@ import pandas as pd
 from icl import datasets
 from icl.compare.export import outputs_of
 from icl.compare.frame import runs_frame
+from icl.compare.scores import Scores
 from icl.compare.selection import select
-from icl.compare.standings import Standings, without_gaps
 from icl.compare.tables import leaderboard_table, number_cells
 from icl.core.errors import InputError
 from icl.core.methods import method_label
@@ -27,18 +27,17 @@ _METHODS_IN_A_TABLE = 5
 
 def leaderboards(experiment: Experiment, records: list[Record]) -> list[Output]:
     """All the datasets, then the cheapest, which more methods have run on, then those for evaluation only."""
-    records = experiment.select(records)
-    runs, failed = runs_frame(records), [record for record in records if record.status == "failed"]
+    runs = runs_frame(experiment.select(records), failed=True)
 
-    def standings(names: list[str]) -> Standings | None:
+    def standings(names: list[str]) -> Scores | None:
         try:
-            return Standings.of(select(runs, failed, experiment.options["metric"], names))
+            return select(runs, experiment.options["metric"], names)
         except InputError:
             return None
 
     if not (overall := standings(experiment.datasets)):
         return []
-    board, *others = outputs_of(overall, method_label, f"{experiment.name}_")
+    board, *others = outputs_of(overall, f"{experiment.name}_")
     caps = sorted(
         {datasets.entry(name).max_rows or 0 for name in overall.datasets if name in datasets.names()}
     )
@@ -54,9 +53,9 @@ def leaderboards(experiment: Experiment, records: list[Record]) -> list[Output]:
         ),
     }
     tables = [
-        replace(leaderboard_table(f"{experiment.name}_{key}", part, method_label, title), detail=True)
+        replace(leaderboard_table(f"{experiment.name}_{key}", part, title), detail=True)
         for key, (title, names) in subsets.items()
-        if (part := standings(names)) and part.datasets != overall.datasets
+        if (part := standings(names)) and part.started().datasets != overall.started().datasets
     ]
     return [replace(board, name=experiment.name, notes=[*board.notes, *notes]), *tables, *others]
 
@@ -79,7 +78,7 @@ def protocols(experiment: Experiment, records: list[Record]) -> list[Output]:
     treatment = pd.cut(rows, [0, 999, 50_000, np.inf], labels=["resampled", "file order", "capped"])
 
     cells = _cell_tables(experiment.name, ours, theirs, copied)
-    both = without_gaps(theirs - ours).dropna(how="all")
+    both = Scores.from_means(theirs - ours).complete().means
     if both.empty:
         return list(cells)
     ours, theirs = ours.loc[both.index, both.columns], theirs.loc[both.index, both.columns]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from icl.compare.frame import runs_frame
 from icl.compare.plots import PAGE_WIDTH
-from icl.compare.standings import without_gaps
+from icl.compare.scores import Scores
 from icl.compare.tables import number_cells
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
@@ -41,7 +41,7 @@ def study(experiment: Experiment, records: list[Record]) -> list[Output]:
         if len(levels) < 2 or splits.empty:
             continue
         counts = splits.groupby(["dataset", "method"]).size().unstack()
-        counts = without_gaps(counts.reindex(columns=experiment.methods))
+        counts = Scores.from_means(counts.reindex(columns=experiment.methods)).complete().means
         means = splits.groupby(["method", "dataset"]).mean().query("dataset in @counts.index")
         curves[axis] = curve = means.groupby("method").mean().loc[counts.columns].rename(index=method_label)
         notes = [_scope(experiment, counts)]

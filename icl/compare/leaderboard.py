@@ -1,0 +1,182 @@
+"""The leaderboard's statistics, and the sentences that state their method and their gaps."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from icl import datasets as catalogue
+from icl.compare.scores import Scores
+from icl.core.configs import config_files
+from icl.core.errors import unknown_name
+from icl.core.wording import counted, listed
+from icl.evaluation.elo import elo, win_shares
+from icl.evaluation.significance import FEWEST_DATASETS, mean_ranks
+from icl.harness.experiment import protocol_changes
+from icl.render.labels import assignments
+
+#: The method whose Elo is 1000.
+ANCHOR = "knn_scaled"
+_SUITES = {"odds": "ODDS", "paper": "the ICL paper", "adbench": "ADBench", "goix": "Goix's paper"}
+_NAMED_PROTOCOLS = {"dte": "DTE's protocol", "unsupervised": "the unsupervised protocol"}
+Labeller = Callable[[str], str]
+
+
+def leaderboard(scores: Scores, reference: str | None = None) -> pd.DataFrame:
+    """A row for each method, highest Elo first. `Results.leaderboard` describes the columns.
+
+    Elo, win rates and leads compare two methods at a time, on the splits that both have. Means, mean ranks
+    and times are comparable only over the same datasets, so only the methods of `complete` get them.
+    """
+    if reference is not None and reference not in scores.methods:
+        raise unknown_name("reference", reference, scores.methods)
+    board, complete = ratings(scores).copy(), scores.complete().means
+    wins, runs = _wins(scores), scores.runs
+    # The best on a few datasets would be a poor yardstick, so it is chosen among the methods without gaps.
+    baseline = reference or str(board.elo[complete.columns].fillna(-np.inf).idxmax())
+    leads = scores.leads(baseline) if reference else {}
+    stored = runs.get("stored", pd.Series(False, runs.index)).groupby(runs.name).mean()
+    board = board.assign(
+        mean=complete.mean(),
+        mean_rank=pd.Series(mean_ranks(complete), complete.columns),
+        win_rate=wins.sum(axis=1) / (wins + wins.T).sum(axis=1),
+        p_holm=pd.Series({m: lead.p for m, lead in (leads or scores.leads(baseline)).items()}, dtype=float),
+        seconds=seconds(scores),
+        coverage=scores.means.count() / scores.splits.any(axis=1).sum(),
+        datasets=scores.means.count(),
+        min_splits=scores.splits[scores.splits > 0].min().fillna(0).astype(int),
+        max_splits=scores.splits.max(),
+        failed=runs.groupby("name").failed.sum().reindex(scores.methods, fill_value=0),
+        source=stored.reindex(scores.methods, fill_value=0).map({0: "local", 1: "published"}).fillna("both"),
+    )
+    if reference:
+        bounds = {method: [-lead.mean, -lead.high, -lead.low] for method, lead in leads.items()}
+        columns = ["lead", "lead_low", "lead_high"]
+        found = pd.DataFrame.from_dict({reference: [0.0, np.nan, np.nan], **bounds}, "index", columns=columns)
+        board = board.join(found.where(np.isfinite(found)))
+    board.attrs = {"reference": baseline}
+    board.attrs["notes"] = [f"{scope(scores)}.", *notes(scores, board, str)]
+    return board
+
+
+@lru_cache(maxsize=4)
+def ratings(scores: Scores) -> pd.DataFrame:
+    """`elo`, `elo_low` and `elo_high`, highest first. Cached, since each table and plot needs them."""
+    anchor = scores.methods.index(ANCHOR) if _is_anchored(scores) else None
+    found = elo(win_shares(scores.values[scores.splits.any(axis=1)]), anchor)
+    columns = {"elo": found.rating, "elo_low": found.low, "elo_high": found.high}
+    board = pd.DataFrame(columns, pd.Index(scores.methods, name="method"))
+    # Tied ratings differ by rounding error, which would order them differently on another machine.
+    return board.sort_values("elo", ascending=False, kind="stable", key=lambda rating: rating.round(6))
+
+
+def win_rates(scores: Scores) -> pd.DataFrame:
+    """How often the row's method beats the column's. NaN where they share no split."""
+    wins = _wins(scores)
+    return wins / (wins + wins.T)
+
+
+def seconds(scores: Scores) -> "pd.Series[float]":
+    """The median over datasets of a split's time, for the methods that one machine timed on all of them.
+
+    That machine is the user's if it timed any run, and else the one that timed the most methods.
+    """
+    complete = scores.complete()
+    if "timer" not in complete.runs:
+        return pd.Series(dtype=float)
+    runs = complete.runs[~complete.runs.failed]
+    runs = runs[runs.timed_here] if runs.timed_here.any() else runs
+    medians = [
+        timed.pivot_table("seconds", "dataset", "name").reindex(complete.datasets).dropna(axis=1).median()
+        for _, timed in runs.groupby("timer")
+    ]
+    return max(medians, key=len, default=pd.Series(dtype=float))
+
+
+def scope(scores: Scores) -> str:
+    """The metric, the suite and the protocol, for a caption."""
+    names = list(scores.splits.index[scores.splits.any(axis=1)])
+    suite = next((title for key, title in _SUITES.items() if set(names) <= set(catalogue.suite(key))), "")
+    where = counted(len(names), "dataset") + (f" of {suite}" if suite else "")
+    if len(names) < FEWEST_DATASETS or not suite:
+        where = f"{counted(len(names), 'dataset')} ({listed(names, 5)})"
+    switches = next(iter(scores.runs.get("protocol", ())), "")
+    protocol = f", under {_protocol_names().get(switches, f'the protocol {switches}')}" if switches else ""
+    return f"{scores.metric_label} on {where}{protocol}"
+
+
+def notes(scores: Scores, board: pd.DataFrame, label: Labeller) -> list[str]:
+    """How the columns of `board` are computed, whose runs they are, and what is missing."""
+    origin, baseline = label(ANCHOR) if _is_anchored(scores) else "the mean rating", board.attrs["reference"]
+    lead = f"Lead: the mean difference from {label(baseline)} on the splits that both have run."
+    return [
+        "Elo: Bradley-Terry ratings from the splits that two methods share, with equal weight for each "
+        f"dataset and {origin} at 1000. A 95% interval is a bootstrap over datasets, and needs "
+        f"{FEWEST_DATASETS}.",
+        *[lead] * ("lead" in board),
+        f"p: Wilcoxon's two-sided signed-rank test over datasets against {label(baseline)}, with Holm's "
+        f"correction for {counted(board.p_holm.count(), 'test')}.",
+        time_note(scores, label),
+        *_source_notes(scores, label),
+        *_gap_notes(scores, board, label),
+    ]
+
+
+def time_note(scores: Scores, label: Labeller) -> str:
+    timed, note = seconds(scores), "Time: to fit and score one split, as the median over datasets"
+    others = [label(method) for method in scores.complete().methods if method not in timed]
+    if not others or "timer" not in scores.runs:
+        return f"{note}, on one machine."
+    can_retime = scores.runs.timed_here.any() and scores.runs.stored.any()
+    remedy = " retime=True times the cheap baselines on this one." * bool(can_retime)
+    return f"{note}. Only one machine's times are compared, which leaves out {listed(others)}.{remedy}"
+
+
+def _wins(scores: Scores) -> pd.DataFrame:
+    return pd.DataFrame(win_shares(scores.values).sum(axis=0), scores.methods, scores.methods)
+
+
+def _is_anchored(scores: Scores) -> bool:
+    return ANCHOR in scores.methods and bool(win_rates(scores)[ANCHOR].notna().any())
+
+
+@cache
+def _protocol_names() -> dict[str, str]:
+    known = [name for name in _NAMED_PROTOCOLS if name in config_files("protocol")]
+    return {assignments(protocol_changes(name)): _NAMED_PROTOCOLS[name] for name in known}
+
+
+def _source_notes(scores: Scores, label: Labeller) -> list[str]:
+    """Which runs are the user's own, if some are not."""
+    if "stored" not in scores.runs or scores.runs.stored.nunique() < 2:
+        return []
+    counts = scores.runs.groupby("name").stored.agg(["size", "sum"]).itertuples()
+    own = [
+        label(method) + f" ({total - stored} of {total} runs)" * bool(stored)
+        for method, total, stored in counts
+        if stored < total
+    ]
+    return [f"Run for this table: {listed(own, 20)}. The other runs are those stored with icl-anomaly."]
+
+
+def _gap_notes(scores: Scores, board: pd.DataFrame, label: Labeller) -> list[str]:
+    started, complete, found = scores.started().datasets, scores.complete(), []
+    if left_out := [name for name in started if name not in complete.datasets]:
+        found.append(f"Means, ranks and times leave out {listed(left_out)}, for gaps in the runs.")
+    if partial := [method for method in board.index if method not in complete.methods]:
+        counts = ", ".join(f"{label(method)} has {board.datasets[method]}" for method in partial)
+        found.append(f"No mean, rank or time, for lacking some of the {len(started)} datasets: {counts}.")
+    if (board.min_splits[complete.methods] < board.max_splits.max()).any():
+        found.append("A mean is over the splits that its method has, which are fewer for some.")
+    if board.failed.any():
+        counts = ", ".join(f"{count} of {label(method)}" for method, count in board.failed.items() if count)
+        found.append(f"Failed runs, which count neither as wins nor as losses: {counts}.")
+    if empty := [name for name in scores.datasets if name not in started]:
+        found.append(f"No finished run on {listed(empty)}.")
+    if len(board) > 1 and len(started) < FEWEST_DATASETS:
+        found.append(
+            f"Too few shared datasets ({len(started)}) to tell methods apart: the test needs at least "
+            f"{FEWEST_DATASETS}."
+        )
+    return found
