@@ -29,6 +29,11 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _PLAIN = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+#: Units that one column mixes as a matter of course: 965k among 19M.
+_MAGNITUDES = (
+    {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9, "bn": 1e9},
+    {"kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12},
+)
 _DURATION = re.compile(
     r"(?:(-?[0-9]+) days?,? \+?)?(-?)([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?"
 )
@@ -125,5 +130,11 @@ def _parse(text: str, decimal: str, units: Collection[str]) -> float:
         return (
             0.0 if re.fullmatch(rf"(?:{_CURRENCY}) ?-", tidy(text)) else math.nan if is_blank(text) else STRAY
         )
-    value = written.value(decimal) if unit_fits(written.unit, units) else None
-    return STRAY if value is None else value
+    if (value := written.value(decimal)) is None:
+        return STRAY
+    if unit_fits(written.unit, units):
+        return value
+    for sizes in _MAGNITUDES:
+        for usual in sizes.keys() & units if written.unit in sizes else ():
+            return value * sizes[written.unit] / sizes[usual]
+    return STRAY

@@ -315,3 +315,8 @@ def test_a_day_ends_at_24_00_and_no_later(write):
     times = ["23:00", "24:00", "24:00:00", "24:01", "24:00:01"]
     values = values_of(write("at,n\n" + "".join(f"1970-01-02 {time},1\n" for time in times)))[1]
     assert values[:, 0].tolist() == [169_200, 172_800, 172_800, np.inf, np.inf]
+
+
+def test_thousands_among_millions_are_converted_but_other_units_are_not(write):
+    values = values_of(write("size,n\n965k,1\n2B,1\n3kg,1\n" + "".join(f"{i}M,1\n" for i in range(20))))[1]
+    assert values[:4, 0].tolist() == [0.965, 2000, np.inf, 0]
