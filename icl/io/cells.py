@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from icl.core.arrays import Floats, Ints
 
 TEXT = pa.large_string()
+#: How much of a column's name a sentence shows. A survey's questions differ only near their ends.
+NAME_WIDTH = 200
 
 BLANKS = frozenset(
     {"", "-", "--", "---", "–", "—", "?", "n/a", "#n/a", "#na", "n.a", "<na>", "nan", "-nan", "nat", "\\n"}
