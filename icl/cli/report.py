@@ -4,7 +4,9 @@ import argparse
 import gc
 from pathlib import Path
 
+from icl.compare.overview import run_summary
 from icl.compare.results import Results
+from icl.compare.stored import against_published
 from icl.core.configs import using_config_dir
 from icl.core.errors import InputError, unknown_name
 from icl.core.paths import results_dir
@@ -15,7 +17,6 @@ from icl.harness.store import load_records, require_writable
 from icl.render.files import FORMATS, write_files
 from icl.render.outputs import Table
 from icl.render.terminal import default_console, show
-from icl.report.all_runs import against_published, run_summary
 from icl.report.build import PAGE, Report
 from icl.report.publish import published_report
 

@@ -1,18 +1,12 @@
 """`icl run`: one method on one dataset, or a sweep with -m."""
 
 import argparse
-from collections import defaultdict
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
-from statistics import mean, stdev
 
 import yaml
 from omegaconf import OmegaConf
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from icl import datasets
 from icl.cli.launchers import Launcher, launcher_of
@@ -23,7 +17,6 @@ from icl.core.errors import IclError, InputError
 from icl.core.paths import results_dir
 from icl.harness.jobs import Job, Planner, require_devices
 from icl.harness.progress import say
-from icl.harness.record import Record
 from icl.harness.session import conclude, fetch_data, named_sources
 from icl.harness.store import load_records
 
@@ -117,27 +110,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _summarise(jobs: Sequence[Job], folder: Path) -> None:
-    from icl.compare.frame import write_runs_csv
+    from icl.compare.frame import runs_frame, write_runs_csv
+    from icl.compare.sweeps import summary_table
+    from icl.render.terminal import show
 
     records, planned = load_records(folder), {job.run: job for job in jobs}
     write_runs_csv(records, folder)
-    cells: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
-    for record in records:
-        if record.run in planned and planned[record.run].is_done_by(record):
-            cells[record.run.dataset, record.run.method, record.run.variant].append(record)
-    numbers = (Column(name, justify="right", no_wrap=True) for name in ("F1", "AUC", "AP", "Splits"))
-    names = (Column(name, overflow="fold") for name in ("Dataset", "Method"))
-    table = Table(*names, *numbers, box=box.SIMPLE_HEAD, pad_edge=False)
-    for (dataset, method, variant), runs in cells.items():
-        scores = [_spread(runs, metric) for metric in ("f1", "auc", "average_precision")]
-        table.add_row(Text(dataset), Text(f"{method} {variant}".strip()), *scores, str(len(runs)))
-    if cells:
-        Console().print(table)
+    if done := [r for r in records if r.run in planned and planned[r.run].is_done_by(r)]:
+        show(summary_table(runs_frame(done)))
         say(f"The records and runs.csv are in {folder}. `icl report` draws tables and figures from them.")
-
-
-def _spread(records: Sequence[Record], metric: str) -> str:
-    values = [record.metrics[metric] for record in records if metric in record.metrics]
-    if not values:
-        return "-"
-    return f"{mean(values):.1f} ± {stdev(values):.1f}" if len(values) > 1 else f"{values[0]:.1f}"

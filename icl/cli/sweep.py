@@ -104,6 +104,9 @@ class Sweep:
             raise InputError(
                 "hydra.sweeper.params cannot set Hydra's own keys. Give them on the command line."
             )
+        # With Hydra's default value it passes `refuse_unsupported`, though no run gets a folder of its own.
+        if "hydra.sweep.subdir" in given:
+            raise InputError("hydra.sweep.subdir is not supported. Leave it out: all runs share one folder.")
         if (unused := f"hydra.{'run' if self.multirun else 'sweep'}.dir") in given:
             raise InputError(
                 f"{unused} has no effect here. Use hydra.sweep.dir with -m, and hydra.run.dir without."

@@ -129,7 +129,7 @@ def time_note(scores: Scores, label: Labeller) -> str:
     if not others or "timer" not in scores.runs:
         return f"{note}, on one machine."
     can_retime = scores.runs.timed_here.any() and scores.runs.stored.any()
-    remedy = " retime=True times the cheap baselines on this one." * bool(can_retime)
+    remedy = " icl.benchmark(retime=True) times the cheap baselines here." * bool(can_retime)
     return f"{note}. Only one machine's times are compared, which leaves out {listed(others)}.{remedy}"
 
 

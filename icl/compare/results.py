@@ -50,6 +50,7 @@ class Results(list[Record]):
 
     def __init__(self, records: Iterable[Record], stored: Iterable[Record] = ()) -> None:
         self._own = list(records)
+        stored = list(stored)
         own_runs = {record.run for record in self._own} if stored else set()
         self._stored = [record for record in stored if record.run not in own_runs]
         self._variants: dict[tuple[str, str], MethodVariant] = {}

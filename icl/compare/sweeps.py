@@ -1,18 +1,17 @@
 """Tabulate and plot whichever settings were swept."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from statistics import fmean, median
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from icl.compare.results import Results
+from icl.compare.scores import Scores
 from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.evaluation.split import Protocol
-from icl.papers.printed import in_paper_order
-from icl.papers.variant import MethodVariant
+from icl.harness.record import Record
 from icl.render.labels import METRICS, assignments, file_stem, setting_text
 from icl.render.outputs import Cell, Figure, Score, Section, Table
 from icl.render.style import line_style, plain_label
@@ -23,112 +22,68 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 10
 _MOST_PLOTTED_KEYS = 4
-_PLOTTED_METRICS = ("f1", "auc")
 _RESERVE = "max_contamination"
 _ANOMALY_COUNTS = {"training_anomalies": "Training anomalies", "test_anomalies": "Test anomalies"}
+#: By the frame's `variant`, in order: the value of each swept setting.
+Points = dict[str, dict[str, Any]]
+Lines = dict[str, list[tuple[Any, Score]]]
 
 
-@dataclass(frozen=True)
-class Point:
-    """One variant of a method, and its value of each swept setting."""
-
-    variant: MethodVariant
-    values: dict[str, Any]
-
-    def text(self, keys: Sequence[str]) -> str:
-        return assignments({key: self.values[key] for key in keys})
-
-
-@dataclass(frozen=True)
-class Sweep:
-    """The variants of one method that differ in `keys`, on the datasets that have two or more of them."""
-
-    method: str
-    keys: list[str]
-    points: list[Point]
-    datasets: list[str]
-
-    @cached_property
-    def shared_datasets(self) -> list[str]:
-        """Those that every variant has."""
-        return [name for name in self.datasets if all(point.variant.values(name) for point in self.points)]
-
-    def mean(self, point: Point, metric: str) -> Score:
-        scores = [point.variant.score(name, metric).mean for name in self.shared_datasets]
-        return Score(fmean(score for score in scores if score is not None))
-
-
-def find_sweeps(results: Results) -> list[Sweep]:
+def sweep_sections(results: Results) -> list[Section]:
     """Settings changed together form one sweep. A method's defaults belong to each of its sweeps.
 
     Runs with different reserves of anomalies have different test sets, so they never share a sweep.
     """
-    groups: dict[tuple[str, float | None], list[MethodVariant]] = defaultdict(list)
-    for variant in results.variants():
-        groups[variant.method, variant.protocol.get(_RESERVE)].append(variant)
-    sweeps = []
-    for (method, _), variants in groups.items():
-        defaults = _defaults(variants)
-        for keys in _families([set(_changes(variant)) for variant in variants]):
-            points = [
-                Point(
-                    variant, {key: _changes(variant).get(key, defaults.get(key, "default")) for key in keys}
-                )
-                for variant in variants
-                if set(_changes(variant)) <= set(keys)
-            ]
-            sweeps += _trimmed(method, keys, points)
-    return sweeps
-
-
-def sweep_sections(sweeps: Sequence[Sweep]) -> list[Section]:
+    labelled = results.full_frame.dropna(subset="f1")
+    reserves = [record.run.protocol.get(_RESERVE, 0) for record in labelled.record]
     sections: dict[str, Section] = {}
-    for sweep in sweeps:
-        name = f"sweep-{file_stem(sweep.method)}-{file_stem('.'.join(sweep.keys))}"
-        title = f"{method_label(sweep.method)} by {', '.join(sweep.keys)}"
-        if reserve := sweep.points[0].variant.protocol.get(_RESERVE):
-            title += f", with protocol.{_RESERVE}={reserve}"
-        if name in sections:
-            name += f"-reserve-{reserve or 0}"
-        sections[name] = Section(
-            name, f"Sweep: {title}", [_table(name, title, sweep), _figure(name, title, sweep)]
-        )
+    for (method, reserve), group in labelled.assign(reserve=reserves).groupby(["method", "reserve"]):
+        for keys, runs in _sweeps(group):
+            name = f"sweep-{file_stem(method)}-{file_stem('.'.join(keys))}"
+            name += f"-reserve-{reserve:g}" * (name in sections)
+            title = f"{method_label(method)} by {', '.join(keys)}"
+            title += f", with protocol.{_RESERVE}={reserve}" * bool(reserve)
+            points = swept_values(runs, keys)
+            scores = {metric: Scores.of(runs, metric, methods=points, by="variant") for metric in METRICS}
+            outputs = [_table(name, title, points, scores), _figure(name, title, points, scores)]
+            sections[name] = Section(name, f"Sweep: {title}", outputs)
     return list(sections.values())
 
 
-def _changes(variant: MethodVariant) -> dict[str, Any]:
-    switches = {f"protocol.{key}": value for key, value in variant.protocol.items() if key != _RESERVE}
-    return {**variant.settings, **switches}
-
-
-def _defaults(variants: Sequence[MethodVariant]) -> dict[str, Any]:
-    """The method's defaults, read from the records that left them alone, so its code need not be here."""
+def swept_values(runs: pd.DataFrame, keys: list[str] | None = None) -> Points:
+    """One method's variants in the order of their values, defaults included, of `keys` or of any change."""
+    records = runs.groupby("variant").record.first()
+    keys = keys or sorted({key for record in records for key in _changes(record)})
+    # The defaults are read from the records that left them alone, so the method's code need not be here.
     defaults = {f"protocol.{key}": value for key, value in asdict(Protocol()).items()}
-    for variant in variants:
-        settings = variant.runs["record"].iloc[0].definition.get("settings", {})
-        defaults.update({key: value for key, value in settings.items() if key not in variant.settings})
-    return defaults
+    for record in records:
+        settings = record.definition.get("settings", {})
+        defaults |= {key: value for key, value in settings.items() if key not in record.run.settings}
+    points = {
+        variant: {key: (defaults | _changes(record)).get(key, "default") for key in keys}
+        for variant, record in records.items()
+    }
+    return dict(sorted(points.items(), key=lambda point: list(map(_order, point[1].values()))))
 
 
-def _families(key_sets: Sequence[set[str]]) -> list[list[str]]:
+def _sweeps(runs: pd.DataFrame) -> Iterator[tuple[list[str], pd.DataFrame]]:
+    """Each family of keys with its runs, on the datasets that have two or more of its variants."""
+    changed = {
+        variant: set(_changes(record)) for variant, record in runs.groupby("variant").record.first().items()
+    }
     families: list[set[str]] = []
-    for keys in filter(None, key_sets):
+    for keys in filter(None, changed.values()):
         joined = keys.union(*(family for family in families if family & keys))
         families = [*(family for family in families if not family & keys), joined]
-    return sorted(sorted(family) for family in families)
+    for family in sorted(families, key=sorted):
+        swept = runs[runs.variant.isin([variant for variant, keys in changed.items() if keys <= family])]
+        if len(swept := swept[swept.groupby("dataset").variant.transform("nunique") > 1]):
+            yield sorted(family), swept
 
 
-def _trimmed(method: str, keys: list[str], points: list[Point]) -> list[Sweep]:
-    """The sweep without the datasets and variants that compare with nothing; none if nothing is left."""
-    present: dict[str, list[Point]] = defaultdict(list)
-    for point in points:
-        for name in point.variant.datasets:
-            if point.variant.values(name):
-                present[name].append(point)
-    names = in_paper_order(name for name in present if len(present[name]) > 1)
-    kept = {point.variant: point for name in names for point in present[name]}
-    ordered = sorted(kept.values(), key=lambda point: [_order(point.values[key]) for key in keys])
-    return [Sweep(method, keys, ordered, names)] if names else []
+def _changes(record: Record) -> dict[str, Any]:
+    switches = {f"protocol.{key}": value for key, value in record.run.protocol.items() if key != _RESERVE}
+    return {**record.run.settings, **switches}
 
 
 def _is_number(value: object) -> bool:
@@ -139,52 +94,81 @@ def _order(value: Any) -> tuple[bool, float, str]:
     return (False, value, "") if _is_number(value) else (True, 0.0, setting_text(value))
 
 
-def _table(name: str, title: str, sweep: Sweep) -> Table:
-    is_contaminated = "protocol.contamination" in sweep.keys
-    counts = _ANOMALY_COUNTS if is_contaminated else {}
+def summary_table(runs: pd.DataFrame) -> Table:
+    """What `icl run` prints: a row for each variant on each dataset, with every swept value in order."""
     rows: list[list[Cell]] = []
-    for dataset in sweep.datasets:
-        for point in sweep.points:
-            if runs := point.variant.records(dataset):
-                values = map(setting_text, point.values.values())
-                scores = (point.variant.score(dataset, metric).ours for metric in METRICS)
-                seconds = Score(median(run.fit_seconds + run.score_seconds for run in runs), form=".2f")
-                rows.append([dataset, *values, *scores, seconds, *map(runs[0].data.get, counts)])
+    for method, own in runs.groupby("method"):
+        points = swept_values(own)
+        scores = [Scores.of(own, metric, methods=points, by="variant") for metric in METRICS]
+        splits = own.groupby(["dataset", "variant"]).size()
+        rows += [
+            [
+                *(dataset, f"{method} {assignments(values)}".strip()),
+                *(replace(each.cell(dataset, variant), splits=0) for each in scores),
+                int(splits[dataset, variant]),
+            ]
+            for dataset in scores[0].datasets
+            for variant, values in points.items()
+            if (dataset, variant) in splits
+        ]
+    rows.sort(key=lambda row: str(row[0]))
+    return Table("", "Mean±SD over splits", ["Dataset", "Method", "F1", "AUC", "AP", "Splits"], rows)
+
+
+def _table(name: str, title: str, points: Points, scores: dict[str, Scores]) -> Table:
+    f1, keys = scores["f1"], list(next(iter(points.values())))
+    counts = _ANOMALY_COUNTS if "protocol.contamination" in keys else {}
+    cells = (
+        f1.runs.groupby(["dataset", "variant"]).agg({"seconds": "median", "record": "first"}).to_dict("index")
+    )
+    rows: list[list[Cell]] = [
+        [
+            *(dataset, *map(setting_text, values.values())),
+            *(scores[metric].cell(dataset, variant) for metric in METRICS),
+            *(Score(cell["seconds"], form=".2f"), *map(cell["record"].data.get, counts)),
+        ]
+        for dataset in f1.datasets
+        for variant, values in points.items()
+        if (cell := cells.get((dataset, variant)))
+    ]
+    shared = f1.means.dropna().index
     footer: list[list[Cell]] = [
         [
-            f"Mean of {len(sweep.shared_datasets)}",
-            *map(setting_text, point.values.values()),
-            *(sweep.mean(point, metric) for metric in METRICS),
+            *(f"Mean of {len(shared)}", *map(setting_text, values.values())),
+            *(Score(scores[metric].means.loc[shared, variant].mean()) for metric in METRICS),
             *[""] * (1 + len(counts)),
         ]
-        for point in (sweep.points if len(sweep.shared_datasets) > 1 else [])
+        for variant, values in points.items()
+        if len(shared) > 1
     ]
     notes = [
         "Rows are never averaged with each other. Seconds: the median to fit and score one split. A "
         "setting picked for its score here has seen the test labels, so that score is optimistic."
     ]
-    if is_contaminated and _RESERVE not in sweep.points[0].variant.protocol:
+    if counts and not f1.runs.reserve.any():
         notes.append(
             "These levels were run apart, so each has other anomalies left to test on, which alone moves F1. "
             f"One sweep with -m, or protocol.{_RESERVE}, gives them one test set."
         )
-    columns = ["Dataset", *sweep.keys, *METRICS.values(), "Seconds", *counts.values()]
-    return Table(name, title, columns, rows, footer, notes)
+    return Table(
+        name, title, ["Dataset", *keys, *METRICS.values(), "Seconds", *counts.values()], rows, footer, notes
+    )
 
 
-def _figure(name: str, title: str, sweep: Sweep) -> Figure:
-    varied = [key for key in sweep.keys if len({point.text([key]) for point in sweep.points}) > 1]
-    keys = varied[:_MOST_PLOTTED_KEYS] or sweep.keys[:1]
-    lines = {
-        (key, metric): _lines(sweep, key, [other for other in varied if other != key], metric)
-        for key in keys
-        for metric in _PLOTTED_METRICS
+def _figure(name: str, title: str, points: Points, scores: dict[str, Scores]) -> Figure:
+    keys = list(next(iter(points.values())))
+    varied = [key for key in keys if len({setting_text(values[key]) for values in points.values()}) > 1]
+    panels = {
+        key: {metric: _lines(scores[metric], points, key, varied) for metric in ("f1", "auc")}
+        for key in varied[:_MOST_PLOTTED_KEYS] or keys[:1]
     }
 
     def draw(canvas: "Canvas") -> None:
-        for key, row in zip(keys, canvas.subplots(len(keys), 2, squeeze=False), strict=True):
-            for ax, metric in zip(row, _PLOTTED_METRICS, strict=True):
-                _plot(ax, key, lines[key, metric])
+        for (key, pair), row in zip(
+            panels.items(), canvas.subplots(len(panels), 2, squeeze=False), strict=True
+        ):
+            for ax, (metric, lines) in zip(row, pair.items(), strict=True):
+                _plot(ax, key, lines)
                 ax.set_ylabel(METRICS[metric])
             row[-1].legend(loc="upper left", bbox_to_anchor=(1.02, 1))
 
@@ -192,25 +176,26 @@ def _figure(name: str, title: str, sweep: Sweep) -> Figure:
         f"Bars are one SD over splits. Beyond {_MOST_LINES} lines, datasets are averaged where they share "
         f"every variant, and the first {_MOST_LINES} are drawn. The table has all values."
     ]
-    return Figure(name, title, draw, (8.5, 2.8 * len(keys)), notes)
+    return Figure(name, title, draw, (8.5, 2.8 * len(panels)), notes)
 
 
-def _lines(sweep: Sweep, key: str, others: list[str], metric: str) -> dict[str, list[tuple[Any, Score]]]:
+def _lines(scores: Scores, points: Points, key: str, varied: list[str]) -> Lines:
     """A line for each dataset and each value of the other settings, or for the mean over datasets."""
-    lines: dict[str, list[tuple[Any, Score]]] = defaultdict(list)
-    for dataset in sweep.datasets:
-        for point in sweep.points:
-            if (score := point.variant.score(dataset, metric)).splits:
-                lines[f"{dataset} {point.text(others)}".strip()].append((point.values[key], score))
-    if len(lines) > _MOST_LINES and len(sweep.shared_datasets) > 1:
-        lines.clear()
-        for point in sweep.points:
-            label = point.text(others) or f"mean of {counted(len(sweep.shared_datasets), 'dataset')}"
-            lines[label].append((point.values[key], sweep.mean(point, metric)))
+    others = {variant: assignments({k: v[k] for k in varied if k != key}) for variant, v in points.items()}
+    lines: Lines = {}
+    for dataset in scores.datasets:
+        for variant, values in points.items():
+            if (score := scores.cell(dataset, variant)).splits:
+                lines.setdefault(f"{dataset} {others[variant]}".strip(), []).append((values[key], score))
+    if len(lines) > _MOST_LINES and len(shared := scores.means.dropna()) > 1:
+        lines = {}
+        for variant, values in points.items():
+            label = others[variant] or f"mean of {counted(len(shared), 'dataset')}"
+            lines.setdefault(label, []).append((values[key], Score(shared[variant].mean())))
     return dict(sorted(lines.items(), key=lambda line: -len(line[1]))[:_MOST_LINES])
 
 
-def _plot(ax: "Axes", key: str, lines: dict[str, list[tuple[Any, Score]]]) -> None:
+def _plot(ax: "Axes", key: str, lines: Lines) -> None:
     found = {setting_text(value): value for line in lines.values() for value, _ in line}
     texts = sorted(found, key=lambda text: _order(found[text]))
     is_numeric = all(map(_is_number, found.values()))

@@ -9,8 +9,9 @@ from functools import partial
 from joblib import Parallel, cpu_count, delayed
 
 from icl.compare.frame import RUNS_CSV, runs_csv
+from icl.compare.overview import comparisons
 from icl.compare.results import Results
-from icl.compare.sweeps import find_sweeps, sweep_sections
+from icl.compare.sweeps import sweep_sections
 from icl.core.errors import IclError
 from icl.harness.experiment import Experiment, experiment_names, load_experiment
 from icl.papers.experiments import draw_experiment, noting_failure, with_f1_notes
@@ -18,7 +19,6 @@ from icl.papers.verdict import Verdicts
 from icl.render.files import files_of
 from icl.render.formats import section_markdown
 from icl.render.outputs import Figure, Section, Table
-from icl.report.all_runs import comparisons
 
 PAGE = "report.html"
 # Table 2's gaps say what remains of the main job, and any run describes its dataset for Table 5.
@@ -78,9 +78,7 @@ class Report:
 
     def add_comparisons(self) -> None:
         """All methods side by side under each protocol, and every sweep."""
-        sweeps = find_sweeps(self.results)
-        swept = {point.variant for sweep in sweeps for point in sweep.points}
-        self.add(*comparisons(self.results, swept), *sweep_sections(sweeps))
+        self.add(*comparisons(self.results), *sweep_sections(self.results))
 
     def verdicts(self) -> Verdicts:
         return Verdicts.of(self.sections, self.experiments, self.results)

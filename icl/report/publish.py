@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from icl.compare.overview import comparisons, run_summary
 from icl.compare.results import Results
 from icl.core.errors import IclError
 from icl.core.wording import counted, listed
@@ -14,7 +15,6 @@ from icl.papers.comparison import Comparison
 from icl.papers.verdict import Verdicts
 from icl.render.formats import escape_markdown, figure_markdown, markdown_grid
 from icl.render.outputs import Cell, Figure, Section, Table
-from icl.report.all_runs import comparisons, run_summary
 from icl.report.build import PAGE, Report
 
 START, END = "<!-- results:start -->", "<!-- results:end -->"

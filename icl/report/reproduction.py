@@ -4,32 +4,29 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
 from icl.compare.frame import RUNS_CSV
 from icl.compare.results import Results
-from icl.core.wording import counted
+from icl.compare.stored import check_tables
+from icl.core.methods import method_label
+from icl.core.wording import listed
 from icl.harness.experiment import Experiment
 from icl.harness.ledger import published_ledger
-from icl.harness.methods import same_definition
 from icl.harness.record import Record
 from icl.harness.store import load_records
-from icl.papers.experiments import draw_experiment, noting_failure, with_f1_notes
-from icl.papers.study import studies, under
+from icl.papers import printed
+from icl.papers.experiments import draw_experiment, noting_failure
 from icl.render.cells import claims_table
 from icl.render.files import FORMATS, write_files
 from icl.render.labels import METRICS
-from icl.render.outputs import Section, Table
-from icl.render.terminal import default_console, show
+from icl.render.outputs import Score, Section, Table
+from icl.render.terminal import show
 
-# More experiments, or more rows, would scroll off the screen.
+# More experiments would scroll off the screen.
 _MOST_EXPERIMENTS = 3
-_MOST_ROWS = 20
-#: Two runs agree if F1 and AUC differ by less than this, which is half of the last digit shown.
-_SAME = 0.05
-_SOURCES = ["Paper", "Stored, all splits", "Stored, your seeds", "Yours"]
 
 
 def show_published(experiments: Sequence[Experiment]) -> None:
@@ -50,93 +47,60 @@ def show_published(experiments: Sequence[Experiment]) -> None:
             print(flush=True)
 
 
-def conclude_report(experiments: Sequence[Experiment], records: Iterable[Record], folder: Path) -> Path:
-    """Write the experiments' files from the user's `records` alone, and print those beside the stored runs.
+def conclude_report(
+    experiments: Sequence[Experiment],
+    records: Iterable[Record],
+    folder: Path,
+    borrowed: Sequence[Record] = (),
+) -> Path:
+    """Write the experiments' files, and print the user's `records` beside the stored runs.
 
-    Returns the one file to open.
+    The files hold no published run but the `borrowed` ones. Returns the one file to open.
     """
     from icl.report.build import PAGE, Report
 
-    results, stored = Results.of(records), _load(published_ledger())
+    records = list(records)
+    results, whose = Results(records, stored=borrowed), "your runs" + " and published ones" * bool(borrowed)
     report = Report(results)
     for experiment in experiments:
         report.add_experiment(experiment)
-    files = report.files(FORMATS, page_title="icl-anomaly: your runs" if len(experiments) > 1 else "")
+    if borrowed:
+        note = f"The runs of {listed(sorted({method_label(r.run.method) for r in borrowed}), 20)} include "
+        report.sections = [_noted(s, note + "those stored with icl-anomaly.") for s in report.sections]
+    files = report.files(FORMATS, page_title=f"icl-anomaly: {whose}" if len(experiments) > 1 else "")
     write_files(files, folder)
 
+    own = {record.run: record for experiment in experiments for record in experiment.select(records)}
+    checks = _checks(experiments, list(own.values()))
     for section in report.sections if len(experiments) <= _MOST_EXPERIMENTS else []:
-        experiment = report.experiments[section.name]
-        beside = side_by_side(experiment, results, stored)
-        # The user's own tables are printed once they are more than gaps, or if nothing else is.
-        if _started_share(experiment, results) > (0.5 if beside else 0):
-            _show_section(replace(section, outputs=section.tables), "your runs")
-        for table in beside:
-            show(table)
-    own = [record for experiment in experiments for record in experiment.select(results)]
-    if sentence := agreement_with_stored(own, stored):
-        default_console().print(f"\n{sentence}", markup=False)
+        # Print the user's table once half its cells have runs, or if there is nothing else to print.
+        if _started_share(report.experiments[section.name], results) > (0.5 if checks else 0):
+            _show_section(replace(section, outputs=section.tables), whose)
+    for table in checks:
+        show(table)
+    if not checks and any(record.status == "finished" for record in own.values()):
+        print("\nNone of your runs has a stored run of the same seed, method and data.")
     report.raise_problems()
     pages = [PAGE, *(f"{experiment.name}.md" for experiment in experiments), RUNS_CSV]
     return folder / next(name for name in pages if name in files)
 
 
-def agreement_with_stored(records: Iterable[Record], stored: Results) -> str:
-    """One sentence on whether fresh runs give the stored runs' metrics. Empty without a run."""
-    own = {record.run: record for record in records if record.status == "finished" and "f1" in record.metrics}
-    twins = [
-        (own[r.run], r) for r in stored if r.run in own and "f1" in r.metrics and _is_alike(own[r.run], r)
-    ]
-    if not twins:
-        return "None of your runs has a stored run of the same seed, method and data." * bool(own)
-    gaps = [
-        (ours.metrics[metric] - theirs.metrics[metric], METRICS[metric], ours.run)
-        for ours, theirs in twins
-        for metric in ("f1", "auc")
-    ]
-    differing = {run for gap, _, run in gaps if abs(gap) >= _SAME}
-    start = f"Of your {counted(len(own), 'run')}, {len(twins):,} can be checked against the stored run"
-    start += " of the same seed"
-    if not differing:
-        return f"{start}, and {'all agree' if len(twins) > 1 else 'it agrees'} in F1 and AUC to one decimal."
-    gap, metric, run = max(gaps, key=lambda entry: abs(entry[0]))
-    return (
-        f"{start}: {len(twins) - len(differing):,} agree in F1 and AUC to one decimal and {len(differing):,} "
-        f"do not, by at most {abs(gap):.1f} points ({metric} of {run.label}). Training a network rounds "
-        "differently on each kind of processor, which can move a single split."
-    )
+def _checks(experiments: Sequence[Experiment], own: Sequence[Record]) -> list[Table]:
+    """The runs beside the stored ones and the paper's values, in the metric of a lone experiment."""
+    options = experiments[0].options if len(experiments) == 1 else {}
+    metric = chosen if (chosen := options.get("metric")) in METRICS else "f1"
+
+    def in_paper(cell: "pd.Series[Any]") -> float | None:
+        # The paper's numbers say nothing of another protocol.
+        column = {} if cell.protocol else printed.column(cell["name"], str(options.get("paper_table", "")))
+        return column.get((cell.dataset, metric), Score()).paper
+
+    return check_tables(own, _load(published_ledger()), metric, in_paper, subjects=["icl"])
 
 
-def side_by_side(experiment: Experiment, results: Results, stored: Results) -> list[Table]:
-    """For each protocol, the paper's value, the stored one and the user's, in each cell that the user has."""
-    metric, tables = experiment.options.get("metric", "f1"), []
-    for study in studies(experiment, results):
-        rows = []
-        for names, own in study.planned(guests=False):
-            twin = stored.variant(own.method, own.settings, own.protocol)
-            for name in (name for name in study.datasets if name in names and own.values(name, metric)):
-                score, same_seeds = own.score(name, metric), own.paired(twin, name, metric)[1]
-                on_same_seeds = fmean(same_seeds) if len(same_seeds) == score.splits else None
-                means = (score.paper, twin.score(name, metric).mean, on_same_seeds, score.mean)
-                rows.append([name, own.label, *means, score.splits])
-        cells = pd.DataFrame(rows, columns=["Dataset", "Method", *_SOURCES, "Your runs"])
-        if cells[_SOURCES[1]].notna().any():
-            title = f"{METRICS.get(metric, metric)}: the paper, the project's stored runs and yours"
-            tables.append(
-                _cells_table(f"{title}, {under(study.protocol)}" if study.protocol else title, cells)
-            )
-    return [table for table in with_f1_notes(tables) if isinstance(table, Table)]
-
-
-def _cells_table(title: str, cells: pd.DataFrame) -> Table:
-    """A row for each cell, or for each method if there are many."""
-    cells, notes = cells.drop_duplicates(["Dataset", "Method"]).astype(dict.fromkeys(_SOURCES, float)), []
-    if len(cells) > _MOST_ROWS:
-        means = dict.fromkeys(_SOURCES, lambda column: column.mean(skipna=False))
-        summary = cells.groupby("Method", sort=False).agg({"Dataset": "size", **means, "Your runs": "sum"})
-        cells = summary.reset_index().rename(columns={"Dataset": "Datasets"})
-        notes = ["Means over the datasets on which you ran each method; – lacks one of them, or one seed."]
-    cells[_SOURCES] = cells[_SOURCES].map("{:.1f}".format, na_action="ignore")
-    return Table("", title, list(cells.columns), cells.to_dict("split")["data"], notes=notes)
+def _noted(section: Section, note: str) -> Section:
+    outputs = [replace(output, notes=[*output.notes, note]) for output in section.drawn]
+    return replace(section, outputs=[*outputs, *section.claims])
 
 
 @cache
@@ -156,8 +120,3 @@ def _started_share(experiment: Experiment, results: Results) -> float:
     """The share of the experiment's cells that have a run."""
     planned = {run.key[:3] for block in experiment.blocks for run in block.cells()}
     return len(planned.intersection(record.run.key[:3] for record in results)) / max(len(planned), 1)
-
-
-def _is_alike(ours: Record, theirs: Record) -> bool:
-    same_data = ours.data.get("checksum") == theirs.data.get("checksum")
-    return same_data and same_definition(ours.definition, theirs.definition)

@@ -127,6 +127,7 @@ def test_hydras_output_folder_is_the_results_folder(icl, tmp_path, monkeypatch, 
     [
         ("-m hydra.sweeper._target_=no.Such", "hydra.sweeper._target_ is not supported"),
         ("-m hydra.sweeper.max_batch_size=2", "hydra.sweeper.max_batch_size is not supported"),
+        ("-m hydra.sweep.subdir=${hydra.job.num}", "hydra.sweep.subdir is not supported"),
         ("hydra.job.chdir=true", "hydra.job.chdir is not supported"),
         ("hydra/job_logging=default", "hydra.job_logging"),
         ("+experiment=verbose", "hydra.verbose is not supported"),

@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from icl.compare.overview import comparisons
 from icl.harness.experiment import load_experiment
 from icl.papers import printed as papers
 from icl.papers.comparison import Comparison
 from icl.papers.experiments import draw_experiment
 from icl.papers.margins import estimate_of, filled, leads, mean_score, redrawn
 from icl.report import Claim, Results, Score, Table
-from icl.report.all_runs import comparisons
 
 
 def compare(records, methods):

@@ -1,13 +1,11 @@
 """A researcher's methods, datasets and sweeps."""
 
-import pytest
 from matplotlib.figure import Figure as Canvas
 
 from icl import datasets
-from icl.compare.sweeps import find_sweeps, sweep_sections
-from icl.core.errors import InputError
+from icl.compare.overview import comparisons
+from icl.compare.sweeps import summary_table, sweep_sections
 from icl.report import Results
-from icl.report.all_runs import against_published, comparisons
 
 
 def by_name(section):
@@ -23,7 +21,7 @@ def test_own_methods_and_datasets_get_every_statistic(runs):
     assert [row[0] for row in outputs["comparison"].rows] == ["wine", "pumps"]
     assert outputs["comparison-mine-datasets"].rows[0][:3] == ["KNN", 2, "0/2/0"]
     assert {"comparison-mine-splits", "comparison-auc-ranks-diagram", "comparison-profile"} <= outputs.keys()
-    assert outputs["comparison-data"].rows[1][-1].mean == 25
+    assert outputs["comparison-data"].rows[0][-1].mean == 25
 
 
 def test_each_protocol_has_a_comparison_of_its_own(runs):
@@ -34,26 +32,14 @@ def test_each_protocol_has_a_comparison_of_its_own(runs):
     assert "scaling=zscore" in other.outputs[0].title
 
 
-def test_own_and_published_runs_stay_in_labelled_columns(runs):
-    other_data = {"rows": 1, "features": 1, "checksum": "other"}
-    mine = (
-        runs("wine", "knn", [10]) + runs("glass", "knn", [10], data=other_data) + runs("pumps", "knn", [10])
-    )
-    ledger = [record for name in ("wine", "glass", "kdd") for record in runs(name, "knn", [90, 90])]
-    table = against_published(Results(mine), Results(ledger)).outputs[0]
-    assert table.columns == ["Dataset", "KNN [yours]", "KNN [published]"]
-    assert [[row[0], row[1].mean, row[2].mean] for row in table.rows] == [["wine", 10, 90]]
-    assert "glass" in table.notes[-1]
-    with pytest.raises(InputError, match="published ledger"):
-        against_published(Results(runs("pumps", "knn", [10])), Results(ledger))
-
-
 def test_a_sweep_is_sorted_by_value_and_includes_the_default(runs):
     records = runs("wine", "mine", [50, 52], definition={"settings": {"depth": 5}})
     for depth in (100, 20):
         records += runs("wine", "mine", [depth / 2], {"depth": depth})
-    (sweep,) = find_sweeps(Results(records + runs("yeast", "mine", [1])))
-    table, figure = sweep_sections([sweep])[0].outputs
+    (section,) = sweep_sections(Results(records + runs("yeast", "mine", [1])))
+    table, figure = section.outputs
+    summary = summary_table(Results(records).full_frame)
+    assert [row[1] for row in summary.rows] == ["mine depth=5", "mine depth=20", "mine depth=100"]
     assert [(row[0], row[1], row[2].mean) for row in table.rows] == [
         ("wine", "5", 51),
         ("wine", "20", 10),
@@ -67,43 +53,24 @@ def test_settings_swept_together_share_a_table_and_others_do_not(runs):
     grid = [{"a": [1, 2], "b": None}, {"a": "x", "b": True}, {"c": 1}, {}]
     records = [record for settings in grid for record in runs("wine", "mine", [50], settings)]
     records += runs("wine", "mine", [40], protocol={"train_share": 0.2})
-    sweeps = find_sweeps(Results(records))
-    assert [(sweep.keys, len(sweep.points)) for sweep in sweeps] == [
+    sweeps = sweep_sections(Results(records))
+    assert [(sweep.tables[0].columns[1:-4], len(sweep.tables[0].rows)) for sweep in sweeps] == [
         (["a", "b"], 3),
         (["c"], 2),
         (["protocol.train_share"], 2),
     ]
-    assert [row[1] for row in sweep_sections(sweeps)[2].outputs[0].rows] == ["0.2", "0.5"]
-    sweep_sections(sweeps)[0].outputs[1].draw(canvas := Canvas())
+    assert [row[1] for row in sweeps[2].outputs[0].rows] == ["0.2", "0.5"]
+    sweeps[0].outputs[1].draw(canvas := Canvas())
     assert [label.get_text() for label in canvas.axes[0].get_xticklabels()] == ["[1, 2]", "default", "x"]
 
 
 def test_a_method_that_was_only_swept_is_still_compared(runs):
     records = [record for depth in range(9) for record in runs("wine", "mine", [depth], {"depth": depth})]
     only_swept, with_default = Results(records), Results(records + runs("wine", "mine", [1]))
-    table = comparisons(only_swept, only_swept.variants())[0].outputs[0]
+    table = comparisons(only_swept)[0].outputs[0]
     assert table.columns[1:] == [f"mine depth={depth}" for depth in range(6)]
     assert "first 6 variants of mine" in table.notes[-1]
-    assert comparisons(with_default, with_default.variants())[0].outputs[0].columns[1:] == ["mine"]
-
-
-def test_a_method_that_the_ledger_has_too_is_ranked_and_tested_once(runs):
-    mine, ledger = (
-        Results(
-            r
-            for name in ("wine", "wbc")
-            for method, f1 in cells.items()
-            for r in runs(name, method, [f1] * 2)
-        )
-        for cells in ({"knn": 80}, {"knn": 80, "copod": 60, "rrcf": 40})
-    )
-    outputs = by_name(against_published(mine, ledger))
-    assert {"KNN [yours]", "KNN [published]"} <= set(outputs["against-published"].columns)
-    assert outputs["against-published"].footer[-1][0] == "Rank of 3"
-    rivals = ["COPOD [published]", "RRCF [published]"]
-    assert [row[0] for row in outputs["against-published-ranks"].rows] == ["KNN [yours]", *rivals]
-    assert [row[0] for row in outputs["against-published-knn-datasets"].rows] == rivals
-    assert {row[1] for row in outputs["against-published-knn-splits"].rows} == {rivals[0]}
+    assert comparisons(with_default)[0].outputs[0].columns[1:] == ["mine"]
 
 
 def test_a_sweep_of_contamination_counts_its_anomalies_and_keeps_to_one_test_set(runs):
@@ -111,8 +78,8 @@ def test_a_sweep_of_contamination_counts_its_anomalies_and_keeps_to_one_test_set
     for level, count in (({}, 0), ({"contamination": 0.05}, 9)):
         data = {"training_anomalies": count, "test_anomalies": 12}
         records += runs("wbc", "knn", [50 - count], protocol={**level, "max_contamination": 0.05}, data=data)
-    (section,) = sweep_sections(find_sweeps(Results(records)))
+    (section,) = sweep_sections(Results(records))
     rows = section.outputs[0].rows
     assert [(row[1], row[2].mean, *row[-2:]) for row in rows] == [("0.0", 50, 0, 12), ("0.05", 41, 9, 12)]
     apart = Results(runs("wbc", "knn", [99]) + runs("wbc", "knn", [9], protocol={"contamination": 0.05}))
-    assert "one test set" in sweep_sections(find_sweeps(apart))[0].outputs[0].notes[-1]
+    assert "one test set" in sweep_sections(apart)[0].outputs[0].notes[-1]

@@ -1,0 +1,137 @@
+"""Compare whatever has been run, a user's own methods and datasets too: one section for each protocol."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from icl import datasets as catalogue
+from icl.compare.leaderboard import ANCHOR
+from icl.compare.plots import critical_difference, profile
+from icl.compare.results import Results
+from icl.compare.scores import Scores
+from icl.compare.tables import dataset_table, leaderboard_table, leads_table, split_leads_table
+from icl.core.wording import listed
+from icl.render.labels import METRICS, file_stem, is_shipped
+from icl.render.outputs import Cell, Figure, Score, Section, Table
+
+# These keep the report of a large sweep quick to make and to read.
+_MOST_VARIANTS = 6
+_MOST_REFERENCES = 3
+_PROTOCOLS_WITH_FIGURES = 2
+_LONGEST_ERROR = 200
+_COUNTS = {
+    **{"rows": "Rows", "features": "Features", "anomalies": "Anomalies"},
+    "training_anomalies": "Training anomalies",
+}
+
+
+def comparisons(results: Results) -> list[Section]:
+    """A section for each protocol, the paper's first."""
+    runs = results.with_failed
+    # Synthetic sets belong to their studies, not in a mean.
+    runs = runs[~runs.dataset.isin(catalogue.suite("synthetic")) & (runs.f1.notna() | runs.failed)]
+    groups = [(str(protocol), part) for protocol, part in runs.groupby("protocol") if not part.failed.all()]
+    sections: list[Section] = []
+    for protocol, part in sorted(groups, key=lambda group: (bool(group[0]), -group[1].name.nunique())):
+        name = f"comparison-{file_stem(protocol)}" if protocol else "comparison"
+        outputs = all_statistics(name, part)
+        if len(sections) >= _PROTOCOLS_WITH_FIGURES:
+            outputs = [output for output in outputs if not isinstance(output, Figure)]
+        sections.append(Section(name, f"All methods{_under(part)}", [*outputs, _data_table(name, part)]))
+    return sections
+
+
+def all_statistics(name: str, runs: pd.DataFrame, notes: Sequence[str] = ()) -> list[Table | Figure]:
+    """For runs of one protocol: every cell, the ranking, and the tests of the methods under study."""
+    methods, cut = _columns(runs[~runs.failed])
+    notes = [*notes, *cut]
+    references, where = _references(runs[runs.name.isin(methods) & ~runs.failed]), _under(runs)
+    outputs: list[Table | Figure] = []
+    for metric, label in METRICS.items():
+        scores, stem = (
+            Scores.of(runs, metric, methods=methods),
+            name if metric == "f1" else f"{name}-{metric}",
+        )
+        drawn: list[Table | Figure] = [
+            dataset_table(stem, f"{label} of all methods{where}", scores, notes, references[:1])
+        ]
+        if metric != "average_precision" and len(methods) > 1:
+            if min(scores.complete().means.shape) > 1:
+                drawn.append(leaderboard_table(f"{stem}-ranks", scores))
+            drawn += critical_difference(f"{stem}-ranks-diagram", scores, references[:1])
+            for reference in references:
+                whose = f"{stem}-{file_stem(reference)}"
+                tests = leads_table(f"{whose}-datasets", scores, reference)
+                tests += split_leads_table(f"{whose}-splits", scores, reference)
+                drawn += [replace(table, title=table.title + where) for table in tests]
+            drawn += profile(f"{stem}-profile", scores, references[:1])
+        outputs += [replace(o, detail=True) if isinstance(o, Table) and metric != "f1" else o for o in drawn]
+    return outputs
+
+
+def run_summary(results: Results) -> Section:
+    """Where the runs were made, and which of them failed."""
+    origins = (
+        results.full_frame[["machine", "device", "commit"]].fillna("unknown").value_counts().sort_index()
+    )
+    rows: list[list[Cell]] = [[*origin, count] for origin, count in origins.items()]
+    tables = [Table("provenance", "Where the runs were made", ["Machine", "Device", "Commit", "Runs"], rows)]
+    errors = defaultdict(list)
+    for record in results:
+        if record.status == "failed":
+            errors[record.run.dataset, record.run.method, record.run.variant].append(record.error or "")
+    if errors:
+        rows = [[*cell, len(texts), texts[0][:_LONGEST_ERROR]] for cell, texts in sorted(errors.items())]
+        tables.append(
+            Table("failures", "Failed runs", ["Dataset", "Method", "Variant", "Runs", "First error"], rows)
+        )
+    return Section("provenance", "The runs", tables)
+
+
+def _columns(runs: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """The variants to compare, the user's own methods first, and a note if some are left out.
+
+    A method that has run with its defaults appears only so: a sweep's table shows its other variants.
+    """
+    columns, cut = [], []
+    groups = sorted(runs.groupby("method"), key=lambda group: (group[1].stored.all(), is_shipped(group[0])))
+    for method, own in groups:
+        # A variant is in a sweep with the defaults if the user ran both on some dataset.
+        swept = set(own.name[own.dataset.isin(own.dataset[(own.name == method) & ~own.stored])]) - {method}
+        names = sorted(set(own.name) - swept, key=lambda name: (len(name), name))
+        columns += names[:_MOST_VARIANTS]
+        cut += [method] * (len(names) > _MOST_VARIANTS)
+    note = (
+        f"Only the first {_MOST_VARIANTS} variants of {listed(cut)} are compared; its sweep's table has all."
+    )
+    return columns, [note] * bool(cut)
+
+
+def _references(runs: pd.DataFrame) -> list[str]:
+    """Who is tested against all others: the user's methods, or else ICL, the control or the fullest column.
+
+    Scores play no part in the choice, since testing whichever method came first would bias the tests.
+    """
+    local = runs if runs.stored.all() else runs[runs.name.isin(runs.name[~runs.stored])]
+    coverage = local.groupby(["method", "name"]).dataset.nunique().sort_values(ascending=False, kind="stable")
+    fullest = coverage.reset_index().groupby("method", sort=False).name.first()
+    own = [method for method in fullest.index if not is_shipped(method)][:_MOST_REFERENCES]
+    usual = [method for method in ("icl", ANCHOR, *fullest.index) if method in fullest]
+    return fullest[own or usual[:1]].tolist()
+
+
+def _data_table(name: str, runs: pd.DataFrame) -> Table:
+    splits = runs[~runs.failed].sort_values("seed").drop_duplicates(["dataset", "seed"])
+    rows: list[list[Cell]] = [
+        [dataset, *map(own.record.iloc[0].data.get, _COUNTS), Score.of(100 * own.copied_share.dropna())]
+        for dataset, own in splits.groupby("dataset")
+    ]
+    title, columns = f"Datasets and copied rows{_under(runs)}", ["Dataset", *_COUNTS.values(), "Copied, %"]
+    note = "Copied: the percentage of test rows that have an identical row in training."
+    return Table(f"{name}-data", title, columns, rows, notes=[note], detail=True)
+
+
+def _under(runs: pd.DataFrame) -> str:
+    return f" under {protocol}" if (protocol := runs.protocol.iloc[0]) else ""
