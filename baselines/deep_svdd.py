@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import torch
-
-from icl.baselines.pyod_method import PyodMethod
+from icl.baselines.pyod_method import PyodMethod, keeping_torch_seeds
 from icl.core.arrays import Floats
 from icl.core.param_checks import check_counts, check_numbers, resolve_seed
 
@@ -44,7 +42,8 @@ class DeepSVDD(PyodMethod):
         return {"epochs": self.epochs}
 
     def _check_settings(self) -> None:
-        check_counts(self, "epochs", "batch_size")
+        check_counts(self, "batch_size")
+        check_counts(self, "epochs", least=0)
         check_numbers(self, "lr")
         resolve_seed(self.random_state)
 
@@ -60,6 +59,5 @@ class DeepSVDD(PyodMethod):
             verbose=0,
             random_state=resolve_seed(self.random_state),
         )
-        # PyOD seeds the global generators of PyTorch.
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
+        with keeping_torch_seeds():
             return model.fit(X)

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import torch
-
-from icl.baselines.pyod_method import PyodMethod
+from icl.baselines.pyod_method import PyodMethod, keeping_torch_seeds
 from icl.core.arrays import Floats
+from icl.core.devices import resolve_device
 from icl.core.param_checks import check_counts, check_numbers, resolve_seed
 
 
 class LUNAR(PyodMethod):
     """Scores a row by its distances to its neighbours, weighted by a network.
 
-    The network learns to tell training rows from artificial anomalies. PyOD uses a GPU if there is one.
+    The network learns to tell training rows from artificial anomalies.
 
     Parameters
     ----------
@@ -21,10 +20,15 @@ class LUNAR(PyodMethod):
     epochs : int
         Each is one step on all rows.
     lr : float
-    scale : {"none", "zscore", "minmax", "continuous"}
+    scale : {"minmax", "none", "zscore", "continuous"}
+        The noise that makes the artificial anomalies has a fixed size, which suits "minmax".
     random_state : int or None
     contamination : float
+    device : {"auto", "cpu", "cuda"}
     """
+
+    revision = 2
+    scoring_revision = 1
 
     def __init__(
         self,
@@ -34,6 +38,7 @@ class LUNAR(PyodMethod):
         scale: str = "minmax",
         random_state: int | None = 0,
         contamination: float = 0.1,
+        device: str = "auto",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.epochs = epochs
@@ -41,6 +46,11 @@ class LUNAR(PyodMethod):
         self.scale = scale
         self.random_state = random_state
         self.contamination = contamination
+        self.device = device
+
+    @classmethod
+    def _saved_settings(cls, settings: dict[str, Any], revision: int) -> dict[str, Any]:
+        return settings | {"scale": "minmax"} if revision == 1 else settings  # Revision 1 ignored `scale`.
 
     def diagnostics(self) -> dict[str, Any]:
         return {"device": self.model_.device.type, "epochs": self.epochs}
@@ -54,6 +64,11 @@ class LUNAR(PyodMethod):
         from pyod.models import lunar
 
         k, seed = min(self.n_neighbors, len(X) - 1), resolve_seed(self.random_state)
-        # PyOD seeds the global generators of PyTorch.
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
-            return lunar.LUNAR(n_neighbours=k, n_epochs=self.epochs, lr=self.lr, random_state=seed).fit(X)
+        # PyOD's own min-max scaling leaves out its validation rows, and would undo any other scaling.
+        scaler = None if self.scale == "minmax" else False
+        with keeping_torch_seeds():
+            # Without a model type PyOD builds no network, which it would put on any GPU that it sees.
+            model = lunar.LUNAR(None, k, scaler=scaler, n_epochs=self.epochs, lr=self.lr, random_state=seed)
+            model.device = resolve_device(self.device)
+            model.network = lunar.WEIGHT_MODEL(k).to(model.device)
+            return model.fit(X)

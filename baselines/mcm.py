@@ -66,6 +66,9 @@ class MCM(NeuralDetector):
         Sets `threshold_`, and changes no score.
     """
 
+    revision = 2
+    scoring_revision = 1
+
     def __init__(
         self,
         n_masks: int = 15,
@@ -74,7 +77,7 @@ class MCM(NeuralDetector):
         diversity_weight: float = 5.0,
         epochs: int = 200,
         batch_size: int = 512,
-        lr: float = 0.05,
+        lr: float = 1e-3,
         weight_decay: float = 1e-5,
         scale: str = "zscore",
         device: str = "auto",

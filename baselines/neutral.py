@@ -53,12 +53,16 @@ class NeuTraL(NeuralDetector):
     batch_size : int
         An epoch's last, short batch is dropped unless it is the only one.
     lr, weight_decay : float
-    scale : {"zscore", "continuous", "minmax", "none"}
+    scale : {"none", "minmax", "zscore", "continuous"}
+        The networks have no biases, so they see only a row's direction. Centring hides how far out it lies.
     device : {"auto", "cpu", "cuda"}
     random_state : int or None
     contamination : float
         Sets `threshold_`, and changes no score.
     """
+
+    revision = 2
+    scoring_revision = 1
 
     def __init__(
         self,
@@ -71,7 +75,7 @@ class NeuTraL(NeuralDetector):
         batch_size: int = 128,
         lr: float = 1e-3,
         weight_decay: float = 1e-5,
-        scale: str = "zscore",
+        scale: str = "none",
         device: str = "auto",
         random_state: int | None = 0,
         contamination: float = 0.1,

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -78,3 +78,10 @@ def calling_pyod(detector: Detector) -> Iterator[None]:
             f"{type(detector).__name__} cannot use these rows: {cause}. "
             "If they hold huge values, rescale the columns."
         ) from error
+
+
+def keeping_torch_seeds() -> AbstractContextManager[None]:
+    """PyOD's networks seed PyTorch's global generators. This restores them, without waking an idle GPU."""
+    import torch
+
+    return torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else [])

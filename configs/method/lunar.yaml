@@ -6,3 +6,4 @@ n_neighbors: 5
 epochs: 200
 lr: 1.0e-3
 scale: minmax
+device: auto

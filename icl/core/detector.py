@@ -227,6 +227,11 @@ class Detector(BaseEstimator, ABC):
         """Restore what `_get_state` returned; `n_features_in_` is already set."""
         raise InputError(f"{type(self).__name__} stores no learned arrays. Fit and save the model again.")
 
+    @classmethod
+    def _saved_settings(cls, settings: dict[str, Any], revision: int) -> dict[str, Any]:
+        """The settings that give today's class the scores of a model saved at an earlier `revision`."""
+        return settings
+
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit(X) first.")

@@ -21,7 +21,8 @@ def unpack_detector(file: ModelFile, classes: Iterable[type[Detector]] = ()) -> 
     settings = {name: setting_from_json(value) for name, value in description["settings"].items()}
     if str(settings.get("device")).startswith("cuda"):
         settings["device"] = "auto"  # This machine may have no GPU.
-    detector = _allowed_class(description, classes)(**settings)
+    kind = _allowed_class(description, classes)
+    detector = kind(**kind._saved_settings(settings, description["revision"]))
     if description["revision"] > detector.revision:
         raise InputError("The model was saved by a newer version of its method. Upgrade icl-anomaly.")
     changed = description["revision"] < (detector.scoring_revision or detector.revision)

@@ -126,3 +126,17 @@ def test_tccm_scores_the_residual_at_time_one_and_trains_on_any_time():
     t = torch.linspace(0, 1, 6)
     loss = detector.network_.loss(torch.tensor(TEST).float(), t[:, None])
     assert loss.item() == pytest.approx(np.mean(residuals(t.numpy()) ** 2), rel=1e-5)
+
+
+def test_neutral_as_shipped_finds_rows_that_lie_far_out_in_an_ordinary_direction():
+    """Centred rows would hide them: without biases, x and 4x get one score."""
+    noise = np.random.default_rng(0).normal(size=(200, 6))
+    detector = icl.make_detector("neutral", epochs=30).fit(10 + noise[:140])
+    scores = detector.decision_function(10 + np.vstack([noise[140:], 4 * noise[140:]]))
+    assert roc_auc_score(np.arange(120) >= 60, scores) > 0.9
+
+
+def test_mcm_learns_at_its_shipped_rate():
+    rows = TRAIN[:, :2] @ np.random.default_rng(1).normal(size=(2, 8))
+    trained, untrained = (icl.make_detector("mcm", epochs=epochs).fit(rows) for epochs in (15, 0))
+    assert trained.decision_scores_.mean() < 0.5 * untrained.decision_scores_.mean()

@@ -113,7 +113,8 @@ def test_huge_cells_among_the_training_rows_rank_first(name):
     assert np.sort(scores)[-3] < 1e6
 
 
-@pytest.mark.parametrize("name", ["goad_kdd", "drocc_thyroid", "dagmm", "fbae"])
+@pytest.mark.parametrize("name", ["goad_kdd", "drocc_thyroid", "dagmm", "fbae", "neutral", "mcm", "lunar"])
+@pytest.mark.filterwarnings("error")
 def test_released_models_keep_their_scores_and_their_seeds_still_give_them(name):
     released = json.loads((RELEASED / "scores_v1.json").read_text("utf-8"))
     loaded = icl.load(RELEASED / f"{name}_v1.icl")

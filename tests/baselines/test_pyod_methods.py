@@ -88,6 +88,17 @@ def test_the_networks_give_pyods_scores(name, build):
     np.testing.assert_allclose(ours.decision_function(TEST), theirs.decision_function(TEST), 1e-3, 1e-4)
 
 
+def test_lunar_leaves_other_scalings_alone():
+    ours = icl.make_detector("lunar", epochs=3, scale="none").fit(TRAIN)
+    theirs = lunar.LUNAR(n_epochs=3, scaler=False, random_state=0).fit(TRAIN)
+    np.testing.assert_allclose(ours.decision_function(TEST), theirs.decision_function(TEST), 1e-3, 1e-4)
+
+
+def test_lunar_stays_on_the_cpu_when_told_to(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    assert icl.make_detector("lunar", epochs=1, device="cpu").fit(TRAIN).diagnostics()["device"] == "cpu"
+
+
 def test_mcd_falls_back_to_all_rows_where_most_are_equal():
     X = np.vstack([np.zeros((70, 2)), TRAIN[:30, :2]])
     detector = icl.make_detector("mcd").fit(X)
@@ -161,6 +172,19 @@ def test_neighbours_are_exact_with_ties_copies_and_huge_values(seed, d, k, shift
     np.testing.assert_allclose(distances, np.take_along_axis(everything, order, axis=1), rtol=1e-14)
     near = distances < 1e6
     np.testing.assert_array_equal(search.rows[found][near], ordered[order][near])
+
+
+@pytest.mark.parametrize("sentinel", [0, 1e30])
+def test_skipping_far_blocks_loses_no_neighbour(monkeypatch, sentinel):
+    """A sentinel makes all rows tie, so that the candidates come in several batches."""
+    for name, value in {"_ROWS_PER_BLOCK": 8, "_QUERIES_PER_BLOCK": 16, "_PAIRS_KEPT": 500}.items():
+        monkeypatch.setattr(f"icl.baselines.neighbours.{name}", value)
+    X = np.random.default_rng(0).lognormal(size=(900, 4)) * [100, 10, 1, 1]
+    train, queries = X[:700], X[700:]
+    queries[::2, 3] += sentinel
+    distances, found = Neighbours(train, 5)(queries, 5)
+    np.testing.assert_allclose(distances, np.sort(cdist(queries, train))[:, :5], rtol=1e-14)
+    np.testing.assert_array_equal(found, cdist(queries, train).argsort(kind="stable")[:, :5])
 
 
 def test_knn_keeps_the_digits_that_pyod_loses_beside_byte_counts():
