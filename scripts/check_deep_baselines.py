@@ -1,71 +1,76 @@
-"""Print the AUC of DTE, NeuTraL AD, MCM and TCCM beside others' figures, on their splits and settings.
+"""Check that no shipped network is a straw man. It takes about half an hour of one core.
 
-It takes about a minute of one core.
+Each runs as it ships, on development sets, beside its untrained self and beside others' figures. The exit
+status is 1 if a method is below chance, worse than untrained, or far behind those figures.
 """
 
-from statistics import mean
+import sys
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import icl
-from icl import datasets
-from icl.core.arrays import Floats, Ints
+from icl.compare.reported import reported_frame
+from icl.core.files import write_atomically
 from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
+from icl.harness.ledger import published_ledger
 
-#: FoMo-0D's rerun of DTE-NP (github.com/A-Chicharito-S/FoMo-0D at 34d4339), the mean of seeds 0 to 4.
-DTE_NP = {
-    "thyroid": 98.58,
-    "vowels": 82.11,
-    "letter": 36.12,
-    "cardio": 91.53,
-    "fault": 58.34,
-    "musk": 100.0,
-    "breastw": 99.10,
-    "pima": 82.21,
-    "vertebral": 79.59,
-    "wine": 99.90,
-}
-#: TCCM's authors publish no figures by dataset. These are a second implementation's, at 100 epochs.
-TCCM = {"cardiotocography": 77.2, "thyroid": 95.9, "wbc": 98.4, "breastw": 98.7}
-NEUTRAL_THYROID = {"scale": "none", "view_width": 24, "hidden_width": 24, "embedding_width": 24}
-PROTOCOLS = {"dte": Protocol(setting="dte", scaling="zscore"), "paper": Protocol()}
-
-#: Method, dataset, split, seeds, settings, the figure to match, and its source.
-CHECKS: list[tuple[str, str, str, int, dict[str, Any], float, str]] = [
-    *(("dte_np", f"adbench_{name}", "dte", 5, {}, auc, "FoMo-0D") for name, auc in DTE_NP.items()),
-    ("dte_c", "adbench_vowels", "dte", 1, {}, 86.93, "its authors, SD 2.25"),
-    ("neutral", "thyroid", "file order", 1, NEUTRAL_THYROID, 98.5, "a second implementation"),
-    ("mcm", "wbc", "file order", 2, {"scale": "none"}, 98.14, "its authors, one run"),
-    *(
-        ("tccm", f"adbench_{name}", "paper", 3, {}, auc, "a second implementation")
-        for name, auc in TCCM.items()
-    ),
+DEVELOPMENT = [f"adbench_{name}" for name in ("hepatitis", "stamps", "wilt", "fault", "spambase")]
+TRAINING_ROWS, MOST_BEHIND = 200, 10
+BY_EPOCHS = """goad_thyroid goad_kdd goad_kddrev drocc_thyroid drocc_arrhythmia drocc_abalone dagmm deep_svdd
+    dte_c neutral mcm tccm"""
+#: The settings that leave each network untrained. LUNAR keeps an epoch's weights from before its step.
+UNTRAINED = {name: {"epochs": 0} for name in BY_EPOCHS.split()}
+UNTRAINED |= {"fbae": {"steps": 0}, "lunar": {"epochs": 1}, "icl": {"max_epochs": 0}}
+#: Our methods, and their names in the DTE paper.
+IN_DTE = {"goad_thyroid": "goad", "drocc_thyroid": "drocc"}
+IN_DTE |= {name: name for name in ("dagmm", "deep_svdd", "dte_c", "icl")}
+#: The only figures for these methods are on evaluation sets, trained on the first half of the normal rows.
+IN_FILE_ORDER = [
+    ("neutral", "thyroid", 98.5, "a second implementation"),
+    ("mcm", "wbc", 98.14, "its authors"),
 ]
 
 
-def divide(dataset: str, split: str, seed: int) -> tuple[Floats, Floats, Ints]:
-    """Training rows, test rows and test labels."""
-    data = datasets.load(dataset)
-    if split in PROTOCOLS:
-        parts = make_split(data.X, data.y, seed, PROTOCOLS[split])
-        return parts.X_train, parts.X_test, parts.y_test
+def auc(method: str, dataset: str, protocol: str, **settings: Any) -> float:
+    data = icl.datasets.load(dataset)
     normal = np.flatnonzero(data.y == 0)
-    train = normal[: len(normal) // 2]
-    return data.X[train], np.delete(data.X, train, axis=0), np.delete(data.y, train)
+    if protocol == "file order":
+        first = normal[: len(normal) // 2]
+        train, test, labels = data.X[first], np.delete(data.X, first, axis=0), np.delete(data.y, first)
+    else:
+        few = Protocol(train_share=min(0.5, TRAINING_ROWS / len(normal)))
+        split = make_split(data.X, data.y, 0, Protocol("dte", scaling="zscore") if protocol == "dte" else few)
+        train, test, labels = split.X_train, split.X_test, split.y_test
+    value = evaluate(labels, icl.make_detector(method, **settings).fit(train).decision_function(test))["auc"]
+    print(f"{method} {settings or ''} on {dataset} ({protocol}): {value:.1f}", file=sys.stderr, flush=True)
+    return value
 
 
-def main() -> None:
-    for method, dataset, split, seeds, settings, theirs, source in CHECKS:
-        aucs = []
-        for seed in range(seeds):
-            train, test, labels = divide(dataset, split, seed)
-            detector = icl.make_detector(method, seed, **settings).fit(train)
-            aucs.append(evaluate(labels, detector.decision_function(test))["auc"])
-        ours = f"{mean(aucs):6.2f} ({min(aucs):.1f} to {max(aucs):.1f})"
-        print(f"{method:8}{dataset:25}ours {ours:24}theirs {theirs:6.2f} ({source})", flush=True)
+def main() -> int:
+    rows = [
+        (method, name, auc(method, name, "few rows"), auc(method, name, "few rows", **untrained), "untrained")
+        for method, untrained in UNTRAINED.items()
+        for name in DEVELOPMENT
+    ]
+    dte = reported_frame("dte").query("metric == 'auc'").set_index(["method", "dataset"])["mean"]
+    rows += [
+        (method, name, auc(method, name, "dte"), dte[theirs, name], "the DTE paper")
+        for method, theirs in IN_DTE.items()
+        for name in DEVELOPMENT[:2]
+    ]
+    rows += [(method, name, auc(method, name, "file order"), *rest) for method, name, *rest in IN_FILE_ORDER]
+    frame = pd.DataFrame(rows, columns=["method", "dataset", "ours", "other", "source"])
+    path = published_ledger().with_name("deep_baselines.csv")
+    write_atomically(path, frame.to_csv(index=False, float_format="%.2f"))
+    means = frame.groupby(["method", "source"], sort=False)[["ours", "other"]].mean()
+    slack = np.where(means.index.get_level_values("source") == "untrained", 0, MOST_BEHIND)
+    means["suspect"] = (means.ours < 50) | (means.ours < means.other - slack)
+    print(means.round(1).to_string())
+    return int(means.suspect.any())
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
