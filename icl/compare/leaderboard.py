@@ -35,13 +35,13 @@ def leaderboard(scores: Scores, reference: str | None = None) -> pd.DataFrame:
     wins, runs = _wins(scores), scores.runs
     # The best on a few datasets would be a poor yardstick, so it is chosen among the methods without gaps.
     baseline = reference or str(board.elo[complete.columns].fillna(-np.inf).idxmax())
-    leads = scores.leads(baseline) if reference else {}
+    leads = scores.leads(baseline)
     stored = runs.get("stored", pd.Series(False, runs.index)).groupby(runs.name).mean()
     board = board.assign(
         mean=complete.mean(),
         mean_rank=pd.Series(mean_ranks(complete), complete.columns),
         win_rate=wins.sum(axis=1) / (wins + wins.T).sum(axis=1),
-        p_holm=pd.Series({m: lead.p for m, lead in (leads or scores.leads(baseline)).items()}, dtype=float),
+        p_holm=pd.Series({m: lead.p for m, lead in leads.items()}, dtype=float),
         seconds=seconds(scores),
         coverage=scores.means.count() / scores.splits.any(axis=1).sum(),
         datasets=scores.means.count(),
@@ -117,20 +117,24 @@ def notes(scores: Scores, board: pd.DataFrame, label: Labeller) -> list[str]:
         *[lead] * ("lead" in board),
         f"p: Wilcoxon's two-sided signed-rank test over datasets against {label(baseline)}, with Holm's "
         f"correction for {counted(board.p_holm.count(), 'test')}.",
-        time_note(scores, label),
+        time_note(scores, board.seconds, label),
         *_source_notes(scores, label),
         *_gap_notes(scores, board, label),
     ]
 
 
-def time_note(scores: Scores, label: Labeller) -> str:
-    timed, note = seconds(scores), "Time: to fit and score one split, as the median over datasets"
-    others = [label(method) for method in scores.complete().methods if method not in timed]
-    if not others or "timer" not in scores.runs:
-        return f"{note}, on one machine."
-    can_retime = scores.runs.timed_here.any() and scores.runs.stored.any()
-    remedy = " icl.benchmark(retime=True) times the cheap baselines here." * bool(can_retime)
-    return f"{note}. Only one machine's times are compared, which leaves out {listed(others)}.{remedy}"
+def time_note(scores: Scores, timed: "pd.Series[float]", label: Labeller) -> str:
+    note = "Time: to fit and score one split, as the median over datasets"
+    if others := [label(method) for method in scores.complete().methods if method not in timed.dropna()]:
+        return f"{note}. Only one machine's times are compared, which leaves out {listed(others)}."
+    return f"{note}, on one machine."
+
+
+def retime_hint(scores: Scores) -> list[str]:
+    """For the screen, not for a paper's caption."""
+    runs = scores.runs
+    is_due = runs.stored.any() and runs.timed_here.any() and not runs.timed_here[runs.stored].any()
+    return ["To time the cheap baselines on this machine too, add retime=True."] * bool(is_due)
 
 
 def _wins(scores: Scores) -> pd.DataFrame:

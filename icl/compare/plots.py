@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from icl.compare.leaderboard import ratings, scope, seconds, time_note, win_rates
+from icl.compare.leaderboard import ratings, retime_hint, scope, seconds, time_note, win_rates
 from icl.compare.scores import Scores
 from icl.compare.selection import too_few_datasets
 from icl.core.errors import InputError, unknown_name
@@ -81,19 +81,25 @@ def critical_difference(name: str, scores: Scores, keep: Sequence[str] = ()) -> 
 
 
 def pareto(name: str, scores: Scores) -> list[Figure]:
-    """Elo against time, for the methods that one machine timed."""
+    """Elo against one machine's times. A user's method that was timed on another is a level line."""
     block, times = scores.complete(), seconds(scores)
-    if min(len(block.datasets), len(times)) < 2:
+    stored = block.runs.groupby("name").stored.all()
+    if stored.any() and not stored[times.index].any():
+        times = seconds(block.select(methods=stored.index[stored]))
+    if min(block.means.shape) < 2 or times.empty:
         return []
-    board = ratings(scores).loc[times.index].assign(seconds=times).rename(index=scores.label)
+    elo = ratings(scores).rename(index=scores.label)
+    board = elo.loc[times.index.map(scores.label)].assign(seconds=times.to_numpy())
+    levels = elo.elo[[scores.label(m) for m in stored.index[~stored & stored.any()] if m not in times]]
     size = (COLUMN_WIDTH, 2.7) if len(board) <= _METHODS_IN_A_COLUMN else (PAGE_WIDTH, 3.8)
     notes = [
-        "The line joins the methods that no faster method beats."
-        + " Bars are 95% intervals." * bool(board.elo_low.notna().any()),
-        time_note(scores, scores.label),
+        "The dashed line joins the methods that no faster method beats.",
+        *["Bars are 95% intervals."] * bool(board.elo_low.notna().any()),
+        time_note(scores, times, scores.label),
+        *["A dotted line marks the Elo of such a method."] * (len(levels) > 0),
         *_left_out(scores, block),
     ]
-    return [Figure(name, f"Elo against time: {scope(block)}", partial(_pareto, board), size, notes)]
+    return [Figure(name, f"Elo against time: {scope(block)}", partial(_pareto, board, levels), size, notes)]
 
 
 def wins(name: str, scores: Scores) -> list[Figure]:
@@ -126,9 +132,11 @@ def captioned(kind: str, scores: Scores) -> "Canvas":
     if min(scores.complete().means.shape) < 2:
         raise too_few_datasets(scores, "A plot needs two methods on the same two or more datasets")
     if not (figures := PLOTS[kind](kind, scores)):
-        raise InputError(f"No machine has timed two of these methods. {time_note(scores, str)}")
+        raise InputError(
+            "No one machine has timed any of these methods on all the datasets. Choose fewer datasets."
+        )
     figure = figures[0]
-    caption = textwrap.wrap(" ".join(figure.notes), 115)
+    caption = textwrap.wrap(" ".join([*figure.notes, *retime_hint(scores) * (kind == "pareto")]), 115)
 
     def draw(canvas: "Canvas") -> None:
         canvas.suptitle(plain_label(textwrap.fill(figure.title, 85)), fontsize=10)
@@ -165,7 +173,7 @@ def _profiles(panels: dict[str, pd.DataFrame], leaders: list[str], metric: str, 
         ax.label_outer()
 
 
-def _pareto(board: pd.DataFrame, canvas: "Canvas") -> None:
+def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: "Canvas") -> None:
     ax = canvas.subplots()
     board = board.sort_values(["seconds", "elo"], ascending=[True, False])
     on_front = board.elo > board.elo.cummax().shift(fill_value=-np.inf)
@@ -175,6 +183,21 @@ def _pareto(board: pd.DataFrame, canvas: "Canvas") -> None:
     ax.step(board.seconds[on_front], board.elo[on_front], where="post", linewidth=0.9, linestyle="--")
     ax.set(xscale="log", xlabel="Seconds to fit and score", ylabel="Elo")
     ax.margins(x=0.15)
+    # Over less than a decade, matplotlib labels so many ticks that they overlap.
+    low, high = ax.get_xlim()
+    ax.set_xlim(min(low, high / 12), max(high, 4 * low))
+    ax.tick_params(which="minor", labelbottom=False)
+    for label, level in levels.items():
+        ax.axhline(level, color=COLOURS[1], linewidth=0.9, linestyle=":")
+        ax.text(
+            1.01,
+            level,
+            plain_label(label),
+            color=COLOURS[1],
+            fontsize=7,
+            va="center",
+            transform=ax.get_yaxis_transform(),
+        )
     _label_points(ax, board.seconds, board.elo, list(colours))
 
 

@@ -11,6 +11,7 @@ from icl.compare.scores import Scores, in_catalogue_order
 from icl.core.errors import InputError, unknown_name
 from icl.core.wording import counted, listed
 from icl.harness.experiment import protocol_changes
+from icl.harness.twins import RUN_ON, twins
 from icl.render.labels import METRICS, assignments
 
 Name = str | os.PathLike[str]
@@ -42,7 +43,7 @@ def select(
     if methods is not None:
         methods = _chosen("method", as_names(methods), sorted(runs.method.unique()))
         runs = runs[runs.method.isin(methods)]
-    names = _datasets(runs, datasets)
+    names = _once_each(_datasets(runs, datasets), runs)
     scores = Scores.of(runs, metric, datasets=names, methods=methods)
     present = scores.splits.to_numpy() > 0
     if not present.any():
@@ -94,9 +95,10 @@ def _protocol(runs: pd.DataFrame, protocol: ProtocolChoice | None) -> str:
 def _datasets(runs: pd.DataFrame, choice: Names | None) -> list[str]:
     present = in_catalogue_order(runs.dataset)
     if choice is None or (as_names(choice) == [SHARED] and SHARED not in present):
-        # The ledger's suites overlap, and a dataset must not count twice.
+        # Of the ledger's suites, take the first on which runs were made and not only copied.
         suites = (set(catalogue.suite(suite)) for suite in ("paper", "adbench") if runs.stored.all())
-        suite = next((suite for suite in suites if suite.intersection(present)), set(present))
+        originals = {record.run.dataset for record in runs.record if RUN_ON not in record.provenance}
+        suite = next((suite for suite in suites if suite & originals), set(present))
         finished = runs[~runs.failed]
         coverage = finished.groupby("dataset").method.nunique()
         shared = set(coverage.index[coverage == finished.method.nunique()])
@@ -105,6 +107,18 @@ def _datasets(runs: pd.DataFrame, choice: Names | None) -> list[str]:
     named = [catalogue.entry(n).name if n not in present and os.path.isfile(n) else n for n in expanded]
     _chosen("dataset", [name for name in named if name not in catalogue.names()], present)
     return list(dict.fromkeys(named))
+
+
+def _once_each(names: list[str], runs: pd.DataFrame) -> list[str]:
+    """Two suites may hold the same rows under two names, which must not count as two datasets."""
+    first = runs.groupby("dataset").record.first()
+    kept: list[str] = []
+    for name in names:
+        if name not in first or not any(
+            twin.dataset in kept and twin.dataset in first for twin in twins(first[name].run)
+        ):
+            kept.append(name)
+    return kept
 
 
 def _chosen(kind: str, names: list[str], known: list[str]) -> list[str]:

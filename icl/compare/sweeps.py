@@ -45,7 +45,7 @@ def sweep_sections(results: Results) -> list[Section]:
             title += f", with protocol.{_RESERVE}={reserve}" * bool(reserve)
             points = swept_values(runs, keys)
             scores = {metric: Scores.of(runs, metric, methods=points, by="variant") for metric in METRICS}
-            outputs = [_table(name, title, points, scores), _figure(name, title, points, scores)]
+            outputs = (_table(name, title, points, scores), _figure(name, title, points, scores))
             sections[name] = Section(name, f"Sweep: {title}", outputs)
     return list(sections.values())
 

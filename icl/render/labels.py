@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import resources
 
+from icl.core.errors import InputError
 from icl.core.wording import counted
 
 METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
@@ -30,6 +31,13 @@ def printable(text: str) -> str:
 
 def with_maths(label: str) -> str:
     """Mark the parts between dollar signs as mathematics. In any other text a dollar sign is just that."""
+    from matplotlib.mathtext import MathTextParser
+
+    for formula in re.findall(r"\$[^$]+\$", label):
+        try:
+            MathTextParser("path").parse(formula)
+        except ValueError as error:
+            raise InputError(f"Figures cannot show {formula}. Use only matplotlib's mathtext.") from error
     return re.sub(r"\$([^$]+)\$", lambda part: MATHS + part[1].replace(" ", _MATHS_SPACE) + MATHS, label)
 
 

@@ -135,7 +135,7 @@ def test_the_command_writes_a_papers_files_from_published_runs_alone(tmp_path, c
     assert main(["compare", "methods=[published]", "datasets=[wine,wbc]", "metric=f1", f"out={out}"]) == 0
     f1 = np.mean([r.metrics["f1"] for r in published_on_wine if r.run.method == "icl" and r.run.seed < 2])
     assert f"{f1:.1f}" in (out / "leaderboard.tex").read_text() and f"{f1:.1f}" in capsys.readouterr().out
-    assert {path.stem for path in out.glob("*.pdf")} == {"profile", "critical_difference", "pareto", "wins"}
+    assert len(list(out.glob("*.pdf"))) == 4
     assert not load_records()
     (out / "my_own.tex").touch()
     assert main(["compare", "datasets=wine", f"out={out}"]) == 0

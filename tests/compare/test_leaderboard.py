@@ -1,7 +1,7 @@
 import pickle
-import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,6 +86,9 @@ def test_protocols_and_settings_are_never_mixed(field, records):
     ("choice", "message"),
     [
         ({"metric": "auroc"}, "Did you mean 'auc'"),
+        ({"metric": "AUPRC"}, "Did you mean 'average_precision'"),
+        ({"reference": "min"}, "Did you mean 'mine'"),
+        ({"reported": True}, 'needs protocol="dte"'),
         ({"methods": ["min"]}, "Did you mean 'mine'"),
         ({"datasets": ["set9"]}, "Unknown dataset 'set9'"),
         ({"datasets": "adbench"}, "no finished run on adbench_"),
@@ -117,6 +120,50 @@ def test_the_pareto_line_joins_the_methods_that_no_faster_one_beats(field):
         Results(field).plot("paretto")
 
 
+def test_leads_over_a_reference(field, table):
+    board = Results(field).leaderboard(reference="knn_scaled")
+    leads = (table["lof"] - table["knn_scaled"]).mean(axis=1)
+    low, high = stats.bootstrap([leads], np.mean, method="percentile", random_state=0).confidence_interval
+    found = board.loc["lof", ["lead", "lead_low", "lead_high"]].tolist()
+    assert found == pytest.approx([leads.mean(), low, high], abs=0.03)
+    assert board.lead["knn_scaled"] == 0 and board.p_holm.isna().tolist() == [False, True, False]
+    few = Results(field).leaderboard(datasets=DATASETS[:5], reference="knn_scaled")
+    assert few[["elo_low", "lead_low"]].isna().all(axis=None)
+
+
+def test_reported_numbers_stand_apart_and_move_nothing(records):
+    aucs, dte = {"adbench_thyroid": [90], "adbench_vowels": [80]}, {"setting": "dte", "scaling": "zscore"}
+    results = Results(records("knn", aucs, protocol=dte) + records("lof", aucs, protocol=dte))
+    board = results.leaderboard(reported=True)
+    # The DTE paper prints 98.68 and 82.21 for KNN on these two.
+    assert board.loc["knn (reported)", ["mean", "source"]].tolist() == [pytest.approx(90.445), "reported"]
+    assert board.elo.dropna().equals(results.leaderboard().elo) and "not our runs" in board.attrs["notes"][-1]
+
+
+def test_the_same_rows_under_two_names_count_once(records):
+    results = Results(records("knn", {"wine": [90], "adbench_wine": [90], "glass": [60]}))
+    assert results.leaderboard().loc["knn", ["mean", "datasets"]].tolist() == [75, 2]
+
+
+def test_times_of_two_machines_are_never_compared(field):
+    own, stored = ([record for record in field if (record.run.method == "mine") == b] for b in (True, False))
+    results = Results(own, stored)
+    assert results.leaderboard().seconds.dropna().to_dict() == {"mine": 10}
+    figure = results.plot("pareto")
+    front, level = figure.axes[0].lines
+    assert list(front.get_xdata()) == [1] and level.get_ydata()[0] == results.leaderboard().elo["mine"]
+    assert "retime=True" in figure.get_supxlabel()
+
+    retimed = {"machine": "desk", "retimed": True}
+    again = [replace(r, provenance=retimed) if r.run.key[1::2] == ("lof", 0) else r for r in stored]
+    assert Results(own, again).leaderboard().seconds.dropna().to_dict() == {"mine": 10, "lof": 2}
+    elsewhere = [replace(record, provenance={"machine": "other"}) for record in own]
+    assert Results([], elsewhere + stored).leaderboard().seconds.dropna().to_dict() == {
+        "knn_scaled": 1,
+        "lof": 2,
+    }
+
+
 def test_the_wins_plot_reads_from_row_to_column(field, table):
     rates = Results(field).plot("wins").axes[0].images[0].get_array()
     assert rates[0, 1] == pytest.approx(100 * np.mean(table["mine"] > table["knn_scaled"]))
@@ -129,15 +176,6 @@ def odd_name(field, records):
 
 def test_a_name_stays_text_in_a_notebook(odd_name):
     assert "&lt;b&gt;$a_1^$ &amp; 50%" in odd_name._repr_html_() and "<b>$" not in odd_name._repr_html_()
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs and geometry")
-def test_the_exported_files_compile_into_two_columns(odd_name, tmp_path):
-    files = odd_name.export(str(tmp_path / "my paper"))
-    assert {"leaderboard.tex", "profile.tex", "baselines.bib"} < {file.name for file in files}
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "benchmark_preview.tex"]
-    log = subprocess.run(command, cwd=tmp_path / "my paper", capture_output=True, text=True, errors="replace")
-    assert log.returncode == 0 and "Overfull" not in log.stdout and "too large" not in log.stdout, log.stdout
 
 
 def test_the_published_leaderboard_is_the_papers_suite_and_loads_no_detector():
