@@ -3,5 +3,4 @@ draw: icl.papers.plus.against_controls
 runs:
   - {datasets: paper, methods: [icl_plus, knn_scaled, iforest], seeds: 20}
   # Without a split, a seed changes only the detectors' own sampling and KDDRev's draw.
-  - {datasets: paper, methods: [icl_plus], settings: {contaminated: [true]}, protocol: unsupervised, seeds: 3}
-  - {datasets: paper, methods: [knn_scaled, iforest], protocol: unsupervised, seeds: 3}
+  - {datasets: paper, methods: [icl_plus_contaminated, knn_scaled, iforest], protocol: unsupervised, seeds: 3}

@@ -1,4 +1,6 @@
 _target_: icl.plus.estimator.ICLPlus
-_label_: ICL+
+_label_: Neighbour blend
 contaminated: false  # true when the training rows may hold anomalies
 device: auto
+members: null  # null takes the members and the blend that suit `contaminated`
+blend: null

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from icl.core.arrays import Floats, Ints
 from icl.core.distinct import distinct_rows
-from icl.plus.members import View
+from icl.plus.views import View
 
 #: In standard deviations. Far above what rounding moves a row by, and far below the usual gap between rows.
 RADIUS = 0.01

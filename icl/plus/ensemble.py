@@ -1,6 +1,6 @@
 """How the scores of several members become one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import logsumexp
@@ -12,13 +12,19 @@ CALIBRATION_ROWS = 2048
 #: Added to each member's spread, in standard deviations of the data. Where rows lie densely, as in one or
 #: two columns, every gap in the tails would otherwise count as extraordinary.
 _LEAST_SPREAD = 0.2
+#: From standardised scores (members, n) to (n,). With the smooth "max", one high score is enough. The "mean"
+#: is taken on a nearly logarithmic scale, so that one member's extreme score cannot outvote the others.
+BLENDS: dict[str, Callable[[Floats], Floats]] = {
+    "max": lambda scores: logsumexp(scores, axis=0) - np.log(len(scores)),
+    "mean": lambda scores: np.sinh(np.arcsinh(scores).mean(axis=0)),
+}
 
 
 class Ensemble:
     """Members on a common scale, set by the scores of training `rows` with each row left out."""
 
-    def __init__(self, members: Sequence[Member], rows: Floats, rng: np.random.Generator) -> None:
-        self.members = members
+    def __init__(self, members: Sequence[Member], blend: str, rows: Floats, rng: np.random.Generator) -> None:
+        self.members, self._blend = members, blend
         probes = rng.permutation(len(rows))[:CALIBRATION_ROWS]
         scores = self._raw(rows[probes], probes)
         self._usual = np.median(scores, axis=1, keepdims=True)
@@ -27,8 +33,8 @@ class Ensemble:
         self._spread = excess + _LEAST_SPREAD
 
     def __call__(self, X: Floats, own: Ints) -> Floats:
-        """(n,) a smooth maximum of the members' scores, so that one high score is enough."""
-        return logsumexp(self.standardised(X, own), axis=0) - np.log(len(self.members))
+        """(n,) the blend of the members' scores."""
+        return BLENDS[self._blend](self.standardised(X, own))
 
     def standardised(self, X: Floats, own: Ints) -> Floats:
         """(members, n) scores in spreads above the usual training row's."""

@@ -1,18 +1,19 @@
 """The `icl_plus` detector."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.core.detector import Detector
 from icl.core.distinct import distinct_rows
-from icl.core.errors import InputError
+from icl.core.errors import InputError, unknown_name
 from icl.core.explain import Explanation, Scorer, counterfactuals
 from icl.core.param_checks import check_flag, resolve_seed
 from icl.plus.copies import Copies, first_equal
-from icl.plus.recipe import EnsembleRecipe
+from icl.plus.ensemble import BLENDS, Ensemble
+from icl.plus.recipe import DEFAULTS, MEMBERS, Recipe
 from icl.plus.search import choose_device
 
 #: Learning from no more rows than this keeps time linear and a saved model's size bounded.
@@ -21,7 +22,7 @@ _VALUES_AT_ONCE = 2**22
 
 
 class ICLPlus(Detector):
-    """The general-purpose detector: how badly a row fits among its neighbours, in two views of the columns.
+    """The general-purpose detector: how badly a row fits among its neighbours, in several views.
 
     A usual training row scores near 0, and the strangest of a thousand Gaussian rows 2 to 3.
 
@@ -35,11 +36,14 @@ class ICLPlus(Detector):
     random_state : int or None
     contamination : float
         Sets `threshold_` alone; see `Detector`.
+    members : list of str, or None
+        The scores to blend, from `icl.plus.recipe.MEMBERS`. None takes those that suit `contaminated`.
+    blend : {"mean", "max"} or None
+        Likewise.
     """
 
-    revision = 2
+    revision = 3
     scoring_revision = 1
-    recipe: ClassVar[type[EnsembleRecipe]] = EnsembleRecipe
 
     def __init__(
         self,
@@ -47,11 +51,22 @@ class ICLPlus(Detector):
         device: str = "auto",
         random_state: int | None = 0,
         contamination: float = 0.1,
+        members: Sequence[str] | None = None,
+        blend: str | None = None,
     ) -> None:
         self.contaminated = contaminated
         self.device = device
         self.random_state = random_state
         self.contamination = contamination
+        self.members = members
+        self.blend = blend
+
+    @classmethod
+    def _saved_settings(cls, settings: dict[str, Any], revision: int) -> dict[str, Any]:
+        if revision >= 3:
+            return settings
+        members = DEFAULTS[True][0] if settings.get("contaminated") else ("plane", "ranks3")
+        return settings | {"members": list(members), "blend": "max"}
 
     def counterfactuals(self, X: Any, groups: Sequence[Sequence[int]] | None = None) -> Explanation:
         """What `explain` is computed from, with the expected values; `groups` of columns change together."""
@@ -62,7 +77,7 @@ class ICLPlus(Detector):
         # A changed training row would find its original as a neighbour. Two extra columns, which are in no
         # group and so never change, carry the index and the weight of the row to leave out.
         found = counterfactuals(
-            lambda x: self._checked(self._blend(x[:, :-2], x[:, -2].astype(np.intp), x[:, -1])),
+            lambda x: self._checked(self._leaving_out(x[:, :-2], x[:, -2].astype(np.intp), x[:, -1])),
             np.column_stack([rows, *self.copies_.nearly_equal(rows)]),
             np.pad(self.reference_rows_, [(0, 0), (0, 2)], constant_values=-2),
             [[j] for j in range(rows.shape[1])] if groups is None else groups,
@@ -84,15 +99,26 @@ class ICLPlus(Detector):
         check_flag(self, "contaminated")
         self.rows_, self.rows_given_, self.seed_ = rows, rows_given, seed
         self.device_ = choose_device(self.device)
-        recipe = self.recipe(rows, self.contaminated, seed, self.device_)
-        self.ensemble_ = recipe.build()
+        members, blend = self._members_and_blend()
+        recipe = Recipe(rows, self.contaminated, seed, self.device_)
+        self.ensemble_ = Ensemble([MEMBERS[name](recipe) for name in members], blend, rows, recipe.rng)
         if self.contaminated:
             self.copies_ = Copies(recipe.soft, rows)
+
+    def _members_and_blend(self) -> tuple[Sequence[str], str]:
+        members, blend = DEFAULTS[self.contaminated]
+        members, blend = members if self.members is None else self.members, self.blend or blend
+        if isinstance(members, str) or not isinstance(members, Sequence) or not members:
+            raise InputError(f"members must be a list of some of {', '.join(MEMBERS)}, not {members!r}.")
+        for kind, name, known in [("blend", blend, BLENDS), *(("member", name, MEMBERS) for name in members)]:
+            if name not in list(known):
+                raise unknown_name(kind, name, list(known))
+        return members, blend
 
     def _score(self, X: Floats) -> Floats:
         def score(rows: Floats) -> Floats:
             if self.contaminated:
-                return self._blend(rows, *self.copies_.nearly_equal(rows))
+                return self._leaving_out(rows, *self.copies_.nearly_equal(rows))
             return self.ensemble_(rows, np.full(len(rows), -1))
 
         return _once_per_distinct_row(score, X)
@@ -100,7 +126,7 @@ class ICLPlus(Detector):
     def _score_training_rows(self, X: Floats) -> Floats:
         return _once_per_distinct_row(lambda rows: self.ensemble_(rows, first_equal(self.rows_, rows)), X)
 
-    def _blend(self, X: Floats, own: Ints, weights: Floats) -> Floats:
+    def _leaving_out(self, X: Floats, own: Ints, weights: Floats) -> Floats:
         """The scores with the training rows `own` left out and with none left out, mixed by `weights`."""
         scores = self.ensemble_(X, own)
         mixed = np.flatnonzero((own >= 0) & (weights < 1))

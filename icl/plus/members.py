@@ -6,9 +6,8 @@ import numpy as np
 
 from icl.core.arrays import Floats, Ints
 from icl.plus.search import Search
+from icl.plus.views import View
 
-#: Maps rows (n, d) to the coordinates in which distances are taken.
-View = Callable[[Floats], Floats]
 #: Maps rows (n, d), and for each the index of a training row to leave out or -1, to scores (n,).
 Member = Callable[[Floats, Ints], Floats]
 

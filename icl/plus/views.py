@@ -1,9 +1,15 @@
 """The coordinates in which `icl_plus` measures distances. Each is learned from rows of shape (n, d)."""
 
+from collections.abc import Callable
+from typing import Self
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from icl.core.arrays import Floats
+
+#: Maps rows (n, d) to the coordinates in which distances are taken.
+View = Callable[[Floats], Floats]
 
 #: Standard deviations from the mean at which `soften` turns logarithmic.
 LINEAR_RANGE = 3.0
@@ -47,33 +53,45 @@ class SoftScores:
         return soften(Z)
 
 
-class Whitened:
-    """Soft scores, stretched along the directions in which the rows hardly vary.
+class Ranges:
+    """Soft scores divided by each column's range, and then by one number that makes the mean variance 1."""
 
-    `ridge` is added to every variance, so that no direction is stretched without bound. It grows with
-    d / n, as few rows underestimate the small variances.
+    def __init__(self, soft: SoftScores, X: Floats) -> None:
+        self._soft = soft
+        Z = soft(X)
+        ranges = np.where(np.ptp(Z, axis=0) > 0, np.ptp(Z, axis=0), np.sqrt(len(X)))
+        self._units = ranges * (np.sqrt((Z / ranges).var(axis=0).mean()) or 1.0)
+
+    def __call__(self, X: Floats) -> Floats:
+        return self._soft(X) / self._units
+
+
+class Whitened:
+    """A view, stretched along the directions in which the `deviations`, of shape (n, d), hardly vary.
+
+    `ridge` is added to every variance, so that no direction is stretched without bound.
     """
 
-    def __init__(self, soft: SoftScores, X: Floats, ridge: float) -> None:
-        n, d = X.shape
-        self._soft = soft
-        Z = self._soft(X)
-        Z -= Z.mean(axis=0)
+    def __init__(self, view: View, deviations: Floats, ridge: float) -> None:
+        n, d = deviations.shape
+        self._view = view
         # Wide data has at most n directions, and its d x d covariance is never formed.
         if d > n:
-            _, singular, directions = np.linalg.svd(Z, full_matrices=False)
+            _, singular, directions = np.linalg.svd(deviations, full_matrices=False)
             variances, self._directions = singular**2 / n, directions.T
         else:
-            variances, self._directions = np.linalg.eigh(Z.T @ Z / n)
-        ridge += 0.3 * d / n
+            variances, self._directions = np.linalg.eigh(deviations.T @ deviations / n)
         self._gain_elsewhere = ridge**-0.5
         self._extra_gains = (variances + ridge) ** -0.5 - self._gain_elsewhere
 
-    def __call__(self, X: Floats) -> Floats:
-        return self.stretch(self._soft(X))
+    @classmethod
+    def by_rows(cls, view: View, X: Floats, ridge: float) -> Self:
+        """By the covariance of X. The ridge grows with d / n, as few rows underestimate small variances."""
+        Z = view(X)
+        return cls(view, Z - Z.mean(axis=0), ridge + 0.3 * X.shape[1] / len(X))
 
-    def stretch(self, Z: Floats) -> Floats:
-        """The linear part: soft scores (n, d) times the inverse root of their ridged covariance."""
+    def __call__(self, X: Floats) -> Floats:
+        Z = self._view(X)
         return self._gain_elsewhere * Z + (Z @ self._directions * self._extra_gains) @ self._directions.T
 
 

@@ -1,1 +1,1 @@
-"""The development study of `icl_plus`: its data, and the variants it compares."""
+"""The data of the development study of `icl_plus`."""

@@ -58,6 +58,23 @@ def test_a_row_off_a_curve_is_found_though_no_linear_relation_holds():
     assert detector.decision_function([[0.5, 0.5]])[0] > detector.decision_function(circle[200:]).max()
 
 
+def test_a_single_member_ranks_rows_as_its_definition_does():
+    train, test = np.split(np.random.default_rng(0).uniform(size=(90, 3)) * [1, 50, 900], [60])
+    ours = plus(False, members=["ranges1"]).fit(train).decision_function(test)
+    nearest = icl.make_detector("knn1_scaled").fit(train).decision_function(test)
+    assert np.corrcoef(ours, nearest)[0, 1] == pytest.approx(1)
+
+
+def test_steps_discount_the_columns_in_which_neighbours_differ():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(2, size=300), rng.uniform(size=(300, 4))]
+    moves = [0, 0.5, 0.5, 0.5, 0.5] + np.array([[-0.7, 0, 0, 0, 0], [0, -1.4, 0, 0, 0]])
+    by_steps, by_ranges = (
+        plus(False, members=[m]).fit(X).decision_function(moves) for m in ("steps", "ranges1")
+    )
+    assert by_steps[0] > by_steps[1] and by_ranges[0] < by_ranges[1]
+
+
 def test_only_the_contaminated_setting_finds_a_tight_cluster_of_anomalies():
     X = np.random.default_rng(0).normal(size=(500, 5))
     X[:40] = 3 + 0.1 * X[:40]
@@ -170,6 +187,10 @@ def test_a_damaged_state_is_refused(rows):
     ("settings", "message"),
     [
         ({"contaminated": "no"}, "true or false"),
+        ({"members": ["plane", "step"]}, "steps"),
+        ({"members": "plane"}, "a list"),
+        ({"members": []}, "a list"),
+        ({"blend": "sum"}, "mean"),
         ({"device": "tpu"}, "device"),
         ({"random_state": -1}, "seed"),
     ],

@@ -40,7 +40,7 @@ def test_whitening_is_the_inverse_root_of_the_ridged_covariance(shape):
     X, new = rng.uniform(size=shape).cumsum(axis=1), rng.uniform(size=(5, d))
     soft = SoftScores(X, move=1)
     root = linalg.sqrtm(np.cov(soft(X).T, bias=True) + (0.1 + 0.3 * d / n) * np.eye(d))
-    assert Whitened(soft, X, ridge=0.1)(new) == pytest.approx(soft(new) @ np.linalg.inv(root))
+    assert Whitened.by_rows(soft, X, ridge=0.1)(new) == pytest.approx(soft(new) @ np.linalg.inv(root))
 
 
 def test_normal_scores_follow_the_mid_ranks_and_keep_growing_beyond_the_range():

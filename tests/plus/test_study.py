@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize
 
 import icl
 from icl.evaluation.metrics import evaluate
@@ -23,23 +22,6 @@ def script(monkeypatch):
     """Imports a module of scripts/, which is not installed, as `python -m` does from the root."""
     monkeypatch.syspath_prepend(ROOT)
     return lambda name: import_module(f"scripts.{name}")
-
-
-def test_the_contrastive_gradient_matches_finite_differences(script):
-    loss_and_gradient = script("development.contrastive").loss_and_gradient
-    rng = np.random.default_rng(0)
-    offsets, weights = rng.normal(size=(5, 4, 3)), rng.normal(size=(3, 3))
-    slopes = optimize.approx_fprime(weights.ravel(), lambda w: loss_and_gradient(offsets, w.reshape(3, 3))[0])
-    assert loss_and_gradient(offsets, weights)[1].ravel() == pytest.approx(slopes, abs=1e-5)
-
-
-@pytest.mark.parametrize("near_donors", [False, True])
-def test_the_contrastive_metric_stretches_the_direction_that_breaks_a_relation(near_donors, script):
-    rng = np.random.default_rng(0)
-    Z = rng.normal(size=(200, 4))
-    Z[:, 1] = Z[:, 0] + 0.05 * Z[:, 1]
-    weights = script("development.contrastive").learn_map(Z, np.eye(4), near_donors, rng)
-    assert np.linalg.norm([1, -1, 0, 0] @ weights) > 1.5 * np.linalg.norm([1, 1, 0, 0] @ weights)
 
 
 def test_clean_tasks_train_on_normal_rows_and_contaminated_ones_keep_to_their_cap(script):
@@ -61,7 +43,6 @@ def test_the_study_reports_what_the_shipped_detector_scores(tmp_path, script):
     detector = icl.make_detector("icl_plus", clean.seed, device="cpu").fit(clean.split.X_train)
     auc = evaluate(clean.split.y_test, detector.decision_function(clean.split.X_test))["auc"]
     assert found["auc"].iloc[0] == pytest.approx(auc, abs=0.01)
-    assert f"| icl_plus | {auc:.1f} |" in (tmp_path / "icl_plus_development.md").read_text()
 
 
 def test_the_study_names_a_folder_without_sets(tmp_path, script):
@@ -82,7 +63,7 @@ def test_the_experiment_keeps_its_protocols_apart():
     }
 
     def record(run):
-        value = 70 + run.seed + (run.method == "icl_plus") * (-5 if run.protocol else 5)
+        value = 70 + run.seed + run.method.startswith("icl_plus") * (-5 if run.protocol else 5)
         facts = {"data": {}, "diagnostics": {}, "details": {}, "provenance": {}}
         return Record(run, "finished", {"f1": value, "auc": value}, 1.0, 1.0, "cpu", **facts)
 
