@@ -19,7 +19,7 @@ OWN_PYTHON = $(shell test -f gpu-bundle/manifest.json && { test ! -f $(READY) ||
 	python3 -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))'; } && echo python3)
 endif
 
-GPU_RUN = "$(or $(OWN_PYTHON),$(PYTHON))" -m
+GPU_RUN = "$(or $(OWN_PYTHON),$(PYTHON))" -m scripts.gpu.offline -m
 GPU_READY := $(if $(OWN_PYTHON),,$(READY))
 
 RUN := "$(PYTHON)" -m
@@ -31,9 +31,9 @@ help:
 	@echo "                        ARGS='datasets=[wine,wbc] seeds=3' passes overrides"
 	@echo "make figures            draw everything from your runs, or else from the published ones"
 	@echo "make test, make lint    the tests; ruff, mypy and import-linter"
-	@echo "make benchmark          training speed; also benchmark-gpu and benchmark-score"
+	@echo "make benchmark          training speed; ARGS=--help lists the other timings; also benchmark-gpu and benchmark-score"
 	@echo "make gpu-bundle         gather the wheels and datasets for a GPU machine without a network"
-	@echo "make gpu-run            check, time and train there; MINUTES=9 by default, DEVICE=cpu rehearses"
+	@echo "make gpu-run            do ICL's missing runs there; MINUTES=9 by default, DEVICE=cpu rehearses"
 	@echo "make publish            add the stored runs to results/published and redraw it"
 
 setup: $(READY)
@@ -73,16 +73,19 @@ publish: $(READY)
 benchmark: $(READY)
 	$(RUN) scripts.benchmark $(ARGS)
 
+benchmark-score: $(READY)
+	$(RUN) scripts.benchmark score $(ARGS)
+
 # A failed test does not stop the timings, which name the engine that each fit used.
 benchmark-gpu: $(GPU_READY)
-	$(GPU_RUN) scripts.gpu.offline -m pytest -q -m gpu; tests=$$?; \
-	$(GPU_RUN) scripts.gpu.offline -m scripts.benchmark_gpu --device $(DEVICE) $(ARGS) && exit $$tests
+	$(GPU_RUN) pytest -q -m gpu; tests=$$?; \
+	$(GPU_RUN) scripts.benchmark fits split --device $(DEVICE) $(ARGS) && exit $$tests
 
 gpu-bundle: $(READY)
 	$(RUN) scripts.gpu.bundle $(ARGS)
 
+# The finished runs are exported even if others failed.
 gpu-run: $(GPU_READY)
-	@$(GPU_RUN) scripts.gpu.run --minutes $(MINUTES) --device $(DEVICE)
-
-benchmark-score: $(READY)
-	$(RUN) scripts.benchmark_score $(ARGS)
+	@set -f; $(GPU_RUN) icl reproduce skip=[results/published/ledger.jsonl.gz] report=false \
+		device=$(DEVICE) budget=$(MINUTES)m $(or $(ARGS),table2 methods=[icl]); runs=$$?; \
+	$(GPU_RUN) scripts.export_ledger --out "$(or $(ICL_RESULTS_DIR),results/local)/gpu-run.jsonl.gz" && exit $$runs

@@ -1,4 +1,1 @@
-"""`make gpu-bundle` and `make gpu-run`: use a GPU that is lent briefly and has no network.
-
-`offline` and `run` import only the standard library, because they start before anything is installed.
-"""
+"""Use a GPU whose machine has no network: `make gpu-bundle` packs what `offline` installs there."""

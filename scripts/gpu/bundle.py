@@ -18,12 +18,13 @@ from icl import datasets
 from icl.core.errors import IclError
 from icl.core.paths import data_dir
 from icl.harness.provenance import code_version
-from scripts.gpu.offline import BUNDLE, MANIFEST, OPTIONAL_DATASETS, ROOT, source_digest
+from scripts.gpu.offline import BUNDLE, MANIFEST, ROOT, source_digest
 
 #: What the machine must have. These packages and their own requirements are left out.
 PYTORCH = ["torch", "triton"]
 SCIENTIFIC_STACK = ["numpy", "scipy", "pandas", "scikit-learn", "matplotlib", "numba", "pyarrow", "h5py"]
-MOST_BYTES = 60e6
+#: The paper's datasets that are hard to get. The other 28 are required.
+OPTIONAL_DATASETS = ("speech", "mulcross")
 
 
 def closure(requirements: Iterable[str], python_version: str) -> set[str]:
@@ -100,23 +101,11 @@ def write_manifest(python_version: str) -> None:
     MANIFEST.write_text(json.dumps(manifest, indent=1) + "\n")
 
 
-def checkout_bytes() -> int:
-    """Of the files that git does not ignore; 0 without git."""
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    if not (shutil.which("git") and (ROOT / ".git").exists()):
-        return 0
-    names = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.split("\0")
-    return sum((ROOT / name).stat().st_size for name in names if (ROOT / name).is_file())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make gpu-bundle", description=__doc__)
     parser.add_argument("--python-version", default="3.12", help="on the GPU's machine; default: 3.12")
-    parser.add_argument(
-        "--scientific-stack",
-        action="store_true",
-        help=f"also bundle {', '.join(SCIENTIFIC_STACK)}, which far exceeds 60 MB",
-    )
+    stack = ", ".join(SCIENTIFIC_STACK)
+    parser.add_argument("--scientific-stack", action="store_true", help=f"also bundle {stack}")
     arguments = parser.parse_args()
     names = verified_datasets()
     assumed = PYTORCH if arguments.scientific_stack else [*PYTORCH, *SCIENTIFIC_STACK]
@@ -128,14 +117,11 @@ def main() -> None:
     write_manifest(arguments.python_version)
 
     size = sum(path.stat().st_size for path in BUNDLE.rglob("*") if path.is_file())
-    total = size + checkout_bytes()
     print(
-        f"{BUNDLE.name}/ holds {len(packages)} wheels and {len(names)} datasets: {size / 1e6:.1f} MB, "
-        f"and {total / 1e6:.1f} MB with the checkout.\nCopy both to a Linux x86-64 machine that has Python "
-        f"{arguments.python_version} with {', '.join(assumed)}, and run `make gpu-run` there."
+        f"{BUNDLE.name}/ holds {len(packages)} wheels and {len(names)} datasets, in {size / 1e6:.1f} MB.\n"
+        f"Copy it and the checkout to a Linux x86-64 machine that has Python {arguments.python_version} "
+        f"with {', '.join(assumed)}, and run `make gpu-run` there."
     )
-    if total > MOST_BYTES and not arguments.scientific_stack:
-        raise IclError("That is over 60 MB. Look for large files with `git status`.")
 
 
 if __name__ == "__main__":

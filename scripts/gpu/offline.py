@@ -1,4 +1,7 @@
-"""Install from the bundle, beside this Python's own PyTorch, then run Python with the given arguments."""
+"""Install from the bundle, beside this Python's own PyTorch, then run Python with the given arguments.
+
+It starts before anything is installed, and so imports only the standard library.
+"""
 
 import hashlib
 import json
@@ -15,25 +18,23 @@ ROOT = Path(__file__).resolve().parents[2]
 BUNDLE = ROOT / "gpu-bundle"
 MANIFEST = BUNDLE / "manifest.json"
 OVERLAY = ROOT / ".venv-gpu"
-#: The paper's datasets that are hard to get. The other 28 are required.
-OPTIONAL_DATASETS = ("speech", "mulcross")
 
 
 class SetupError(Exception):
     """The machine cannot be prepared. The message says what to do."""
 
 
-def source_digest(*folders: str) -> str:
+def source_digest() -> str:
     """Identifies the code where there is no git."""
     digest = hashlib.sha256()
-    for folder in ("icl", "baselines", "configs", *folders):
+    for folder in ("icl", "baselines", "configs"):
         for path in sorted((ROOT / folder).rglob("*")):
             if path.suffix in (".py", ".yaml"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def prepare(seconds: float | None = None) -> tuple[str, dict[str, str]]:
+def prepare() -> tuple[str, dict[str, str]]:
     """A Python that has the project and its tests, and the environment variables to run it with."""
     is_installed = all(map(find_spec, ("hydra", "pyod", "pytest", "hypothesis"))) and find_spec("icl.configs")
     if not MANIFEST.exists():
@@ -53,7 +54,7 @@ def prepare(seconds: float | None = None) -> tuple[str, dict[str, str]]:
         modified = "" if manifest["source"] == source_digest() else "-modified"
         environment.setdefault("ICL_COMMIT", manifest["commit"] + modified)
     _unpack_datasets(Path(environment.get("ICL_DATA_DIR") or ROOT / "data").expanduser())
-    return sys.executable if is_installed else _install(manifest["python"], seconds), environment
+    return sys.executable if is_installed else _install(manifest["python"]), environment
 
 
 def _unpack_datasets(folder: Path) -> None:
@@ -64,7 +65,7 @@ def _unpack_datasets(folder: Path) -> None:
                 archive.extract(member, folder)
 
 
-def _install(python_version: str, seconds: float | None) -> str:
+def _install(python_version: str) -> str:
     """The machine's packages stay as they are: a virtual environment adds the bundle's in front of them."""
     version = "{}.{}".format(*sys.version_info)
     if version != python_version:
@@ -83,15 +84,10 @@ def _install(python_version: str, seconds: float | None) -> str:
     link = OVERLAY / f"lib/python{version}/site-packages/machine.pth"
     link.write_text("".join(f"import site; site.addsitedir({path!r})\n" for path in inherited))
     wheels = sorted(map(str, BUNDLE.glob("wheels/*.whl")))
-    pip = [
-        python,
-        f"{next(BUNDLE.glob('wheels/pip-*.whl'))}/pip",
-        "--isolated",
-        "--disable-pip-version-check",
-    ]
+    pip = [python, f"{next(BUNDLE.glob('wheels/pip-*.whl'))}/pip", "--isolated"]
     flags = ["install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--ignore-installed"]
     for what in (wheels, ["--no-build-isolation", "--editable", str(ROOT)]):
-        result = subprocess.run([*pip, *flags, *what], capture_output=True, text=True, timeout=seconds)
+        result = subprocess.run([*pip, *flags, *what], capture_output=True, text=True)
         if result.returncode:
             raise SetupError(f"pip could not install the bundle:\n{result.stdout}{result.stderr}")
     stamp.write_text(identity)

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def test_the_products_are_those_of_the_plain_version(training):
     with FlopCounterMode(display=False) as counter:
         (plain.step if training else plain.window_losses)(x)
 
-    products = import_module("scripts.speed.products").products_of(architecture, 4, "float32", training)
+    products = import_module("scripts.timings.engines").products_of(architecture, 4, "float32", training)
 
     assert (
         sum(2 * p.rows * p.depth * p.columns * max(p.stack, 1) for p in products) == counter.get_total_flops()
@@ -37,20 +38,29 @@ def test_the_products_are_those_of_the_plain_version(training):
 def test_the_step_is_reported_in_microseconds_per_window(monkeypatch, capsys):
     """With a clock on which a plain step takes 7.2 ms and all else 1.8 ms, for wine's 60 × 12 windows."""
 
-    def seconds(call):
+    def timed(call):
         call()
         is_plain = isinstance(getattr(getattr(call, "func", None), "__self__", None), PlainEngine)
-        return 7.2e-3 if is_plain else 1.8e-3
+        return {"CPU seconds": 7.2e-3 if is_plain else 1.8e-3}
 
-    monkeypatch.setattr("scripts.speed.steps.SECONDS_A_SHAPE", 0)
-    monkeypatch.setattr("scripts.speed.steps.FEWEST_ROUNDS", 1)
-    monkeypatch.setattr("scripts.speed.products.seconds", seconds)
+    monkeypatch.setattr("scripts.timings.engines.ROUNDS", 1)
+    monkeypatch.setattr("scripts.timings.engines.timed", timed)
 
-    import_module("scripts.benchmark").main(["step", "--quick"])
+    import_module("scripts.benchmark").main(["step", "--quick", "--in-process"])
 
-    (row,) = [line for line in capsys.readouterr().out.splitlines() if "float32; 60, 13, 2" in line]
-    plain, engine, _, _, speed_up, *_ = (cell.strip() for cell in row.split("|")[2:-1])
-    assert (plain, engine, speed_up) == ("10.0", "2.5", "4.00×")
+    (row,) = [line for line in capsys.readouterr().out.splitlines() if "60, 13, 2 | float32" in line]
+    plain, engine, _, speed_up, _ = (cell.strip() for cell in row.split("|")[3:-1])
+    assert (plain, engine, speed_up) == ("10.00", "2.50", "4.00")
+
+
+def test_every_section_exists_and_states_its_method():
+    assert all(resolve_name(path).__doc__ for path in import_module("scripts.benchmark").SECTIONS.values())
+
+
+def test_a_command_that_fails_gives_its_output_and_no_timing():
+    python = import_module("scripts.timings").python
+    with pytest.raises(SystemExit, match="(?s)failed.*went wrong"):
+        python("-S", "-c", "import os; raise SystemExit(os.environ['WHAT'])", WHAT="went wrong")
 
 
 def test_an_unknown_section_is_named(capsys):

@@ -1,4 +1,4 @@
-"""Each engine's results. `make gpu-run` lets an engine make runs only if its tests here pass."""
+"""Each engine's results."""
 
 import numpy as np
 import pytest
@@ -17,7 +17,6 @@ STACKS = {engine.name: engine for engine in STACK_ENGINES}
 
 
 def on(device, *names):
-    """The ids are what `make gpu-run` selects by."""
     marks = [pytest.mark.gpu] if device == "cuda" else []
     return [pytest.param(name, device, id=f"{name}+{device}", marks=marks) for name in names]
 

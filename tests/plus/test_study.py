@@ -50,12 +50,6 @@ def test_the_study_names_a_folder_without_sets(tmp_path, script):
         script("develop_plus").main([str(tmp_path)])
 
 
-def test_the_timing_script_reports_both_settings(capsys, script):
-    script("benchmark_plus").main(["--rows", "50", "--columns", "3", "--device", "cpu"])
-    printed = capsys.readouterr().out
-    assert "| 50 | 3 | False | cpu |" in printed and "| 50 | 3 | True | cpu |" in printed
-
-
 def test_the_experiment_keeps_its_protocols_apart():
     experiment = load_experiment("icl_plus")
     assert {claim.verdict for claim in against_controls(experiment, []) if isinstance(claim, Claim)} == {
