@@ -1,6 +1,7 @@
 title: "The leaderboard on ADBench, fitted and scored on all rows"
 draw: icl.papers.benchmark.adbench.leaderboards
 metric: auc
+cheapest: 15
 notes: ["Seven of ADBench's datasets helped to design the neighbour blend. The nine held-out datasets are others."]
 runs:
   - datasets: adbench
