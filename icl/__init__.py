@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from icl.core.paths import checkout_root as _checkout_root
 from icl.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from icl.model.estimator import ICL as ICL
     from icl.tabular.api import fit_table as fit_table
     from icl.tabular.api import score_table as score_table
+
+# In a clone, configs/ and baselines/ lie beside this folder. Python finds it before any installed copy.
+__path__ += [str(root) for root in [_checkout_root()] if root]
 
 # Resolved on first use, so that `icl --help` does not wait for PyTorch.
 _HOMES = {

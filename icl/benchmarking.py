@@ -1,11 +1,11 @@
 """`icl.benchmark` and `icl.published`: run only your own detector, and compare it with stored runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
-from itertools import product
-from typing import Any
+from itertools import chain, product
+from os import PathLike
+from typing import Any, cast
 
 from icl import datasets as catalogue
 from icl.compare.results import Results
@@ -19,16 +19,22 @@ from icl.harness.durations import parse_duration
 from icl.harness.experiment import dataset_names, positive_count, protocol_changes
 from icl.harness.jobs import Planner, dataset_source, require_devices
 from icl.harness.ledger import published_ledger, read_ledger
-from icl.harness.methods import Method, same_definition
+from icl.harness.methods import Method
 from icl.harness.progress import say
+from icl.harness.provenance import parts_of_machine, processor
+from icl.harness.published import published_runs
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
-from icl.harness.session import complete, conclude, named_sources, plan, records_of
-from icl.harness.twins import twin_records, with_twin_names
+from icl.harness.session import afresh, complete, conclude, named_sources, plan, records_of
+from icl.harness.variants import Grid, variants_of
 
 #: In `against`: every method in the published ledger, on the splits that it has there.
 ALL_PUBLISHED = "published"
 INTERRUPTED = 130
+#: `retime=True` takes the baselines that need at most this long for one split of all the datasets.
+_CHEAP_SECONDS = 30
+#: More than one, because a worker's first run of a method also loads its libraries.
+_TIMED_SPLITS = 3
 
 
 def published() -> Results:
@@ -39,11 +45,14 @@ def published() -> Results:
 
 def benchmark(
     detectors: Mapping[str, Any] | Names,
-    datasets: Names = "paper",
+    datasets: Mapping[str, Any] | Names = "paper",
     seeds: int | Iterable[int] = 5,
     protocol: ProtocolChoice = "paper",
     against: Names = (),
     *,
+    grid: Grid | None = None,
+    rerun: bool = False,
+    retime: bool | Names = False,
     budget: str | None = None,
     device: str | None = None,
     workers: int | None = None,
@@ -57,9 +66,11 @@ def benchmark(
     ----------
     detectors : dict or list of str
         Names of your choice, each for a method's name or for an object with `fit(X)` and
-        `decision_function(X)`. Each run fits a copy whose `random_state` is the run's seed.
-    datasets : str, path or list of them
-        Suites such as "paper", "odds" or "adbench", datasets' names, or labelled files.
+        `decision_function(X)`. Each run fits a copy. The run's seed replaces its `random_state` or `seed`,
+        and seeds the global generators of Python, NumPy and PyTorch.
+    datasets : str, path, list of them, or dict
+        Suites such as "paper", "odds" or "adbench", datasets' names, or labelled files. A dict, alone or in
+        the list, gives names to pairs `(X, y)`, in which y is 1 for an anomaly and 0 for a normal row.
     seeds : int or list of int
         N runs the splits 0 to N - 1.
     protocol : str or dict
@@ -67,6 +78,14 @@ def benchmark(
     against : str or list of str
         Methods whose published runs are used. Splits that the ledger lacks are run here. "published"
         stands for every method in the ledger, and runs none of them.
+    grid : dict, optional
+        Lists of values for a detector's settings, as in `{"mine": {"alpha": [0, 1]}}`. Each combination runs
+        besides "mine" itself, under a name such as "mine (alpha=0)".
+    rerun : bool
+        Delete these runs of `detectors`, and do them again.
+    retime : bool or list of str
+        Time the baselines here too, on up to three splits of each dataset; their metrics stay the published
+        ones. True takes those that needed at most 30 seconds for one split of all the datasets.
     budget : str, optional
         Stop after this long, such as "10m", and return what has finished.
     device : str, optional
@@ -74,7 +93,9 @@ def benchmark(
     workers : int, optional
         The number of processes; by default, one per core.
     """
-    results, status = run_benchmark(detectors, datasets, seeds, protocol, against, budget, device, workers)
+    results, status = run_benchmark(
+        detectors, datasets, seeds, protocol, against, budget, device, workers, grid, rerun, retime
+    )
     if status == INTERRUPTED:
         raise KeyboardInterrupt
     return results
@@ -82,42 +103,48 @@ def benchmark(
 
 def run_benchmark(
     detectors: Mapping[str, Any] | Names,
-    datasets: Names,
+    datasets: Mapping[str, Any] | Names,
     seeds: int | Iterable[int],
     protocol: ProtocolChoice,
     against: Names,
     budget: str | None,
     device: str | None,
     workers: int | None,
+    grid: Grid | None = None,
+    rerun: bool = False,
+    retime: bool | Names = False,
 ) -> tuple[Results, int]:
     """`benchmark`, and the exit status that `icl compare` ends with."""
-    limits = Limits(budget=parse_duration("budget", "none" if budget is None else budget))
+    seconds = parse_duration("budget", "none" if budget is None else budget)
     workers = None if workers is None else positive_count("workers", workers)
     require_devices([device])
-    stored_names, instances = _own_methods(detectors)
-    sources = dict(named_sources(map(dataset_source, dataset_names(as_names(datasets))), results_dir()))
+    own, folder, sources = variants_of(detectors, grid or {}), results_dir(), _sources(datasets)
     splits, switches = list(product(sources, _seed_list(seeds))), protocol_changes(protocol)
     rivals = as_names(against)
-    if not splits or not (stored_names or rivals):
+    if not splits or not (own or rivals):
         raise InputError("There is nothing to run. Name at least one method and one dataset.")
 
-    def runs_of(methods: Iterable[str]) -> list[Run]:
-        return [Run(dataset, method, seed, {}, switches) for method in methods for dataset, seed in splits]
+    def runs_of(*methods: str, settings: dict[str, Any] | None = None) -> list[Run]:
+        return [
+            Run(name, method, seed, settings or {}, switches) for method in methods for name, seed in splits
+        ]
 
-    named = [name for name in rivals if name != ALL_PUBLISHED]
-    for name in named:
-        Method.named(name)
-    stored = _published_runs(runs_of(method_names() if ALL_PUBLISHED in rivals else named), runs_of(named))
-    if not (stored or stored_names or named):
+    named = [Method.named(name).name for name in rivals if name != ALL_PUBLISHED]
+    wanted = runs_of(*(method_names() if ALL_PUBLISHED in rivals else named))
+    stored = published_runs(published_ledger(), dict.fromkeys(wanted, ()), or_twins=runs_of(*named))
+    if not (stored or own or named):
         raise InputError("No published run has these datasets, seeds and protocol. Name the methods to run.")
     taken = {*named, *(run.method for run in stored)}
-    if clashes := [name for name in stored_names if name in taken and stored_names[name] != name]:
-        raise InputError(f"{clashes[0]!r} names both your detector and a baseline. Give yours another name.")
-    stored = {run: record for run, record in stored.items() if run.method not in stored_names}
-    unpublished = [run for run in runs_of(named) if run not in stored]
+    for name in (name for name, variant in own.items() if name in taken and variant.method.name != name):
+        raise InputError(f"{name!r} names both your detector and a baseline. Give yours another name.")
+    stored = {run: record for run, record in stored.items() if run.method not in own}
+    own_runs = {name: runs_of(method.name, settings=settings) for name, (method, settings) in own.items()}
+    unpublished = [run for run in runs_of(*named) if run not in stored and run.method not in own]
+    timed = _runs_to_time(stored, retime)
 
-    runs = dict.fromkeys([*runs_of(stored_names.values()), *unpublished], ())
-    jobs, missing = plan(runs, sources, device, Planner(instances))
+    planner = Planner(variant.method for variant in own.values())
+    runs = dict.fromkeys(chain(*own_runs.values(), unpublished, timed), ())
+    jobs, missing = plan(runs, sources, device, planner)
     absent = {dataset.name for dataset in missing}
     if absent == sources.keys():
         raise catalogue.MissingDataError(catalogue.describe_missing(missing))
@@ -125,38 +152,86 @@ def run_benchmark(
         say(catalogue.describe_missing(missing))
     stored = {run: record for run, record in stored.items() if run.dataset not in absent}
     if rivals:
-        counts = Counter(run.method for run in unpublished if run.dataset not in absent)
-        lacking = listed(f"{method} ({count})" for method, count in counts.items())
         say(
-            f"Published runs used: {len(stored)}." + f" Not published, so run here: {lacking}." * bool(counts)
+            f"Published runs used: {len(stored)}."
+            + _counted(
+                "Not published, so run here", (run for run in unpublished if run.dataset not in absent)
+            )
+            + _counted("Timed here", (run for run in timed if run.dataset not in absent))
         )
-    status = conclude(complete(jobs, results_dir(), workers, limits)) if jobs else 0
+    subjects = {variant.method.name for variant in own.values()}
+    if rerun:
+        again = set(chain(*own_runs.values()) if own else runs)
+        jobs = [
+            *afresh((j for j in jobs if j.run in again), folder),
+            *(j for j in jobs if j.run not in again),
+        ]
+    status = conclude(complete(jobs, folder, workers, Limits(seconds, subjects=subjects))) if jobs else 0
 
-    by_run = {record.run: record for record in records_of(jobs, results_dir())}
-    own = [by_run[run] for run in unpublished if run in by_run and run.method not in stored_names]
-    for name, method in stored_names.items():
-        own += [replace(by_run[r], run=replace(r, method=name)) for r in runs_of([method]) if r in by_run]
-    return Results(own, stored=stored.values()), status
+    by_run = {record.run: record for record in records_of(jobs, folder)}
+    local = [by_run[run] for run in unpublished if run in by_run]
+    local += [by_run[run].renamed(name) for name in own for run in own_runs[name] if run in by_run]
+    stored |= {run: _with_times_of(by_run[run], stored[run]) for run in timed if run in by_run}
+    return Results(local, stored=stored.values()), status
 
 
-def _own_methods(detectors: Mapping[str, Any] | Names) -> tuple[dict[str, str], dict[str, Any]]:
-    """The method name under which each detector's runs are stored, and the objects by those names."""
-    if not isinstance(detectors, Mapping):
-        items = list(detectors) if isinstance(detectors, list | tuple) else [detectors]
-        if not all(isinstance(item, str) for item in items):
-            raise InputError('Give each detector a name, as in icl.benchmark({"mine": MyDetector()}).')
-        detectors = {str(name): name for name in items}
-    stored_names, instances = {}, {}
-    for name, detector in detectors.items():
-        if not isinstance(name, str) or not name.strip():
-            raise InputError(f"A detector's name must be text, not {name!r}.")
-        if isinstance(detector, str):
-            stored_names[name] = detector
+def _sources(datasets: Mapping[str, Any] | Names) -> dict[str, catalogue.Source]:
+    many = isinstance(datasets, Iterable) and not isinstance(datasets, str | Mapping)
+    sources: list[catalogue.Source] = []
+    for item in cast(Iterable[Any], datasets if many else [datasets]):
+        if isinstance(item, str | PathLike):
+            sources += map(dataset_source, dataset_names(item))
+        elif isinstance(item, Mapping) and all(
+            isinstance(pair, tuple | list) and len(pair) == 2 for pair in item.values()
+        ):
+            sources += [catalogue.from_arrays(str(name), *pair) for name, pair in item.items()]
         else:
-            # Under a method's own name, the runs would pass for that method's in every later report.
-            stored_names[name] = f"{name} (own)" if name in method_names() else name
-            instances[stored_names[name]] = detector
-    return stored_names, instances
+            raise InputError('Give datasets as names or paths, or as in datasets={"mine": (X, y)}.')
+    named = named_sources(sources, results_dir())
+    for name, source in named:
+        if isinstance(source, catalogue.Dataset) and sum(name == other for other, _ in named) > 1:
+            raise InputError(f"Two datasets are called {name!r}. Give one another name.")
+    return dict(named)
+
+
+def _runs_to_time(stored: Mapping[Run, Record], retime: bool | Names) -> list[Run]:
+    if retime is False or retime is None:
+        return []
+    by_method: dict[str, list[Run]] = defaultdict(list)
+    for run in stored:
+        by_method[run.method].append(run)
+    seeds = sorted({run.seed for run in stored})[:_TIMED_SPLITS]
+    if retime is True:
+        one_split = {
+            method: sum({run.dataset: stored[run].seconds for run in runs}.values())
+            for method, runs in by_method.items()
+        }
+        retime = [method for method, seconds in one_split.items() if seconds <= _CHEAP_SECONDS]
+    for method in set(as_names(retime)) - by_method.keys():
+        raise InputError(
+            f"retime names {method!r}, which has no published run here. Name a method of `against`."
+        )
+    return [run for method in as_names(retime) for run in by_method[method] if run.seed in seeds]
+
+
+def _with_times_of(local: Record, published: Record) -> Record:
+    if local.status != "finished" or parts_of_machine(local.provenance)[0] != processor():
+        return published
+    # Without processor time the wall time counts, as it does for the user's own detector.
+    timing = {key: local.provenance.get(key) for key in ("machine", "threads", "workers")}
+    provenance = {**published.provenance, **timing, "processor_seconds": None, "retimed": True}
+    return replace(
+        published,
+        fit_seconds=local.fit_seconds,
+        score_seconds=local.score_seconds,
+        device=local.device,
+        provenance=provenance,
+    )
+
+
+def _counted(title: str, runs: Iterable[Run]) -> str:
+    counts = Counter(run.method for run in runs)
+    return f" {title}: {listed(f'{method} ({count})' for method, count in counts.items())}." * bool(counts)
 
 
 def _seed_list(seeds: int | Iterable[int]) -> list[int]:
@@ -166,23 +241,3 @@ def _seed_list(seeds: int | Iterable[int]) -> list[int]:
     if not chosen or not all(is_count(seed, 0) for seed in chosen):
         raise InputError(f"seeds={chosen} cannot be used. Give a count, or a list of whole numbers from 0.")
     return [int(seed) for seed in chosen]
-
-
-def _published_runs(runs: Iterable[Run], or_twins: Iterable[Run] = ()) -> dict[Run, Record]:
-    """The finished records of these runs that were made with today's method and data.
-
-    Those of `or_twins` may have been made under another suite's name.
-    """
-    wanted = set(runs)
-    datasets = {run.dataset for run in wanted}.intersection(catalogue.names())
-    definition = cache(lambda name: Method.named(name).definition_without_import({}))
-    checksum = cache(catalogue.checksum)
-    records = read_ledger(published_ledger(), with_twin_names(datasets)) if datasets else []
-    return {
-        record.run: record
-        for record in [*(copy for copy, _ in twin_records(records, or_twins)), *records]
-        if record.run in wanted
-        and record.status == "finished"
-        and same_definition(record.definition, definition(record.run.method))
-        and record.data.get("checksum") == checksum(record.run.dataset)
-    }

@@ -3,6 +3,7 @@ budget: 10m        # such as 90s, 10m or 2h; none runs everything
 datasets: null     # names, suites or files; null is the experiment's own
 methods: null      # only these methods
 add: []            # methods to run besides the experiment's own
+published: null    # true takes the experiment's own methods from the published runs; null does so with add
 seeds: null        # N runs seeds 0 to N-1; null is the paper's number
 settings: {}       # values in place of the experiment's grid, such as settings.k=[1,5,20]
 protocol: null     # a file of protocol/ in place of the experiment's

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 
 from icl.cli.detector_flags import add_detector_flags
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
-from icl.cli.terminal import progress_display, tolerate_any_text
+from icl.cli.terminal import progress_display
 from icl.core.errors import InputError
 from icl.io.destinations import check_destinations
 from icl.tabular import DEFAULT_METHOD
@@ -23,7 +23,6 @@ def main(argv: list[str]) -> int:
     if args.out == "-":
         raise InputError("A model cannot go to standard output. Give --out a file's name.")
     check_destinations([args.out], [args.file])
-    tolerate_any_text()
 
     with progress_display() as progress:
         progress("Reading", 0, 0)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
 from joblib import effective_n_jobs
 from omegaconf import DictConfig, OmegaConf
 
@@ -43,6 +45,14 @@ class Launcher:
         return complete(jobs, folder, self.workers, raise_refusals=is_one_variant)
 
 
+def offer_joblib() -> None:
+    """Let `hydra/launcher=joblib` name our own workers, whether or not Hydra's plugin is installed."""
+    Plugins.instance()  # An installed plugin registers its own file now, and not after ours.
+    ConfigStore.instance().store(
+        "joblib", {"_target_": "JoblibLauncher", "n_jobs": -1}, group="hydra/launcher"
+    )
+
+
 def launcher_of(config: DictConfig, folder: Path) -> Launcher:
     """The launcher that a composed configuration names. Its logs go to sweeps/ in the results folder."""
     config = deepcopy(config)
@@ -76,13 +86,11 @@ def launcher_of(config: DictConfig, folder: Path) -> Launcher:
 
 def _joblib_workers(parameters: dict[str, Any]) -> int | None:
     """joblib's `n_jobs` sizes our own pool, since joblib ends all its processes when one is killed."""
-    from hydra_plugins.hydra_joblib_launcher.config import JobLibLauncherConf
-
     n_jobs = parameters.pop("n_jobs")
-    _refuse_changes(parameters, asdict(JobLibLauncherConf()))
-    if n_jobs == 0:
+    _refuse_changes(parameters, {})
+    if type(n_jobs) is not int or n_jobs == 0:
         raise InputError(
-            "hydra.launcher.n_jobs=0 cannot be used. Give a number of processes, or -1 for all cores."
+            f"hydra.launcher.n_jobs={n_jobs} cannot be used. Give a number of processes, or -1 for all cores."
         )
     return None if n_jobs == -1 else effective_n_jobs(n_jobs)
 

@@ -1,5 +1,6 @@
 """Dispatch to a subcommand, and turn expected failures into a message and an exit status."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -25,6 +26,9 @@ def usage() -> str:
 
 
 def main(argv: list[str] | None = None) -> int:
+    # A character that the output's encoding lacks, as when Windows redirects it, must not end the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if command in ("-h", "--help", "--version"):
         print(f"icl-anomaly {__version__}" if command == "--version" else usage())

@@ -29,12 +29,16 @@ from icl.harness.experiment import (
 )
 from icl.harness.experiment_filters import Choices, narrow
 from icl.harness.jobs import Job, dataset_source, require_devices
+from icl.harness.ledger import published_ledger
 from icl.harness.progress import say
-from icl.harness.record import Record
+from icl.harness.published import published_runs
+from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
 from icl.harness.session import complete, conclude, named_sources, plan
 from icl.harness.store import load_records, read_all
 
+#: It goes first under a budget, unless the user adds a method.
+PAPERS_METHOD = "icl"
 _DEFAULTS = (resources.files("icl.configs") / "command/reproduce.yaml").read_text("utf-8")
 
 
@@ -61,13 +65,18 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     options = options_of("reproduce", overrides)
     sources = _chosen_sources(options["datasets"])
     chosen = experiment_names() if not names or "all" in names else dict.fromkeys(names)
-    experiments = narrow([load_experiment(name) for name in chosen], _choices(options, sources))
+    choices = _choices(options, sources)
+    experiments = narrow([load_experiment(name) for name in chosen], choices)
     if not names:
         records = [*_skipped(options), *load_records()]
         Console().print(experiment_states(experiments, records, options["device"], sources))
         return 0
 
-    limits, report, skipped = _limits(options), _switch(options, "report"), _skipped(options)
+    limits, report, skipped = (
+        _limits(options, choices.add or [PAPERS_METHOD]),
+        _switch(options, "report"),
+        _skipped(options),
+    )
     workers = None if options["workers"] is None else positive_count("workers", options["workers"])
     runs = runs_of(block for experiment in experiments for block in experiment.blocks)
     if not runs and any(options[key] is not None for key in ("datasets", "methods")):
@@ -80,6 +89,12 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
 
         show_published(experiments)
     folder, page = results_dir(), None
+    borrowed: dict[Run, Record] = {}
+    if choices.add if options["published"] is None else _switch(options, "published"):
+        baselines = {run: measures for run, measures in runs.items() if run.method not in choices.add}
+        borrowed = published_runs(published_ledger(), baselines, or_twins=baselines)
+        say(f"Published runs used: {len(borrowed)}. To run them here instead, add published=false.")
+        runs = {run: measures for run, measures in runs.items() if run not in borrowed}
     jobs, missing_data = plan(runs, sources, options["device"])
     if missing_data:
         say(datasets.describe_missing(missing_data))
@@ -88,7 +103,7 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     )
     try:
         if report and not progress.interrupted:
-            page = _report(experiments, jobs, folder)
+            page = _report(experiments, jobs, folder, list(borrowed.values()))
     finally:
         status = conclude(progress)
     if missing_data:
@@ -101,16 +116,19 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     return status or int(bool(runs) and not jobs)
 
 
-def _limits(options: dict[str, Any]) -> Limits:
+def _limits(options: dict[str, Any], subjects: Sequence[str]) -> Limits:
     return Limits(
         budget=parse_duration("budget", options["budget"]),
         whole_rows=_switch(options, "whole_rows"),
         slow=parse_duration("slow", options["slow"]),
         slow_seeds=positive_count("slow_seeds", options["slow_seeds"]),
+        subjects=subjects,
     )
 
 
-def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path) -> Path:
+def _report(
+    experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path, borrowed: list[Record]
+) -> Path:
     from icl.report.reproduction import conclude_report
 
     planned = {job.run: job for job in jobs}
@@ -118,7 +136,7 @@ def _report(experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path
     records = [r for r in load_records(folder) if r.run not in planned or planned[r.run].describes(r)]
     # An experiment that has no runs left after filtering must not overwrite its tables with empty ones.
     drawn = [experiment for experiment in experiments if experiment.blocks or not jobs]
-    return conclude_report(drawn, records, folder)
+    return conclude_report(drawn, records, folder, borrowed=borrowed)
 
 
 def _skipped(options: dict[str, Any]) -> list[Record]:

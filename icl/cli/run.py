@@ -9,7 +9,7 @@ import yaml
 from omegaconf import OmegaConf
 
 from icl import datasets
-from icl.cli.launchers import Launcher, launcher_of
+from icl.cli.launchers import Launcher, launcher_of, offer_joblib
 from icl.cli.overrides import UNUSABLE
 from icl.cli.sweep import Combination, Sweep, unique_jobs
 from icl.core.configs import explained, using_config_dir, using_variable
@@ -32,6 +32,7 @@ _EXAMPLES = """examples:
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
+    offer_joblib()
     # Both folders go through environment variables, which workers and cluster jobs inherit.
     with using_config_dir(arguments.config_dir), using_variable("ICL_RESULTS_DIR", results_dir()):
         sweep = Sweep(arguments.overrides, arguments.multirun)

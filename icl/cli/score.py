@@ -8,7 +8,7 @@ from pathlib import Path
 
 from icl.cli.detector_flags import add_detector_flags
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options
-from icl.cli.terminal import print_results, progress_display, tolerate_any_text
+from icl.cli.terminal import print_results, progress_display
 from icl.core.errors import InputError
 from icl.core.files import write_atomically
 from icl.io.destinations import OUTPUT_FORMATS, check_destinations, output_format
@@ -21,7 +21,6 @@ _FINDINGS_STATUS = 3
 
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
-    tolerate_any_text()
     status = 0
     try:
         if args.make_sample:

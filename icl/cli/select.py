@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from icl.cli.detector_flags import add_config_flag
 from icl.cli.table_flags import TABLE_HELP, add_table_flags, table_options, table_words
-from icl.cli.terminal import progress_display, tolerate_any_text
+from icl.cli.terminal import progress_display
 from icl.core.errors import IclError, InputError
 from icl.core.files import write_atomically
 from icl.core.wording import counted
@@ -27,7 +27,6 @@ PLOT_FORMATS = ("png", "svg", "pdf")
 
 def main(argv: list[str]) -> int:
     args = _parser().parse_args(argv)
-    tolerate_any_text()
     _check(args)
     from icl.core.configs import using_config_dir
 

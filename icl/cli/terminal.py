@@ -1,6 +1,5 @@
 """Progress and results of the table commands, for a terminal or a log."""
 
-import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,12 +10,6 @@ if TYPE_CHECKING:
 
 _FINDINGS_SHOWN = 15
 _EXAMPLES_SHOWN = 2
-
-
-def tolerate_any_text() -> None:
-    """A name that the terminal's encoding lacks is escaped, rather than ending the command."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

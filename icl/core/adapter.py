@@ -1,19 +1,19 @@
 """Bring detectors from PyOD, scikit-learn or a user's own code under the one contract."""
 
-from collections.abc import Iterator
 from copy import copy
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from sklearn.base import OutlierMixin, clone
+from sklearn.base import OutlierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import Pipeline
 
 from icl.core.arrays import Floats
+from icl.core.copies import parts, set_seed, unfitted_copy
 from icl.core.detector import Detector
-from icl.core.errors import InputError
+from icl.core.errors import InputError, TrainingError
 from icl.core.param_checks import is_number
 from icl.core.validation import as_matrix
 
@@ -33,7 +33,7 @@ class Adapted(Detector):
         Its scores are taken to have PyOD's sign, unless it is one of scikit-learn's own
         outlier detectors, by itself or in a pipeline, a parameter search or a `FrozenEstimator`.
     random_state : int or None
-        Replaces every `random_state` of the copy. None keeps the estimator's own.
+        Replaces every `random_state` and `seed` of the copy. None keeps the estimator's own.
     contamination : float
         See `Detector`.
     """
@@ -48,7 +48,7 @@ class Adapted(Detector):
         return any(
             getattr(part, "batch_dependent", False)
             or any(kind.__name__ in _POOLING for kind in _ancestors_from("pyod", part))
-            for part in _parts(self.estimator)
+            for part in parts(self.estimator)
         )
 
     @property
@@ -73,10 +73,10 @@ class Adapted(Detector):
         )
 
     def _fit(self, X: Floats) -> None:
-        model = clone(self.estimator, safe=False)
-        for part in _parts(model):
-            if self.random_state is not None and hasattr(part, "random_state"):
-                part.random_state = self.random_state
+        model = unfitted_copy(self.estimator)
+        for part in parts(model):
+            if self.random_state is not None:
+                set_seed(part, self.random_state)
             if isinstance(part, LocalOutlierFactor):
                 part.novelty = True  # Without it, LOF refuses to score new rows.
         # Copies, here and in `_score`: foreign code has not promised to leave its input alone.
@@ -93,6 +93,15 @@ class Adapted(Detector):
         own = np.asarray(getattr(last, "decision_scores_", []))
         return own if own.shape == (len(X),) else self._score(X)
 
+    def _checked(self, scores: Floats) -> Floats:
+        for row in np.flatnonzero(~np.isfinite(scores))[:1]:
+            raise TrainingError(
+                f"{type(_last_step(self.estimator)).__name__} gave row {row} a non-finite score, "
+                f"{scores[row]}. Look in its code for a division by zero, as by a constant column's spread, "
+                "a logarithm of zero, or a loss that diverged."
+            )
+        return super()._checked(scores)
+
 
 def as_detector(estimator: Any, random_state: int | None = None) -> Detector:
     """Give a foreign detector the members of `icl.Detector`, with higher scores for anomalies.
@@ -103,7 +112,7 @@ def as_detector(estimator: Any, random_state: int | None = None) -> Detector:
         Anything with `fit(X)` and `decision_function(X)`. A `Detector` is returned as it is. Its
         `contamination` is taken over if that is a number.
     random_state : int or None
-        Replaces every `random_state` in the copy that `fit` trains. None keeps the estimator's own.
+        Replaces every `random_state` and `seed` in the copy that `fit` trains. None keeps them.
     """
     if isinstance(estimator, Detector):
         return estimator
@@ -169,11 +178,3 @@ def _source_of_scores(model: Any) -> Any:
     if _ancestors_from("sklearn", last) and "best_estimator_" in vars(last):
         return _source_of_scores(last.best_estimator_)
     return _source_of_scores(last.estimator) if isinstance(last, FrozenEstimator) else last
-
-
-def _parts(model: Any) -> Iterator[Any]:
-    """The model and the estimators nested in it: a pipeline's steps, an ensemble's members."""
-    yield model
-    for setting in model.get_params(deep=True).values() if hasattr(model, "get_params") else ():
-        members = setting if isinstance(setting, list | tuple) else [setting]
-        yield from (part for part in members if hasattr(part, "fit") and not isinstance(part, type))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 ABOUT = ("_label_", "_cost_")
 #: The keys that Hydra's `instantiate` reads itself.
 HYDRA_KEYS = ("_target_", "_args_")
+#: The constructor arguments that get a run's seed.
+SEED_NAMES = ("random_state", "seed")
 
 
 def method_names() -> list[str]:
@@ -86,6 +88,5 @@ def _seeded(node: Any, seed: int | None) -> Any:
     if "_target_" in node:
         target = import_target(node["_target_"], "A method's file")
         with suppress(TypeError, ValueError):  # Some built-in callables have no signature.
-            if "random_state" in inspect.signature(target).parameters:
-                seeded["random_state"] = seed
+            seeded |= dict.fromkeys(inspect.signature(target).parameters.keys() & SEED_NAMES, seed)
     return seeded

@@ -5,9 +5,10 @@
 ((129, 13), 10)
 """
 
+from icl.datasets.arrays import from_arrays
 from icl.datasets.availability import Availability, Missing, MissingDataError, describe_missing, fetch
-from icl.datasets.catalogue import Entry, Shape, Source, entry, expand, names, suite, suite_names
-from icl.datasets.loading import Dataset, checksum, load
+from icl.datasets.catalogue import Dataset, Entry, Shape, Source, entry, expand, names, suite, suite_names
+from icl.datasets.loading import checksum, load
 from icl.datasets.user_file import is_file_source
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "entry",
     "expand",
     "fetch",
+    "from_arrays",
     "is_file_source",
     "load",
     "names",

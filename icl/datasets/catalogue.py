@@ -2,21 +2,38 @@
 
 import csv
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
 from importlib import resources
 from os import PathLike
 from typing import Any, NamedTuple
 
-from icl.core.arrays import Array
+from icl.core.arrays import Array, Floats, Ints
 from icl.core.errors import InputError, unknown_name
 from icl.datasets import synthetic
 from icl.datasets.download import RemoteFile
 from icl.datasets.user_file import UserFile, file_stem, is_file_source
 
-#: A catalogue name, the path of a labelled file, or the keys of configs/dataset/file.yaml.
-Source = str | PathLike[str] | Mapping[str, Any]
+
+@dataclass(frozen=True)
+class Dataset:
+    """A labelled table."""
+
+    name: str
+    #: Finite float64 values of shape (n, d), unscaled.
+    X: Floats = field(repr=False)
+    #: Shape (n,); 1 is an anomaly, 0 a normal row.
+    y: Ints = field(repr=False)
+    feature_names: list[str]
+    #: Identifies the files and the recipe; with the seed it determines X and y.
+    checksum: str
+    #: The size of the sample that a run draws from X, or None if runs use all rows.
+    max_rows: int | None = None
+
+
+#: A catalogue name, the path of a labelled file, the keys of configs/dataset/file.yaml, or arrays in memory.
+Source = str | PathLike[str] | Mapping[str, Any] | Dataset
 
 #: Runs sample larger ADBench datasets down to this many rows, which is also ADBench's own cap.
 ADBENCH_MAX_ROWS = 10_000
@@ -121,6 +138,8 @@ def entry(source: Source) -> Entry:
     source : str, path or mapping
         As for `load`.
     """
+    if isinstance(source, Dataset):
+        return Entry(source.name, suite="")
     if isinstance(source, Mapping):
         if set(source) == {"name"}:
             return entry(str(source["name"]))
@@ -180,7 +199,7 @@ def _entries() -> dict[str, Entry]:
 
 
 def _shape(row: dict[str, str], prefix: str) -> Shape | None:
-    return Shape(*(int(row[prefix + field]) for field in Shape._fields)) if row[prefix + "rows"] else None
+    return Shape(*(int(row[prefix + key]) for key in Shape._fields)) if row[prefix + "rows"] else None
 
 
 def _read_table(name: str) -> list[dict[str, str]]:

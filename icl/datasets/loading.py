@@ -2,35 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 
 import numpy as np
 
-from icl.core.arrays import Floats, Ints
 from icl.core.errors import InputError, warn
 from icl.datasets import synthetic
 from icl.datasets.availability import MissingDataError, describe_missing, fetch
-from icl.datasets.catalogue import Entry, Labelled, Shape, Source, entry
+from icl.datasets.catalogue import Dataset, Entry, Labelled, Shape, Source, entry
 from icl.datasets.download import sha256_of
 
 #: Raise a recipe's number whenever a change alters its arrays, so that stored runs on it are not reused.
 RECIPE_REVISIONS: dict[str, int] = {}
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """A labelled table."""
-
-    name: str
-    #: Finite float64 values of shape (n, d), unscaled.
-    X: Floats
-    #: Shape (n,); 1 is an anomaly, 0 a normal row.
-    y: Ints
-    feature_names: list[str]
-    #: Identifies the files and the recipe; with the seed it determines X and y.
-    checksum: str
-    #: The size of the sample that a run draws from X, or None if runs use all rows.
-    max_rows: int | None = None
 
 
 def load(source: Source, seed: int = 0) -> Dataset:
@@ -49,6 +31,8 @@ def load(source: Source, seed: int = 0) -> Dataset:
     MissingDataError
         If a file is missing and cannot be downloaded.
     """
+    if isinstance(source, Dataset):
+        return source
     known = entry(source)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
@@ -73,6 +57,8 @@ def load(source: Source, seed: int = 0) -> Dataset:
 
 def checksum(source: Source) -> str:
     """`load(source).checksum`, for which a file with a published checksum need not be present."""
+    if isinstance(source, Dataset):
+        return source.checksum
     known = entry(source)
     if any(file.sha256 is None for file in known.files):
         _require_files(source)

@@ -14,6 +14,7 @@ from icl.core.methods import method_cost
 from icl.core.param_checks import is_number
 from icl.evaluation.split import DTE_ROWS
 from icl.harness import provenance
+from icl.harness.jobs import Job
 from icl.harness.record import Record, Run
 
 
@@ -47,8 +48,15 @@ class Estimate:
 
 
 class CostModel:
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self, records: Iterable[Record] = (), jobs: Iterable[Job] = ()) -> None:
+        """`jobs` tell what a run's names do not: the size of arrays in memory, and an object's class."""
         self._shapes: dict[str, tuple[int, int]] = {}
+        self._like: dict[str, tuple[str, dict[str, Any]]] = {}
+        for job in jobs:
+            if isinstance(job.source, datasets.Dataset):
+                self._shapes[job.run.dataset] = (len(job.source.X), job.source.X.shape[1])
+            if job.costs_like:
+                self._like[job.run.method] = job.costs_like
         self._cost = cache(_cost_of)
         #: (method, on a GPU) -> dataset and variant -> its prior and its times.
         self._times: dict[tuple[str, bool], dict[object, tuple[float, list[float]]]] = defaultdict(dict)
@@ -61,7 +69,7 @@ class CostModel:
         if record.status != "finished" or processor != provenance.processor():
             return
         self._shapes.setdefault(record.run.dataset, (record.data["rows"], record.data["features"]))
-        seconds = record.fit_seconds + record.score_seconds + record.provenance.get("measure_seconds", 0)
+        seconds = record.seconds + record.provenance.get("measure_seconds", 0)
         self.add_time(record.run, record.device == "cuda", seconds)
 
     def add_time(self, run: Run, gpu: bool, seconds: float) -> None:
@@ -96,8 +104,9 @@ class CostModel:
     def prior(self, run: Run) -> float:
         """Seconds on one ordinary core."""
         rows, features = self.shape_used(run)
-        cost = self._cost(run.method)
-        steps = _window_steps(rows / 2, features, run.settings) if cost.per_window_step else 0
+        method, settings = self._like.get(run.method, (run.method, run.settings))
+        cost = self._cost(method)
+        steps = _window_steps(rows / 2, features, settings) if cost.per_window_step else 0
         return (
             cost.fixed + cost.per_row * rows / 2 + cost.per_feature * features + cost.per_window_step * steps
         )

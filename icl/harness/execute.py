@@ -12,6 +12,7 @@ from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness import provenance
 from icl.harness.file_names import path_fact
+from icl.harness.generators import seed_generators
 from icl.harness.jobs import Job
 from icl.harness.measures import Trial, take_measure
 from icl.harness.record import Record
@@ -54,6 +55,7 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
         "checksum": data.checksum,
         **path_fact(job.source),
     }
+    seed_generators(job.run.seed)
     detector = build_detector(job.config, job.run.seed)
 
     start = clock.now()

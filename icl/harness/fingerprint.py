@@ -3,42 +3,71 @@
 import ast
 import hashlib
 import json
+import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache, partial
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
-from pathlib import Path
+from operator import attrgetter
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
 
 
+@dataclass
+class Uses:
+    """What an object refers to, besides what its hash covers."""
+
+    #: Importable modules and classes.
+    modules: set[str] = field(default_factory=set)
+    classes: set[type] = field(default_factory=set)
+    #: The globals and attributes that the user's code names.
+    names: set[str] = field(default_factory=set)
+    #: Its strings and paths, any of which may name a file.
+    texts: set[str] = field(default_factory=set)
+
+
 def hash_modules(names: Iterable[str]) -> str:
     """A hash of these modules' source files, and of all the user's own modules that they import."""
+    files = module_files(names)
+    return hashlib.sha256(b"\0".join(files[name].read_bytes() for name in sorted(files))).hexdigest()[:12]
+
+
+def module_files(names: Iterable[str]) -> dict[str, Path]:
+    """The source files of these modules, and of all the user's own modules that they import."""
     files = {name: file for name in names if (file := source_file(name))}
     unread = list(files)
     while unread:
         name = unread.pop()
-        for imported in _imports(name, files[name]) if _is_own(name) else ():
-            if imported not in files and _is_own(imported) and (file := source_file(imported)):
+        for imported in _imports(name, files[name].stem, files[name].read_bytes()) if is_own(name) else ():
+            if imported not in files and is_own(imported) and (file := source_file(imported)):
                 files[imported] = file
                 unread.append(imported)
-    return hashlib.sha256(b"\0".join(files[name].read_bytes() for name in sorted(files))).hexdigest()[:12]
+    return files
 
 
-def hash_object(value: object) -> str:
-    """A hash of an object's state and code, which is the same in another process.
+def hash_value(value: object, uses: Uses | None = None) -> str:
+    """A hash of an object's state, which is the same in another process. It adds to `uses`.
 
-    A class from a notebook or a script has no file of its own, so its bytecode is hashed.
+    Importable code counts by its name. A class from a notebook or a script counts by its bytecode.
     """
-    modules: set[str] = set()
-    description = _describe(value, {}, modules)
-    return joblib.hash([description, hash_modules(filter(_is_own, modules))])[:12]
+    return joblib.hash(_describe(value, {}, uses or Uses()))
+
+
+def hash_file(text: str) -> str | None:
+    """A hash of the content of the file that `text` names, if it names one."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path := os.path.expanduser(text)):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return None
 
 
 def source_file(module: str) -> Path | None:
@@ -55,7 +84,7 @@ def source_file(module: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin and Path(spec.origin).is_file() else None
 
 
-def _is_own(module: str) -> bool:
+def is_own(module: str) -> bool:
     """Whether a module is the user's: not this package, Python's or a released library's."""
     top = module.partition(".")[0]
     if top in ("icl", "__main__") or top in sys.stdlib_module_names:
@@ -85,13 +114,14 @@ def _installed_from_source() -> set[str]:
     return names
 
 
-def _imports(module: str, file: Path) -> Iterator[str]:
+@lru_cache(maxsize=1024)
+def _imports(module: str, stem: str, source: bytes) -> list[str]:
     """Every module that the file may import, inside its functions too, with their parent packages."""
-    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    package = module if stem == "__init__" else module.rpartition(".")[0]
     names = [module]
     # A compiled extension or a file with a syntax error has no imports to read.
     with suppress(SyntaxError, ValueError, ImportError):
-        for node in ast.walk(ast.parse(file.read_bytes())):
+        for node in ast.walk(ast.parse(source)):
             match node:
                 case ast.Import():
                     names += [alias.name for alias in node.names]
@@ -100,22 +130,29 @@ def _imports(module: str, file: Path) -> Iterator[str]:
                     names += [f"{parent}.{alias.name}" for alias in node.names]
                 case ast.Call(args=[ast.Constant(value=str(name)), *_]) if "import" in ast.unparse(node.func):
                     names.append(resolve_name(name, package))
-    for name in names:
-        parts = name.split(".")
-        yield from (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+    return [name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1)]
 
 
-def _describe(value: Any, seen: dict[int, object], modules: set[str]) -> Any:
-    """`value` as nested lists of plain values. The importable modules that it uses go into `modules`."""
+def _describe(value: Any, seen: dict[int, object], uses: Uses) -> Any:
+    """`value` as nested lists of plain values."""
+    if isinstance(value, str | PurePath):
+        uses.texts.add(str(value))
     if value is None or isinstance(value, bool | int | float | complex | str | bytes):
         return repr(value)
     if isinstance(value, ModuleType):
-        modules.add(value.__name__)
+        uses.modules.add(value.__name__)
         return value.__name__
-    if isinstance(value, type | FunctionType) and _is_importable(value):
-        modules.add(value.__module__)
+    if isinstance(value, type) and is_importable(value):
+        uses.classes.update(filter(is_importable, value.__mro__))
+        uses.modules.update(kind.__module__ for kind in value.__mro__)
         return [value.__module__, value.__qualname__, repr(getattr(value, "revision", None))]
-    describe = partial(_describe, seen=seen, modules=modules)
+    describe = partial(_describe, seen=seen, uses=uses)
+    if isinstance(value, FunctionType) and is_importable(value):
+        uses.modules.add(value.__module__)
+        uses.names.update(_names(value.__code__) if is_users(value.__globals__) else ())
+        # A wrapper has the name of the function that it wraps, but not its code's name.
+        wrapped = describe(getattr(value, "__wrapped__", None))
+        return [value.__module__, value.__qualname__, value.__code__.co_qualname, wrapped]
     if isinstance(value, set | frozenset):
         return sorted(repr(describe(item)) for item in value)
     if isinstance(value, tuple):
@@ -125,13 +162,34 @@ def _describe(value: Any, seen: dict[int, object], modules: set[str]) -> Any:
     seen[id(value)] = value
     if isinstance(value, CodeType):
         # An import inside a function appears among its names.
-        modules.update(value.co_names)
+        uses.modules.update(value.co_names)
+        uses.names.update(value.co_names)
     parts = _parts(value)
     return _hash_state(value) if parts is None else [describe(part) for part in parts]
 
 
-def _is_importable(value: type | FunctionType) -> bool:
-    return value.__module__ in sys.modules.keys() - {"__main__"} and "<" not in value.__qualname__
+def is_importable(value: type | FunctionType) -> bool:
+    homes = {value.__module__, getattr(value, "__globals__", {}).get("__name__")}
+    if value.__module__ not in sys.modules or "__main__" in homes or "<" in value.__qualname__:
+        return False
+    if isinstance(value, type) and is_own(value.__module__):
+        # After a module is reloaded, its older objects still have the older class.
+        with suppress(AttributeError):
+            return attrgetter(value.__qualname__)(sys.modules[value.__module__]) is value
+        return False
+    return True
+
+
+def is_users(namespace: dict[str, Any]) -> bool:
+    """Whether the code with these globals is in the user's script, notebook or own modules."""
+    home = str(namespace.get("__name__"))
+    return home == "__main__" or is_own(home)
+
+
+def members(owner: type | ModuleType) -> dict[str, Any]:
+    """Without Python's own attributes, which hold line numbers and caches that differ between processes."""
+    items = vars(owner).items()
+    return {k: v for k, v in items if isinstance(v, FunctionType) or not k.startswith(("__", "_abc"))}
 
 
 def _parts(value: Any) -> Iterable[Any] | None:
@@ -160,16 +218,14 @@ def _parts(value: Any) -> Iterable[Any] | None:
         case partial():
             return [value.func, value.args, value.keywords]
         case type():
-            # Python's own attributes hold line numbers and caches, which differ between runs.
-            members = vars(value).items()
-            own = {
-                k: v for k, v in members if isinstance(v, FunctionType) or not k.startswith(("__", "_abc"))
-            }
-            return [value.__name__, value.__bases__, own]
+            return [value.__name__, value.__bases__, members(value)]
     if hasattr(value, "detach"):  # A tensor's pickle holds its address.
-        return [value.detach().cpu().tolist()]
-    has_own_code = _is_own(type(value).__module__) or not _is_importable(type(value))
-    is_model = hasattr(value, "get_params") or hasattr(value, "state_dict") or hasattr(value, "__wrapped__")
+        return [value.detach().cpu().double().numpy()]
+    has_own_code = is_own(type(value).__module__) or not is_importable(type(value))
+    if hasattr(value, "__wrapped__") and not has_own_code:
+        # The state of a library's decorator, such as a cache or numba's compiled code, changes with use.
+        return [type(value), value.__wrapped__]
+    is_model = hasattr(value, "get_params") or hasattr(value, "state_dict")
     return [type(value), vars(value)] if hasattr(value, "__dict__") and (has_own_code or is_model) else None
 
 

@@ -12,7 +12,7 @@ from icl.core.configs import config_files, read_config, user_config_dir
 from icl.harness import provenance
 from icl.harness.file_names import path_fact
 from icl.harness.measures import automatic_measures, measure_config
-from icl.harness.methods import InstanceMethod, Method, same_definition
+from icl.harness.methods import Method, same_definition
 from icl.harness.record import Record, Run
 
 
@@ -29,6 +29,10 @@ class Job:
     automatic: dict[str, Any]
     #: Whether the fit saves checkpoints.
     resumable: bool = False
+    #: See `Method.costs_like`.
+    costs_like: tuple[str, dict[str, Any]] | None = None
+    #: A record that was finished before this time does not count, because the user asked for a rerun.
+    since: str = ""
 
     @property
     def on_gpu(self) -> bool:
@@ -39,6 +43,7 @@ class Job:
         return (
             record.run == self.run
             and record.data.get("checksum") == self.checksum
+            and record.provenance.get("finished_at", "") >= self.since
             and same_definition(record.definition, self.definition)
             # Without the count, a run labelled as contaminated may have trained on no anomaly at all.
             and not (record.status == "finished" and _lacks_anomaly_count(record))
@@ -69,12 +74,12 @@ class Job:
 class Planner:
     """Turns runs into jobs. Each file is read, and each class imported, only once.
 
-    `instances` are detector objects, by the method names that their runs use.
+    `own` has the methods that have no YAML file, such as detector objects.
     """
 
-    def __init__(self, instances: Mapping[str, Any] | None = None) -> None:
-        own = {name: InstanceMethod.of(name, detector) for name, detector in (instances or {}).items()}
-        self.method: Callable[[str], Method] = cache(lambda name: own.get(name) or Method.named(name))
+    def __init__(self, own: Iterable[Method] = ()) -> None:
+        by_name = {method.name: method for method in own}
+        self.method: Callable[[str], Method] = cache(lambda name: by_name.get(name) or Method.named(name))
         self._measure = cache(measure_config)
         self._checksums: dict[str, str] = {}
 
@@ -107,6 +112,7 @@ class Planner:
             measures={name: self._measure(name) for name in measures},
             automatic=self._automatic,
             resumable=method.resumable,
+            costs_like=method.costs_like,
         )
 
 

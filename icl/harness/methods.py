@@ -2,19 +2,16 @@
 
 import ast
 import inspect
-import pickle
-from collections.abc import Iterator, Mapping
-from copy import deepcopy
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-import cloudpickle
-
 from icl.core.configs import import_target
+from icl.core.copies import PLAIN
 from icl.core.errors import InputError
-from icl.core.methods import HYDRA_KEYS, check_settings, method_config
-from icl.harness.fingerprint import hash_modules, hash_object, source_file
+from icl.core.methods import HYDRA_KEYS, SEED_NAMES, check_settings, method_config
+from icl.harness.fingerprint import hash_file, hash_modules, source_file
 from icl.harness.record import canonical
 
 #: These change how fast or where a result is computed, not the result.
@@ -45,8 +42,7 @@ class Method:
     @cached_property
     def constructor_defaults(self) -> dict[str, Any]:
         """Those of the class's own defaults that YAML can express."""
-        plain = (bool, int, float, str, type(None))
-        return {name: p.default for name, p in self.parameters.items() if type(p.default) in plain}
+        return {name: p.default for name, p in self.parameters.items() if type(p.default) in PLAIN}
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -68,6 +64,11 @@ class Method:
         return bool(getattr(self.target, "resumable", False))
 
     @cached_property
+    def costs_like(self) -> tuple[str, dict[str, Any]] | None:
+        """For an object of a shipped class: that class's method and the object's settings."""
+        return None
+
+    @cached_property
     def revision(self) -> int | str:
         return revision_of(self.config, f"The method {self.name}")
 
@@ -83,21 +84,36 @@ class Method:
 
     def check(self, settings: Mapping[str, Any]) -> None:
         """Refuse a setting, in the file or in `settings`, that the class does not take."""
-        if "random_state" in {**self.config, **settings}:
-            raise InputError(
-                f"Do not set random_state for {self.name}: each run passes its seed. Use seeds=N."
-            )
+        for key in {**self.config, **settings}.keys() & SEED_NAMES:
+            raise InputError(f"Do not set {key} for {self.name}: each run passes its seed. Use seeds=N.")
         check_settings(self.name, self.target, settings)
 
     def definition(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Everything about the method that determines a run's result."""
         ignored = self.neutral_settings | {"random_state"}
         resolved = {key: value for key, value in {**self.defaults, **settings}.items() if key not in ignored}
+        if not self.is_shipped_class:
+            resolved = self._with_file_hashes(
+                resolved | {"seed": "the run's"} if "seed" in self.parameters else resolved
+            )
         named = {key: value for key, value in resolved.items() if key in self.parameters or key in HYDRA_KEYS}
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in self.parameters.values()):
             # Kept under one key, so that `same_definition` notices when one is added or removed.
             named["**"] = {key: value for key, value in resolved.items() if key not in named}
         return {"target": self.config["_target_"], "settings": named, "revision": self.revision}
+
+    def _with_file_hashes(self, value: Any) -> Any:
+        """A setting that names a file stands for its content too."""
+        if isinstance(value, Mapping):
+            return {key: self._with_file_hashes(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._with_file_hashes, value))
+        content = self._hash_file(value) if isinstance(value, str) else None
+        return {"path": value, "sha256": content} if content else value
+
+    @cached_property
+    def _hash_file(self) -> Callable[[str], str | None]:
+        return cache(hash_file)
 
     def definition_without_import(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """`definition`, less the defaults that only a shipped class's constructor states."""
@@ -109,73 +125,6 @@ class Method:
             "settings": {**self.config, **settings},
             "revision": _declared_revision(module, name),
         }
-
-
-@dataclass(frozen=True)
-class InstanceMethod(Method):
-    """A detector object in place of a YAML file. It is pickled for the workers, with its class if need be."""
-
-    fixed_definition: dict[str, Any]
-    instance: Any
-
-    @staticmethod
-    def of(name: str, detector: Any) -> "InstanceMethod":
-        # scikit-learn takes a second to import, which a plain class need not wait for.
-        if isinstance(detector, type) or not hasattr(detector, "decision_function"):
-            from icl.core.adapter import as_detector
-
-            as_detector(detector)  # Raises, with the remedy, for anything that is no detector.
-        try:
-            unfitted = _unfitted_copy(detector)
-            pickled = cloudpickle.dumps(unfitted)
-        except Exception as error:
-            raise InputError(
-                f"The detector {name} cannot be copied to a worker ({type(error).__name__}: {error}). "
-                "Let __init__ only store its settings, and open files or connections in fit."
-            ) from error
-        state = getattr(unfitted, "__dict__", {})
-        identity = {key: value for key, value in state.items() if key not in SPEED_SETTINGS}
-        kind = type(detector)
-        definition = {
-            "target": f"{kind.__module__}.{kind.__qualname__}",
-            "settings": {},
-            "revision": hash_object([kind, identity or unfitted]),
-        }
-        config = {"_target_": f"{__name__}.unpickle", "pickled": pickled}
-        config |= {"device": state["device"]} if isinstance(state.get("device"), str) else {}
-        return InstanceMethod(name, config, definition, unfitted)
-
-    @property
-    def resumable(self) -> bool:
-        return bool(getattr(self.instance, "resumable", False))
-
-    @cached_property
-    def parameters(self) -> Mapping[str, inspect.Parameter]:
-        """`device` counts as a parameter only if the instance has one."""
-        return {
-            key: value for key, value in inspect.signature(unpickle).parameters.items() if key in self.config
-        }
-
-    def definition(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        return self.fixed_definition
-
-
-def _unfitted_copy(detector: Any) -> Any:
-    if not hasattr(detector, "get_params"):
-        return deepcopy(detector)
-    from sklearn.base import clone
-
-    return clone(detector, safe=False)
-
-
-def unpickle(pickled: bytes, random_state: int | None = None, device: str | None = None) -> Any:
-    """The `_target_` of an `InstanceMethod`. It only ever reads what the parent process has just pickled."""
-    detector = pickle.loads(pickled)
-    if hasattr(detector, "random_state"):
-        detector.random_state = random_state
-    if device is not None:
-        detector.device = device
-    return detector
 
 
 def revision_of(config: Mapping[str, Any], where: str) -> int | str:

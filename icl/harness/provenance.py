@@ -40,10 +40,11 @@ def code_version() -> dict[str, Any]:
 
 @cache
 def processor() -> str:
-    with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return " ".join(line.partition(":")[2].split())
+    with suppress(OSError, KeyError):
+        lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+        facts = {key.strip(): " ".join(value.split()) for key, _, value in lines}
+        # A virtual machine gives processors of different generations one name, such as "AMD EPYC".
+        return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
     return platform.processor() or platform.machine()
 
 

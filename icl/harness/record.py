@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -86,10 +86,23 @@ class Record:
     #: The configuration of each measure that was taken.
     measures: dict[str, Any] = field(default_factory=dict)
 
+    def renamed(self, method: str) -> "Record":
+        """The record as a method of its own, with default settings. `as_stored` undoes this."""
+        if (method, {}) == (self.run.method, self.run.settings):
+            return self
+        provenance = {**self.provenance, "stored_method": [self.run.method, self.run.settings]}
+        return replace(self, run=replace(self.run, method=method, settings={}), provenance=provenance)
+
+    def as_stored(self) -> "Record":
+        method, settings = self.provenance.get("stored_method", (self.run.method, self.run.settings))
+        return replace(self, run=replace(self.run, method=method, settings=settings))
+
     @property
     def seconds(self) -> float:
         """The time to fit and score. For one thread on a CPU it leaves out any wait for a busy machine."""
         wall = self.fit_seconds + self.score_seconds
-        is_one_thread = self.device == "cpu" and self.provenance.get("threads") == 1
+        # A user's detector may work in other processes or on a GPU, which processor time does not count.
+        is_shipped = str(self.definition.get("target")).startswith("icl.")
+        is_one_thread = is_shipped and self.device == "cpu" and self.provenance.get("threads") == 1
         # Processor time is stored to a millisecond, so the quickest runs have none.
         return min(wall, self.provenance.get("processor_seconds") or wall) if is_one_thread else wall

@@ -59,7 +59,7 @@ def _cgroup_limits() -> Iterator[int]:
 
 
 def _fitting_in_memory(jobs: Sequence[Job]) -> float:
-    shapes = map(CostModel().shape, {job.run.dataset for job in jobs})
+    shapes = map(CostModel(jobs=jobs).shape, {job.run.dataset for job in jobs})
     cells = max((rows * features for rows, features in shapes), default=0)
     return memory_limit() / (_BYTES_PER_WORKER + _BYTES_PER_CELL * cells)
 
@@ -70,5 +70,5 @@ def _fitting_on_gpu(jobs: Sequence[Job]) -> float:
         return math.inf
     from icl.core.devices import gpu_workers
 
-    shapes = set(map(CostModel().shape_used, (job.run for job in on_gpu)))
+    shapes = set(map(CostModel(jobs=jobs).shape_used, (job.run for job in on_gpu)))
     return min(gpu_workers(device, shapes) for device in {job.config["device"] for job in on_gpu})

@@ -2,11 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from icl.harness.costs import CostModel, Estimate
 from icl.harness.jobs import Job
+
+#: The first part of a budget, in which the runs of `Limits.subjects` go before all others.
+_SUBJECTS_SHARE = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,16 @@ class Limits:
     #: A run that takes longer than `slow` gets only `slow_seeds` splits.
     slow: float = math.inf
     slow_seeds: int = 3
+    #: The methods that the command is about. Cheap baselines alone would fill any short budget.
+    subjects: Collection[str] = ()
 
 
 class Schedule:
     """The jobs that have not started, in the order in which they should.
 
-    Under a budget the cheapest go first. Otherwise all methods run on one split of one dataset before the
-    next, from the cheapest dataset up, so that an interrupted command leaves results that can be compared.
+    Under a budget the subjects' cheapest runs go first. Then the methods share the time equally, and each
+    spends it on its cheapest runs. Without one, all methods run on one split of one dataset before the next,
+    from the cheapest dataset up, so that an interrupted command leaves results that can be compared.
     """
 
     def __init__(self, jobs: Iterable[Job], costs: CostModel, limits: Limits) -> None:
@@ -37,7 +43,8 @@ class Schedule:
         self._postponed: list[Job] = []
         #: The further splits of slow runs, which are dropped.
         self.too_slow: list[Job] = []
-        self._started_methods: set[str] = set()
+        #: The estimated seconds of each method's runs that have started.
+        self._used: dict[str, float] = defaultdict(float)
         self._has_ended = False
         if self._cheapest_first:
             self.reorder()
@@ -65,28 +72,41 @@ class Schedule:
             self._queue.sort(
                 key=lambda job: (self.estimate(job).seconds * (job.run.seed + 1) ** 3, job.run.key)
             )
+            # Each method gets the same time: a job's turn is what its method will have used when it ends.
+            used, turns = self._used.copy(), {}
+            for job in self._queue:
+                used[job.run.method] += self.estimate(job).seconds
+                turns[job.run] = used[job.run.method]
+            self._queue.sort(key=lambda job: turns[job.run])
             self._queue.reverse()
 
     def next(self, seconds_left: float) -> Job | None:
         """The job to start now, or None when no more will start."""
         if seconds_left <= 0:
             return None
-        if self._cheapest_first and seconds_left < self._limits.budget / 2:
-            self._advance_untried_method()
+        job = (
+            self._next_of_subject(seconds_left)
+            or self._next_in_queue(seconds_left)
+            or self._next_postponed(seconds_left)
+        )
+        if job:
+            self._used[job.run.method] += self.estimate(job).seconds
+        return job
+
+    def _next_in_queue(self, seconds_left: float) -> Job | None:
         while self._queue:
             job = self._queue.pop()
             needed = self.estimate(job).at_least
             if self._is_too_slow(job):
                 self.too_slow.append(job)
             elif needed <= seconds_left:
-                self._started_methods.add(job.run.method)
                 return job
             else:
                 self._postponed.append(job)
                 # A run longer than the whole budget is passed over, or it would block every repetition.
                 if self._limits.whole_rows and needed <= self._limits.budget:
                     self._end_after_split_of(job)
-        return self._next_postponed(seconds_left)
+        return None
 
     def holds_up_others(self, job: Job, elapsed: float) -> bool:
         """Whether a run has used much of the budget, far beyond its estimate, while cheaper ones wait."""
@@ -101,11 +121,24 @@ class Schedule:
         if elapsed > self.estimate(job).seconds:
             self._costs.add_time(job.run, job.on_gpu, 2 * elapsed)
 
-    def _advance_untried_method(self) -> None:
-        """Cheap runs alone would fill a budget, and Table 2 would then have no run of ICL itself."""
-        untried = (job for job in reversed(self._queue) if job.run.method not in self._started_methods)
-        if (job := next(untried, None)) and self.estimate(job).seconds <= self._limits.budget / 5:
-            self._queue = [*(other for other in self._queue if other is not job), job]
+    def _next_of_subject(self, seconds_left: float) -> Job | None:
+        """The subjects' cheapest run that should end within their share of the budget.
+
+        A budget too short for that goes to one such run anyway, if it can pay for it at all.
+        """
+        if not self._cheapest_first:
+            return None
+        has_started = any(self._used[method] for method in self._limits.subjects)
+        seconds = seconds_left - (1 - _SUBJECTS_SHARE) * self._limits.budget * has_started
+        for job in reversed(self._queue) if seconds > 0 else ():
+            if (
+                job.run.method in self._limits.subjects
+                and self.estimate(job).seconds <= seconds
+                and not self._is_too_slow(job)
+            ):
+                self._queue = [other for other in self._queue if other is not job]
+                return job
+        return None
 
     def _next_postponed(self, seconds_left: float) -> Job | None:
         """When nothing else fits, start a long run anyway, so that a repeated short budget makes progress."""

@@ -26,7 +26,7 @@ from icl.harness.resources import share_cores
 from icl.harness.runner import RunProgress, run_jobs
 from icl.harness.schedule import Limits, Schedule
 from icl.harness.staleness import current_records
-from icl.harness.store import read_folder, require_writable, save_copy, save_record
+from icl.harness.store import delete_run, read_folder, require_writable, save_copy, save_record
 from icl.harness.twins import twin_records, twins
 
 
@@ -78,13 +78,14 @@ def outstanding(
     jobs: Sequence[Job], folder: Path, skipped: Sequence[Record] = ()
 ) -> tuple[list[Job], CostModel]:
     """The jobs still to do, and what the stored runs say about their cost."""
-    require_writable(folder)
     stored = read_folder(folder)
     stored += share_with_twins(missing_jobs(jobs, stored), stored, folder)
     _make_current(jobs, stored, folder)
     skipped_twins = [copy for copy, _ in twin_records(skipped, (job.run for job in jobs))]
     lacking = missing_jobs(jobs, [*stored, *skipped, *skipped_twins])
     missing = _without_twins(lacking)
+    if missing:
+        require_writable(folder)
     shared = f" {len(lacking) - len(missing)} more are the same runs under another suite's names."
     say(
         f"Runs: {len(jobs)} in all, {len(jobs) - len(lacking)} already stored, {len(missing)} to do."
@@ -93,7 +94,7 @@ def outstanding(
     wanted = {job.run: job for job in missing}
     if stale := {r.run for r in stored if r.run in wanted and not wanted[r.run].describes(r)}:
         say(f"The method or the data has changed for {len(stale)} of them. Reports drop the older results.")
-    return missing, CostModel([*stored, *skipped])
+    return missing, CostModel([*stored, *skipped], jobs)
 
 
 def complete(
@@ -126,6 +127,18 @@ def share_with_twins(jobs: Sequence[Job], records: Sequence[Record], folder: Pat
             save_copy(copy, original, folder)
             copies.append(copy)
     return copies
+
+
+def afresh(jobs: Iterable[Job], folder: Path) -> list[Job]:
+    """The jobs, made to ignore what is stored.
+
+    Their files are deleted now, or a later command could mix old runs with those of an interrupted rerun.
+    """
+    require_writable(folder)
+    jobs = [replace(job, since=provenance.timestamp()) for job in jobs]
+    for run in (run for job in jobs for run in (job.run, *twins(job.run))):
+        delete_run(folder, run)
+    return jobs
 
 
 def records_of(jobs: Sequence[Job], folder: Path) -> list[Record]:

@@ -86,6 +86,12 @@ def save_copy(copy: Record, original: Record, folder: Path) -> None:
     save_record(copy, folder, arrays)
 
 
+def delete_run(folder: Path, run: Run) -> None:
+    """Remove a run's files, of every version."""
+    for path in _variant_folder(folder, run).glob(f"seed{run.seed}-*"):
+        path.unlink(missing_ok=True)
+
+
 def load_scores(record: Record, folder: str | PathLike[str] | None = None) -> dict[str, Array]:
     """A run's `scores`, `y_test` and `test_rows`, each of shape (n,), and any `repeat_scores`, (n, r).
 
@@ -109,7 +115,7 @@ def load_scores(record: Record, folder: str | PathLike[str] | None = None) -> di
 
 def record_path(record: Record, folder: Path) -> Path:
     """Only records of the same run get the same name, so results folders can be merged by copying."""
-    run = replace(record.run, dataset=record.provenance.get("stored_as", record.run.dataset))
+    run = replace(record.as_stored().run, dataset=record.provenance.get("stored_as", record.run.dataset))
     identity = digest([run.key, record.definition, record.data.get("checksum"), record.measures])
     suffix = ".json" if record.status == "finished" else ".failed.json"
     return _variant_folder(folder, run) / f"seed{run.seed}-{identity}{suffix}"

@@ -15,7 +15,9 @@ from icl.core import nvidia
 from icl.core.checkpoint import Stopped, stop_requested
 from icl.core.errors import IclError, InputError
 from icl.harness.execute import DatasetCache, execute
+from icl.harness.fingerprint import is_users
 from icl.harness.jobs import Job
+from icl.harness.module_state import undo_restored
 from icl.harness.pool import STOP, Reply, StorageError
 from icl.harness.store import save_record
 
@@ -45,9 +47,9 @@ def run_job(job: Job, folder: Path, origin: Mapping[str, Any], cache: DatasetCac
     except IclError as error:
         return (InputError if isinstance(error, InputError) else IclError)(str(error))
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return IclError(f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})")
+        return IclError(f"{type(error).__name__}: {error} ({_place(error)})")
     finally:
+        undo_restored()
         _release_gpu_memory()
     try:
         save_record(record, folder, arrays)
@@ -57,6 +59,14 @@ def run_job(job: Job, folder: Path, origin: Mapping[str, Any], cache: DatasetCac
             save_record(record, folder)
         return StorageError(str(error))
     return record
+
+
+def _place(error: Exception) -> str:
+    """The last line of the user's own code that the error passed through, or else where it was raised."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [(frame, line) for frame, line in frames if is_users(frame.f_globals)]
+    frame, line = (own or frames)[-1]
+    return f"{Path(frame.f_code.co_filename).name}, line {line}, in {frame.f_code.co_name}"
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:

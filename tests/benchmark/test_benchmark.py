@@ -12,6 +12,9 @@ from icl import benchmarking
 from icl.cli.main import main
 from icl.evaluation.split import make_split
 from icl.harness.ledger import published_ledger, read_ledger, write_ledger
+from icl.harness.provenance import processor
+from icl.harness.published import published_runs
+from icl.harness.record import Run
 from icl.harness.store import load_records
 
 NOTEBOOK_CELL = """
@@ -84,6 +87,35 @@ def test_failures_are_reported_and_the_other_runs_are_kept(capsys):
     assert {r.run.method for r in load_records() if r.status == "finished"} == {"lof (own)", "random"}
 
 
+def test_arrays_in_memory_give_the_runs_of_the_same_rows_by_name(capsys):
+    def aucs(X):
+        results = icl.benchmark(["knn"], ["wine", {"x" * 300: (X, wine.y == 1)}], 1, workers=1)
+        return {record.run.dataset[:4]: record.metrics["auc"] for record in results}
+
+    wine = icl.datasets.load("wine")
+    same = aucs(pd.DataFrame(wine.X))
+    assert same["xxxx"] == same["wine"]
+    assert aucs(np.asfortranarray(wine.X)) == same and "0 to do" in capsys.readouterr().err
+    assert aucs(wine.X[:, :2])["xxxx"] != same["wine"]
+
+
+def test_retiming_runs_the_cheap_baselines_and_changes_only_their_times(capsys):
+    def call(**options):
+        return {r.run: r for r in icl.benchmark({}, "wine", 2, against="published", workers=1, **options)}
+
+    before = call()
+    assert not load_records()
+    after, [local] = call(retime=True), load_records()
+    assert local.run == Run("wine", "knn", 0) and "Timed here: knn (1)" in capsys.readouterr().err
+    assert [run for run in before if before[run] != after[run]] == [local.run]
+    timed = after[local.run]
+    assert timed.metrics == before[local.run].metrics and timed.provenance["retimed"]
+    assert (timed.seconds, timed.provenance["machine"]) == (
+        local.fit_seconds + local.score_seconds,
+        processor(),
+    )
+
+
 def test_the_manuals_example(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/benchmark.md").read_text("utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
@@ -96,11 +128,11 @@ def test_a_published_run_of_other_data_or_another_revision_is_not_used(ledger):
     first, second, *others = sorted(
         load_records(ledger), key=lambda r: (r.run.method != "knn", r.run.dataset)
     )
-    assert len(benchmarking._published_runs([first.run, second.run])) == 2
+    assert len(published_runs(ledger, {first.run: (), second.run: ()})) == 2
     write_ledger([replace(first, data={**first.data, "checksum": "0"}), second], ledger)
-    assert list(benchmarking._published_runs([first.run, second.run])) == [second.run]
+    assert list(published_runs(ledger, {first.run: (), second.run: ()})) == [second.run]
     write_ledger([replace(second, definition={**second.definition, "revision": 0})], ledger)
-    assert not benchmarking._published_runs([second.run])
+    assert not published_runs(ledger, {second.run: ()})
 
 
 def test_reading_some_datasets_of_a_ledger_equals_filtering_all_of_it(ledger):
@@ -120,6 +152,20 @@ def test_reading_some_datasets_of_a_ledger_equals_filtering_all_of_it(ledger):
         ({"detectors": from_notebook(DISTANCE)}, "Give each detector a name"),
         ({"detectors": {"mine": type(from_notebook(DISTANCE))}}, "Pass an instance"),
         ({"detectors": {"icl": from_notebook(DISTANCE)}, "against": "published"}, "another name"),
+        ({"grid": {"knm": {"n_neighbors": [1]}}}, "Did you mean 'knn'"),
+        ({"grid": {"knn": {"neighbors": [1]}}}, "Did you mean 'n_neighbors'"),
+        ({"grid": {"n_neighbors": [1]}}, "under its detector's name"),
+        ({"grid": {"knn": {"n_neighbors": []}}}, "no values"),
+        ({"grid": {"knn": {"n_neighbors": [len]}}}, "make_detector"),
+        ({"retime": ["lof"], "against": ["icl"]}, "no published run"),
+        ({"datasets": (np.eye(2), [0, 1])}, "mine"),
+        ({"datasets": {"wine": (np.eye(2), [0, 1])}}, "belongs to a benchmark"),
+        ({"datasets": {"a": (np.eye(2), [1, -1])}}, "y == -1"),
+        ({"datasets": {"a": (np.eye(2), [0, 0])}}, "some of each"),
+        ({"datasets": {"a": (np.eye(2), [0, 1, 0])}}, "one label a row"),
+        ({"datasets": {"a": ([[0], [np.nan]], [0, 1])}}, "dataset a: Column 0 holds NaN"),
+        ({"datasets": "x" * 300}, "Unknown dataset"),
+        ({"datasets": "x" * 300 + ".csv"}, "no file"),
         ({"detectors": {}}, "nothing to run"),
         ({"detectors": {}, "against": "published", "protocol": "dte"}, "No published run"),
     ],

@@ -8,8 +8,9 @@ import sys
 import pytest
 
 from icl.harness.fingerprint import hash_modules
+from icl.harness.instances import InstanceMethod
 from icl.harness.measures import measure_config
-from icl.harness.methods import InstanceMethod, Method
+from icl.harness.methods import Method
 
 
 @pytest.fixture
@@ -137,7 +138,7 @@ def test_any_edit_in_a_notebook_changes_the_revision(write):
 def test_another_process_comment_or_device_leaves_the_revision(write, own_configs):
     write("helper.py", "SIGN = 1\n")
     script = "# A comment.\n\n" + NOTEBOOK.replace("power=3", "power=3, device='auto'")
-    script += "from icl.harness.methods import InstanceMethod\n"
+    script += "from icl.harness.instances import InstanceMethod\n"
     script += "for _ in range(2): print(InstanceMethod.of('mine', detector).definition({})['revision'])"
     printed = subprocess.run([sys.executable, "-c", script], cwd=own_configs, capture_output=True, text=True)
     assert printed.stdout.split() == [revision_in_a_notebook(NOTEBOOK)] * 2, printed.stderr

@@ -142,7 +142,7 @@ def test_hydras_output_folder_is_the_results_folder(icl, tmp_path, monkeypatch, 
         ("+experiment=tabel2", "Did you mean 'table2'"),
         ("+experiment=table2 method.k=1", "method.k cannot be set"),
         ("hydra/launcher=joblib hydra.launcher.n_jobs=0", "n_jobs=0 cannot be used"),
-        ("hydra/launcher=joblib hydra.launcher.timeout=5", "hydra.launcher.timeout=5.0 is not supported"),
+        ("hydra/launcher=joblib +hydra.launcher.timeout=5", "hydra.launcher.timeout=5 is not supported"),
         ("hydra/launcher=submitit_local hydra.launcher.nodes=2", "hydra.launcher.nodes=2 is not supported"),
     ],
 )

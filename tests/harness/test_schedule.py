@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ from icl.core.errors import IclError, InputError
 from icl.harness import provenance, runner
 from icl.harness.costs import CostModel
 from icl.harness.durations import parse_duration
+from icl.harness.experiment import load_experiment
 from icl.harness.jobs import Job
 from icl.harness.progress import describe_progress
 from icl.harness.record import Run
@@ -86,19 +88,11 @@ def test_the_forecast_counts_down_and_admits_an_overrun(timed, tmp_path, monkeyp
     ]
 
 
-def test_a_budget_buys_the_cheapest_runs_and_first_splits_before_further_ones(started):
+def test_methods_share_a_budget_and_each_buys_its_cheapest_runs_and_first_splits(started):
     assert (
         started(2, budget=85)
-        == "wine.knn.0 pima.knn.0 cover.knn.0 wine.knn.1 wine.icl.0 pima.knn.1 cover.knn.1 wine.icl.1"
+        == "wine.knn.0 pima.knn.0 cover.knn.0 wine.knn.1 pima.knn.1 wine.icl.0 cover.knn.1 wine.icl.1"
     )
-
-
-@pytest.mark.parametrize(("budget", "order"), [(60, "knn knn icl knn"), (45, "knn knn knn icl")])
-def test_after_half_of_a_budget_an_untried_method_gets_one_affordable_run(timed, budget, order):
-    runs = [Run(*cell, 0) for cell in SECONDS]
-    costs = CostModel(timed(*cell, seconds) for cell, seconds in SECONDS.items())
-    schedule = Schedule([Job(run, "", "", {}, {}, {}, {}) for run in runs], costs, Limits(budget=budget))
-    assert [schedule.next(left).run.method for left in (budget, 31, 20, 15)] == order.split()
 
 
 def test_whole_rows_starts_no_split_after_one_that_the_time_left_cannot_complete(started):
@@ -159,6 +153,52 @@ def simulate(make_record, tmp_path, monkeypatch):
         return runner.run_jobs(jobs, tmp_path, pool, limits=Limits(**limits))
 
     return run
+
+
+#: ICL's seconds on one core of a 2 GHz Xeon: the medians of the published runs.
+ICL_SECONDS = {
+    "vertebral": 64,
+    "wine": 62,
+    "glass": 67,
+    "ecoli": 122,
+    "lympho": 148,
+    "breastw": 145,
+    "pima": 167,
+}
+
+
+@pytest.mark.parametrize(
+    ("budget", "slowness", "least"), [(100, 1, 1), (180, 0.5, 4), (180, 1, 2), (180, 2, 2), (600, 1.5, 5)]
+)
+def test_a_first_run_of_table_2_trains_icl_and_every_baseline(
+    timed, tmp_path, monkeypatch, budget, least, slowness
+):
+    prior, start_up = CostModel().prior, 15
+
+    class TimedPool(SimulatedPool):
+        def submit(self, job, folder):
+            run = job.run
+            seconds = slowness * (
+                ICL_SECONDS.get(run.dataset, prior(run)) if run.method == "icl" else prior(run)
+            )
+            seconds += start_up * (self.now == 0)
+            data = dict(zip(("rows", "features"), CostModel().shape(run.dataset), strict=True))
+            self.running.append(job)
+            self.ends[run] = (self.now + seconds, timed("wine", run.method, seconds, run=run, data=data))
+
+    pool = TimedPool(2, None, None)
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: pool.now))
+    table = load_experiment("table2")
+    jobs = [Job(run, "", "", {}, {}, {}, {}, run.method == "icl") for run in table.runs() if run.seed < 3]
+    progress = runner.run_jobs(jobs, tmp_path, pool, limits=Limits(budget, subjects=["icl"]))
+    finished = Counter(record.run.method for record in progress.finished)
+    assert finished["icl"] >= least
+    assert budget / slowness < 180 or finished.keys() == set(table.methods)
+
+
+def test_a_budget_that_cannot_pay_for_the_subject_goes_to_the_others(started):
+    assert started(1, budget=8, subjects=["icl"]) == "wine.knn.0 pima.knn.0 cover.knn.0"
+    assert started(1, budget=12, subjects=["icl"]) == "wine.icl.0 wine.knn.0"
 
 
 def test_a_run_far_slower_than_its_estimate_does_not_hold_up_the_others(simulate):

@@ -14,6 +14,7 @@ import pytest
 from icl.core.checkpoint import Stopped
 from icl.core.paths import results_dir
 from icl.harness import resources
+from icl.harness.instances import InstanceMethod
 from icl.harness.jobs import Planner
 from icl.harness.pool import Pool
 from icl.harness.record import Run
@@ -86,7 +87,7 @@ def test_a_class_from_a_script_runs_in_a_worker_with_each_runs_seed():
         def decision_function(self, X):
             return X[:, 0] + self.random_state
 
-    job = Planner({"mine": Seeded()}).job(Run("wine", "mine", 1000), "wine")
+    job = Planner([InstanceMethod.of("mine", Seeded())]).job(Run("wine", "mine", 1000), "wine")
     with closing(Pool(1, 1)) as pool:
         [record] = run_jobs([job], results_dir(), pool).finished
     assert load_scores(record)["scores"].min() > 1000

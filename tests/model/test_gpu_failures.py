@@ -17,6 +17,7 @@ from icl.core import cuda_graphs, devices, nvidia
 from icl.core.errors import InputError
 from icl.core.paths import results_dir
 from icl.harness import jobs
+from icl.harness.instances import InstanceMethod
 from icl.harness.pool import Pool
 from icl.harness.record import Run
 from icl.harness.runner import run_jobs
@@ -160,7 +161,7 @@ def test_a_worker_whose_capture_failed_finishes_its_run_and_is_replaced():
         def decision_function(self, X):
             return np.full(len(X), os.getpid())
 
-    planner, processes = jobs.Planner({"mine": Graphed()}), []
+    planner, processes = jobs.Planner([InstanceMethod.of("mine", Graphed())]), []
     with closing(Pool(1, 1)) as pool:
         for seed in range(3):
             progress = run_jobs([planner.job(Run("wine", "mine", seed), "wine")], results_dir(), pool)

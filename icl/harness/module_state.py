@@ -1,0 +1,140 @@
+"""Carry to a worker what the caller has set at run time on imported modules and classes.
+
+A worker imports them anew, so it would miss `settings.DEPTH = 3` or a patched method, and a loop over such a
+value would measure one detector many times.
+"""
+
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
+from typing import Any
+
+from icl.core.copies import PLAIN
+from icl.core.errors import InputError, warn
+from icl.harness.fingerprint import Uses, hash_file, hash_value, is_own, is_users, members, module_files
+from icl.harness.pickling import dumps
+
+#: For each own module that a detector has used: its import, its file's hash then, and its values' hashes.
+_first_seen: dict[str, tuple[object, str | None, dict[str, str]]] = {}
+#: In a worker: each owner, name and value that the present run has replaced.
+_replaced: list[tuple[Any, str, Any]] = []
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One attribute of a module or a class, as the caller's process has it."""
+
+    module: str
+    #: Such as settings.DEPTH.
+    label: str
+    name: str
+    digest: str
+    #: The value, or None if it cannot be pickled, and the module or class.
+    pickled: bytes | None
+    owner: bytes
+
+    def restore(self) -> None:
+        """Give this process the caller's value, unless it has it already."""
+        owner = pickle.loads(self.owner)
+        if self._is_in(owner):
+            return
+        with suppress(Exception):
+            value = pickle.loads(self.pickled or b"")
+            own = vars(owner).get(self.name, _ABSENT)
+            setattr(owner, self.name, value)
+            _replaced.append((owner, self.name, own))
+            # A function that is pickled by its name comes back as the one that it replaced.
+            if not isinstance(value, FunctionType) or self._is_in(owner):
+                return
+        raise InputError(
+            f"{self.label} was changed after its import, and its value cannot be copied to a worker. "
+            "Set it in that module's file or in a subclass, or make it an argument of the detector."
+        )
+
+    def _is_in(self, owner: Any) -> bool:
+        return self.name in vars(owner) and hash_value(vars(owner)[self.name]) == self.digest
+
+
+def undo_restored() -> None:
+    """The worker's next run may be a baseline's, which must not inherit a patch of its library."""
+    while _replaced:
+        owner, name, value = _replaced.pop()
+        if value is _ABSENT:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, value)
+
+
+def attributes_used(uses: Uses) -> list[Attribute]:
+    """The attributes that a detector with these `uses` can reach. What they use is added to `uses`."""
+    found: dict[tuple[int, str], Attribute] = {}
+    while fresh := [entry for entry in _reachable(uses) if (id(entry[0]), entry[1]) not in found]:
+        for owner, name, value in fresh:
+            module = _module_of(owner)
+            label = f"{module}.{owner.__qualname__}.{name}" if isinstance(owner, type) else f"{module}.{name}"
+            pickled = None
+            with suppress(Exception):
+                pickled = dumps(value)
+            found[id(owner), name] = Attribute(
+                module, label, name, hash_value(value, uses), pickled, dumps(owner)
+            )
+    attributes = sorted(found.values(), key=lambda attribute: attribute.label)
+    edited = {
+        name for name in {a.module for a in attributes} if is_own(name) and _was_edited(name, attributes)
+    }
+    return [attribute for attribute in attributes if attribute.module not in edited]
+
+
+def _reachable(uses: Uses) -> Iterator[tuple[type | ModuleType, str, Any]]:
+    """The members of the classes, and those of the modules that the user's code or strings name."""
+    homes, named = {kind.__module__ for kind in uses.classes}, uses.names | uses.texts
+    modules = uses.modules | module_files(filter(is_own, uses.modules)).keys()
+    loaded = [module for module in map(sys.modules.get, modules) if isinstance(module, ModuleType)]
+    owners: list[type | ModuleType] = [*uses.classes, *loaded]
+    for owner in owners:
+        module = _module_of(owner)
+        if module == "__main__" or module.partition(".")[0] in sys.stdlib_module_names:
+            continue
+        own = is_own(module)
+        takes_all = isinstance(owner, type) or (module in homes and not own)
+        for name, value in members(owner).items():
+            if (takes_all or name in named) and (own or _can_be_set_on_a_library(name, value)):
+                yield owner, name, value
+
+
+def _module_of(owner: type | ModuleType) -> str:
+    return owner.__module__ if isinstance(owner, type) else owner.__name__
+
+
+def _can_be_set_on_a_library(name: str, value: Any) -> bool:
+    """A constant or a patch. A library's other state is its own, and differs between processes."""
+    match value:
+        case property(fget=function) | staticmethod(__func__=function) | classmethod(__func__=function):
+            return _can_be_set_on_a_library(name, function)
+        case FunctionType():
+            return is_users(value.__globals__)
+    return isinstance(value, PLAIN) and (name.isupper() or not name.startswith("_"))
+
+
+def _was_edited(name: str, attributes: list[Attribute]) -> bool:
+    """Whether a module's file is newer than its import, so that the caller's values are the outdated ones."""
+    module = sys.modules[name]
+    content = hash_file(module.__file__ or "")
+    digests = {attribute.label: attribute.digest for attribute in attributes if attribute.module == name}
+    if name not in _first_seen or _first_seen[name][0] is not module.__spec__:
+        _first_seen[name] = (module.__spec__, content, digests)
+    _, first_content, first_digests = _first_seen[name]
+    if content == first_content:
+        first_digests.update(digests)
+        return False
+    remedy = f"Reload it with importlib.reload({name}), or restart."
+    for label in (label for label, digest in digests.items() if first_digests.get(label, digest) != digest):
+        raise InputError(
+            f"{label} was set here, but the file of {name} has changed since its import. {remedy}"
+        )
+    warn(f"{name} was edited after its import. The runs use its file, and no value set on it here. {remedy}")
+    return True
