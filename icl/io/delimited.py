@@ -4,7 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from contextlib import suppress
+from copy import copy
+from itertools import chain, islice, tee
 
 import numpy as np
 import pyarrow as pa
@@ -93,9 +95,9 @@ def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -
     requote = _requoter(separator, padded)
 
     def remembered() -> Iterator[str]:
-        for text in lines:
+        for text in (source := tee(lines, 1)[0]):
             pending.append(text)
-            yield requote(text) if '"' in text and len(pending) == 1 else text
+            yield requote(text, source) if '"' in text and len(pending) == 1 else text
 
     line = 1
     try:
@@ -115,7 +117,7 @@ def _records(lines: Iterable[str], table: Table, separator: str, padded: bool) -
         ) from error
 
 
-def _requoter(separator: str, padded: bool) -> Callable[[str], str]:
+def _requoter(separator: str, padded: bool) -> Callable[[str, Iterator[str]], str]:
     r"""Rewrites a line with other quoting, such as "3\" pipe" or "Big" Joe, in that of RFC 4180."""
     sep, space = re.escape(separator), " *+" * (separator != " ")
     start, end = space * padded, rf"{space}(?={sep}|[\r\n]|$)"
@@ -133,7 +135,20 @@ def _requoter(separator: str, padded: bool) -> Callable[[str], str]:
             return re.sub(r"\\.", lambda pair: pair[0].replace('\\"', '""'), match["escaped"])
         return match["plain"] or match[0]
 
-    return lambda line: line if standard.fullmatch(line) else cell.sub(rewrite, line)
+    def requote(line: str, following: Iterator[str]) -> str:
+        if standard.fullmatch(line):
+            return line
+        # It may be the first line of a sound record that has several.
+        ahead = csv.reader(
+            chain([line], copy(following)), delimiter=separator, skipinitialspace=padded, strict=True
+        )
+        with suppress(csv.Error):
+            next(ahead)
+            if standard.fullmatch(line + "".join(islice(copy(following), ahead.line_num - 1))):
+                return line
+        return cell.sub(rewrite, line)
+
+    return requote
 
 
 def _rectangular(rows: Iterator[Row], header: list[str], table: Table) -> Iterator[Row]:

@@ -292,6 +292,7 @@ def test_one_bad_byte_does_not_garble_a_utf8_file(write):
         (r'"3\", steel"', '3", steel'),
         (r'"C:\new\"', "C:\\new\\"),
         (r'"{""a"": ""\""""}"', r'{"a": "\""}'),
+        ('"a\\""\nb"', 'a\\"\nb'),
         ('"Big" Joe', '"Big" Joe'),
         ('3" pipe', '3" pipe'),
         ('"padded"  ', "padded"),
