@@ -46,7 +46,7 @@ class Checkpoint:
         self._is_on_the_clock = False
 
     def belong_to(self, engine: str) -> None:
-        """From now on, load only what this engine has saved: each lays out its progress in its own way."""
+        """Load only checkpoints saved by this engine, because each engine has its own layout."""
         self._engine = engine
 
     def load(self) -> dict[str, Any] | None:

@@ -23,6 +23,6 @@ def since(start: Seconds) -> Seconds:
 
 
 def credit(work: Seconds) -> None:
-    """Move the clock on by work that an interrupted attempt has done."""
+    """Add the time that an interrupted attempt spent on this fit."""
     global _credited
     _credited = Seconds(_credited.wall + work.wall, _credited.processor + work.processor)

@@ -57,7 +57,7 @@ class GraphedStep:
             except RuntimeError as error:
                 self._can_capture = False
                 warnings.warn(f"Training goes on without CUDA graphs, more slowly: {error}", stacklevel=2)
-            # Outside the handler, whose traceback keeps the failed graph's memory alive.
+            # Not in the `except` block, where the traceback would keep the failed graph's memory alive.
             if not self._can_capture:
                 self._drop_graphs()
                 return self._step(*inputs)

@@ -52,7 +52,7 @@ def _fault(device: str) -> str | None:
     """Try one operation: `is_available()` is also true of old cards for which PyTorch has no kernels."""
     try:
         torch.ones(1, device=device).add(1).item()
-    except Exception as error:  # The type depends on how far CUDA's start-up got.
+    except Exception as error:  # Each stage of CUDA's start-up raises another type.
         # A full card is usable later, and the harness retries such a run with the card to itself.
         if not nvidia.is_out_of_memory(str(error)):
             cause = str(error).strip().partition("\n")[0]

@@ -31,8 +31,8 @@ def distinct_rows(X: Floats) -> tuple[Floats, Ints, Ints]:
 
 
 def _scrambled(block: Floats) -> Array:
-    # Adding zero turns -0.0 into 0.0. Round numbers differ only in their top bits, which a
-    # product would push out, so those are folded into the bottom ones.
+    # Adding zero turns -0.0 into 0.0. Round numbers differ only in their top bits, which the
+    # hash's multiplication would overflow and lose, so XOR those into the bottom bits.
     bits = np.add(block, 0.0, dtype=np.float64).view(np.uint64)
     bits ^= bits >> np.uint64(37)
     return bits

@@ -13,7 +13,7 @@ from icl.core.errors import InputError
 Scorer = Callable[[Floats], Floats]
 
 REFERENCE_ROWS = 256
-#: Every column tries two guessed values. This many, with the largest falls in score, also try quantiles.
+#: Every column tries two guessed values. The LEADERS columns that lower the score most also try quantiles.
 LEADERS = 4
 QUANTILES = 9
 #: A group of columns, such as a category, has no quantiles, so it tries more values.

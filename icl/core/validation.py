@@ -31,7 +31,7 @@ def as_matrix(X: Any) -> Floats:
             "X holds dates or durations. Encode them as numbers; `icl score` does this for a file."
         )
     try:
-        with np.errstate(over="ignore", invalid="ignore"):  # Its test for NaN sums the array.
+        with np.errstate(over="ignore", invalid="ignore"):  # check_array's sum may overflow.
             return check_array(raw, dtype=np.float64, order="C", ensure_min_samples=0, ensure_min_features=0)
     except (TypeError, ValueError) as error:
         raise _with_the_column_named(error, raw, column_names(X)) from error

@@ -26,7 +26,7 @@ def emmv(trial: Trial, rows: str = "all", **options: Any) -> Measured:
         raise unknown_name("choice of rows", rows, ["all", "normal"])
     split, sampling = trial.split, Sampling(**options)
     training, held_out, labels = split.X_train, split.X_test, split.y_test
-    # A protocol that scores its training rows holds none out, so here half of them are.
+    # The unsupervised protocol holds no rows out, so refit on one half and judge on the other.
     refit = np.array_equal(split.train_rows, split.test_rows)
     if refit:
         half = len(training) // 2

@@ -34,7 +34,7 @@ def planted_faults(trial: Trial, rows: int) -> tuple[dict[str, float], Any]:
     normal, training = split.X_test[split.y_test == 0], split.X_train[split.y_train == 0]
     d = normal.shape[1]
     count = d * max(1, round(rows / d))
-    # Rows are reused where there are too few. Taking the columns in runs gives a reused row a new one.
+    # If there are too few rows they are reused, and a reused row is then spoiled in another column.
     columns = np.repeat(np.arange(d), count // d)
     clean = normal[np.resize(np.random.default_rng(trial.seed).permutation(len(normal)), count)]
     details = {}

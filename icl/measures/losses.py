@@ -19,7 +19,7 @@ BOX_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
 def window_summary(trial: Trial) -> Measured:
-    """What lets one default run stand in for runs with fewer repeats, and show its window losses.
+    """Results of the first few repeats, so that no run with fewer is needed, and of the window losses.
 
     Returns
     -------
@@ -88,7 +88,7 @@ def shared_norms(trial: Trial) -> Measured:
             if ".norm" in name:
                 values.fill_(values.mean())
     losses, y = detector.window_losses(trial.split.X_test).mean(axis=(1, 2)), trial.split.y_test
-    # Sums of the same losses in another order differ in their last digits, which must not break the tie.
+    # Round, so that rows whose losses differ only in their order still tie.
     scores = np.array(_rounded(losses))
     means = {"normal_loss": float(losses[y == 0].mean()), "anomalous_loss": float(losses[y == 1].mean())}
     return {}, evaluate(y, scores) | means

@@ -227,7 +227,7 @@ class ICL(Detector):
         # The number of rows decides only the number of repeats, which the state holds.
         self.architecture_, self.plan_, _ = resolve_settings(self.get_params(), 1, d)
         self.permutations_, self.trained_with_ = state["permutations"], {}
-        # A file without these arrays holds networks that were trained on the columns as they are.
+        # Files without these arrays are of networks trained on uncentred columns.
         self.input_range_ = InputRange(
             state.get("offsets", np.zeros(d)),
             state.get("limits", InputRange.limits_for(np.abs(self.reference_rows_).max(axis=0))),

@@ -9,13 +9,13 @@ import numpy as np
 from icl.core.arrays import Floats
 from icl.core.errors import InputError
 
-# A column this many times farther from zero than its values are from each other keeps only 8 bits of them.
+# If a column's median is this many times its spread, float32 has only 8 bits left for its variation.
 _CENTRE_RATIO = 2**16
-# Beyond this multiple of the training values, one window's embedding rounds all the others to zero.
+# Beyond this multiple of the training values, normalising across windows rounds the other windows to zero.
 _CLIP_RATIO = 1e9
 # Batch norm squares the activations, and float32 ends at 3e38.
 _LARGEST_TRAINING_VALUE = 1e17
-# Smaller differences are lost beside the first layer's biases.
+# Smaller differences round away when the first layer's biases are added.
 _SMALLEST_RANGE = 1e-6
 
 

@@ -30,8 +30,8 @@ def window_loss_blocks(
 ) -> Iterator[tuple[slice, int, Floats]]:
     """Yield (rows of X, repeat, their float32 losses of shape (rows, m)) until X is covered."""
     size = max(1, _windows_per_block(backend) // architecture.m)
-    # No window of unit-length embeddings can lose more. Adding it for each power of ten that was clipped
-    # ranks such a row above all others, and keeps the score continuous.
+    # The largest loss that unit-length embeddings allow. Adding it for each power of ten that was clipped
+    # ranks a clipped row above all others, and keeps the score continuous.
     largest_loss = 2 / architecture.tau + math.log(architecture.m)
     for repeat, permutation in enumerate(permutations):
         engine = backend.open(architecture, weights[repeat], backend.threads)

@@ -127,7 +127,7 @@ def like_held_out(other: Any, X: Any) -> Floats | None:
 
 
 def _notes_on_box(design: Design) -> list[str]:
-    """Volume outside the box is never seen, so the level sets of rows out there come out too small."""
+    """No points are drawn outside the box, so the volumes of rows beyond it are underestimated."""
     if not design.widths[design.measured].all():
         raise InputError("The box is flat along a column in which X varies. Pass rows that span X.")
     offsets = (design.X - design.low)[:, design.measured]

@@ -25,13 +25,13 @@ class LevelSets:
 
     #: Shape (n,), in the rows' order: the share of the box that each row's level set takes.
     volumes: Floats
-    #: Points in the set of mass 0.9; with unequal weights, as many equal ones as would be as precise.
+    #: The number of points in the set of mass 0.9; with unequal weights, their effective sample size.
     hits: float
     #: The share of the box that the lowest-scoring point stands for.
     resolution: float = 0.0
 
     def with_a_hit(self) -> "LevelSets":
-        """As if every set held the lowest-scoring point: the least that the points could have measured."""
+        """Floor every volume at that of the lowest-scoring point, the smallest that can be measured."""
         return replace(self, volumes=np.maximum(self.volumes, self.resolution))
 
     @cached_property

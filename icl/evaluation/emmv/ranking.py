@@ -55,7 +55,7 @@ class Criterion:
 
     @property
     def contenders(self) -> set[int]:
-        """The best, and all that cannot be told from it."""
+        """The best candidate, and those not significantly behind it."""
         return set(np.flatnonzero(self.gaps <= self.margins).tolist())
 
 
@@ -82,9 +82,9 @@ class Ranking:
 
     @property
     def contenders(self) -> list[str]:
-        """All that either criterion cannot tell from its best, in EM's order. One name is a clear pick."""
+        """The candidates not significantly behind the best by EM or by MV, in EM's order."""
         either = self.em.contenders | self.mv.contenders
-        # A draw that was left out for a candidate's zero hits may be where it beats the leader.
+        # Zero hits mean a volume too small to measure, so such a candidate may be ahead of the leader.
         either |= set(
             np.flatnonzero(((self.hits == 0) & (self.hits[self.em.order[0]] > 0)).any(axis=1)).tolist()
         )
@@ -194,7 +194,7 @@ def _resample_rows(table: list[list[DrawResult]], generator: np.random.Generator
     for replicate in replicates:
         weights = generator.standard_exponential(count)
         for candidate, own in enumerate(table):
-            # New weights can move the 90 % set to one without hits, which would count as infinitely good.
+            # After resampling the 90 % level set may have no hits, which would make EM infinite.
             areas = [drawn.sets.areas(weights) for drawn in own]
             areas = [
                 new if np.isfinite(new[0]) else o.sets.areas() for new, o in zip(areas, own, strict=True)

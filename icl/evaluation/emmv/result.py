@@ -15,7 +15,7 @@ from icl.evaluation.emmv.sampling import Design, Draw
 #: With fewer, a volume is uncertain by more than 10 %.
 FEW_HITS = 100
 FEW_ROWS = 100
-#: From this share of the held-out rows on, those that are training rows too can move the 90 % level set.
+#: If this share of the held-out rows are also training rows, they can bias the 90 % level set.
 MUCH_OVERLAP = 0.1
 LARGEST_LOG = 700.0
 _BOUNDED = "count as one hit each, so EM may be larger and MV smaller than given. Use more points"
@@ -33,7 +33,7 @@ class DrawResult:
     log_volume: float
     #: Logarithms of the EM and MV areas, in the data's units.
     log_areas: Floats
-    #: Their standard errors due to the points. Only a lone draw needs them: several show their own spread.
+    #: Their Monte-Carlo standard errors, for a single draw. Several draws use their spread instead.
     errors: tuple[float, float] | None = None
 
     @classmethod
@@ -87,7 +87,7 @@ class EmMv:
 
 
 def summarise(per_draw: list[DrawResult], columns_left_out: list[str | int], notes: list[str]) -> EmMv:
-    """Average over all draws. Those without hits are the detector's best, so they must count too."""
+    """Average over all draws. Dropping those without hits would drop the detector's smallest volumes."""
     hits = np.array([drawn.sets.hits for drawn in per_draw])
     if not hits.any():
         raise no_hits_error()

@@ -10,7 +10,7 @@ from icl.core.errors import InputError, unknown_name
 from icl.core.param_checks import is_count
 
 MIN_ROWS = 10
-#: The limit without refits. In this many dimensions a Gaussian's 90 % set gets 2 points in 100,000.
+#: The most columns without refitting: there a Gaussian's 90 % level set gets 2 points in 100,000.
 MOST_COLUMNS_AT_ONCE = 20
 FOCUS_BINS = 20
 
@@ -75,7 +75,7 @@ class Design:
         if not np.isfinite(self.widths).all():
             raise InputError(f"The range of column {np.argmax(self.widths)} overflows. Rescale it.")
         distinct = np.array([len(np.unique(column)) for column in X.T])
-        # Rows on a few values fill no volume, so a detector that memorised them would win without limit.
+        # A discrete column has zero volume, so a detector that memorised its values would have infinite EM.
         self.measured = np.flatnonzero(distinct >= sampling.min_distinct)
         self.left_out = np.flatnonzero(distinct < sampling.min_distinct)
         if not len(self.measured):

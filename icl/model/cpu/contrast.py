@@ -64,7 +64,7 @@ def backward(
 
 @kernel
 def _normalise(network: Network, embedding: Embedding, row: Value) -> None:
-    """In any order, the result is the values times a scale for each column, over a length for each window."""
+    """Every order of the normalisations comes to one factor per column and one divisor per window."""
     m, u, scale, length = network.m, network.u, embedding.column_scale, embedding.window_length
     values = embedding.values + row * m
     for j in loop(m):
@@ -121,7 +121,7 @@ def _normalise_backward(
             length = embedding.window_length[j]
             own, shared = factor.to(FLOAT32) / length, factor.to(FLOAT32) * length
             for c in vectors(u):
-                value = values[j][c]  # It has the sign of the activation that it was made from.
+                value = values[j][c]  # Normalising keeps the sign, which gives LeakyReLU's slope.
                 dh = (gradient[j][c] * own - value * projection[c] * shared) * scale[c]
                 values[j][c] = through_activation(dh, value, db, c)
     with when(network.within_windows_first > 0):

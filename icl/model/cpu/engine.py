@@ -137,7 +137,7 @@ class CpuEngine:
         m = self.architecture.m
         parts = memory.part_count(len(rows), m)
         if len(self._saved.f1) < len(rows) * m:
-            # Room for any batch of this size. The pages that repeated rows leave untouched cost nothing.
+            # Room for any batch of this size. Pages left unused by repeated rows take no real memory.
             self._saved = memory.saved(self.architecture, len(x))
         if len(self._part_gradients) < parts:
             self._part_gradients = memory.matrix(parts, self._layout.size)

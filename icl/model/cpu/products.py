@@ -127,7 +127,7 @@ def _panel(
     height = tile_shape()[0]
     columns = [Lanes(j * target().lanes) for j in range(width)]
     for top in loop(rows, step=height):
-        # A tile that overhangs computes the last row again, which needs no code of its own.
+        # A tile that runs past the end repeats the last row, so no remainder loop is needed.
         tile_rows = [at_most(top + i, rows - 1) for i in range(height)]
         sums = [[Variable(vector(0.0)) for _ in columns] for _ in tile_rows]
         cells = [(row, c, sums[i][j]) for i, row in enumerate(tile_rows) for j, c in enumerate(columns)]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-#: A batch is a vector of int32: distinct rows, rows in all, then the distinct rows' indices and their counts.
+#: A batch is a vector of int32: the numbers of distinct and of all rows, then indices, then copies.
 HEADER = 2
 
 

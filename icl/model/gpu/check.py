@@ -36,8 +36,8 @@ TOLERANCES = {
     "float32": {"loss": 1e-3, "statistic": 1e-3, "gradient": 0.03, "update": 0.01},
     "bfloat16": {"loss": 5e-3, "statistic": 5e-3, "gradient": 0.08, "update": 0.01},
 }
-# Small gradients are what is left after cancellation, so errors are relative to at least this share of the
-# largest. The paper's smallest is about 0.002 of it, so that a missing one still shows.
+# Small gradients are dominated by rounding, so an error is divided by at least this share of the largest
+# gradient's norm. The smallest real gradient is about 0.002 of that, so a missing one still fails the check.
 _GRADIENT_FLOOR = 5e-3
 
 
@@ -78,7 +78,7 @@ def step_errors(
             losses = stack.run_epoch(order, torch.tensor(active, device=rows.device)).cpu()
             before, weights, gradients = weights, stack.weights(), stack.last_gradients()
 
-            # The reference is the costly part, so the members take turns.
+            # The float64 reference is slow, so each step checks one member's gradients.
             turn = (step + 1) % _MEMBERS
             batch = rows[order[turn]][:, torch.from_numpy(repeats[turn].permutation)]
             loss, expected, statistics = _reference_step(architecture, before[turn], batch, engine.precision)
@@ -102,7 +102,7 @@ def _error(found: Tensor, expected: Tensor, floor: float) -> float:
 
 
 def _perturbed_repeat(architecture: Architecture, rows: Tensor, index: int) -> Repeat:
-    """The initial gains of 1 and shifts of 0 would hide a kernel that ignores them."""
+    """Perturb the norms' gains and shifts: at 1 and 0, a kernel that ignored them would pass."""
     repeat = draw_repeat(architecture, rows.cpu().numpy(), 0, index, "all")
     generator = torch.Generator().manual_seed(index)
     for name, w in repeat.weights.items():

@@ -83,8 +83,8 @@ class FusedStack:
 
     def run_epoch(self, order: Tensor | None, active: Tensor) -> Tensor:
         plan = self._in_order if order is None else plan_batches(self._inverse[order], self._capacity)
-        # A stopped member gets no rows. The product also aligns each batch, where a view of the plan would
-        # make Triton compile every kernel a second time.
+        # A stopped member gets no rows. Multiplying also copies each batch to aligned memory; Triton
+        # would compile every kernel again for an unaligned view.
         batches = (batch * active[:, None] for batch in plan)
         if len(plan) == 1:
             return self._graphed_step(next(batches))
@@ -169,7 +169,7 @@ class FusedStack:
 
     def _backward(self, batch: Tensor, side: Side) -> None:
         layout, stages = self._layout, self._stages[side]
-        # The loss kernel has left F's sums, one slot for each row, so F must be the first side.
+        # F goes first, because the shared buffer still holds its sums from the loss kernel.
         slots = (1, 1)
         for i in reversed(range(len(stages) - 1)):
             stage, above = stages[i], stages[i + 1]

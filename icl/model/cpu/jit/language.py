@@ -33,7 +33,7 @@ def _arithmetic(on_ints: str, on_floats: str, reflected: bool = False) -> Any:
         left, right = _alike(other, self) if reflected else _alike(self, other)
         if _is_int(left.type):
             return Value(getattr(builder(), on_ints)(left, right))
-        # Fusing a multiply and an add is the only liberty: sums keep their order, and NaN stays NaN.
+        # Of fast math, allow only fused multiply-add: sums keep their order, and NaN stays NaN.
         return Value(getattr(builder(), on_floats)(left, right, flags=["contract"]))
 
     return operator

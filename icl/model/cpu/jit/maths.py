@@ -58,7 +58,7 @@ def exp(x: Value) -> Value:
 
 
 def tanh(x: Value) -> Value:
-    """Exactly 1 or -1 when saturated, so that no gradient leaks through for a huge input to magnify."""
+    """Exactly 1 or -1 when saturated: a tiny slope times a huge input would be a false gradient."""
     power, rest = _exponential(at_most(at_least(x + x, -20.0), 20.0))
     less_one = power * rest + (power - 1.0)
     return less_one / (less_one + 2.0)
