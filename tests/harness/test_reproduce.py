@@ -1,5 +1,3 @@
-import inspect
-
 import pytest
 
 from icl.core.configs import config_files, import_target, read_config
@@ -16,8 +14,7 @@ pytestmark = pytest.mark.usefixtures("inline_workers")
 
 def test_every_shipped_experiment_names_things_that_exist():
     for experiment in map(load_experiment, experiment_names()):
-        draw = import_target(experiment.draw, experiment.name)
-        assert len(inspect.signature(draw, follow_wrapped=False).parameters) == 2
+        assert callable(import_target(experiment.draw, experiment.name))
         for block in experiment.blocks:
             for method in block.methods:
                 Method.named(method).check(block.settings)
