@@ -7,6 +7,7 @@ protocol: paper       # a file of protocol/
 reference: null       # a method to test the others against, which adds their leads over it
 highlight: []         # methods whose rows and columns are shaded
 out: null             # the folder for the tables and figures; null is compare/ in the results folder
+retime: false         # true times the cheap baselines on this machine too; or list some
 budget: none          # such as 90s, 10m or 2h
 device: null          # auto, cpu or cuda, for the methods that take one
 workers: null         # processes; null is one per core

@@ -11,11 +11,11 @@ import pandas as pd
 
 from icl.compare.export import export, ledger_version
 from icl.compare.frame import INTERNAL, run_name, runs_frame
-from icl.compare.leaderboard import leaderboard
+from icl.compare.leaderboard import leaderboard, retime_hint
 from icl.compare.plots import captioned
 from icl.compare.reported import reported_rows
 from icl.compare.scores import Scores, in_catalogue_order
-from icl.compare.selection import Names, ProtocolChoice, as_names, select
+from icl.compare.selection import Names, ProtocolChoice, as_names, one_run, select
 from icl.compare.tables import leaderboard_table
 from icl.core.errors import InputError
 from icl.core.methods import method_label, method_names
@@ -163,12 +163,43 @@ class Results(list[Record]):
         """
         scores = select(self.with_failed, metric, datasets, methods, protocol)
         board = leaderboard(scores, reference)
-        notes = board.attrs["notes"]
+        notes = [*board.attrs["notes"], *retime_hint(scores)]
         if reported:
             rows, note = reported_rows(scores)
             board, notes = pd.concat([board, rows]).rename_axis("method"), [*notes, note]
         board.attrs = {"notes": notes, "version": ledger_version()}
         return board
+
+    def scores(
+        self,
+        method: str,
+        dataset: str,
+        seed: int = 0,
+        protocol: ProtocolChoice | None = None,
+        settings: Settings = None,
+    ) -> pd.DataFrame:
+        """One run's score for each test row: read if it is kept, else recomputed and checked against its AUC.
+
+        Parameters
+        ----------
+        method, dataset : str
+        seed : int
+        protocol : str or dict, optional
+            By default the only one that has this run, or else "paper".
+        settings : dict, optional
+            The changes to the method's defaults.
+
+        Returns
+        -------
+        DataFrame
+            With `row`, its number in the dataset from 0; `label`, 1 for an anomaly; and `score`.
+        """
+        from icl.harness.row_scores import row_scores
+
+        arrays = row_scores(one_run(self.with_failed, run_name(method, settings), dataset, seed, protocol))
+        return pd.DataFrame(
+            {"row": arrays["test_rows"], "label": arrays["y_test"], "score": arrays["scores"]}
+        )
 
     def plot(self, kind: str, metric: str = "auc", **choices: Any) -> "Canvas":
         """A matplotlib figure of the leaderboard.
@@ -253,7 +284,7 @@ class Results(list[Record]):
         return (
             printable(table.title),
             pd.DataFrame(rows, columns=table.columns),
-            list(map(printable, table.notes)),
+            list(map(printable, [*table.notes, *retime_hint(scores)])),
         )
 
     @cached_property

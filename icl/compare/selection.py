@@ -11,6 +11,7 @@ from icl.compare.scores import Scores, in_catalogue_order
 from icl.core.errors import InputError, unknown_name
 from icl.core.wording import counted, listed
 from icl.harness.experiment import protocol_changes
+from icl.harness.record import Record
 from icl.harness.twins import RUN_ON, twins
 from icl.render.labels import METRICS, assignments
 
@@ -56,6 +57,20 @@ def select(
     return scores
 
 
+def one_run(
+    runs: pd.DataFrame, name: str, dataset: str, seed: int, protocol: ProtocolChoice | None
+) -> Record:
+    """The record of one run, or an error that names the first choice that no run has."""
+    for kind, column, value in (
+        ("method", "name", name),
+        ("dataset", "dataset", dataset),
+        ("seed", "seed", seed),
+    ):
+        _chosen(kind, [str(value)], sorted(runs[column].astype(str).unique()))
+        runs = runs[runs[column].astype(str) == str(value)]
+    return runs.record[runs.protocol == _protocol(runs, protocol)].iloc[0]
+
+
 def check_metric(metric: object) -> None:
     if str(metric) not in METRICS:
         if meant := _OTHER_NAMES.get("".join(filter(str.isalnum, str(metric).lower()))):
@@ -86,7 +101,7 @@ def _protocol(runs: pd.DataFrame, protocol: ProtocolChoice | None) -> str:
     switches = "" if protocol in (None, "paper") else assignments(protocol_changes(protocol))
     if switches not in present:
         raise InputError(
-            f"No method has finished a run with its defaults under the protocol {protocol or 'paper'}. "
+            f"None of these runs is under the protocol {protocol or 'paper'}. "
             f"There are runs under: {listed(name or 'paper' for name in present) or 'none'}."
         )
     return switches

@@ -189,3 +189,16 @@ assert board.elo["knn_scaled"] == 1000 and set(board.source) == {"published"}
 assert not {"torch", "sklearn", "matplotlib", "scipy.stats"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("run", "message"),
+    [
+        (("min", "set0"), "Did you mean 'mine'"),
+        (("lof", "set9"), "dataset 'set9'"),
+        (("lof", "set0", 7), "0, 1, 2"),
+    ],
+)
+def test_scores_of_a_run_that_does_not_exist(field, run, message):
+    with pytest.raises(icl.IclError, match=message):
+        Results(field).scores(*run)
