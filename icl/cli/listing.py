@@ -19,6 +19,7 @@ from icl.harness.jobs import Job, dataset_source, uses_gpu
 from icl.harness.measures import measure_config
 from icl.harness.methods import Method
 from icl.harness.record import Record, Run
+from icl.harness.twins import twin_records, twins
 
 
 def experiment_states(
@@ -53,7 +54,8 @@ class _States:
         self._checksum = cache(lambda name: datasets.checksum(sources.get(name) or dataset_source(name)))
         self._cells: dict[int, list[Run]] = {}
         self._records: dict[object, list[Record]] = defaultdict(list)
-        for record in records:
+        copies = twin_records(records, (twin for record in records for twin in twins(record.run)))
+        for record in [*records, *(copy for copy, _ in copies)]:
             self._records[record.run.key[:3]].append(record)
 
     def summary(self, blocks: Iterable[Block]) -> list[str]:

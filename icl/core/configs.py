@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -55,7 +55,17 @@ def using_variable(name: str, path: Path | None) -> Iterator[None]:
 
 def config_files(group: str) -> dict[str, Path]:
     """The files of a group such as `method`, by name."""
-    return {file.stem: file for folder in _folders() for file in sorted((folder / group).glob("*.yaml"))}
+    own = user_config_dir()
+    return _shipped_files(group) | (_files_in(own / group) if own else {})
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
+
+
+@cache
+def _shipped_files(group: str) -> dict[str, Path]:
+    return _files_in(SHIPPED / group)
 
 
 def _folders() -> list[Path]:

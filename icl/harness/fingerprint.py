@@ -7,6 +7,7 @@ import os
 import site
 import sys
 import sysconfig
+from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,10 +16,11 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from operator import attrgetter
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import joblib
+from omegaconf import DictConfig, ListConfig, OmegaConf
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Uses:
     names: set[str] = field(default_factory=set)
     #: Its strings and paths, any of which may name a file.
     texts: set[str] = field(default_factory=set)
+    #: The parts of importable functions that have been searched for all these, by their ids.
+    read: dict[int, object] = field(default_factory=dict)
 
 
 def hash_modules(names: Iterable[str]) -> str:
@@ -149,7 +153,9 @@ def _describe(value: Any, seen: dict[int, object], uses: Uses) -> Any:
     describe = partial(_describe, seen=seen, uses=uses)
     if isinstance(value, FunctionType) and is_importable(value):
         uses.modules.add(value.__module__)
-        uses.names.update(_names(value.__code__) if is_users(value.__globals__) else ())
+        if is_users(value.__globals__):
+            # Its file's hash covers its code, which is read here only for what it uses.
+            _describe([value.__code__, value.__defaults__, value.__kwdefaults__], uses.read, uses)
         # A wrapper has the name of the function that it wraps, but not its code's name.
         wrapped = describe(getattr(value, "__wrapped__", None))
         return [value.__module__, value.__qualname__, value.__code__.co_qualname, wrapped]
@@ -219,8 +225,18 @@ def _parts(value: Any) -> Iterable[Any] | None:
             return [value.func, value.args, value.keywords]
         case type():
             return [value.__name__, value.__bases__, members(value)]
-    if hasattr(value, "detach"):  # A tensor's pickle holds its address.
-        return [value.detach().cpu().double().numpy()]
+        case Namespace() | SimpleNamespace():
+            return [vars(value)]
+        case DictConfig() | ListConfig():
+            return [OmegaConf.to_container(value)]
+    # A tensor's pickle holds its address.
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor | torch.Generator):
+        tensor = value.get_state() if isinstance(value, torch.Generator) else value.detach().to_dense().cpu()
+        return [
+            str(tensor.dtype),
+            tuple(tensor.shape),
+            tensor.reshape(-1).contiguous().view(torch.uint8).numpy(),
+        ]
     has_own_code = is_own(type(value).__module__) or not is_importable(type(value))
     if hasattr(value, "__wrapped__") and not has_own_code:
         # The state of a library's decorator, such as a cache or numba's compiled code, changes with use.

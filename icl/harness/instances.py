@@ -13,7 +13,7 @@ from icl.core.methods import SEED_NAMES, method_config, method_names
 from icl.harness.fingerprint import Uses, hash_file, hash_modules, hash_value, is_own
 from icl.harness.generators import generators_preserved
 from icl.harness.methods import SPEED_SETTINGS, Method
-from icl.harness.module_state import attributes_used
+from icl.harness.module_state import Attribute, attributes_used
 from icl.harness.pickling import dumps
 from icl.harness.record import digest
 
@@ -39,7 +39,7 @@ class InstanceMethod(Method):
                 unfitted = _with_settings(unfitted_copy(detector), name, settings or {})
                 # The object's own seed is never used, so it is no part of the identity.
                 unfitted = _with_seed(unfitted, 0)
-            pickled = dumps(unfitted)
+            pickled, (revision, attributes) = dumps(unfitted), _revision_and_state(unfitted)
         except IclError:
             raise
         except Exception as error:
@@ -47,17 +47,8 @@ class InstanceMethod(Method):
                 f"The detector {name} cannot be copied to a worker ({type(error).__name__}: {error}). "
                 "Let __init__ only store its settings, and open files or connections in fit."
             ) from error
-        kind, state, uses = type(detector), getattr(unfitted, "__dict__", {}), Uses()
-        identity = {key: value for key, value in state.items() if key not in SPEED_SETTINGS}
-        own_hash = hash_value([kind, identity or unfitted], uses)
-        attributes = attributes_used(uses)
-        hashes = [
-            own_hash,
-            hash_modules(filter(is_own, uses.modules)),
-            [attribute.digest for attribute in attributes],
-            sorted(filter(None, map(hash_file, uses.texts))),
-        ]
-        definition = {"target": _path_of(kind), "settings": {}, "revision": digest(hashes)}
+        state = getattr(unfitted, "__dict__", {})
+        definition = {"target": _path_of(type(detector)), "settings": {}, "revision": revision}
         config = {"_target_": f"{__name__}.unpickle", "pickled": pickled, "state": pickle.dumps(attributes)}
         config |= {"device": state["device"]} if isinstance(state.get("device"), str) else {}
         return InstanceMethod(name, config, definition, unfitted)
@@ -104,6 +95,16 @@ def unpickle(pickled: bytes, state: bytes, random_state: int, device: str | None
     if device is not None:
         detector.device = device
     return detector
+
+
+def _revision_and_state(detector: Any) -> tuple[str, list[Attribute]]:
+    """A hash of all that is known to determine the detector's scores, and the part that a pickle lacks."""
+    uses = Uses()
+    settings = {k: v for k, v in getattr(detector, "__dict__", {}).items() if k not in SPEED_SETTINGS}
+    own_hash = hash_value([type(detector), settings or detector], uses)
+    attributes = attributes_used(uses)
+    code, files = hash_modules(filter(is_own, uses.modules)), sorted(filter(None, map(hash_file, uses.texts)))
+    return digest([own_hash, [attribute.digest for attribute in attributes], code, files]), attributes
 
 
 def _with_seed(detector: Any, seed: int) -> Any:

@@ -35,7 +35,7 @@ def twin_records(records: Iterable[Record], wanted: Iterable[Run]) -> list[tuple
     """A copy for each wanted run that `records` has finished under another name, with its original."""
     wanted, checksum = set(wanted), cache(datasets.checksum)
     pairs = []
-    for record in records:
+    for record in records if wanted else ():
         if record.status != "finished" or RUN_ON in record.provenance:
             continue
         for run in wanted.intersection(twins(record.run, record.measures)):

@@ -1,6 +1,7 @@
 """A user's detector is the one that is measured. Most tests share one real worker, to save its start-up."""
 
 import importlib
+import io
 import random
 import sys
 import threading
@@ -20,6 +21,7 @@ from icl.core.methods import build_detector
 from icl.evaluation.split import make_split
 from icl.harness import session
 from icl.harness.costs import CostModel
+from icl.harness.fingerprint import hash_value
 from icl.harness.instances import InstanceMethod
 from icl.harness.jobs import Planner
 from icl.harness.pool import Pool
@@ -278,6 +280,34 @@ def test_a_file_that_a_setting_names_is_part_of_the_identity(modules, tmp_path, 
         path.write_text(str(column))
         assert auc(notebook(READS)["Reads"]([path])) == auc_of_column(column)
         assert f"{to_do} to do" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "place", ["Mine(Namespace(file=PATH))", "Mine(OmegaConf.create({'files': [PATH]}))", "Mine(literal.read)"]
+)
+def test_a_file_is_found_in_nested_settings_and_in_code(modules, tmp_path, place):
+    path = tmp_path / "weights"
+    sys.modules.pop("literal", None)
+    imported(modules, "literal", f"def read(): return open({str(path)!r})")
+    source = "import literal\nfrom argparse import Namespace\nfrom omegaconf import OmegaConf"
+    source += f"\nPATH = {str(path)!r}"
+    detector, revisions = notebook(f"{source}\nMine = Column\ndetector = {place}")["detector"], set()
+    for content in "aab":
+        path.write_text(content)
+        revisions.add(InstanceMethod.of("mine", detector).definition({})["revision"])
+    assert len(revisions) == 2
+
+
+def test_tensors_count_by_their_values_and_a_stream_is_left_open():
+    import torch
+
+    def hashed(seed):
+        generator = torch.Generator().manual_seed(seed)
+        return hash_value(generator), hash_value(torch.rand(2, 2, generator=generator).bfloat16().T)
+
+    assert hashed(0) == hashed(0) and not {*hashed(0)} & {*hashed(1)}
+    hash_value(stream := io.TextIOWrapper(io.BytesIO()))
+    assert stream.write("still open")
 
 
 def test_so_it_is_for_a_methods_file_and_its_variants(modules, own_configs, tmp_path):
