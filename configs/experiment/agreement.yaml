@@ -1,5 +1,6 @@
 title: "Agreement with the numbers in the paper"
 draw: icl.papers.main.agreement.agreement
+all_runs: true
 runs:
   - datasets: paper
     methods:

@@ -1,5 +1,6 @@
 title: "The authors' code: its permutation rule and its smaller batch"
 draw: icl.papers.studies.variants.authors_code
+all_runs: true
 runs:
   # The code permutes nothing when there is one repeat, so the other sets would not change.
   - datasets: [wine, vertebral, lympho, glass, ecoli, ionosphere, breastw, pima, wbc, abalone, vowels, cardio,

@@ -1,5 +1,6 @@
 title: "Explanations: Thyroid, the Gaussian study and planted faults"
 draw: icl.papers.studies.explanations.explanations
+all_runs: true
 runs:
   - datasets: [thyroid]
     methods: [icl]

@@ -1,5 +1,6 @@
 title: "Figure 2: Dolan-Moré profile"
 draw: icl.papers.main.figure2.figure2
+all_runs: true
 also: [icl_plus]
 runs:
   - datasets: paper

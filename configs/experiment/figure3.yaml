@@ -1,5 +1,6 @@
 title: "Figures 3 and 4: window losses of normal and anomalous rows"
 draw: icl.papers.studies.assumptions.figure3
+all_runs: true
 runs:
   # Table 2's runs.
   - datasets: paper

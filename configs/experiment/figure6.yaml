@@ -1,5 +1,6 @@
 title: "Figure 6: convergence on uniform noise"
 draw: icl.papers.studies.convergence.figure6
+all_runs: true
 runs:
   - datasets: [synthetic_uniform_6, synthetic_uniform_15, synthetic_uniform_30]
     methods: [icl]

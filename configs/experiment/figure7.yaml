@@ -1,5 +1,6 @@
 title: "Figure 7: sensitivity to k, u, τ and r"
 draw: icl.papers.studies.sensitivity.figure7
+all_runs: true
 runs:
   # null is the paper's rule, here 2. The default runs also give every smaller r.
   - datasets: [wine, glass, thyroid, letter]

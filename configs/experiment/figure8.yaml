@@ -1,5 +1,6 @@
 title: "Figure 8: k from 1 to 150 on Arrhythmia"
 draw: icl.papers.studies.sensitivity.figure8
+all_runs: true
 runs:
   # null is the paper's rule, here 124.
   - datasets: [arrhythmia]

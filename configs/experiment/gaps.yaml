@@ -1,5 +1,7 @@
 title: "Gaps to the paper: one setting changed at a time"
 draw: icl.papers.studies.gaps.gaps
+all_runs: true
+paper_table: 1   # The paper has DAGMM only there.
 # Not our results: the authors' network and loss, with all repeats permuted, on our splits 0 to 19 of wine.
 authors_network:
   f1: [100, 90, 70, 90, 90, 90, 80, 80, 90, 90, 90, 80, 90, 90, 100, 80, 80, 80, 80, 80]

@@ -2,7 +2,7 @@
 title: "Robustness to anomalies in training, irrelevant columns and fewer rows"
 draw: icl.papers.benchmark.robustness.study
 metric: auc
-notes: ["Stamps, fault and spambase are among the datasets that helped to design ICL+."]
+notes: ["Stamps, fault and spambase are among the datasets that helped to design the neighbour blend."]
 runs:
   # The point that all curves share. max_contamination keeps the same anomalies out of every test set,
   # and these datasets have enough of them.

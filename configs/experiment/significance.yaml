@@ -1,5 +1,6 @@
 title: "Significance of the differences in Tables 2 and 3"
 draw: icl.papers.main.significance.significance
+all_runs: true
 also: [icl_plus]
 runs:
   - datasets: paper

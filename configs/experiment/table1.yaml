@@ -1,7 +1,8 @@
 title: "Table 1: F1 on the four common benchmarks"
 draw: icl.papers.main.table1.table1
+all_runs: true
 paper_table: 1
-also: [icl_plus]
+also: [dagmm scale=minmax, icl_plus]
 # GOAD and DROCC run in the configuration that the paper reports for each dataset.
 runs:
   - {datasets: [arrhythmia, thyroid], methods: [ocsvm, lof], settings: {scale: [zscore]}, seeds: 500}

@@ -1,5 +1,6 @@
 title: "Table 10: the correlated Gaussian"
 draw: icl.papers.studies.gaussian.table10
+all_runs: true
 metric: auc
 runs:
   - datasets: [synthetic_correlated]

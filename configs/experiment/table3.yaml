@@ -1,5 +1,6 @@
 title: "Table 3: F1 of the classical methods"
 draw: icl.papers.main.leaderboards.leaderboard
+all_runs: true
 metric: f1
 also: [icl_plus]
 runs:

@@ -1,5 +1,6 @@
 title: "Table 6: AUC"
 draw: icl.papers.main.leaderboards.leaderboard
+all_runs: true
 metric: auc
 also: [icl_plus]
 runs:

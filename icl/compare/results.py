@@ -1,6 +1,5 @@
 """Run records as one DataFrame, and the selection of its rows."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from html import escape
@@ -18,12 +17,8 @@ from icl.compare.scores import Scores, in_catalogue_order
 from icl.compare.selection import Names, ProtocolChoice, as_names, one_run, select
 from icl.compare.tables import leaderboard_table
 from icl.core.errors import InputError
-from icl.core.methods import method_label, method_names
 from icl.core.wording import counted
-from icl.harness.methods import Method
-from icl.harness.record import Record, Run
-from icl.papers import printed as papers
-from icl.papers.variant import MethodVariant
+from icl.harness.record import Record
 from icl.render.cells import cell_text
 from icl.render.labels import assignments, printable
 from icl.render.outputs import Score
@@ -53,7 +48,6 @@ class Results(list[Record]):
         stored = list(stored)
         own_runs = {record.run for record in self._own} if stored else set()
         self._stored = [record for record in stored if record.run not in own_runs]
-        self._variants: dict[tuple[str, str], MethodVariant] = {}
         super().__init__([*self._own, *self._stored])
 
     @classmethod
@@ -74,17 +68,6 @@ class Results(list[Record]):
     def with_failed(self) -> pd.DataFrame:
         """`full_frame`, and a row without metrics for each run that has only failed."""
         return runs_frame(self._own, self._stored, failed=True)
-
-    def variant(self, method: str, settings: Settings = None, protocol: Settings = None) -> MethodVariant:
-        """The runs of one method with these settings under this protocol, if it has any."""
-        if settings and method in method_names():
-            settings = Method.named(method).changes(settings)
-        return self._variant_of(Run("", method, 0, dict(settings or {}), dict(protocol or {})))
-
-    def variants(self) -> list[MethodVariant]:
-        """Every variant that has a finished run, by method."""
-        records = self.full_frame["record"]
-        return [self._variant_of(records.iloc[rows[0]].run) for _, rows in sorted(self._rows.items())]
 
     def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
         """The datasets on which one variant has a finished run."""
@@ -286,32 +269,3 @@ class Results(list[Record]):
             pd.DataFrame(rows, columns=table.columns),
             list(map(printable, [*table.notes, *retime_hint(scores)])),
         )
-
-    @cached_property
-    def _rows(self) -> dict[tuple[str, str], Any]:
-        """The frame's row indices by method and variant."""
-        return self.full_frame.groupby(["method", "variant"]).indices
-
-    @cached_property
-    def _failed(self) -> dict[tuple[str, str], set[str]]:
-        """By method and variant, the datasets with a run that failed and has not succeeded since."""
-        failed = {record.run for record in self if record.status != "finished"}
-        datasets = defaultdict(set)
-        for run in failed and failed - {record.run for record in self if record.status == "finished"}:
-            datasets[run.method, run.variant].add(run.dataset)
-        return datasets
-
-    def _variant_of(self, run: Run) -> MethodVariant:
-        key, typed = (run.method, run.variant), assignments(run.settings)
-        if key not in self._variants:
-            self._variants[key] = MethodVariant(
-                run.method,
-                run.settings,
-                run.protocol,
-                runs=self.full_frame.iloc[self._rows.get(key, [])],
-                label=f"{method_label(run.method)} {typed}".strip(),
-                # The paper's numbers say nothing of another protocol.
-                paper={} if run.protocol else papers.column(f"{run.method} {typed}".strip()),
-                failed=frozenset(self._failed.get(key, ())),
-            )
-        return self._variants[key]

@@ -1,36 +1,28 @@
-"""Estimates with their 95% intervals, and the one rule that turns an interval into a verdict."""
+"""What a claim's measure returns, and the measures that most claims share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import scipy
+import pandas as pd
 
-from icl.core.wording import counted
-from icl.evaluation.significance import ALPHA, bootstrap_interval
-from icl.papers.variant import MethodVariant
-from icl.render.labels import split_range
-from icl.render.outputs import ICL_PAPER, Claim, Needs, Verdict
+from icl.compare.leads import FEWEST_SPLITS, Estimate, Over, estimate
+from icl.compare.scores import Scores
+from icl.papers import printed
+from icl.papers.frames import scores_of
+from icl.render.labels import p_text
 
-#: A mean of fewer splits has no usable uncertainty, and decides nothing about one dataset.
-MIN_SPLITS = 3
 #: A claim about the paper's 30 datasets needs two thirds of them.
 MIN_DATASETS = 20
-#: The paper calls losses of 2.5 to 2.8 points of F1 small and one of 10.2 large. The line is ours.
-SMALL_LOSS = 5.0
-OVER_DATASETS = f"The interval is a bootstrap over datasets, of which it needs {MIN_DATASETS}."
-OVER_SPLITS = f"The interval is Student's over splits, of which each dataset needs {MIN_SPLITS}."
-ENOUGH_DATASETS = Needs(seeds=1, datasets=MIN_DATASETS)
 
-#: For each dataset, one value a split.
-Samples = Mapping[str, Sequence[float]]
-_WORST_FIRST: tuple[Verdict, ...] = ("does not hold", "too few runs", "too close to call", "holds")
+#: Variants by name. YAML cannot join lists, so they may be nested.
+Names = str | Sequence["Names"]
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval, which is unbounded if it is unknown."""
+class Evidence:
+    """A measured value with its 95% interval, which is unbounded if it is unknown."""
 
     mean: float
     low: float
@@ -41,129 +33,129 @@ class Estimate:
     short_of: str = ""
     #: Other figures that a claim's wording may quote.
     facts: Mapping[str, Any] = field(default_factory=dict)
+    #: False if the test over datasets does not find the difference that the interval shows.
+    confirmed: bool = True
+    #: True if `low` and `high` are no interval, but the least and the most that the missing runs could give.
+    is_range: bool = False
 
-    def verdict(self, above: float = -np.inf, below: float = np.inf) -> Verdict:
-        """On the claim that the true value lies above `above` and below `below`."""
-        if self.short_of or not np.isfinite(self.low):
-            return "too few runs"
-        if above < self.low and self.high < below:
-            return "holds"
-        return "does not hold" if self.high < above or self.low > below else "too close to call"
+    @classmethod
+    def exact(cls, value: float, basis: str, short_of: str = "", **facts: Any) -> "Evidence":
+        return cls(value, value, value, basis, short_of, facts)
 
-    def uncertainty(self, form: str) -> str:
-        """A signed `form` marks a difference, whose interval is said to exclude 0 if it does."""
-        interval = f"95% interval {self.low:{form}} to {self.high:{form}}"
-        if form.startswith("+") and not self.short_of and self.low * self.high > 0:
-            interval += ", which excludes 0"
-        has_interval = np.isfinite(self.low) and self.low < self.high
-        parts = [interval if has_interval else "", self.basis, self.short_of and f"too few {self.short_of}"]
-        return "; ".join(filter(None, parts))
+    def noting(self, **facts: Any) -> "Evidence":
+        return replace(self, facts={**self.facts, **facts})
 
 
-def all_hold(verdicts: Iterable[Verdict]) -> Verdict:
-    """The verdict on a claim made of parts: one part that fails is enough to refute it."""
-    return min(verdicts, key=_WORST_FIRST.index, default="too few runs")
+#: A claim with several parts has evidence for each, by name. None has no runs.
+Found = Evidence | Mapping[str, Evidence | None] | None
 
 
-@dataclass(frozen=True)
-class Statement:
-    """A claim before its evidence. The fields are those of `Claim`."""
-
-    source: str
-    text: str
-    published: str
-    rule: str = ""
-    needs: Needs | None = Needs(seeds=MIN_SPLITS)
-    paper: str = ICL_PAPER
-    evidence: str = ""
-    topic: str = ""
-
-    def claim(self, ours: str, uncertainty: str, verdict: Verdict, **facts: Any) -> Claim:
-        about = (self.rule, self.paper, self.evidence, self.needs, self.topic, facts)
-        return Claim(self.source, self.text, self.published, ours, uncertainty, verdict, *about)
-
-    def untested(self) -> Claim:
-        return self.claim("–", "no dataset has the runs", "too few runs")
-
-    def judge(
-        self,
-        found: Estimate | Mapping[str, Estimate | None] | None,
-        above: float = -np.inf,
-        below: float = np.inf,
-        ours: str = "{mean} points of F1",
-        form: str = "+.1f",
-    ) -> Claim:
-        """The claim that an estimate, or each of several named ones, lies between the bounds.
-
-        It quotes the estimate that refutes it, or else the lowest that is open, or else the lowest. `ours`
-        may name that estimate's `mean`, its name as `part`, and its facts.
-        """
-        estimates = found if isinstance(found, Mapping) else {"": found}
-        known = {part: estimate for part, estimate in estimates.items() if estimate}
-        if not known:
-            return self.untested()
-        verdicts = {part: estimate.verdict(above, below) for part, estimate in known.items()}
-        part = min(
-            known, key=lambda p: (verdicts[p] != "does not hold", verdicts[p] == "holds", known[p].mean)
-        )
-        quoted, uncertainty = known[part], known[part].uncertainty(form)
-        verdict = all_hold(verdicts.get(name, "too few runs") for name in estimates)
-        if verdict == "too few runs" and len(estimates) > 1:
-            short = sum(verdicts.get(name, verdict) == verdict for name in estimates)
-            uncertainty += f"; {short} of {len(estimates)} comparisons lack runs"
-        facts = {"part": part, **quoted.facts}
-        text = ours.format(mean=format(quoted.mean, form), **facts)
-        return self.claim(
-            text, uncertainty, verdict, mean=quoted.mean, low=quoted.low, high=quoted.high, **facts
-        )
-
-
-def samples(variant: MethodVariant, datasets: Iterable[str], metric: str = "f1") -> Samples:
-    return {name: list(variant.values(name, metric).values()) for name in datasets}
-
-
-def changes(
-    variant: MethodVariant, base: MethodVariant, datasets: Iterable[str], metric: str = "f1"
-) -> Samples:
-    """`variant` minus `base`, on each split that both have."""
-    return {name: np.subtract(*variant.paired(base, name, metric)).tolist() for name in datasets}
-
-
-def mean_over_datasets(found: Samples, needed: int = MIN_DATASETS) -> Estimate | None:
+def over_datasets(found: Estimate | None, needed: int = MIN_DATASETS) -> Evidence | None:
     """For a statement about datasets in general: they are the sample, and one split of each will do."""
-    means = [float(np.mean(values)) for values in found.values() if len(values)]
-    if not means:
+    if found is None:
         return None
-    short_of = "datasets" * (len(means) < needed)
-    return Estimate(float(np.mean(means)), *bootstrap_interval(means), basis(found), short_of)
+    basis = found.basis + (f"; Wilcoxon's p = {p_text(found.p)}" if found.has_interval else "")
+    facts = {"datasets": found.datasets, "losses": found.test.losses}
+    confirmed = found.reading == ("ahead" if found.mean > 0 else "behind")
+    short_of = "datasets" * (found.datasets < needed)
+    return Evidence(found.mean, found.low, found.high, basis, short_of, facts, confirmed)
 
 
-def mean_over_splits(found: Samples, percent: bool = False) -> Estimate | None:
-    """For a statement about these very datasets, all of which it needs: only the splits are random.
-
-    The interval of a `percent` ends at 0 and 100.
-    """
-    present = [np.asarray(values, dtype=float) for values in found.values() if len(values)]
-    if not present:
+def over_splits(found: Estimate | None, needed: int, percent: bool = False) -> Evidence | None:
+    """For a statement about `needed` named datasets, of which each must have enough splits."""
+    if found is None:
         return None
-    mean, sizes = float(np.mean([values.mean() for values in present])), np.array([len(v) for v in present])
-    is_short = {"datasets": len(present) < len(found), "splits": sizes.min() < MIN_SPLITS}
-    short_of = " and ".join(what for what, short in is_short.items() if short)
-    estimate = Estimate(mean, -np.inf, np.inf, basis(found), short_of)
+    is_short = {"datasets": found.datasets < needed, "splits": found.min_splits < FEWEST_SPLITS}
+    low, high = (max(found.low, 0), min(found.high, 100)) if percent else (found.low, found.high)
     if is_short["splits"]:
-        return estimate
-    variances, half = np.array([values.var(ddof=1) for values in present]) / sizes / len(present) ** 2, 0.0
-    if (total := variances.sum()) > 0:
-        # Welch and Satterthwaite's degrees of freedom for a sum of unequal variances.
-        freedom = 1 / ((variances / total) ** 2 / (sizes - 1)).sum()
-        half = float(scipy.special.stdtrit(freedom, 1 - ALPHA / 2) * np.sqrt(total))
-    low, high = np.clip([mean - half, mean + half], *((0, 100) if percent else (-np.inf, np.inf))).tolist()
-    return replace(estimate, low=low, high=high)
+        low, high = -np.inf, np.inf
+    return Evidence(found.mean, low, high, found.basis, " and ".join(k for k in is_short if is_short[k]))
 
 
-def basis(found: Samples) -> str:
-    """Such as "6 datasets, 3 to 5 splits"."""
-    sizes = [len(values) for values in found.values() if len(values)]
-    return (
-        split_range(sizes) if len(found) == 1 else f"{counted(len(sizes), 'dataset')}, {split_range(sizes)}"
+def mean_of_splits(samples: Mapping[str, Sequence[float]], percent: bool = False) -> Evidence | None:
+    """The mean of one value a split, over all the datasets in `samples`."""
+    return over_splits(estimate(samples, over="splits"), len(samples), percent)
+
+
+def over_collection(differences: pd.DataFrame, scores: Scores) -> Evidence | None:
+    """For a statement about the paper's datasets, from differences of shape (datasets, seeds).
+
+    Those that lack runs are taken to be like the others, which widens the interval. The variance is that
+    of Pólya's urn, so it also allows for how little the known datasets say about the rest.
+    """
+    found = estimate(differences, over="splits")
+    if found is None:
+        return None
+    means = differences.mean(axis=1).dropna()
+    lacking = sum(
+        all(scores.cell(name, method).paper_mark != printed.NOT_AVAILABLE for method in scores.methods)
+        for name in printed.OBTAINED.difference(means.index)
     )
+    variance = means.var(ddof=0) * lacking / ((len(means) + 1) * (len(means) + lacking))
+    half = float(np.hypot(found.high - found.mean, 1.96 * np.sqrt(variance)))
+    short_of = "datasets" if found.datasets < MIN_DATASETS else "splits" * (not found.has_interval)
+    return Evidence(found.mean, found.mean - half, found.mean + half, found.basis, short_of)
+
+
+def leads(
+    runs: pd.DataFrame,
+    of: Names,
+    against: Names,
+    over: Over,
+    metric: str = "f1",
+    datasets: Sequence[str] | None = None,
+) -> dict[str, Evidence | None]:
+    """The lead of each variant in `of` over each in `against`, on `datasets` or else on the paper's."""
+    scores = scores_of(runs, metric, [*flat(of), *flat(against)], datasets or printed.DATASETS)
+    found: dict[str, Evidence | None] = {}
+    for first in flat(of):
+        family = scores.leads(first, list(flat(against))) if over == "datasets" else {}
+        for rival in flat(against):
+            if over == "datasets":
+                lead = over_datasets(family.get(rival))
+            elif datasets:
+                lead = over_splits(scores.lead(first, rival, over="splits"), len(datasets))
+            else:
+                pair = scores.select(methods=[first, rival])
+                lead = over_collection(pair.of_method(first) - pair.of_method(rival), pair)
+            found[f"{scores.label(first)} over {scores.label(rival)}"] = between(lead, scores, first, rival)
+    return found
+
+
+def leads_in(values: pd.DataFrame, source: Scores, against: Names) -> dict[str, Evidence | None]:
+    """ICL's leads over datasets in a statistic of `source` of shape (datasets, methods), such as ranks."""
+    scores, splits = Scores.from_means(values), source.select(values.index).splits.to_numpy()
+    found = {}
+    for rival, lead in scores.leads("icl", flat(against)).items():
+        lead = replace(lead, min_splits=int(splits.min()), max_splits=int(splits.max()))
+        found[rival] = between(over_datasets(lead), scores, "icl", rival)
+    return found
+
+
+def between(lead: Evidence | None, scores: Scores, first: str, rival: str) -> Evidence | None:
+    """A lead with the two labels, and with the two means on the splits that both have."""
+    if lead is None:
+        return None
+    own = scores.of_method(first).where(scores.of_method(rival).notna()).mean(axis=1).mean()
+    return lead.noting(first=scores.label(first), rival=scores.label(rival), own=own, other=own - lead.mean)
+
+
+def level(runs: pd.DataFrame, of: str, metric: str, datasets: Sequence[str]) -> Evidence | None:
+    """One variant's mean of a metric in percent."""
+    values = scores_of(runs, metric, [of], datasets).of_method(of)
+    return over_splits(estimate(values, over="splits"), len(datasets), percent=True)
+
+
+def lead_text(lead: Estimate | None) -> str | None:
+    """A table cell such as "+1.2 (-0.3 to +2.7)"."""
+    if lead is None:
+        return None
+    return f"{lead.mean:+z.1f}" + f" ({lead.interval('+z.1f')})" * lead.has_interval
+
+
+def flat(names: Names) -> Iterator[str]:
+    if isinstance(names, str):
+        yield names
+    else:
+        for part in names:
+            yield from flat(part)

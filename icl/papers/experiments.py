@@ -13,8 +13,9 @@ from icl.core.configs import import_target
 from icl.core.errors import InputError
 from icl.harness.experiment import Experiment
 from icl.harness.record import Record
+from icl.papers.claims import judge
+from icl.papers.frames import frame_of
 from icl.render.outputs import Figure, Output, Table
-from icl.render.style import styled
 
 _F1_NOTE = "F1 flags the known number of anomalies. On kdd these are ordinary connections, on kddrev attacks."
 
@@ -29,21 +30,21 @@ def noting_failure(name: str, problems: list[str]) -> Iterator[None]:
 
 
 def draw_experiment(experiment: Experiment, records: Iterable[Record]) -> list[Output]:
-    """The tables, figures and claims that the experiment's `draw` makes of the records.
-
-    A function of one parameter gets the DataFrame of the experiment's own runs, or of all if it lists none.
-    One of two gets the experiment and all the records.
-    """
+    """The tables and figures that the experiment's `draw` makes of its DataFrame of runs, then its claims."""
+    results = Results.of(records)
     draw = import_target(experiment.draw, f"The experiment {experiment.name}")
-    if len(inspect.signature(draw, follow_wrapped=False).parameters) > 1:
-        return with_f1_notes(draw(experiment, Results.of(records)))
-    runs = Results(experiment.select(records) if experiment.blocks else records).frame()
-    if runs.empty:
-        return []
-    with styled():
-        drawn = draw(runs)
+    try:
+        inspect.signature(draw).bind(None)
+    except TypeError:
+        raise InputError(
+            f"{experiment.draw} must take one argument, the DataFrame of runs. The experiment is "
+            "runs.attrs['experiment'], and the records are runs.record."
+        ) from None
+    runs = frame_of(experiment, results)
+    drawn = [] if runs.empty else draw(runs)
     parts = enumerate(drawn if isinstance(drawn, list | tuple) else [drawn], 1)
-    return with_f1_notes(_as_output(part, experiment, number) for number, part in parts)
+    outputs = with_f1_notes(_as_output(part, experiment, number) for number, part in parts)
+    return [*outputs, *judge(experiment.name, results)]
 
 
 def with_f1_notes(outputs: Iterable[Output]) -> list[Output]:
@@ -61,8 +62,6 @@ def with_f1_notes(outputs: Iterable[Output]) -> list[Output]:
 
 def _as_output(drawn: Any, experiment: Experiment, number: int) -> Output:
     """A DataFrame or a matplotlib figure, under the experiment's name and title."""
-    from matplotlib.figure import Figure as Canvas
-
     name = experiment.name if number == 1 else f"{experiment.name}-{number}"
     if isinstance(drawn, Output):
         return drawn
@@ -74,6 +73,8 @@ def _as_output(drawn: Any, experiment: Experiment, number: int) -> Output:
             for row in flat.to_dict("split")["data"]
         ]
         return Table(name, experiment.title, columns, rows)
+    from matplotlib.figure import Figure as Canvas
+
     if isinstance(canvas := getattr(drawn, "figure", None), Canvas):
         return Figure(name, experiment.title, canvas)
     raise InputError(

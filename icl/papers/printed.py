@@ -34,8 +34,6 @@ CLASSICAL_BASELINES = ("copod", "iforest", "knn", "pidforest_authors", "rrcf")
 BASELINES = (*DEEP_BASELINES, *CLASSICAL_BASELINES)
 #: The twelve methods of Tables 2 and 3.
 METHODS = (*BASELINES, "icl")
-#: Appendix C: KNN's mean F1 over the 30 datasets, by its number of neighbours.
-KNN_F1_BY_K = {1: 67.1, 2: 66.3, 5: 67.7, 10: 66.8, 20: 66.4}
 #: From Goix's thesis: a criterion's agreement with ROC, with PR, and with both where they agree.
 GOIX_COUNTS = {
     ("novelty", "EM"): ("28/36", "29/36", "27/33"),

@@ -132,17 +132,6 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Needs:
-    """The runs that a claim's rule asks for, as keys of `icl reproduce`. None keeps the experiment's."""
-
-    seeds: int | None = None
-    #: These datasets, or this many of the experiment's, whichever are cheapest.
-    datasets: Sequence[str] | int | None = None
-    methods: Sequence[str] | None = None
-    settings: Mapping[str, list[Any]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Claim:
     """A statement, and what the runs say of it. Claims are collected in verdict.md.
 
@@ -161,10 +150,10 @@ class Claim:
         Whose claim it is.
     evidence
         The name of the table or figure to link to; by default, the experiment's first.
-    needs
-        The runs without which the verdict is "too few runs".
-    topic
-        A few words that name the claim in a sentence.
+    command
+        What to run if the verdict is "too few runs".
+    id
+        Its key in claims.yaml, if it is one of the project's.
     facts
         The numbers behind `ours`, by name, for the sentences that sum up the verdict.
     """
@@ -178,8 +167,8 @@ class Claim:
     rule: str
     paper: str = ICL_PAPER
     evidence: str = ""
-    needs: Needs | None = field(default=None, compare=False)
-    topic: str = ""
+    command: str = ""
+    id: str = ""
     facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 

@@ -19,6 +19,7 @@ from icl.papers.verdict import Verdicts
 from icl.render.files import files_of
 from icl.render.formats import section_markdown
 from icl.render.outputs import Figure, Section, Table
+from icl.render.style import styled
 
 PAGE = "report.html"
 # Table 2's gaps say what remains of the main job, and any run describes its dataset for Table 5.
@@ -54,7 +55,7 @@ class Report:
         self.sections += [replace(section, outputs=with_f1_notes(section.outputs)) for section in sections]
 
     def add_experiment(self, experiment: Experiment, only_claims: bool = False) -> None:
-        with noting_failure(experiment.name, self.problems):
+        with noting_failure(experiment.name, self.problems), styled():
             section = Section(experiment.name, experiment.title, draw_experiment(experiment, self.results))
             self.sections.append(replace(section, outputs=section.claims) if only_claims else section)
             self.experiments[experiment.name] = experiment
@@ -81,7 +82,7 @@ class Report:
         self.add(*comparisons(self.results), *sweep_sections(self.results))
 
     def verdicts(self) -> Verdicts:
-        return Verdicts.of(self.sections, self.experiments, self.results)
+        return Verdicts.of(self.sections, len(self.results.full_frame))
 
     def files(
         self, formats: Sequence[str], verdicts: Verdicts | None = None, page_title: str = ""
@@ -99,7 +100,7 @@ class Report:
         if page_title:
             from icl.report.page import html_page
 
-            files[PAGE] = html_page(page_title, self.sections, verdicts, files).encode()
+            files[PAGE] = html_page(page_title, self.results, self.sections, verdicts, files).encode()
         return {self.place(name): content for name, content in files.items()}
 
     def raise_problems(self) -> None:

@@ -1,21 +1,24 @@
 """The files beside the published ledger and the README's results, which follow from the ledger alone."""
 
+import math
 import re
 from collections.abc import Iterable
-
-import numpy as np
+from dataclasses import replace
 
 from icl.compare.overview import comparisons, run_summary
 from icl.compare.results import Results
 from icl.core.errors import IclError
 from icl.core.wording import counted, listed
+from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
 from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
+from icl.papers.frames import frame_of, scores_of, under_protocol
 from icl.papers.verdict import Verdicts
 from icl.render.formats import escape_markdown, figure_markdown, markdown_grid
+from icl.render.labels import split_range
 from icl.render.outputs import Cell, Figure, Section, Table
 from icl.report.build import PAGE, Report
+from icl.report.page import CHART
 
 START, END = "<!-- results:start -->", "<!-- results:end -->"
 #: The folder for everything but the verdict, the paper's own tables and figures, and what the manual names.
@@ -24,7 +27,7 @@ _FOLDER = "results/published"
 _PAPERS_OWN = re.compile(r"(table|figure)\d+|appendix_\w|knn_k")
 _ON_TOP = re.compile(
     r"""verdict\.\w+ | runs\.csv | report\.html
-    | (table\d+|appendix_\w|knn_k)\.(md|csv) | figure\d+\.png
+    | (table\d+|appendix_\w|knn_k)\.(md|csv) | (figure\d+|agreement-chart)\.png
     | (agreement|authors_code-\w+|gaps(-wine)?|emmv_\w+|explanations(-\w+)?|significance-datasets)\.md
     | (icl_plus_\w+|selection_(clean|unlabelled))\.md
     """,
@@ -38,7 +41,11 @@ def published_report(records: Iterable[Record]) -> Report:
     report = Report(Results.of(records))
     report.add_experiments()
     defaults = [r for r in report.results if not r.run.variant and r.run.dataset in papers.DATASETS]
-    report.add(*comparisons(Results(defaults)), run_summary(report.results))
+    for section in comparisons(Results(defaults)):
+        # The experiment `significance` has the ranking and ICL's tests, and a question gets one answer.
+        outputs = [output for output in section.drawn if not re.search("-ranks|-icl-", output.name)]
+        report.add(replace(section, outputs=outputs))
+    report.add(run_summary(report.results))
     return report
 
 
@@ -55,36 +62,40 @@ def with_results(readme: str, results: Results, verdicts: Verdicts) -> str:
     """The README with the answer, Figure 2 and the table of means between its markers."""
     if not re.search(f"{START}.*{END}", readme, re.DOTALL):
         raise IclError(f"The README has no place for its results. Add the lines {START} and {END}.")
-    answer = f"{escape_markdown(' '.join(verdicts.answer))} [All claims]({_FOLDER}/verdict.md)."
-    figure = f"![Dolan-Moré profiles of F1, ours and the paper's. Higher is better]({_FOLDER}/figure2.png)"
+    parts = [verdicts.answer_markdown, f"[Every claim]({_FOLDER}/verdict.md) has its evidence and its rule."]
+    if len(results.datasets("icl")):
+        parts.append(
+            f'<img src="{_FOLDER}/{CHART}.png" width="460" alt="ICL\'s F1 beside the paper\'s, by dataset">'
+        )
     before, after = readme[: readme.index(START)], readme[readme.index(END) :]
-    return f"{before}{START}\n{answer}\n\n{figure}\n\n{_means(results)}{after}"
+    return before + START + "\n" + "\n\n".join([*parts, _means(results)]) + after
 
 
 def _means(results: Results) -> str:
-    """The methods that have every dataset that ICL has, or the largest block if that leaves out most."""
-    everything = Comparison([results.variant(method) for method in _HEADLINE_METHODS]).started()
-    f1 = everything.covering(Comparison([results.variant("icl")]).complete().datasets)
-    if not f1.datasets or 2 * len(f1.variants) <= len(everything.variants):
-        f1 = everything.largest_block()
+    """The paper's methods and the two controls, on the datasets that ICL has."""
+    runs = under_protocol(frame_of(load_experiment("table2"), results), {})
+    everything = scores_of(runs, "f1", _HEADLINE_METHODS).started()
+    f1 = everything.complete(keep=["icl"])
     if not f1.datasets:
         return ""
-    auc = Comparison(f1.variants, f1.datasets, "auc")
-    means = np.mean([f1.means, f1.paper_means, auc.means, auc.paper_means], axis=1)
+    auc = scores_of(runs, "auc", f1.methods, f1.datasets)
+    means = [
+        cells.mean(skipna=False) for scores in (f1, auc) for cells in (scores.means, scores.reported_means)
+    ]
     rows: list[list[Cell]] = [
         [
-            f1.labels[column],
-            *(None if np.isnan(mean) else f"{mean:.1f}" for mean in means[:, column]),
-            f1.among([f1.variants[column]]).split_counts.rpartition(" ")[0],
+            f1.label(method),
+            *(None if math.isnan(mean[method]) else f"{mean[method]:.1f}" for mean in means),
+            split_range(f1.splits[method]).rpartition(" ")[0],
         ]
-        for column in (-means[0]).argsort(kind="stable")
+        for method in means[0].sort_values(ascending=False, kind="stable").index
     ]
     table = Table("", "", ["Method", "F1", "Paper's F1", "AUC", "Paper's AUC", "Splits"], rows)
-    left_out = [label for label in everything.labels if label not in f1.labels]
+    left_out = [everything.label(method) for method in everything.methods if method not in f1.methods]
     gaps = f" Left out for their gaps: {escape_markdown(listed(left_out))}." * bool(left_out)
     return (
-        f"{markdown_grid(table)}\nMeans over the same {counted(len(f1.datasets), 'dataset')}, from "
-        f"[the ledger]({_FOLDER}); – marks what the paper lacks on some or all of them.{gaps}\n"
+        f"{markdown_grid(table)}\nMeans over the same {counted(len(f1.datasets), 'dataset')}; – marks what "
+        f"the paper lacks.{gaps}\n"
     )
 
 
@@ -102,7 +113,7 @@ def _index(report: Report, verdicts: Verdicts) -> str:
     figures = [o for s in own for o in s.drawn if isinstance(o, Figure) and _PAPERS_OWN.fullmatch(o.name)]
     parts = [
         "# The published reproduction",
-        escape_markdown(" ".join(verdicts.answer)),
+        verdicts.answer_markdown,
         f"[The verdict](verdict.md) has every claim. [{PAGE}]({PAGE}) has everything on one page, once "
         "downloaded, and [runs.csv](runs.csv) lists the runs. `make publish` generates all of it from "
         f"`ledger.jsonl.gz`. Each table also comes as CSV, here or in [{MORE}/]({MORE}). For LaTeX, PDF "

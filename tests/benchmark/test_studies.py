@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import icl
+from icl.compare.reported import reported_frame
 from icl.evaluation.split import Protocol, make_split
 from icl.harness.experiment import Block, load_experiment
 from icl.harness.measures import Trial
 from icl.harness.record import Run
 from icl.measures.tuning import emmv_validation
-from icl.papers.benchmark import adbench, robustness, tuning
+from icl.papers.experiments import draw_experiment
 from icl.render.outputs import Score
 from icl.render.terminal import show
 
@@ -40,7 +41,7 @@ def test_each_way_of_tuning_follows_its_own_criterion(records):
         *point(3, (80, 10, 1, 1), (20, 10)),
         *point(4, (90, 10, 1, 9), (60, 10)),
     ]
-    table, _ = tuning.study(replace(load_experiment("tuning"), blocks=[block]), runs)
+    table, _ = draw_experiment(replace(load_experiment("tuning"), blocks=[block]), runs)
     assert list(rows_of(table)["KNN"].values())[1:] == [50, 55, 60, 65, 75, "+5.0", 1]
     assert "upper bound" in table.columns[5] and "default was kept, on 1 of 2 splits" in table.notes[1]
 
@@ -78,7 +79,7 @@ def test_a_curve_averages_the_same_splits_at_every_level(records):
         *records("lof", {"pima": [70, None], "cardio": [60]}, protocol=middle),
         *records("lof", {"pima": [60, 10], "cardio": [50]}, protocol=high),
     ]
-    figure, table = robustness.study(experiment, runs)
+    figure, table = draw_experiment(experiment, runs)
     assert rows_of(table) == {"LOF": {"Method": "LOF", "0": 85, "2": 75, "5": 65, "10": 55}}
     assert "IForest" in figure.notes[0] and "breastw" in figure.notes[0]
 
@@ -95,7 +96,7 @@ def test_both_protocols_stand_side_by_side_with_the_copied_rows(records):
     for protocol in ({}, dte):
         runs += records("knn", {large: [60]}, protocol=protocol, data={"rows": 1831})
         runs += records("lof", {large: [50]}, protocol=protocol, data={"rows": 1831})
-    by_method, by_dataset, cells, *_ = adbench.protocols(load_experiment("adbench_protocols"), runs)
+    by_method, by_dataset, _, cells, *_ = draw_experiment(load_experiment("adbench_protocols"), runs)
     assert list(rows_of(by_method)["KNN"].values())[1:] == [65, 1.5, 79.5, 1, 29, 0]
     assert list(rows_of(by_dataset)[small].values())[1:] == ["resampled", 0, 90, 75, 94.5, "LOF", "KNN"]
     assert rows_of(cells)[small]["KNN (DTE)"] == 99 and "PCA" in by_method.notes[2]
@@ -105,14 +106,23 @@ def test_the_adbench_leaderboard_names_what_has_not_run(records, capsys):
     aucs = {name: [70.0] for name in icl.datasets.suite("adbench")}
     cheapest = {name: [90.0] for name in list(aucs)[:15]}
     runs = [*records("knn_scaled", aucs), *records("lof", aucs), *records("dte_c", cheapest)]
-    overall, on_cheapest, held_out, *_, by_dataset = adbench.leaderboards(load_experiment("adbench"), runs)
+    overall, on_cheapest, held_out, *_, by_dataset, _ = draw_experiment(load_experiment("adbench"), runs)
     assert rows_of(overall)["DTE-C"]["AUC"] is None and rows_of(on_cheapest)["DTE-C"]["AUC"] == 90
     assert "9 datasets" in held_out.title and "Not run yet: KNN," in overall.notes[-1]
     show(by_dataset)
     assert "adbench_donors" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("draw", [adbench.leaderboards, adbench.protocols, robustness.study, tuning.study])
-def test_a_study_without_runs_draws_nothing(draw):
-    name = {adbench.leaderboards: "adbench", adbench.protocols: "adbench_protocols"}.get(draw)
-    assert draw(load_experiment(name or draw.__module__.rpartition(".")[2]), []) == []
+def test_our_runs_beside_the_dte_papers_numbers(records):
+    dte = {"setting": "dte", "scaling": "zscore"}
+    theirs = reported_frame("dte").query("metric == 'auc' and method == 'copod'").set_index("dataset")["mean"]
+    wine, cardio = "adbench_wine", "adbench_cardio"
+    # On mnist the paper reports 50 with an SD of 0, which is no target.
+    aucs = {wine: [theirs[wine] - 1, theirs[wine]], cardio: [theirs[cardio] + 3], "adbench_mnist": [77]}
+    (table,) = draw_experiment(load_experiment("adbench_protocols"), records("copod", aucs, protocol=dte))
+    row = rows_of(table)["COPOD"]
+    assert table.rows[0][2].paper == pytest.approx(theirs[[wine, cardio]].mean())
+    assert [row[key] for key in ("Datasets", "Mean gap", "Within 1", "Largest gap")] == pytest.approx(
+        [2, 1.75, 1, 3]
+    )
+    assert row["On"] == cardio

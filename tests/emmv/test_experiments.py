@@ -18,7 +18,8 @@ from icl.harness.measures import Trial, take_measure
 from icl.harness.record import Record, Run
 from icl.harness.store import load_records
 from icl.papers import printed as papers
-from icl.papers.emmv import goix, selection, track_record
+from icl.papers.emmv import goix, track_record
+from icl.papers.experiments import draw_experiment
 from icl.render.files import files_of
 from icl.report import Claim, Table
 
@@ -79,7 +80,7 @@ def test_fed_goixs_table_the_counts_are_his():
         if (run.dataset, run.method) == ("goix_shuttle", "lof"):
             logs = {"log_em": [None], "log_mv": [None]}
         records.append(record(run, metrics, {"emmv_goix": logs}))
-    outputs = goix.tables(experiment, records)
+    outputs = draw_experiment(experiment, records)
     tables = {output.name: output for output in outputs if isinstance(output, Table)}
     rows = {tuple(row[:3]): row[3:] for row in tables["emmv_agreement"].rows}
     # His rounded table has one tie, and so differs a little from the counts that he printed.
@@ -88,7 +89,7 @@ def test_fed_goixs_table_the_counts_are_his():
     assert rows["novelty", "MV", "ours, exact"] == ["26/34", "27/34", "25/31"]
     assert [row[:2] for row in tables["emmv_novelty"].rows if row[4].mark] == [["shuttle", "LOF"]]
     assert [output.verdict for output in outputs if isinstance(output, Claim)][:2] == ["holds"] * 2
-    assert {o.verdict for o in goix.tables(experiment, []) if isinstance(o, Claim)} == {"too few runs"}
+    assert {o.verdict for o in draw_experiment(experiment, []) if isinstance(o, Claim)} == {"too few runs"}
 
 
 def selection_records():
@@ -107,7 +108,7 @@ def selection_records():
 
 def test_each_strategy_gets_the_auc_of_its_pick():
     experiment, records = load_experiment("selection"), list(selection_records())
-    outputs = selection.study(experiment, records)
+    outputs = draw_experiment(experiment, records)
     means = {row[0]: row[1].mean for row in outputs[0].rows}
     expected = {"EM": 90, "MV": 50, "Consensus": 60, "Random pick": 70, "Best in hindsight": 90}
     assert {name: means[name] for name in expected} == expected and means["Always ICL"] == 70
@@ -115,7 +116,7 @@ def test_each_strategy_gets_the_auc_of_its_pick():
     assert [o.verdict for o in outputs if isinstance(o, Claim)] == ["holds", "does not hold"] * 2
     assert "selection.svg" in files_of(outputs, ["md", "svg"])
 
-    without_icl = selection.study(experiment, [r for r in records if r.run.method != "icl"])
+    without_icl = draw_experiment(experiment, [r for r in records if r.run.method != "icl"])
     assert [o.verdict for o in without_icl if isinstance(o, Claim)][:3] == [
         "too few runs",
         "too few runs",

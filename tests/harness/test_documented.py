@@ -41,13 +41,13 @@ def test_extending(icl, tmp_path, monkeypatch):
     for command in commands("extending.md", "icl"):
         icl("", *command)
     on_wine = {r.run.method: r.metrics["auc"] for r in load_records() if r.run.dataset == "wine"}
-    assert min(on_wine[method] for method in ("hbos", "scaled_svm", "centroid")) > 75
+    assert min(on_wine[method] for method in ("knn_scaled", "scaled_svm", "centroid")) > 75
     pumps = {r.run.method: r for r in load_records() if r.run.dataset == "pumps"}
     assert pumps.keys() == {"hbos", "random", "centroid"}
     assert (pumps["centroid"].metrics["f1"], pumps["centroid"].data["features"]) == (100, 2)
     assert "recall_in_top" in pumps["centroid"].metrics
-    for table in ("table3.md", "shootout.md"):
-        assert "centroid" in (results_dir() / table).read_text("utf-8")
+    assert "centroid" in (results_dir() / "table3.md").read_text("utf-8")
+    assert "pumps" in (results_dir() / "power-2.md").read_text("utf-8")
 
 
 def test_sweeps(icl):

@@ -11,7 +11,7 @@ import icl
 from icl.evaluation.metrics import evaluate
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
-from icl.papers.plus import against_controls
+from icl.papers.experiments import draw_experiment
 from icl.report import Claim, Table
 
 ROOT = Path(__file__).parents[2]
@@ -52,7 +52,7 @@ def test_the_study_names_a_folder_without_sets(tmp_path, script):
 
 def test_the_experiment_keeps_its_protocols_apart():
     experiment = load_experiment("icl_plus")
-    assert {claim.verdict for claim in against_controls(experiment, []) if isinstance(claim, Claim)} == {
+    assert {claim.verdict for claim in draw_experiment(experiment, []) if isinstance(claim, Claim)} == {
         "too few runs"
     }
 
@@ -61,11 +61,11 @@ def test_the_experiment_keeps_its_protocols_apart():
         facts = {"data": {}, "diagnostics": {}, "details": {}, "provenance": {}}
         return Record(run, "finished", {"f1": value, "auc": value}, 1.0, 1.0, "cpu", **facts)
 
-    outputs = against_controls(experiment, [record(run) for run in experiment.runs() if run.seed < 3])
+    outputs = draw_experiment(experiment, [record(run) for run in experiment.runs() if run.seed < 3])
     means = {
         table.name: [cell.mean for cell in table.footer[0][1:]]
         for table in outputs
-        if isinstance(table, Table)
+        if isinstance(table, Table) and table.footer
     }
     assert means["icl_plus_f1"] == [76, 71, 71] and means["icl_plus_unsupervised_auc"] == [66, 71, 71]
     verdicts = [claim.verdict for claim in outputs if isinstance(claim, Claim)]

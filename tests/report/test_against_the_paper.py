@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from icl.evaluation.significance import mean_ranks, wilcoxon
+from icl.compare.scores import Scores
+from icl.evaluation.significance import mean_ranks
 from icl.harness.experiment import load_experiment
 from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
 from icl.papers.experiments import draw_experiment
 from icl.report import Results
 
@@ -16,7 +16,7 @@ PRINTED_RANKS = [9.1, 8.8, 8.0, 5.3, 6.5, 5.7, 7.1, 4.7, 3.8, 7.7, 8.4, 2.6]
 
 @pytest.fixture(scope="module")
 def means(papers_cells):
-    return Comparison(list(map(Results(papers_cells).variant, papers.METHODS))).means
+    return Scores.of(Results(papers_cells).full_frame, methods=papers.METHODS).means
 
 
 def test_the_mean_row_counts_missing_cells_as_zero(means):
@@ -28,7 +28,7 @@ def test_the_mean_ranks(means):
 
 
 def test_icl_against_knn_over_datasets(papers_cells):
-    test = wilcoxon(*Comparison(list(map(Results(papers_cells).variant, ["icl", "knn"]))).means.T)
+    test = Scores.of(Results(papers_cells).full_frame).lead("icl", "knn", over="datasets").test
     assert (test.tally, round(test.p, 2)) == ("17/3/10", 0.29)
 
 
@@ -43,7 +43,13 @@ def test_table3_shows_the_printed_means_and_marks_the_misprint(papers_cells):
 
 def test_table2_ranks_among_all_twelve_on_the_datasets_without_a_gap(papers_cells):
     table, _ = draw_experiment(load_experiment("table2"), papers_cells)
-    assert [row[0] for row in table.footer] == ["Mean of 23", "Mean of 30", "Rank of 7", "Rank of 12"]
+    assert [row[0] for row in table.footer] == [
+        "Mean of 30",
+        "Rank of 3",
+        "Mean of 23",
+        "Rank of 7",
+        "Rank of 12",
+    ]
     assert all(score.mean == score.paper for score in table.footer[-1][1:8])
     ecoli = next(row for row in table.rows if row[0] == "ecoli")
     assert (ecoli[1].mean, ecoli[1].paper_mark) == (None, "N/A")

@@ -1,37 +1,36 @@
-import re
+"""The claims of claims.yaml, judged on runs whose right verdict is known."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
 
-from icl.compare.overview import comparisons
 from icl.harness.experiment import load_experiment
-from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
+from icl.harness.experiment_filters import Choices, narrow
+from icl.harness.record import Record
+from icl.papers import printed
+from icl.papers.claims import judge, statements
+from icl.papers.evidence import Evidence, leads
 from icl.papers.experiments import draw_experiment
-from icl.papers.margins import estimate_of, filled, leads, mean_score, redrawn
-from icl.report import Claim, Results, Score, Table
+from icl.papers.frames import frame_of
+from icl.report import Claim, Results, Table
+
+OBTAINED = [name for name in printed.DATASETS if name in printed.OBTAINED]
 
 
-def compare(records, methods):
-    return Comparison(list(map(Results(records).variant, methods)))
+def frame(records):
+    return frame_of(load_experiment("table2"), Results(records))
 
 
-def lead_verdicts(*arguments):
-    return [lead.verdict(above=0) for lead in leads(*arguments).values()]
+def claim(name, records):
+    statement = statements()[name]
+    shipped = load_experiment(statement.experiment)
+    runs = frame_of(replace(shipped, options={**shipped.options, "all_runs": True}), Results(records))
+    return statement.judged(statement.measured(runs))
 
 
-def verdicts(name, records):
-    outputs = draw_experiment(load_experiment(name), records)
-    return {output.statement: output.verdict for output in outputs if isinstance(output, Claim)}
-
-
-def verdict(found, words):
-    (only,) = [verdict for statement, verdict in found.items() if words in statement]
-    return only
-
-
-def shifted(records, points, datasets=papers.DATASETS):
+def shifted(records, points, datasets=printed.DATASETS):
     return [
         replace(record, metrics={**record.metrics, "f1": record.metrics["f1"] + points})
         if record.run.method == "icl" and record.run.dataset in datasets
@@ -40,30 +39,112 @@ def shifted(records, points, datasets=papers.DATASETS):
     ]
 
 
-@pytest.mark.parametrize("name", ["table1", "figure2", "knn_k", "significance", "agreement"])
-def test_without_runs_every_claim_is_listed_with_too_few_runs(name):
-    assert set(verdicts(name, []).values()) == {"too few runs"}
+@pytest.mark.parametrize(
+    ("evidence", "expected"),
+    [
+        (Evidence(1.5, 1, 2, ""), "holds"),
+        (Evidence(0.5, -1, 2, ""), "too close to call"),
+        (Evidence(5, 4, 6, ""), "too close to call"),
+        (Evidence(-1.5, -2, -1, ""), "does not hold"),
+        (Evidence(6.5, 6, 7, ""), "does not hold"),
+        (Evidence(1.5, 1, 2, "", "splits"), "too few runs"),
+        (Evidence(1.5, -np.inf, np.inf, ""), "too few runs"),
+        (Evidence(1.5, 1, 2, "", confirmed=False), "too close to call"),
+        (Evidence(-1.5, -2, -1, "", confirmed=False), "too close to call"),
+        (Evidence(4, 4, 6, "", is_range=True), "too few runs"),
+    ],
+)
+def test_an_interval_against_the_bounds_0_and_5(evidence, expected):
+    assert replace(statements()["table4.tanh"], above=0, below=5).verdict(evidence) == expected
 
 
-def test_the_papers_cells_uphold_its_leads_but_not_significance_over_datasets(papers_cells):
-    found = verdicts("significance", papers_cells) | verdicts("figure2", papers_cells)
-    for words in ("every configuration", "every classical method", "best mean rank", "KNN is the", "profile"):
-        assert verdict(found, words) == "holds"
-    assert verdict(found, "every deep baseline") == "holds"
-    assert verdict(found, "every classical baseline") == "does not hold"
-    assert verdict(found, "p < 0.0001") == "too few runs"
+def test_one_failed_part_refutes_a_claim_and_is_quoted():
+    statement = replace(statements()["table4.tanh"], ours="{part}")
+    parts = {"holds": Evidence(-2, -3, -1, ""), "missing": None, "fails": Evidence(2, 1, 3, "")}
+    assert (statement.judged(parts).verdict, statement.judged(parts).ours) == ("does not hold", "fails")
+    del parts["fails"]
+    assert statement.judged(parts).verdict == "too few runs"
+    assert statement.judged(parts).command == "icl reproduce table4 seeds=3 budget=none"
 
 
-@pytest.mark.parametrize(("points", "expected"), [(-2, "too close to call"), (-6, "does not hold")])
+def test_without_runs_only_the_exact_bound_is_decided():
+    experiments = dict.fromkeys(statement.experiment for statement in statements().values())
+    claims = [found for name in experiments for found in judge(name, Results([]))]
+    assert [found.id for found in claims if found.verdict != "too few runs"] == ["table10.out_of_reach"]
+
+
+def test_each_command_gives_its_claim_enough_runs():
+    """The measures that keep curves or counts are tested with their studies."""
+    rng, by_command = np.random.default_rng(0), {}
+    for statement in statements().values():
+        if statement.run and statement.experiment not in (
+            "emmv",
+            "selection",
+            "explanations",
+            "figure6",
+            "figure9",
+        ):
+            by_command.setdefault(tuple(statement.run), []).append(statement.id)
+
+    def record(run):
+        f1, loss = rng.uniform(40, 60), rng.uniform(0.1, 0.2)
+        summary = {
+            "windows": 5,
+            "up_to": {"f1": [f1 - 1, f1]},
+            "original": {"f1": f1},
+            "permuted": {"f1": f1 - 1},
+        }
+        metrics = {"f1": f1, "auc": f1, "normal_loss": loss, "anomalous_loss": 3 * loss}
+        return Record(run, "finished", metrics, 1, 1, "cpu", {}, {"k": 124}, {"window_summary": summary}, {})
+
+    undecided = []
+    for words, names in by_command.items():
+        keys = {
+            key: yaml.safe_load(value) for key, _, value in (word.partition("=") for word in words) if value
+        }
+        grid = {"k": keys["settings.k"]} if "settings.k" in keys else {}
+        choices = Choices(keys.get("datasets"), keys.get("methods"), seeds=keys.get("seeds"), settings=grid)
+        experiments = narrow([load_experiment(word) for word in words if "=" not in word], choices)
+        planned = {run: None for experiment in experiments for run in experiment.runs() if run.seed < 20}
+        records = list(map(record, planned))
+        undecided += [name for name in names if claim(name, records).verdict == "too few runs"]
+    assert undecided == []
+
+
+def test_the_papers_cells_uphold_its_leads_but_not_all_of_them_over_datasets(papers_cells):
+    found = {c.id.partition(".")[2]: c.verdict for c in judge("significance", Results(papers_cells))}
+    assert {found[name] for name in ("deep", "knn_strongest", "deep_in_general")} == {"holds"}
+    assert (found["classical_in_general"], found["wins"]) == ("does not hold", "too few runs")
+
+
+@pytest.mark.parametrize(
+    ("points", "expected"), [(2, "holds"), (-2, "too close to call"), (-6, "does not hold")]
+)
 def test_a_lead_within_split_noise_is_open(papers_cells, points, expected):
-    assert (
-        verdict(verdicts("significance", shifted(papers_cells, points)), "every classical method") == expected
-    )
+    assert claim("significance.classical", shifted(papers_cells, points)).verdict == expected
+
+
+def test_one_dataset_can_decide_a_lead_on_the_papers_table_but_not_one_in_general(runs):
+    records = [r for name in OBTAINED for m in ("icl", "knn_scaled") for r in runs(name, m, [70, 71, 72])]
+    records = shifted(records, -56, ["cover"])
+    (on_table,) = leads(frame(records), "icl", "knn_scaled", "splits").values()
+    assert on_table.high == pytest.approx(-2)
+    assert claim("significance.scaled_knn_f1", records).verdict == "too close to call"
 
 
 def test_few_datasets_decide_nothing(papers_cells):
-    few = shifted([record for record in papers_cells if record.run.dataset in papers.DATASETS[:6]], -20)
-    assert set((verdicts("significance", few) | verdicts("agreement", few)).values()) == {"too few runs"}
+    few = Results(shifted([r for r in papers_cells if r.run.dataset in printed.DATASETS[:6]], -20))
+    claims = [found for name in ("significance", "agreement", "figure2") for found in judge(name, few)]
+    assert {found.verdict for found in claims} == {"too few runs"}
+
+
+def test_figure2s_claims_cover_the_figures_datasets(papers_cells, runs):
+    extra = [record for method in printed.DEEP_BASELINES[:3] for record in runs("ecoli", method, [1, 2, 3])]
+    outputs = draw_experiment(load_experiment("figure2"), papers_cells + extra)
+    claims = [output for output in outputs if isinstance(output, Claim)]
+    assert "23 datasets" in outputs[1].notes[0]
+    assert ["; 23 datasets" in found.uncertainty for found in claims] == [True, True]
+    assert [found.ours[:8] for found in claims] == ["ICL 0.88", "ICL 0.88"]
 
 
 @pytest.mark.parametrize(
@@ -76,8 +157,13 @@ def test_few_datasets_decide_nothing(papers_cells):
     ],
 )
 def test_agreement_needs_22_datasets_and_a_close_mean(papers_cells, points, datasets, each, mean):
-    found = verdicts("agreement", shifted(papers_cells, points, papers.DATASETS[:datasets]))
-    assert (verdict(found, "each dataset"), verdict(found, "mean F1")) == (each, mean)
+    claims = judge("agreement", Results(shifted(papers_cells, points, printed.DATASETS[:datasets])))
+    assert [found.verdict for found in claims] == [each, mean]
+
+
+def table1_runs(runs, f1_of):
+    cells = [run for run in load_experiment("table1").runs() if run.seed == 0]
+    return [r for run in cells for r in runs(run.dataset, run.method, f1_of(run.method), run.settings)]
 
 
 @pytest.mark.parametrize(
@@ -90,71 +176,66 @@ def test_agreement_needs_22_datasets_and_a_close_mean(papers_cells, points, data
     ],
 )
 def test_table1_needs_three_splits_and_a_clear_lead(runs, icl, expected):
-    records = runs("thyroid", "icl", icl)
-    for method in ("ocsvm", "lof", "dagmm", "fbae", "drocc_abalone", "goad_thyroid", "copod"):
-        records += runs(
-            "thyroid", method, [50] * 3, {"scale": "zscore"} if method in ("ocsvm", "lof") else {}
-        )
-    assert verdict(verdicts("table1", records), "on thyroid") == expected
+    records = table1_runs(runs, lambda method: icl if method == "icl" else [50] * 3)
+    assert claim("table1.thyroid", records).verdict == expected
 
 
 @pytest.mark.parametrize(
-    ("leads", "expected"),
-    [([1] * 20, "holds"), ([1] * 10, "too few runs"), ([1] * 15 + [-1] * 5, "does not hold")],
+    ("copod", "rescaled", "lead", "strongest"),
+    [
+        (40, [40] * 3, "holds", "holds"),
+        (79, [], "too few runs", "too few runs"),
+        (90, [40] * 3, "does not hold", "does not hold"),
+        (40, [99] * 3, "does not hold", "does not hold"),
+    ],
 )
-def test_the_papers_p_values_are_refuted_only_with_as_many_splits(runs, leads, expected):
-    records = runs("lympho", "copod", [80] * 20) + runs("lympho", "icl", [80 + lead for lead in leads])
-    outputs = draw_experiment(load_experiment("significance"), records)
-    table = next(output for output in outputs if getattr(output, "name", "") == "significance-wins")
-    assert (table.rows[0][0], table.rows[0][-1]) == ("lympho", expected)
+def test_no_claim_of_table1_rests_on_dagmms_handicap(runs, copod, rescaled, lead, strongest):
+    f1 = {"icl": 85, "fbae": 80, "goad": 80, "dagmm": 78, "copod": copod}
+    records = table1_runs(runs, lambda method: [f1.get(method.partition("_")[0], 40)] * 3)
+    records += runs("arrhythmia", "dagmm", rescaled, {"scale": "minmax"})
+    table, *claims = draw_experiment(load_experiment("table1"), records)
+    assert (claims[0].verdict, claims[-1].verdict) == (lead, strongest)
+    (dagmm,) = [row for row in table.rows if row[0] == "DAGMM"]
+    assert [cell.mark for cell in dagmm[1:]] == ["*" * (name == "arrhythmia") for name in table.columns[1:]]
 
 
-def test_split_noise_has_each_cells_standard_error_and_borrows_one_for_single_splits():
-    first = [Score(50, 8, 16, paper_sd=99), Score(50, None, 1, paper_sd=5), Score(50, 0.0, 2)]
-    second = [Score(50, 1, 4), Score(50, None, 1), Score(50, 2, 4)]
-    expected = np.array([[2, 5, 8 / np.sqrt(2)], [0.5, 5, 1]])
-    assert redrawn([first, second]).std(axis=0) == pytest.approx(expected, rel=0.05)
-    alone = [[Score(50, None, 1)]]
-    assert estimate_of(50, redrawn(alone), alone, needed=1).verdict(above=0) == "too few runs"
+@pytest.mark.parametrize(
+    ("differences", "verdict", "ours"),
+    [
+        ([1] * 20, "too few runs", "reached on lympho"),
+        ([1] * 10, "too few runs", "–"),
+        ([1] * 15 + [-1] * 5, "does not hold", "missed on lympho"),
+        ([-1] * 6, "does not hold", "missed on lympho"),
+    ],
+)
+def test_the_papers_p_values_are_refuted_only_with_as_many_splits_or_a_defeat(
+    runs, differences, verdict, ours
+):
+    records = runs("lympho", "copod", [80] * 20) + runs("lympho", "icl", [80 + d for d in differences])
+    found = claim("significance.wins", records)
+    assert (found.verdict, found.ours) == (verdict, ours)
 
 
-@pytest.mark.parametrize("lacking", [0, 1, 10])
-def test_filled_datasets_have_the_mean_and_variance_of_polyas_urn(lacking):
-    known = np.array([0.0, 1, 2, 3, 14])
-    draws = filled(np.tile(np.c_[known, -known], (40_000, 1, 1)), lacking)
-    assert (draws[:, :5, 0] == known).all()
-    assert (draws[..., 0] == -draws[..., 1]).all()
-    added = draws[:, 5:, 0].sum(axis=1)
-    assert added.mean() == pytest.approx(lacking * known.mean(), rel=0.03)
-    assert added.var() == pytest.approx(lacking * known.var() * (5 + lacking) / (5 + 1), rel=0.03)
+def test_datasets_without_runs_widen_a_lead_as_polyas_urn_does(runs):
+    known = np.random.default_rng(0).normal(1, 10, 20)
+    records = [r for name, f1 in zip(OBTAINED, known, strict=False) for r in runs(name, "a", [f1] * 3)]
+    records += [r for name in OBTAINED for r in runs(name, "b", [0] * 3)]
+    (lead,) = leads(frame(records), "a", "b", "splits").values()
+
+    rng, urns = np.random.default_rng(1), np.tile(known, (20_000, 1))
+    for size in range(20, 28):
+        urns = np.c_[urns, urns[np.arange(len(urns)), rng.integers(size, size=len(urns))]]
+    assert (lead.high - lead.mean) / 1.96 == pytest.approx(urns.mean(axis=1).std(), rel=0.02)
 
 
-def test_a_narrow_lead_is_decided_only_if_datasets_without_runs_could_hardly_undo_it(runs):
-    done = papers.DATASETS[:20]
-    records = [
-        record
-        for name, f1 in zip(done, [61, 41] * 10, strict=True)
-        for record in runs(name, "uneven", [f1] * 3)
-        + runs(name, "close", [50] * 3)
-        + runs(name, "far", [40] * 3)
+def test_the_papers_own_gaps_and_unobtainable_datasets_widen_nothing(runs):
+    names = [name for name in OBTAINED if printed.column("drocc_thyroid")[name, "f1"].paper is not None]
+    records = [r for n, name in enumerate(names) for r in runs(name, "icl", [n] * 3)]
+    records += [
+        r for name in names for method in ("knn", "drocc_thyroid") for r in runs(name, method, [0] * 3)
     ]
-    comparison = compare(records, ["uneven", "close", "far"])
-    assert lead_verdicts(comparison) == ["too close to call", "holds"]
-    assert lead_verdicts(replace(comparison, datasets=done)) == ["holds", "holds"]
-
-
-def test_the_papers_own_gaps_and_unobtainable_datasets_are_not_lacking(papers_cells):
-    records = [record for record in papers_cells if record.run.dataset not in ("wine", "kdd", "speech")]
-    assert papers.column("drocc_thyroid")["kdd", "f1"].paper_mark == "N/A"
-    assert compare(records, ["icl", "knn"]).lacking() == 2
-    assert compare(records, ["icl", "drocc_thyroid"]).lacking() == 1
-
-
-def test_a_close_mean_is_open_while_missing_datasets_could_move_it(papers_cells):
-    records = shifted(shifted(papers_cells, 15, papers.DATASETS[::2]), -15, papers.DATASETS[1::2])
-    assert verdict(verdicts("agreement", records), "mean F1") == "holds"
-    records = [record for record in records if record.run.dataset in papers.DATASETS[:20]]
-    assert verdict(verdicts("agreement", records), "mean F1") == "too close to call"
+    found = leads(frame(records), "icl", ["drocc_thyroid", "knn"], "splits")
+    assert [lead.high > lead.low for lead in found.values()] == [False, True]
 
 
 @pytest.mark.parametrize(("points", "expected"), [(0, "too few runs"), (-40, "does not hold")])
@@ -162,43 +243,24 @@ def test_while_icl_lacks_datasets_only_a_significant_defeat_refutes_significance
     papers_cells, points, expected
 ):
     records = [record for record in papers_cells if (record.run.dataset, record.run.method) != ("kdd", "icl")]
-    assert verdict(verdicts("significance", shifted(records, points)), "every classical baseline") == expected
+    assert claim("significance.classical_in_general", shifted(records, points)).verdict == expected
 
 
-@pytest.mark.parametrize(("rival_splits", "expected"), [(1, "too few runs"), (3, "holds")])
-def test_a_steady_method_lends_no_certainty_to_a_rival_of_unknown_noise(runs, rival_splits, expected):
-    records = [
-        record
-        for name in papers.DATASETS
-        for record in runs(name, "steady", [70, 70, 70]) + runs(name, "random", [69, 68, 70][:rival_splits])
-    ]
-    comparison = compare(records, ["steady", "random"])
-    for statistic in (mean_score, lambda scores: (scores > 69.5).mean(axis=-2)):
-        assert lead_verdicts(comparison, statistic) == [expected]
-
-
-@pytest.mark.parametrize(("copod", "expected"), [(40, "holds"), (90, "does not hold")])
-def test_table1s_strongest_baselines(runs, copod, expected):
-    f1 = {"fbae": 80, "goad": 80, "copod": copod}
-    records = [
-        record
-        for run in load_experiment("table1").runs()
-        if run.seed == 0
-        for record in runs(
-            run.dataset, run.method, [f1.get(run.method.partition("_")[0], 40)] * 3, run.settings
-        )
-    ]
-    assert verdict(verdicts("table1", records), "FB-AE and GOAD") == expected
-
-
-def test_the_verdict_and_every_table_give_icl_the_same_corrected_p(papers_cells, runs):
-    extra = [record for name in papers.DATASETS for record in runs(name, "knn_scaled", [1, 2, 3])]
+def test_the_verdict_and_the_tables_give_the_same_p(papers_cells, runs):
+    extra = [r for n, name in enumerate(printed.DATASETS) for r in runs(name, "knn_scaled", [3 * n] * 3)]
     outputs = draw_experiment(load_experiment("significance"), papers_cells + extra)
-    (claim,) = [o for o in outputs if isinstance(o, Claim) and "every deep baseline" in o.statement]
-    rival, p = re.fullmatch(r"against (.*), win.* = (.*)", claim.ours).groups()
-    (general,) = comparisons(Results(papers_cells + extra))
-    tables = [o for o in [*outputs, *general.outputs] if isinstance(o, Table) and "over datasets" in o.title]
-    assert [row[6] for table in tables if "F1" in table.title for row in table.rows if row[0] == rival] == [
-        p,
-        p,
-    ]
+    claims = {output.id: output for output in outputs if isinstance(output, Claim)}
+    rows = {o.name: {row[0]: row for row in o.rows} for o in outputs if isinstance(o, Table)}
+    deep, control = claims["significance.deep_in_general"], claims["significance.scaled_knn_f1"]
+    assert rows[deep.evidence][deep.facts["rival"]][6] == deep.facts["p"]
+    assert control.uncertainty.endswith(f"p = {rows[control.evidence]['KNN (scaled)'][6]}")
+
+
+@pytest.mark.parametrize(("lof", "verdict", "ahead"), [(70, "holds", 0), (90, "does not hold", 1)])
+def test_todays_methods_on_adbench(runs, lof, verdict, ahead):
+    experiment, f1 = load_experiment("adbench"), {"icl": 80, "lof": lof}
+    cells = [(name, method) for name in experiment.datasets[:20] for method in experiment.methods]
+    records = [record for name, method in cells for record in runs(name, method, [f1.get(method, 50)])]
+    found = claim("adbench.todays_methods", records)
+    assert (found.verdict, found.facts["ahead"]) == (verdict, ahead)
+    assert found.facts["beaten"] == len(experiment.methods) - 1 - ahead

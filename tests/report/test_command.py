@@ -1,6 +1,4 @@
 import csv
-import html
-import json
 import os
 import re
 import shlex
@@ -12,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from icl.cli.main import main
+from icl.core.errors import InputError
 from icl.harness.experiment import load_experiment
 from icl.harness.ledger import write_ledger
 from icl.papers.experiments import draw_experiment
@@ -19,14 +18,6 @@ from icl.report import Results, build
 
 DOCS = Path(__file__).parents[2] / "docs/statistics.md"
 ODD_NAME = "<img src=x>$_{&"
-PROBE = """<script>onload = () => { document.body.textContent = JSON.stringify({
-  images: [...document.images].map(image => image.naturalWidth),
-  requests: performance.getEntriesByType("resource").length,
-  overflow: document.documentElement.scrollWidth - innerWidth,
-  dead: [...document.links].filter(link => !document.getElementById(link.hash.slice(1))).length,
-  verdicts: document.querySelectorAll(".claims tbody tr").length,
-  headings: [...document.querySelectorAll("#section-comparison thead th")].map(th => th.textContent),
-}) }</script>"""
 
 
 @pytest.fixture
@@ -85,21 +76,6 @@ def test_the_report_has_what_was_run_and_says_what_failed(full_report):
         assert link in names
 
 
-def test_the_page_stands_alone_in_chromium(full_report, chromium):
-    folder = full_report[0]
-    page = (folder / "report.html").read_text("utf-8")
-    # The page forbids scripts, the probe included.
-    dom = chromium(page.replace("default-src 'none'; ", "", 1) + PROBE, "--window-size=600,800")
-    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
-
-    assert len(seen["images"]) == len(list(folder.glob("*.png")))
-    assert min(seen["images"]) > 500
-    assert seen["requests"] == seen["dead"] == 0
-    assert seen["overflow"] <= 0
-    assert seen["verdicts"] == len((folder / "verdict.csv").read_text("utf-8").splitlines()) - 1
-    assert ODD_NAME in seen["headings"]
-
-
 def test_the_documented_commands(results, runs, tmp_path, monkeypatch):
     ledger = tmp_path / "results/published/ledger.jsonl.gz"
     write_ledger(runs("wine", "icl", [91, 93]), ledger)
@@ -108,7 +84,7 @@ def test_the_documented_commands(results, runs, tmp_path, monkeypatch):
     commands = re.findall(r"^icl (report.*)", DOCS.read_text("utf-8"), re.MULTILINE)
     assert [main(shlex.split(command, comments=True)) for command in commands] == [0] * 5
     assert "95.0$\\pm$7.1" in (results / "table3.tex").read_text("utf-8")
-    assert "mine [yours]" in (results / "against-published.md").read_text("utf-8")
+    assert "| mine | KNN | ICL |" in (results / "against-published.md").read_text("utf-8")
     assert "92.0$\\pm$1.4" in (tmp_path / "paper/table2.tex").read_text("utf-8")
 
 
@@ -153,52 +129,49 @@ def test_without_runs_the_published_ledger_is_drawn_apart_and_said_to_be(runs, t
 
 
 def test_the_manuals_own_figure(runs, tmp_path, monkeypatch):
-    for path, text in re.findall(r"```\w+\n# (mine/\S+)\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL):
+    page = DOCS.with_name("extending.md").read_text("utf-8")
+    files = dict(re.findall(r"```\w+\n# (mine/\S+)\n(.*?)```", page, re.DOTALL))
+    for path, text in files.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text)
+    assert len((files["mine/experiment/power.yaml"] + files["mine/figures.py"]).splitlines()) <= 30
     monkeypatch.setenv("ICL_CONFIG_DIR", str(tmp_path / "mine"))
-    records = runs("wine", "knn", [80, 60]) + runs("wbc", "knn", [40]) + runs("wine", "copod", [20])
-    (figure,) = draw_experiment(load_experiment("speed"), records + runs("glass", "knn", [0]))
-    # The made-up runs take 1.5 s, their AUC is 50 + F1 / 2, and glass is not in the experiment.
-    assert figure.draw.axes[0].collections[0].get_offsets().tolist() == [[1.5, 60], [1.5, 77.5]]
+    # AUC is 50 + F1 / 2. The experiment has neither a fourth seed nor glass.
+    records = runs("wine", "centroid", [80, 60, 70, 0]) + runs("wine", "centroid", [20], {"power": 4})
+    records += runs("glass", "centroid", [0])
+    figure, table = draw_experiment(load_experiment("power"), records)
+    assert figure.draw.axes[0].lines[0].get_xydata().tolist() == [[2, 85], [4, 60]]
+    assert (table.columns, table.rows) == (["power", "wine"], [[2, 85], [4, 60]])
     write_ledger(records, tmp_path / "runs.jsonl.gz")
     assert (
-        main(["report", "speed", "--results", str(tmp_path / "runs.jsonl.gz"), "--out", str(tmp_path)]) == 0
+        main(["report", "power", "--results", str(tmp_path / "runs.jsonl.gz"), "--out", str(tmp_path)]) == 0
     )
-    assert (tmp_path / "speed.pdf").read_bytes().startswith(b"%PDF")
-    assert "(speed.png)" in (tmp_path / "speed.md").read_text("utf-8")
+    assert (tmp_path / "power.pdf").read_bytes().startswith(b"%PDF")
+    assert "(power.png)" in (tmp_path / "power.md").read_text("utf-8")
 
 
-def test_both_kinds_of_drawing_function(runs, tmp_path, monkeypatch):
+def test_a_drawing_function_takes_the_frame_and_may_return_a_claim(runs, tmp_path, monkeypatch):
     (tmp_path / "own_tables.py").write_text(
-        "from icl.report import Results, Table\n"
-        "def of_frame(runs):\n    return runs.pivot_table('f1', 'dataset', 'method')\n"
-        "def of_records(experiment, records):\n"
-        "    mean = Results(experiment.select(records)).score('wine', 'knn').mean\n"
-        "    return [Table('t', 'T', ['Seeds', 'Mean'], [[len(records + []), mean]])]\n"
+        "from icl.report import Claim\n"
+        "def of_frame(runs):\n"
+        "    return Claim(runs.attrs['experiment'].name, 'Text', '', f'{runs.f1.mean()}', '', 'holds', '')\n"
+        "def of_records(experiment, records): ...\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    found = [
-        draw_experiment(
-            replace(load_experiment("table3"), draw=f"own_tables.{name}"), runs("wine", "knn", [1, 2])
-        )
-        for name in ("of_frame", "of_records")
-    ]
-    assert [(table.columns, table.rows) for (table,) in found] == [
-        (["dataset", "knn"], [["wine", 1.5]]),
-        (["Seeds", "Mean"], [[2, 1.5]]),
-    ]
+    experiment, records = load_experiment("table3"), runs("wine", "knn", [1, 2])
+    (claim,) = draw_experiment(replace(experiment, draw="own_tables.of_frame"), records)
+    assert (claim.source, claim.ours) == ("table3", "1.5")
+    with pytest.raises(InputError, match="must take one argument, the DataFrame"):
+        draw_experiment(replace(experiment, draw="own_tables.of_records"), records)
 
 
 def test_figures_drawn_by_several_processes_have_the_same_bytes(runs, monkeypatch):
     records = [record for k in (1, 2) for record in runs("wine", "mine", [k], {"k": k})]
-    records += [
-        record for name in ("wine", "wbc") for record in runs(name, "knn", [5]) + runs(name, "lof", [6])
-    ]
+    records += [record for k in (1, 2) for record in runs("wine", "other", [k], {"k": k})]
     report = build.Report(Results(records))
     report.add_comparisons()
     alone = report.files(["svg"])
     monkeypatch.setattr(build, "cpu_count", lambda: 2)
     monkeypatch.setattr(build, "_FIGURES_PER_WORKER", 1)
     assert report.files(["svg"]) == alone
-    assert (len(alone), report.problems) == (4, [])
+    assert (len(alone), report.problems) == (3, [])

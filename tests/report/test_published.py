@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 from icl.harness.ledger import write_ledger
 from icl.harness.store import load_records
-from icl.papers.answer import HEADLINES
+from icl.papers.claims import statements
 from icl.papers.verdict import Verdicts
 from icl.render.style import render
 from icl.report import Figure, Results
@@ -35,10 +35,23 @@ def verdicts(report):
     return report.verdicts()
 
 
-def test_the_verdict_opens_with_five_sentences_and_the_headline_claims(verdicts):
-    assert [len(re.findall(r"\.(?: |$)", sentence)) for sentence in verdicts.answer] == [1] * 5
-    assert tuple(entry.claim.topic for entry in next(iter(verdicts.groups.values()))) == HEADLINES
-    assert all(entry.remedy for entry in verdicts.entries if entry.claim.verdict == "too few runs")
+def test_the_readme_and_the_verdict_open_with_the_same_five_short_sentences(verdicts):
+    assert len(verdicts.answer) == 5 and "too few runs" not in " ".join(verdicts.answer)
+    assert max(len(sentence.split()) for sentence in verdicts.answer) <= 30
+    assert (FOLDER / "verdict.md").read_text("utf-8").split("\n\n")[1] == verdicts.answer_markdown
+    assert f"{START}\n{verdicts.answer_markdown}" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_every_claim_is_judged_and_links_to_the_evidence_that_it_names(verdicts):
+    assert sorted(entry.claim.id for entry in verdicts.entries) == sorted(statements())
+    for entry in verdicts.entries:
+        assert entry.evidence.name == (entry.claim.evidence or entry.evidence.name)
+        assert bool(entry.claim.command) == (entry.claim.verdict == "too few runs")
+
+
+def test_no_published_page_calls_the_blend_a_variant_of_icl():
+    pages = [ROOT / "README.md", FOLDER / "report.html", *FOLDER.rglob("*.md")]
+    assert [page.name for page in pages if "ICL+" in page.read_text("utf-8")] == []
 
 
 def test_the_tables_and_the_verdict(report, verdicts):
@@ -85,7 +98,7 @@ def test_publishing_rewrites_only_its_own_files_and_its_part_of_the_readme(runs,
     )
 
     text = readme.read_text("utf-8")
-    assert text.startswith(f"Before\n{START}\nThere are too few runs")
+    assert text.startswith(f"Before\n{START}\n- There are too few runs")
     assert text.endswith(f"{END}\nAfter\n")
     assert "| KNN | 85.0 | 94.0 | 92.5 | – | 2 |" in text
     names = {path.name for path in ledger.parent.rglob("*")}

@@ -7,10 +7,7 @@ from icl.compare.frame import write_runs_csv
 from icl.core.errors import InputError
 from icl.harness.experiment import load_experiment
 from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
 from icl.papers.experiments import draw_experiment
-from icl.papers.leaderboard import leaderboard_table, mean_row
-from icl.papers.significance_tables import dataset_tests_table, ranking, split_tests_table
 from icl.render.cells import displayed
 from icl.render.style import canvas_of
 from icl.report import Results, Score, Table
@@ -18,10 +15,6 @@ from icl.report import Results, Score, Table
 
 def cell(table, row, column):
     return next(cells for cells in table.all_rows if cells[0] == row)[list(table.columns).index(column)]
-
-
-def compare(records, methods, datasets):
-    return Comparison(list(map(Results(records).variant, methods)), datasets)
 
 
 def test_variants_and_protocols_are_never_averaged(runs):
@@ -46,22 +39,14 @@ def test_subsampled_and_failed_runs_are_marked(runs):
     assert results.score("kdd", "lof") == Score(mark="!")
 
 
-def test_means_cover_the_same_datasets_in_every_column(runs):
-    records = runs("wine", "a", [10]) + runs("glass", "a", [90]) + runs("wine", "b", [20])
-    table = leaderboard_table("t", "T", compare(records, "abc", ["wine", "glass"]))
-    assert [[getattr(cell, "mean", cell) for cell in row] for row in table.footer] == [
-        ["Mean of 1", 10, 20, ""],
-        ["Mean of 2", 50, "", ""],
-        ["Rank of 2", 2, 1, ""],
-    ]
-    assert mean_row([row[:3] for row in table.rows]) == ["Mean of 1", Score(10), Score(20)]
-
-
 def test_icl_plus_joins_table2_only_where_it_has_runs(runs):
     experiment = load_experiment("table2")
     without, _ = draw_experiment(experiment, runs("wine", "icl", [80]))
     with_runs, _ = draw_experiment(experiment, runs("wine", "icl", [80]) + runs("wine", "icl_plus", [85]))
-    assert (without.columns[-1], with_runs.columns[-2:]) == ("KNN (scaled)", ["KNN (scaled)", "ICL+"])
+    assert (without.columns[-1], with_runs.columns[-2:]) == (
+        "KNN (scaled)",
+        ["KNN (scaled)", "Neighbour blend"],
+    )
     assert cell(without, "wine", "ICL") == Score(80, None, 1, 90.0, 6.3)
 
 
@@ -94,42 +79,12 @@ def test_table5_shows_measured_sizes_their_differences_and_copied_rows(runs):
     assert any(note.startswith("wbc: ") for note in table.notes)
 
 
-@pytest.mark.parametrize(("splits", "expected"), [(5, "too few pairs"), (6, "better")])
-def test_splits_are_paired_by_seed_and_too_few_are_called_so(runs, splits, expected):
-    records = runs("wine", "a", [10 * seed + 1 for seed in range(splits)])
-    records += runs("wine", "b", [10 * seed for seed in range(9)]) + runs("wine", "c", [0] * 9)
-    comparison = compare(records, "abc", ["wine"])
-    (table,) = split_tests_table("t", comparison, comparison.variants[0])
-    assert [*table.rows[0][1:5], table.rows[0][-1]] == ["b", splits, f"{splits}/0/0", "+1.0", expected]
-
-
-def test_tests_over_datasets_are_corrected_for_their_number(runs):
-    names = [f"d{number}" for number in range(8)]
-    records = [
-        r
-        for name in names
-        for method, f1 in zip("abc", (50, 40, 60), strict=True)
-        for r in runs(name, method, [f1])
-    ]
-    comparison = compare(records, "abc", names)
-    (table,) = dataset_tests_table("t", comparison, comparison.variants[0])
-    assert [row[-3:] for row in table.rows] == [["0.0078", "0.016", "better"], ["0.0078", "0.016", "worse"]]
-
-
-def test_a_sparse_method_is_left_out_of_the_ranking_by_name(runs):
-    names = ["d1", "d2", "d3"]
-    records = [r for name in names for method in "ab" for r in runs(name, method, [ord(method)])]
-    table, _ = ranking("t", compare(records + runs("d1", "sparse", [100]), ["a", "b", "sparse"], names))
-    assert [(row[0], row[3]) for row in table.rows] == [("b", "1.00"), ("a", "2.00")]
-    assert "Left out for their gaps: sparse" in table.notes[1]
-    assert "too few datasets" in table.notes[0]
-
-
 def test_figure2_keeps_icl_however_few_datasets_it_has(runs, papers_cells):
-    records = [record for record in papers_cells if record.run.method != "icl"] + runs("wine", "icl", [90])
+    records = [record for record in papers_cells if record.run.method != "icl"]
+    records += runs("wine", "icl", [90]) + runs("wbc", "icl", [70])
     figure = draw_experiment(load_experiment("figure2"), records)[0]
-    assert "12 methods, on the 1 dataset" in figure.notes[0]
-    assert not any("Left out" in note for note in figure.notes)
+    ours, _ = canvas_of(figure).axes
+    assert len(ours.lines) == 12 and "2 datasets" in ours.get_title()
 
 
 def test_figure2s_panels_have_the_same_methods_and_datasets(runs, papers_cells):

@@ -1,71 +1,64 @@
-"""The answer in five sentences, and the commands that would decide a claim."""
+"""The answer in five sentences, and the one count of claims."""
 
-import shlex
+import re
 from dataclasses import replace
 
 import pytest
 
-from icl.cli.main import main
-from icl.papers import printed as papers
-from icl.papers.evidence import Estimate
+from icl.papers import printed
+from icl.papers.answer import answer
+from icl.papers.claims import judge, statements
 from icl.report import Results
 from icl.report.build import Report
 
 
-def verdicts(records, *names):
-    report = Report(Results(records))
-    report.add_experiments(names)
-    assert not report.problems
-    return report.verdicts()
+def sentences(records, *names):
+    return answer([claim for name in names for claim in judge(name, Results(records))])
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "short_of", "expected"),
+    ("shift", "numbers", "baselines"),
     [
-        (1, 2, "", "holds"),
-        (-1, 2, "", "too close to call"),
-        (4, 6, "", "too close to call"),
-        (-2, -1, "", "does not hold"),
-        (6, 7, "", "does not hold"),
-        (1, 2, "splits", "too few runs"),
+        (0, "on 30 of 30 datasets, and on average.", "GOAD and DROCC, but does not clearly beat KNN."),
+        (-2, "on 30 of 30 datasets, but 2.0 points lower on average.", "but does not clearly beat "),
+        (-40, "on only 0 of 30 datasets, and 40.0 points lower on average.", "it loses to "),
     ],
 )
-def test_an_interval_against_the_bounds_0_and_5(low, high, short_of, expected):
-    assert Estimate((low + high) / 2, low, high, "", short_of).verdict(0, 5) == expected
-
-
-@pytest.mark.parametrize(
-    ("shift", "words"),
-    [
-        (0, ["numbers reproduce: ", "30 of 30", "It beats all the deep", "It beats KNN", "none fails"]),
-        (-2, ["largely", "but its mean is 2.0 points lower", "not clearly beat KNN", "fails: ICL's mean F1"]),
-        (-30, ["do not reproduce", "it loses to GOAD (Thyroid)", "It loses to KNN"]),
-    ],
-)
-def test_the_answer_follows_the_runs(papers_cells, shift, words):
+def test_the_answer_follows_the_runs(papers_cells, shift, numbers, baselines):
     records = [
         replace(record, metrics={"f1": record.metrics["f1"] + shift * (record.run.method == "icl")})
         for record in papers_cells
     ]
-    found = verdicts(records, "agreement", "significance")
-    opening = found.markdown().split("\n\n")[1]
-    assert [word for word in words if word not in opening] == []
-    assert opening.endswith("too few runs to say what Goix's label-free criteria EM and MV are worth.")
+    first, second, third, _, last = sentences(records, "agreement", "significance")
+    assert first.endswith(numbers) and baselines in second
+    assert "too few runs" in third and "3 splits on each" in last
 
 
-def test_a_remedy_names_the_cheapest_missing_runs_and_their_cost(runs, capsys):
-    """ICL's default has run everywhere, taking longer on each dataset, and k = 1 on the first 17."""
-    names = [name for name in papers.DATASETS if name in papers.OBTAINED]
-    records = [r for n, name in enumerate(names) for r in runs(name, "icl", [70], fit_seconds=100 * n - 0.5)]
-    records += [record for name in names[:17] for record in runs(name, "icl", [69], {"k": 1})]
-    entry = verdicts(records, "table7").entries[0]
-    assert (entry.claim.verdict, entry.remedy.seconds) == ("too few runs", 1700 + 1800 + 1900)
+@pytest.mark.parametrize(
+    ("f1", "auc", "expected"),
+    [
+        ([-1], [-1], "It loses to scaled KNN."),
+        ([1, -1], [-1], "It loses to scaled KNN in AUC, though not clearly in F1."),
+        ([1], [-1], "It beats scaled KNN in F1 and loses to scaled KNN in AUC."),
+        ([1, -1], [1, -1], "It neither clearly beats nor loses to scaled KNN."),
+    ],
+)
+def test_the_sentence_on_scaled_knn_says_what_both_tests_show(runs, f1, auc, expected):
+    records = []
+    for n, name in enumerate(printed.DATASETS):
+        (icl,), knn = runs(name, "icl", [70]), runs(name, "knn_scaled", [70])
+        records += [*knn, replace(icl, metrics={"f1": 70 + f1[n % len(f1)], "auc": 85 + auc[n % len(auc)]})]
+    assert sentences(records, "significance")[2] == expected
 
-    # Without its experiment's name, the command lists what it would run: both values of k on three datasets.
-    _, command, _, *keys = shlex.split(entry.remedy.command)
-    assert keys[0] == "datasets=[satellite,optdigits,satimage-2]"
-    assert main([command, *keys]) == 0
-    assert "0/6" in next(line for line in capsys.readouterr().out.splitlines() if "table7" in line)
 
-    records += [record for name in names[17:20] for record in runs(name, "icl", [69], {"k": 1})]
-    assert verdicts(records, "table7").entries[0].claim.verdict == "holds"
+def test_there_is_one_count_and_table10s_failures_are_the_experiments(runs):
+    records = runs("synthetic_correlated", "icl", [20, 21, 22], {"repeats": 1})
+    records += runs("synthetic_correlated", "goad_kdd", [50, 52, 50])
+    report = Report(Results(records))
+    report.add_experiments()
+    page, total = report.verdicts().markdown(), sum(s.paper != "beyond" for s in statements().values())
+    assert re.findall(r"(\d+) claims", page) == [str(total)]
+    assert f"{total - 2} are open and 2 fail, 2 of them in an experiment whose result no detector" in page
+    assert (
+        "The fault is the experiment's: on the data as described, any detector reaches at most 78.9" in page
+    )

@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record, Run
 from icl.papers import printed as papers
-from icl.papers.evidence import mean_over_datasets, mean_over_splits
+from icl.papers.claims import statements
+from icl.papers.evidence import mean_of_splits
 from icl.papers.experiments import draw_experiment
 from icl.papers.studies.convergence import LossCurve
 from icl.papers.studies.gaussian import best_auc, density_auc
@@ -187,17 +188,6 @@ def test_the_bounds_of_table_10_agree_with_simulation():
     assert density_auc() == pytest.approx(100 * roc_auc_score(y, -normal.logpdf(X)), abs=0.3)
 
 
-def test_intervals_over_splits_are_students_and_welchs():
-    a, b = [1.0, 4, 2, 7], [3.0, 9, 30]
-    one = mean_over_splits({"a": a})
-    assert (one.low, one.high) == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
-    both = mean_over_splits({"a": a, "b": [-value for value in b]})
-    welch = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
-    assert (2 * both.low, 2 * both.high) == pytest.approx(welch)
-    assert mean_over_splits({"a": [5.0, 5.0]}).verdict(above=0) == "too few runs"
-    assert mean_over_splits({"a": []}) is mean_over_datasets({"a": []}) is None
-
-
 def test_curves_are_compared_by_epochs_not_by_points():
     epochs = np.array([1, 10, 100])
     first, second = LossCurve(epochs, np.array([1, 1, 0.2])), LossCurve(epochs, np.array([2, 2, 0.1]))
@@ -209,24 +199,24 @@ def test_curves_are_compared_by_epochs_not_by_points():
     ("samples", "ending"),
     [
         ({"a": [1, 2, 3], "b": [1, 2, 3]}, "; 2 datasets, 3 splits"),
-        ({"a": [1, 2, 3], "b": []}, "; 1 dataset, 3 splits; too few datasets"),
+        ({"a": [1, 2, 3], "b": []}, "; 3 splits; too few datasets"),
         ({"a": [1, 2, 3], "b": [1]}, "2 datasets, 1 to 3 splits; too few splits"),
-        ({"a": [1], "b": []}, "1 dataset, 1 split; too few datasets and splits"),
+        ({"a": [1], "b": []}, "1 split; too few datasets and splits"),
     ],
 )
 def test_an_open_estimate_says_what_it_lacks(samples, ending):
-    assert mean_over_splits(samples).uncertainty(".1f").endswith(ending)
+    assert statements()["table4.tanh"].judged(mean_of_splits(samples)).uncertainty.endswith(ending)
 
 
 def test_the_interval_of_a_percentage_stays_between_0_and_100():
     high, low = (
-        mean_over_splits({"a": [98, 99, 100]}, percent=True),
-        mean_over_splits({"a": [0, 1, 2]}, percent=True),
+        mean_of_splits({"a": [98, 99, 100]}, percent=True),
+        mean_of_splits({"a": [0, 1, 2]}, percent=True),
     )
     half = stats.t.ppf(0.975, 2) / np.sqrt(3)
     assert (high.low, high.high) == (pytest.approx(99 - half), 100)
     assert (low.low, low.high) == (0, pytest.approx(1 + half))
-    assert mean_over_splits({"a": [99]}, percent=True).uncertainty(".0f") == "1 split; too few splits"
+    assert mean_of_splits({"a": [99, 98]}, percent=True).short_of == "splits"
 
 
 def test_figure7_has_bands_of_one_standard_error_and_no_stray_points():

@@ -12,7 +12,7 @@ from icl.cli.main import main
 from icl.core.methods import method_config
 from icl.harness import session
 from icl.harness.experiment import experiment_names, load_experiment
-from icl.harness.record import Run
+from icl.harness.record import Record, Run
 from icl.harness.store import load_records
 from icl.papers.experiments import draw_experiment
 from icl.render.files import files_of
@@ -20,7 +20,9 @@ from icl.report import Claim, Figure, Table
 
 DOCS = Path(__file__).parents[2] / "docs"
 STUDIES = [
-    name for name in experiment_names() if load_experiment(name).draw.startswith("icl.papers.studies.")
+    name
+    for name in experiment_names()
+    if load_experiment(name).draw.startswith("icl.papers.studies.") and name != "icl_plus"
 ]
 #: Between them these take every measure and give every study something to draw.
 SMALL_RUNS = [
@@ -61,7 +63,8 @@ def test_every_study_is_documented():
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_without_runs_there_are_gaps_and_no_verdicts(name):
-    outputs = draw_experiment(load_experiment(name), [])
+    unrelated = Record(Run("other", "knn", 0), "finished", {"f1": 1, "auc": 1}, 1, 1, "cpu", {}, {}, {}, {})
+    outputs = draw_experiment(load_experiment(name), [unrelated])
     files_of(outputs)
     assert not any(isinstance(output, Figure) for output in outputs)
     decided = [o.statement for o in outputs if isinstance(o, Claim) and o.verdict != "too few runs"]

@@ -8,81 +8,111 @@ import pandas as pd
 
 from icl import datasets
 from icl.compare.export import outputs_of
-from icl.compare.frame import runs_frame
+from icl.compare.reported import reported_frame
 from icl.compare.scores import Scores
 from icl.compare.selection import select
-from icl.compare.tables import leaderboard_table, number_cells
+from icl.compare.tables import leaderboard_table, leads_table, number_cells
 from icl.core.errors import InputError
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.evaluation.significance import mean_ranks
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
-from icl.render.labels import split_range
-from icl.render.outputs import Cell, Output, Table
+from icl.papers.evidence import MIN_DATASETS, Evidence
+from icl.papers.frames import Drawn, by_protocol, plan_of, scores_of, with_failed
+from icl.render.labels import METRICS, file_stem, split_range
+from icl.render.outputs import Cell, Score, Table
 
 _PROTOCOLS = ("ours", "DTE")
 _METHODS_IN_A_TABLE = 5
 
 
-def leaderboards(experiment: Experiment, records: list[Record]) -> list[Output]:
+def leaderboards(runs: pd.DataFrame) -> Drawn:
     """All the datasets, then the cheapest, which more methods have run on, then those for evaluation only."""
-    runs = runs_frame(experiment.select(records), failed=True)
+    plan, outputs = plan_of(runs), Drawn()
+    for number, part in enumerate(by_protocol(runs)):
+        switches = "_".join(map(str, plan_of(part).protocol.values())) or "paper"
+        outputs += _leaderboards(f"{plan.name}_{file_stem(switches)}" if number else plan.name, part)
+    return outputs
+
+
+def _leaderboards(stem: str, runs: pd.DataFrame) -> Drawn:
+    plan = plan_of(runs)
 
     def standings(names: list[str]) -> Scores | None:
         try:
-            return select(runs, experiment.options["metric"], names)
+            return select(with_failed(runs), plan.options["metric"], names)
         except InputError:
             return None
 
-    if not (overall := standings(experiment.datasets)):
+    if not (overall := standings(plan.datasets)):
         return []
-    board, *others = outputs_of(overall, f"{experiment.name}_")
+    board, *others = outputs_of(overall, f"{stem}_")
     caps = sorted(
         {datasets.entry(name).max_rows or 0 for name in overall.datasets if name in datasets.names()}
     )
     notes = [f"A dataset with more than {cap:,} rows is sampled down to that many." for cap in caps if cap]
-    notes += experiment.options.get("notes", [])
-    if waiting := [method_label(name) for name in experiment.methods if name not in overall.methods]:
+    notes += plan.options.get("notes", [])
+    if waiting := [method_label(name) for name in plan.methods if name not in overall.methods]:
         notes.append(f"Not run yet: {listed(waiting, 20)}.")
     subsets = {
-        "cheapest": ("The cheapest datasets", experiment.datasets[: experiment.options["cheapest"]]),
+        "cheapest": ("The cheapest datasets", plan.datasets[: plan.options["cheapest"]]),
         "held_out": (
             "The held-out datasets, which never chose a setting",
             datasets.suite("adbench_held_out"),
         ),
     }
     tables = [
-        replace(leaderboard_table(f"{experiment.name}_{key}", part, title), detail=True)
+        replace(leaderboard_table(f"{stem}_{key}", part, title), detail=True)
         for key, (title, names) in subsets.items()
         if (part := standings(names)) and part.started().datasets != overall.started().datasets
     ]
-    return [replace(board, name=experiment.name, notes=[*board.notes, *notes]), *tables, *others]
+    if "icl" in overall.methods:
+        tables += [replace(table, detail=True) for table in leads_table(f"{stem}_icl", overall, "icl")]
+    return [replace(board, name=stem, notes=[*board.notes, *notes]), *tables, *others]
 
 
-def protocols(experiment: Experiment, records: list[Record]) -> list[Output]:
+def rivals_ahead(runs: pd.DataFrame) -> Evidence | None:
+    """How many of the leaderboard's methods have a significantly higher AUC than ICL."""
+    planned = plan_of(runs).runs()
+    scores = scores_of(runs.loc[[record.run in planned for record in runs["record"]]], "auc")
+    leads = {rival: lead for rival, lead in scores.leads("icl").items() if lead.datasets >= MIN_DATASETS}
+    if not leads:
+        return None
+    ahead = [scores.label(rival) for rival, lead in leads.items() if lead.reading == "behind"]
+    beaten, names = (
+        sum(lead.reading == "ahead" for lead in leads.values()),
+        f": {listed(ahead, 10)}" * bool(ahead),
+    )
+    basis = min(leads.values(), key=lambda lead: lead.datasets).basis
+    short_of = "methods" * (len(leads) < len(scores.methods) - 1)
+    return Evidence.exact(
+        len(ahead), basis, short_of, rivals=len(leads), beaten=beaten, ahead=len(ahead), names=names
+    )
+
+
+def protocols(runs: pd.DataFrame) -> Drawn:
     """AUC under our protocol and DTE's, by method and by dataset, with the share of copied test rows."""
-    runs = runs_frame(experiment.select(records))
+    plan = plan_of(runs)
     runs["under"] = np.where(runs.protocol.str.contains("setting=dte"), "DTE", "ours")
+    reported = _beside_reported(f"{plan.name}_reported", runs[runs.under == "DTE"])
     if runs.under.nunique() < 2:
-        return []
+        return reported
     auc = {
-        name: part.pivot_table("auc", "dataset", "method").reindex(experiment.datasets)
+        name: part.pivot_table("auc", "dataset", "method").reindex(plan.datasets)
         for name, part in runs.groupby("under")
     }
-    ours, theirs = (auc[name].reindex(columns=experiment.methods) for name in _PROTOCOLS)
+    ours, theirs = (auc[name].reindex(columns=plan.methods) for name in _PROTOCOLS)
     # Per split first, so that a method with more splits does not weigh more.
     by_split = runs.groupby(["under", "dataset", "seed"]).copied_share.first()
-    copied = 100 * by_split.groupby(["dataset", "under"]).mean().unstack().reindex(experiment.datasets)
+    copied = 100 * by_split.groupby(["dataset", "under"]).mean().unstack().reindex(plan.datasets)
     rows = runs.groupby("dataset").record.first().map(lambda record: record.data["rows"])
     treatment = pd.cut(rows, [0, 999, 50_000, np.inf], labels=["resampled", "file order", "capped"])
 
-    cells = _cell_tables(experiment.name, ours, theirs, copied)
+    cells = _cell_tables(plan.name, ours, theirs, copied)
     both = Scores.from_means(theirs - ours).complete().means
     if both.empty:
-        return list(cells)
+        return [*reported, *cells]
     ours, theirs = ours.loc[both.index, both.columns], theirs.loc[both.index, both.columns]
-    gaps = [method_label(name) for name in experiment.methods if name not in both]
+    gaps = [method_label(name) for name in plan.methods if name not in both]
     splits = runs.groupby(["under", "dataset", "method"]).size()
     ours_splits, their_splits = (split_range(splits[name].tolist()) for name in _PROTOCOLS)
     notes = [
@@ -93,10 +123,58 @@ def protocols(experiment: Experiment, records: list[Record]) -> list[Output]:
         "from a larger one (capped), and splits the others in file order. It also standardises every column.",
     ]
     return [
-        _by_method(experiment.name, ours, theirs, treatment.reindex(both.index), notes),
-        _by_dataset(f"{experiment.name}_by_dataset", ours, theirs, copied, treatment, notes),
+        _by_method(plan.name, ours, theirs, treatment.reindex(both.index), notes),
+        _by_dataset(f"{plan.name}_by_dataset", ours, theirs, copied, treatment, notes),
+        *reported,
         *cells,
     ]
+
+
+def _beside_reported(name: str, runs: pd.DataFrame) -> Drawn:
+    """How closely each of our methods meets the DTE paper's own numbers, under its protocol."""
+    keys = ["method", "dataset"]
+    theirs = reported_frame("dte")
+    failures = theirs.query("metric == 'auc' and mean == 50 and sd == 0").set_index(keys).index
+    theirs = theirs.pivot(index=keys, columns="metric", values="mean").drop(failures)
+    ours, theirs = runs.groupby(keys)[list(METRICS)].mean().align(theirs, join="inner", axis=0)
+    gaps = (ours["auc"] - theirs["auc"]).abs()
+    rows: list[list[Cell]] = []
+    for method in gaps.groupby("method").mean().sort_values(kind="stable").index:
+        gap = gaps[method]
+        means = [
+            Score(ours[m][method].mean(), paper=theirs[m][method].mean())
+            for m in ("auc", "average_precision", "f1")
+        ]
+        closeness: list[Cell] = [
+            Score(gap.mean(), form=".2f"),
+            int((gap <= 1).sum()),
+            Score(gap.max()),
+            gap.idxmax(),
+        ]
+        rows.append([method_label(method), len(gap), *means, *closeness])
+    columns = [
+        "Method",
+        "Datasets",
+        "AUC",
+        "Average precision",
+        "F1",
+        "Mean gap",
+        "Within 1",
+        "Largest gap",
+        "On",
+    ]
+    notes = [
+        "Brackets hold the numbers of Livernoche et al. (ICLR 2024), as means over the same datasets. A gap "
+        "is the absolute difference in one dataset's mean AUC. Cells where they report 50 ± 0 seem to be "
+        "failed runs, and are left out.",
+        "Two of their columns are no targets: their ICL is one network without permutations at a temperature "
+        "of 0.1, and their DTE-NP varies on fixed splits though the method is deterministic.",
+    ]
+    return (
+        [Table(name, "Our runs under DTE's protocol, beside that paper's own", columns, rows, notes=notes)]
+        if rows
+        else []
+    )
 
 
 def _by_method(

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from icl.compare.frame import runs_frame
 from icl.compare.plots import PAGE_WIDTH
 from icl.compare.scores import Scores
 from icl.compare.tables import number_cells
@@ -13,9 +12,9 @@ from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.evaluation.split import Protocol
 from icl.harness.experiment import Experiment
-from icl.harness.record import Record
+from icl.papers.frames import Drawn, plan_of
 from icl.render.labels import METRICS, assignments, split_range
-from icl.render.outputs import Figure, Output, Table
+from icl.render.outputs import Figure, Table
 from icl.render.style import line_style, plain_label
 
 if TYPE_CHECKING:
@@ -29,9 +28,10 @@ AXES = {
 }
 
 
-def study(experiment: Experiment, records: list[Record]) -> list[Output]:
+def study(runs: pd.DataFrame) -> Drawn:
     """A panel and a table for each switch that the blocks vary from the first block's protocol."""
-    metric, runs = experiment.options["metric"], runs_frame(experiment.select(records))
+    experiment = plan_of(runs)
+    metric = experiment.options["metric"]
     curves, tables, scopes = {}, [], []
     for switch, axis in AXES.items():
         levels = _levels(experiment, switch)

@@ -2,24 +2,25 @@
 
 import pandas as pd
 
-from icl.compare.frame import runs_frame
+from icl.compare.leads import estimate
 from icl.compare.tables import number_cells
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
-from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import Experiment
-from icl.harness.record import Record
+from icl.papers.evidence import lead_text
+from icl.papers.frames import Drawn, plan_of
 from icl.render.labels import METRICS, assignments, setting_text, split_range
-from icl.render.outputs import Cell, Output, Table
+from icl.render.outputs import Cell, Table
 
 DEFAULT, TUNED, BY_EM, BY_MV = "Default", "Tuned with labels", "Tuned by EM", "Tuned by MV"
 HINDSIGHT = "Best in hindsight (upper bound)"
 _CHOICES = [DEFAULT, TUNED, BY_EM, BY_MV, HINDSIGHT]
 
 
-def study(experiment: Experiment, records: list[Record]) -> list[Output]:
+def study(runs: pd.DataFrame) -> Drawn:
     """A row for each method, and a second table with a row for each method and dataset."""
-    metric, runs = experiment.options["metric"], runs_frame(experiment.select(records))
+    experiment = plan_of(runs)
+    metric = experiment.options["metric"]
     grids = pd.DataFrame([(run.method, assignments(run.settings)) for run in experiment.runs()])
     summary, details, notes, split_counts = [], [], [], []
     for method in experiment.methods:
@@ -41,8 +42,6 @@ def study(experiment: Experiment, records: list[Record]) -> list[Output]:
         if not splits.has_emmv.all():
             notes[-1] += f" No EM or MV, so the default was kept, on {(~splits.has_emmv).sum()} of "
             notes[-1] += f"{counted(len(splits), 'split')}."
-    if not summary and runs.empty:
-        return []
     splits_each = split_range(split_counts)
     method_note = (
         f"Mean test {METRICS[metric]}, over {splits_each} a dataset. Each split's setting is chosen on a "
@@ -80,9 +79,8 @@ def chosen_scores(runs: pd.DataFrame, grid: list[str], metric: str) -> pd.DataFr
 
 
 def _gain(means: pd.DataFrame) -> Cell:
-    gains = means[TUNED] - means[DEFAULT]
-    interval = " ({:+.1f} to {:+.1f})".format(*bootstrap_interval(gains)) if gains.nunique() > 1 else ""
-    return f"{gains.mean():+.1f}{interval}"
+    gain = estimate((means[TUNED] - means[DEFAULT]).to_frame(), over="datasets")
+    return lead_text(gain)
 
 
 def _grid_text(experiment: Experiment, method: str) -> str:

@@ -1,22 +1,21 @@
 """Goix's dataset table, his ROC / PR / EM / MV tables, and the agreement counts behind his "80 %"."""
 
-from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from icl import datasets
+from icl.compare.tables import mark_best
 from icl.core.arrays import Floats
 from icl.core.methods import method_label
 from icl.core.wording import counted
-from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.papers import printed as papers
+from icl.papers import printed
 from icl.papers.emmv.agreement import Count, counts, pair_orders
-from icl.papers.evidence import Estimate, Statement
-from icl.papers.leaderboard import mark_best
-from icl.papers.study import studies
-from icl.render.outputs import GOIX_PAPER, Cell, Claim, Needs, Output, Score, Table
+from icl.papers.evidence import Evidence
+from icl.papers.frames import Drawn, by_protocol, plan_of
+from icl.render.outputs import Cell, Score, Table
 
 MEASURE = "emmv_goix"
 METHODS = ("iforest", "ocsvm", "lof")
@@ -28,13 +27,6 @@ FIGURES = {
     "EM": ("em_goix", 1.0, ".1e", 1),
     "MV": ("mv_goix", 1.0, ".1e", -1),
 }
-#: From his thesis: agreement with ROC, with PR, and with both where they agree.
-papers.GOIX_COUNTS = {
-    ("novelty", "EM"): ("28/36", "29/36", "27/33"),
-    ("novelty", "MV"): ("27/36", "26/36", "25/33"),
-    ("unsupervised", "EM"): ("26/36", "27/36", "24/31"),
-    ("unsupervised", "MV"): ("27/36", "28/36", "24/31"),
-}
 NO_HITS = "†"
 MIN_DATASETS = 10
 
@@ -42,28 +34,36 @@ MIN_DATASETS = 10
 Runs = dict[tuple[str, str], list[Record]]
 
 
-def tables(experiment: Experiment, records: Iterable[Record]) -> list[Output]:
-    runs: dict[str, Runs] = {setting: {} for setting in SETTINGS.values()}
-    for study in studies(experiment, records):
-        if setting := SETTINGS.get(study.protocol.get("setting", "")):
-            runs[setting] = {
-                (name, variant.method): [run for run in variant.records(name) if "em_goix" in run.metrics]
-                for planned, variant in study.planned()
-                for name in planned
-            }
-    names = experiment.datasets
-    methods = [name for name in dict.fromkeys([*METHODS, *experiment.methods]) if name in experiment.methods]
-    tallies = {
-        (setting, criterion): _tally(runs[setting], names, criterion)
-        for setting, criterion in papers.GOIX_COUNTS
-    }
-    agreement = _agreement_table(experiment.name, tallies)
+def tables(frame: pd.DataFrame) -> Drawn:
+    plan, runs = plan_of(frame), {setting: Runs() for setting in SETTINGS.values()}
+    for part in by_protocol(frame):
+        if setting := SETTINGS.get(plan_of(part).protocol.get("setting", "")):
+            runs[setting] = _runs(part)
+    names, methods = plan.datasets, [m for m in dict.fromkeys([*METHODS, *plan.methods]) if m in plan.methods]
+    tallies = {key: _tally(runs[key[0]], names, key[1]) for key in printed.GOIX_COUNTS}
     return [
-        _dataset_table(experiment.name, names, runs),
-        *(_results_table(experiment.name, setting, runs[setting], names, methods) for setting in runs),
-        agreement,
-        *(_claim(*key, official[2], exact[2], agreement.name) for key, (official, exact) in tallies.items()),
+        _dataset_table(plan.name, names, runs),
+        *(_results_table(plan.name, setting, runs[setting], names, methods) for setting in runs),
+        _agreement_table(plan.name, tallies),
     ]
+
+
+def agreement_share(frame: pd.DataFrame, criterion: str) -> Evidence | None:
+    """How often the criterion finds the better of two detectors, where ROC and PR agree on it."""
+    (*_, count), (*_, exact) = _tally(_runs(frame), plan_of(frame).datasets, criterion)
+    if not count.pairs.sum():
+        return None
+    basis, short_of = (
+        f"{counted(len(count.pairs), 'dataset')} of 12",
+        "datasets" * (len(count.pairs) < MIN_DATASETS),
+    )
+    return Evidence(count.share, *count.interval(), basis, short_of, {"count": count, "exact": exact})
+
+
+def _runs(frame: pd.DataFrame) -> Runs:
+    own = frame[frame["name"].isin(plan_of(frame).variants())]
+    own = own.loc[["em_goix" in record.metrics for record in own["record"]]]
+    return own.groupby(["dataset", "method"])["record"].agg(list).to_dict()
 
 
 def _dataset_table(prefix: str, names: list[str], runs: dict[str, Runs]) -> Table:
@@ -132,7 +132,7 @@ def _cells(setting: str, runs: Runs, dataset: str, methods: list[str], heading: 
     cells = []
     for method in methods:
         records = runs.get((dataset, method), [])
-        his = papers.column(method, f"goix {setting}").get((dataset, heading), Score())
+        his = printed.column(method, f"goix {setting}").get((dataset, heading), Score())
         values = [factor * record.metrics[metric] for record in records]
         capped = heading in ("EM", "MV") and any(None in r.details[MEASURE]["log_em"] for r in records)
         cells.append(Score.of(values, paper=his.paper, mark=NO_HITS * capped, form=form))
@@ -177,7 +177,7 @@ def _agreement_table(
 ) -> Table:
     rows: list[list[Cell]] = []
     for key, (official, exact) in tallies.items():
-        rows.append([*key, "Goix, published", *papers.GOIX_COUNTS[key]])
+        rows.append([*key, "Goix, published", *printed.GOIX_COUNTS[key]])
         for label, found in (("ours, his grids", official), ("ours, exact", exact)):
             rows.append([*key, label, *(str(count) if count.pairs.sum() else None for count in found)])
     columns = ["Setting", "Criterion", "Source", "With ROC", "With PR", "Where ROC and PR agree"]
@@ -189,26 +189,6 @@ def _agreement_table(
     return Table(
         f"{prefix}_agreement", "How often EM and MV agree with ROC and PR", columns, rows, notes=notes
     )
-
-
-def _claim(setting: str, criterion: str, count: Count, exact: Count, evidence: str) -> Claim:
-    statement = Statement(
-        f"{criterion}, {setting} setting",
-        f"Where ROC and PR agree on the better of two detectors, {criterion} finds it in about 80% of cases.",
-        papers.GOIX_COUNTS[setting, criterion][2],
-        "Does not hold if the 95% interval over datasets lies below 80%; holds if it reaches 80% and lies "
-        f"above a coin's 50%. It needs {MIN_DATASETS} datasets.",
-        Needs(seeds=1),
-        GOIX_PAPER,
-        evidence,
-        f"{criterion}'s agreement in the {setting} setting",
-    )
-    if not count.pairs.sum():
-        return statement.untested()
-    basis = f"{counted(len(count.pairs), 'dataset')} of 12"
-    share = Estimate(count.share, *count.interval(), basis, "datasets" * (len(count.pairs) < MIN_DATASETS))
-    ours = f"{count} ({{mean}}) by his grids; {exact} by exact areas, without zero hits"
-    return statement.judge(share, above=0.8 if share.high < 0.8 else 0.5, ours=ours, form=".0%")
 
 
 def _short(dataset: str) -> str:

@@ -1,7 +1,6 @@
 """What each way of choosing a detector would have picked, and the AUC it would have got."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +8,8 @@ import pandas as pd
 
 from icl.core.arrays import Floats
 from icl.evaluation.sketch import decode_ranks
-from icl.harness.experiment import Experiment
 from icl.harness.record import Record
-from icl.papers.study import Study
+from icl.papers.frames import plan_of, under_protocol
 
 EM, MV, RANDOM, CONSENSUS, HINDSIGHT = "EM", "MV", "Random pick", "Consensus", "Best in hindsight"
 EM_GOIX, MV_GOIX = "EM, arithmetic mean", "MV, arithmetic mean"
@@ -36,17 +34,17 @@ class Picks:
         return np.array([np.mean(by_strategy[strategy]) for by_strategy in self.aucs.values()])
 
 
-def picks_of(experiment: Experiment, records: Iterable[Record], measure: str) -> Picks:
+def picks_of(runs: pd.DataFrame, measure: str) -> Picks:
     """Replay every strategy on the experiment's runs that take `measure`."""
-    study = Study(
-        replace(experiment, blocks=[b for b in experiment.blocks if measure in b.measures]), records
-    )
-    pool = study.experiment.methods
+    plan = replace(plan_of(runs), blocks=[b for b in plan_of(runs).blocks if measure in b.measures])
+    pool, own = plan.methods, under_protocol(runs, plan.protocol)
+    by_cell = own.groupby(["name", "dataset"])["record"].agg(list).to_dict()
     splits: dict[tuple[str, int], dict[str, Record]] = defaultdict(dict)
-    for names, variant in study.planned():
-        for record in (record for name in names for record in variant.records(name)):
+    for name, datasets in plan.variants().items():
+        for record in (record for dataset in datasets for record in by_cell.get((name, dataset), [])):
             if record.details.get(measure):
-                splits[record.run.dataset, record.run.seed][variant.method] = record
+                splits[record.run.dataset, record.run.seed][record.run.method] = record
+
     picks = Picks(pool, {}, {}, {})
     for (dataset, _), found in splits.items():
         if len(found) < max(len(pool), 2):

@@ -1,24 +1,23 @@
 """How good is the detector that EM or MV picks? What the `selection` experiment draws."""
 
 from collections import Counter
-from collections.abc import Iterable
 from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from icl.compare.results import Results
+from icl.compare.leads import estimate
+from icl.compare.tables import mean_row
 from icl.core.arrays import Floats
 from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.evaluation.significance import bootstrap_interval
-from icl.harness.experiment import Experiment
-from icl.harness.record import Record
 from icl.papers.emmv.picks import CONSENSUS, CRITERIA, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
-from icl.papers.evidence import Statement, mean_over_datasets
-from icl.papers.leaderboard import mean_row
+from icl.papers.evidence import Evidence, lead_text, over_datasets
+from icl.papers.frames import Drawn, plan_of
 from icl.render.labels import split_range
-from icl.render.outputs import BEYOND, Cell, Claim, Figure, Needs, Output, Score, Table
+from icl.render.outputs import Cell, Figure, Score, Table
 from icl.render.style import COLOURS, plain_label
 
 if TYPE_CHECKING:
@@ -33,23 +32,26 @@ FIXED_CHOICES = ("iforest", "knn_scaled")
 MIN_DATASETS = 8
 
 
-def study(experiment: Experiment, records: Iterable[Record]) -> list[Output]:
-    outputs: list[Output] = []
-    results, panels = Results.of(records), {}
+def study(runs: pd.DataFrame) -> Drawn:
+    plan, outputs, panels = plan_of(runs), Drawn(), {}
     for measure, (setting, description) in SETTINGS.items():
-        picks = picks_of(experiment, results, measure)
-        name = f"{experiment.name}_{setting}"
+        picks = picks_of(runs, measure)
+        name = f"{plan.name}_{setting}"
         outputs += [_summary(name, description, picks), _by_dataset(name, description, picks)]
-        outputs += [_claim(name, setting, description, picks, criterion) for criterion in (EM, MV)]
         if len(picks.aucs) > 1:
             panels[description] = picks
     if panels:
         notes = ["Grey dots are datasets; bars are 95% bootstrap intervals of the mean over datasets."]
         title = "AUC gained over a random pick from the pool"
-        outputs.append(
-            Figure(experiment.name, title, lambda canvas: _draw(canvas, panels), (7.5, 3.8), notes)
-        )
+        outputs.append(Figure(plan.name, title, lambda canvas: _draw(canvas, panels), (7.5, 3.8), notes))
     return outputs
+
+
+def gain(runs: pd.DataFrame, criterion: str) -> Evidence | None:
+    """The AUC that a criterion's pick gains over a random one."""
+    picks = picks_of(runs, "emmv" if plan_of(runs).protocol else "emmv_normal")
+    gained = {name: np.subtract(aucs[criterion], aucs[RANDOM]).tolist() for name, aucs in picks.aucs.items()}
+    return over_datasets(estimate(gained, over="datasets"), MIN_DATASETS)
 
 
 def strategy_label(strategy: str, picks: Picks) -> str:
@@ -114,25 +116,7 @@ def _most_picked(methods: list[str]) -> str:
 
 
 def _gain_text(values: Floats) -> str | None:
-    if len(values) < 2:
-        return None
-    low, high = bootstrap_interval(values)
-    return f"{values.mean():+.1f} ({low:+.1f}, {high:+.1f})"
-
-
-def _claim(evidence: str, setting: str, description: str, picks: Picks, criterion: str) -> Claim:
-    statement = Statement(
-        "Choosing a detector",
-        f"With {description}, the detector that {criterion} picks has a higher AUC than a random pick.",
-        "–",
-        f"Decided by the 95% interval of the mean gain over datasets; needs {MIN_DATASETS} datasets.",
-        Needs(seeds=1, datasets=MIN_DATASETS),
-        BEYOND,
-        evidence,
-        f"{criterion}'s pick on {setting} tables",
-    )
-    gained = {name: np.subtract(aucs[criterion], aucs[RANDOM]).tolist() for name, aucs in picks.aucs.items()}
-    return statement.judge(mean_over_datasets(gained, MIN_DATASETS), above=0, ours="{mean} points of AUC")
+    return lead_text(estimate(pd.DataFrame(values), over="datasets"))
 
 
 def _draw(canvas: "Canvas", panels: dict[str, Picks]) -> None:

@@ -4,12 +4,14 @@ import json
 from importlib import resources
 from typing import Any
 
+from icl.compare.results import Results
 from icl.core.errors import InputError
 from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
 from icl.papers.emmv.picks import EM, MV, RANDOM, picks_of
 from icl.papers.emmv.selection import MIN_DATASETS, coverage, gains, main_strategies, strategy_label
+from icl.papers.frames import frame_of
 from icl.render.outputs import Cell, Score, Table
 
 FILE = "track_record.json"
@@ -18,7 +20,7 @@ VERSION = 1
 
 def measure_track_record(records: list[Record]) -> dict[str, Any]:
     """The content of `FILE`, from the runs of `selection` that do what `icl select` does."""
-    picks = picks_of(load_experiment("selection"), records, "emmv")
+    picks = picks_of(frame_of(load_experiment("selection"), Results.of(records)), "emmv")
     if len(picks.aucs) < MIN_DATASETS:
         raise InputError(f"The runs cover only {coverage(picks)}. Run `icl reproduce selection` first.")
     choices = {}

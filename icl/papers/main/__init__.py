@@ -1,1 +1,1 @@
-"""The main comparisons of Shenkar & Wolf: one drawing function an experiment, with its claims."""
+"""The main comparisons of Shenkar & Wolf: a drawing function for each, and the measures of its claims."""

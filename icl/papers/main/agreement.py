@@ -1,105 +1,137 @@
 """How close our numbers come to the ones that the paper prints."""
 
-from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from icl.compare.leads import FEWEST_SPLITS, estimate
+from icl.compare.scores import Scores
 from icl.core.wording import listed
-from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
-from icl.papers.evidence import MIN_DATASETS, Estimate, Statement
-from icl.papers.margins import INTERVAL_RULE, estimate_of, filled, redrawn
-from icl.papers.study import Study, per_protocol
-from icl.papers.variant import MethodVariant
-from icl.render.outputs import Cell, Claim, Needs, Output, Score, Table
+from icl.papers import printed
+from icl.papers.evidence import Evidence, over_collection
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
+from icl.render.outputs import Cell, Figure, Score, Table
+from icl.render.style import COLOURS, GREY
 
-_POINTS = 3.0
-_SDS = 2
-_AGREEING_DATASETS = 22
-NEAR = f"{_POINTS:g} points or {_SDS} SDs"
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+_POINTS, _SDS = 3.0, 2
 _TOLERANCE = f"within {_POINTS:g} points or {_SDS} of the paper's SDs, whichever is more"
 _OUTSIDE = "•"
 
 
 @per_protocol
-def agreement(study: Study) -> list[Output]:
+def agreement(runs: pd.DataFrame) -> Drawn:
     """ICL dataset by dataset, and each of the twelve methods on average."""
-    icl = study.as_in_paper(["icl"])
-    return [
-        _icl_table(study.name, icl.variants[0]),
-        _methods_table(f"{study.name}-methods", study.as_in_paper(papers.METHODS)),
-        _cells_claim(icl.complete(paper_too=True)),
-        _mean_claim(icl.complete(paper_too=True), icl.lacking()),
-    ]
+    name = plan_of(runs).name
+    f1, auc = (scores_of(runs, metric, printed.METHODS, printed.DATASETS) for metric in ("f1", "auc"))
+    icl = _beside_paper(f1, "icl")
+    note = (
+        f"A grey bar spans the values {_TOLERANCE}. A dot is our mean, with its 95% interval over splits; "
+        f"a hollow one has fewer than {FEWEST_SPLITS} splits, and no interval."
+    )
+    size = (4.6, 1.1 + 0.135 * len(icl.datasets))
+    chart = Figure(f"{name}-chart", "ICL's F1: ours and the paper's", partial(_draw, icl), size, [note])
+    tables = [_icl_table(name, f1, auc), _methods_table(f"{name}-methods", f1, auc)]
+    return [*tables, *([chart] if icl.datasets else [])]
 
 
-def differences_table(name: str, table: Table, comparison: Comparison) -> list[Table]:
+def agreeing_datasets(runs: pd.DataFrame) -> Evidence | None:
+    icl = _beside_paper(scores_of(runs, "f1", ["icl"], printed.DATASETS), "icl")
+    if not icl.datasets:
+        return None
+    misses = [name for name in icl.datasets if not _agrees(icl.cell(name, "icl"))]
+    agreeing, unrun = len(icl.datasets) - len(misses), len(printed.OBTAINED.difference(icl.datasets))
+    facts = {
+        "agreeing": agreeing,
+        "datasets": len(icl.datasets),
+        "misses": f"; not {listed(misses, 10)}" * bool(misses),
+        "splits": icl.splits["icl"].tolist(),
+    }
+    return Evidence(agreeing, agreeing, agreeing + unrun, icl.split_counts, facts=facts, is_range=True)
+
+
+def gap_in_mean(runs: pd.DataFrame) -> Evidence | None:
+    icl = scores_of(runs, "f1", ["icl"], printed.DATASETS)
+    gap = over_collection(icl.of_method("icl").sub(icl.reported_means["icl"], axis=0), icl)
+    own = icl.means["icl"].mean()
+    return gap.noting(own=own, other=own - gap.mean) if gap else None
+
+
+def differences_table(name: str, table: Table, scores: Scores) -> list[Table]:
     """A leaderboard's cells and footer as differences from the paper's, in the columns that it has."""
-    kept = [1 + comparison.variants.index(variant) for variant in comparison.printed().variants]
+    kept = [index for index, count in enumerate(scores.reported_means.count(), 1) if count]
     rows, footer = (
         [[row[0], *(_as_difference(row[index], is_cell) for index in kept)] for row in part]
         for part, is_cell in ((table.rows, True), (table.footer, False))
     )
-    footer = [row for row in footer if any(row[1:])]
     notes = [
         f"{_OUTSIDE} is not {_TOLERANCE}. The paper's means and ranks are recomputed from its cells on our "
-        f"datasets: its {papers.NOT_AVAILABLE} ranks last and leaves no mean."
+        f"datasets: its {printed.NOT_AVAILABLE} ranks last and leaves no mean."
     ]
-    if any(score.paper_mark == papers.MISPRINT for score in table.scores):
-        notes.append(f"{papers.MISPRINT} The paper's value is evidently a misprint.")
-    columns = [table.columns[index] for index in (0, *kept)]
-    return (
-        [Table(name, "Our value minus the paper's", columns, rows, footer, notes, detail=True)]
-        if kept
-        else []
-    )
+    if any(score.paper_mark == printed.MISPRINT for score in table.scores):
+        notes.append(f"{printed.MISPRINT} The paper's value is evidently a misprint.")
+    columns, footer = [table.columns[i] for i in (0, *kept)], [row for row in footer if any(row[1:])]
+    title = "Our value minus the paper's"
+    return [Table(name, title, columns, rows, footer, notes, detail=True)] if kept else []
 
 
-def tolerance(score: Score) -> float:
+def _beside_paper(scores: Scores, method: str) -> Scores:
+    """One method, on the datasets for which both we and the paper have a value."""
+    return scores.select(list((scores.means + scores.reported_means)[method].dropna().index), [method])
+
+
+def _tolerance(score: Score) -> float:
     return max(_POINTS, _SDS * (score.paper_sd or 0.0))
 
 
-def difference(score: Score) -> float | None:
+def _difference(score: Score) -> float | None:
     return None if score.mean is None or score.paper is None else score.mean - score.paper
 
 
-def agrees(score: Score) -> bool:
+def _agrees(score: Score) -> bool:
     """Whether our mean, to the paper's one decimal, is within the tolerance of the paper's."""
-    gap = difference(score)
-    return gap is not None and abs(round(gap, 1)) <= round(tolerance(score), 1)
+    gap = _difference(score)
+    return gap is not None and abs(round(gap, 1)) <= round(_tolerance(score), 1)
 
 
 def _as_difference(cell: Cell, is_cell: bool) -> Cell:
     if not isinstance(cell, Score) or cell.paper is None:
         return cell.paper_mark if isinstance(cell, Score) else ""
-    gap = difference(cell)
-    mark = _OUTSIDE * (is_cell and gap is not None and not agrees(cell))
+    gap = _difference(cell)
+    mark = _OUTSIDE * (is_cell and gap is not None and not _agrees(cell))
     # Adding zero turns the -0.0 of a tiny gap into 0.0.
     shown = None if gap is None else round(gap, 1) + 0.0
     return Score(shown, paper=cell.paper, paper_mark=cell.paper_mark, mark=mark, form="+.1f")
 
 
-def _icl_table(name: str, icl: MethodVariant) -> Table:
+def _icl_table(name: str, f1: Scores, auc: Scores) -> Table:
     rows: list[list[Cell]] = []
-    for dataset in papers.DATASETS:
-        f1 = icl.score(dataset)
-        gap = difference(f1)
-        outcome = None if gap is None else "yes" if agrees(f1) else "no, higher" if gap > 0 else "no, lower"
+    for dataset in f1.datasets:
+        cell = f1.cell(dataset, "icl")
+        gap = _difference(cell)
+        outcome = None if gap is None else "yes" if _agrees(cell) else f"no, {('lower', 'higher')[gap > 0]}"
         shown = None if gap is None else f"{gap:+.1f}"
-        rows.append([dataset, f1, shown, f"{tolerance(f1):.1f}", outcome, icl.score(dataset, "auc")])
+        rows.append([dataset, cell, shown, f"{_tolerance(cell):.1f}", outcome, auc.cell(dataset, "icl")])
     columns = ["Dataset", "F1", "Difference", "Tolerance", "Agrees", "AUC"]
     return Table(name, "ICL beside the paper", columns, rows, notes=[f"F1 agrees if it is {_TOLERANCE}."])
 
 
-def _methods_table(name: str, twelve: Comparison) -> Table:
+def _methods_table(name: str, all_f1: Scores, all_auc: Scores) -> Table:
     rows: list[list[Cell]] = []
-    for variant in twelve.variants:
-        f1, auc = (Comparison([variant], metric=metric).complete(paper_too=True) for metric in ("f1", "auc"))
+    for method in all_f1.methods:
+        f1, auc = _beside_paper(all_f1, method), _beside_paper(all_auc, method)
         mean_f1, mean_auc = (
-            Score(float(both.means.mean()), paper=float(both.paper_means.mean())) if both.datasets else None
+            Score(both.means[method].mean(), paper=both.reported_means[method].mean())
+            if both.datasets
+            else None
             for both in (f1, auc)
         )
-        gap = f"{difference(mean_f1):+.1f}" if mean_f1 else None
-        agreeing = sum(agrees(score) for (score,) in f1.scores)
-        rows.append([variant.label, len(f1.datasets), mean_f1, gap, agreeing, mean_auc])
+        gap = f"{_difference(mean_f1):+.1f}" if mean_f1 else None
+        agreeing = sum(_agrees(f1.cell(dataset, method)) for dataset in f1.datasets)
+        rows.append([all_f1.label(method), len(f1.datasets), mean_f1, gap, agreeing, mean_auc])
     columns = ["Method", "Datasets", "Mean F1", "Difference", "Agreeing datasets", "Mean AUC"]
     note = (
         "Each row covers the datasets on which both we and the paper have a value, so rows are not "
@@ -109,45 +141,26 @@ def _methods_table(name: str, twelve: Comparison) -> Table:
     return Table(name, "Every method beside the paper", columns, rows, notes=[note])
 
 
-def _cells_claim(icl: Comparison) -> Claim:
-    statement = Statement(
-        "Table 2",
-        "ICL's F1 on each dataset can be reproduced.",
-        "the last column of Table 2",
-        f"A dataset agrees if F1 is {_TOLERANCE}, which allows for a single split. Holds if "
-        f"{_AGREEING_DATASETS} agree; does not hold if so many differ that they no longer can among the "
-        f"{len(papers.OBTAINED)} datasets we could obtain.",
-        Needs(seeds=1, methods=["icl"]),
-        topic="ICL's F1 by dataset",
-    )
-    if not icl.datasets:
-        return statement.untested()
-    misses = [name for name, (score,) in zip(icl.datasets, icl.scores, strict=True) if not agrees(score)]
-    agreeing, unrun = len(icl.datasets) - len(misses), len(papers.OBTAINED.difference(icl.datasets))
-    # The final count lies between none and all of the unrun datasets agreeing.
-    verdict = Estimate(agreeing, agreeing, agreeing + unrun, "").verdict(above=_AGREEING_DATASETS - 0.5)
-    ours = f"{agreeing} of {len(icl.datasets)} agree" + (f"; not {listed(misses, 10)}" if misses else "")
-    verdict = "too few runs" if verdict == "too close to call" else verdict
-    return statement.claim(ours, icl.split_counts, verdict, agreeing=agreeing, datasets=len(icl.datasets))
-
-
-def _mean_claim(icl: Comparison, lacking: int) -> Claim:
-    statement = Statement(
-        "Table 2",
-        "ICL's mean F1 can be reproduced.",
-        "69.7 on 30 datasets",
-        "Does not hold if the 95% interval of our mean minus the paper's excludes 0: that is a gap. "
-        f"Otherwise holds if it lies within {_POINTS:g} points of 0. Needs {MIN_DATASETS} datasets. "
-        f"{INTERVAL_RULE} It takes the paper's means as exact.",
-        Needs(1, MIN_DATASETS, ["icl"]),
-        topic="ICL's mean F1",
-    )
-    if not icl.datasets:
-        return statement.untested()
-    ours, theirs = float(icl.means.mean()), float(icl.paper_means.mean())
-    draws = filled(redrawn(icl.scores) - icl.paper_means, lacking).mean(axis=(1, 2))
-    gap = replace(estimate_of(ours - theirs, draws, icl.scores), facts={"own": ours, "other": theirs})
-    statement = replace(statement, published=f"{theirs:.1f} on the same datasets")
-    if gap.verdict(above=0, below=0) == "does not hold":
-        return statement.judge(gap, above=0, below=0, ours="{own:.1f}, a gap of {mean}")
-    return statement.judge(gap, -_POINTS, _POINTS, "{own:.1f}, a difference of {mean}")
+def _draw(icl: Scores, canvas: "Canvas") -> None:
+    ax, theirs = canvas.subplots(), icl.reported_means["icl"].sort_values(kind="stable")
+    cells, rows = [icl.cell(name, "icl") for name in theirs.index], range(len(theirs))
+    widths = pd.Series(map(_tolerance, cells), theirs.index)
+    ax.barh(rows, 2 * widths, 0.7, theirs - widths, color="#dddddd", label="Tolerance")
+    ax.plot(theirs, rows, "|", color="black", markersize=7, label="The paper")
+    for row, name, cell in zip(rows, theirs.index, cells, strict=True):
+        colour, found = COLOURS[not _agrees(cell)], estimate(icl.of_method("icl").loc[[name]], over="splits")
+        assert found, "Each of these datasets has a run."
+        if found.has_interval:
+            ax.hlines(row, found.low, min(found.high, 100), color=colour, linewidth=1.2)
+        ax.plot(found.mean, row, "o", color=colour, markerfacecolor=colour if found.has_interval else "white")
+    ax.plot([], [], "o-", color=COLOURS[0], label="Ours, 95% interval")
+    ax.set_yticks(rows, theirs.index, fontsize=8)
+    ax.set(xlim=(0, 102), ylim=(-0.7, len(rows) - 0.3), xlabel="F1")
+    ax.grid(color="#eeeeee")
+    right = ax.secondary_yaxis("right")
+    right.set_yticks(rows, [str(cell.splits) for cell in cells], fontsize=8, color=GREY)
+    right.set_ylabel("Our splits", color=GREY)
+    right.spines["right"].set_visible(False)
+    for axes in (ax, right):
+        axes.tick_params(axis="y", length=0)
+    canvas.legend(loc="outside upper center", ncols=3)

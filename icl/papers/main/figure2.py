@@ -1,104 +1,83 @@
 """Figure 2: Dolan-Moré profiles."""
 
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import scipy
 
+from icl.compare.plots import profile
+from icl.compare.scores import Scores
 from icl.core.arrays import Floats
 from icl.evaluation.profiles import ratios_to_best
-from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
-from icl.papers.evidence import Statement
-from icl.papers.margins import LEAD_NEEDS, lead_claim, leads
-from icl.papers.significance_tables import left_out, profile, profile_notes
-from icl.papers.study import Study, per_protocol
-from icl.render.labels import METRICS
-from icl.render.outputs import Cell, Claim, Figure, Output, Score, Table
-from icl.render.plots import plot_profile, profile_leaders
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+from icl.papers import printed
+from icl.papers.evidence import MIN_DATASETS, Evidence, Names, flat, leads_in
+from icl.papers.frames import Drawn, label, per_protocol, plan_of, scores_of
+from icl.render.outputs import Cell, Score, Table
 
 
 @per_protocol
-def figure2(study: Study) -> list[Output]:
+def figure2(runs: pd.DataFrame) -> Drawn:
     """For F1 and AUC: our profile beside the paper's, and one that includes the methods it lacks."""
-    outputs: list[Output] = []
-    for metric, name in (("f1", study.name), ("auc", f"{study.name}-auc")):
-        title, everything = f"{study.title}, {METRICS[metric]}", study.comparison(metric).started()
+    plan, outputs = plan_of(runs), Drawn()
+    for metric, name in (("f1", plan.name), ("auc", f"{plan.name}-auc")):
+        everything = scores_of(runs, metric).started()
         # The figure is about ICL, so it stays however few datasets it has.
-        icl = [variant for variant in everything.variants if variant.method == "icl"][:1]
-        printed = everything.printed()
-        block = printed.largest_block([v for v in icl if v in printed.variants]).complete(paper_too=True)
-        if not block.datasets or len(block.variants) < 2:
-            outputs += profile(name, title, everything, icl)
-            continue
-        outputs += _beside_paper(name, title, printed, block)
-        if len(printed.variants) < len(everything.variants):
-            outputs += profile(
-                f"{name}-all", f"{title}, with the methods that the paper lacks", everything, icl
-            )
-    return outputs if study.protocol else [*outputs, *_claims(study)]
+        keep = ["icl"] if "icl" in everything.methods else []
+        title, both = f"{plan.title}, {everything.metric_label}", _as_printed(everything)
+        if figures := profile(name, both, keep, title):
+            outputs += [*figures, _areas(f"{name}-areas", f"{title}: the areas", both.complete(keep))]
+            name, title = f"{name}-all", f"{title}, with the methods that the paper lacks"
+        if not figures or len(both.methods) < len(everything.methods):
+            outputs += profile(name, everything, keep, title)
+    return outputs
 
 
-def _beside_paper(name: str, title: str, printed: Comparison, block: Comparison) -> list[Output]:
-    """Two panels with the same methods on the same datasets, and the areas under their curves."""
-    panels = {"Our runs": block.frame(), "The paper's values": block.frame(paper=True)}
-    icl = [variant.label for variant in block.variants if variant.method == "icl"]
-    leaders = profile_leaders(pd.concat(panels.values()), icl)
-    notes = [*profile_notes(block, leaders), *left_out(printed, block)]
-    ours, theirs = _area(block.means), _area(block.paper_means)
+def leads_in_area(runs: pd.DataFrame, against: Names) -> Mapping[str, Evidence | None]:
+    """The area under a profile is the mean ratio to the best F1."""
+    twelve = _twelve(runs)
+    return leads_in(_ratios(twelve), twelve, against)
+
+
+def leads_in_worst_quarter(runs: pd.DataFrame, against: Names) -> Mapping[str, Evidence | None]:
+    def lead(own: Floats, other: Floats, axis: int = -1) -> Floats:
+        return np.quantile(own, 0.25, axis=axis) - np.quantile(other, 0.25, axis=axis)
+
+    ratios, found = _ratios(_twelve(runs)), {}
+    for rival in flat(against) if len(ratios) > 1 else ():
+        pair, rng = [ratios["icl"], ratios[rival]], np.random.default_rng(0)
+        draws = scipy.stats.bootstrap(pair, lead, paired=True, method="percentile", random_state=rng)
+        own, other = (values.quantile(0.25) for values in pair)
+        basis, short_of = f"{len(ratios)} datasets", "datasets" * (len(ratios) < MIN_DATASETS)
+        facts = {"first": "ICL", "rival": label(rival), "own": own, "other": other}
+        low, high = draws.confidence_interval
+        found[rival] = Evidence(own - other, low, high, basis, short_of, facts)
+    return found
+
+
+def _as_printed(scores: Scores) -> Scores:
+    """The methods that the paper has, on the datasets where it has them all."""
+    cells = scores.reported_means.dropna(axis="columns", how="all").dropna()
+    return scores.select(list(cells.index), list(cells.columns))
+
+
+def _twelve(runs: pd.DataFrame) -> Scores:
+    return _as_printed(scores_of(runs, "f1", printed.METHODS, printed.DATASETS))
+
+
+def _ratios(scores: Scores) -> pd.DataFrame:
+    """Each method's share of the best score, on the datasets that all have."""
+    means = scores.means.dropna()
+    return pd.DataFrame(ratios_to_best(means), means.index, means.columns)
+
+
+def _areas(name: str, title: str, block: Scores) -> Table:
+    ours, theirs = (ratios_to_best(means).mean(axis=0) for means in (block.means, block.reported_means))
     rows: list[list[Cell]] = [
-        [block.labels[i], Score(float(ours[i]), paper=float(theirs[i]), form=".2f")]
+        [block.label(block.methods[i]), Score(float(ours[i]), paper=float(theirs[i]), form=".2f")]
         for i in np.argsort(-ours, kind="stable")
     ]
-    draw = partial(_draw, panels, leaders, METRICS[block.metric])
-    areas = Table(f"{name}-areas", f"{title}: the areas", ["Method", "Area"], rows, notes=notes[:1])
-    return [Figure(name, title, draw, (7.5, 3.2), notes), replace(areas, detail=block.metric != "f1")]
-
-
-def _draw(panels: dict[str, pd.DataFrame], leaders: list[str], metric: str, canvas: "Canvas") -> None:
-    axes = canvas.subplots(1, 2, sharey=True)
-    for ax, (title, means) in zip(axes, panels.items(), strict=True):
-        plot_profile(ax, means, leaders, metric)
-        ax.set_title(f"{title}, {len(means)} datasets")
-    start = min(ax.get_xlim()[0] for ax in axes)
-    axes[0].set_xlim(left=start)
-    axes[1].set(xlim=(start, 1), ylabel="")
-
-
-def _area(scores: Floats) -> Floats:
-    return ratios_to_best(scores).mean(axis=-2)
-
-
-def _worst_quarter(scores: Floats) -> Floats:
-    return np.quantile(ratios_to_best(scores), 0.25, axis=-2)
-
-
-def _claims(study: Study) -> list[Claim]:
-    twelve = study.as_in_paper(["icl", *papers.BASELINES])
-    theirs = twelve.paper_means[~np.isnan(twelve.paper_means).any(axis=1)]
-    area, quarter, deep = _area(theirs), _worst_quarter(theirs), len(papers.DEEP_BASELINES)
-    needs = replace(LEAD_NEEDS, methods=papers.METHODS)
-    leading = Statement(
-        "Figure 2",
-        "ICL's performance profile leads those of the eleven baselines.",
-        f"area {area[0]:.2f} against at most {area[1:].max():.2f}, from its cells",
-        "Compares the areas under the profiles of the twelve methods.",
-        needs,
-        topic="ICL's leading profile",
+    note = (
+        f"The mean share of the best {block.metric_label}, over the figure's {len(block.datasets)} datasets."
     )
-    stable = Statement(
-        "Section 5",
-        "ICL is more stable across datasets than the recent deep methods.",
-        f"{quarter[0]:.2f} against at most {quarter[1 : 1 + deep].max():.2f}, from its cells",
-        "The paper names no measure. Ours is the share of the best F1 that a method reaches on three "
-        "datasets in four.",
-        needs,
-        topic="ICL's stability",
-    )
-    over_deep = dict(list(leads(twelve, _worst_quarter).items())[:deep])
-    return [lead_claim(leading, leads(twelve, _area), digits=2), lead_claim(stable, over_deep, digits=2)]
+    return Table(name, title, ["Method", "Area"], rows, notes=[note], detail=block.metric != "f1")

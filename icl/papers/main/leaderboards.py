@@ -1,68 +1,62 @@
-"""Tables 2, 3 and 6, and any table like them."""
+"""Tables 2, 3 and 6, Appendix C, and any table like them."""
 
 from dataclasses import replace
 
+import pandas as pd
+
+from icl.compare.scores import Scores
+from icl.compare.tables import dataset_table, mark_best
 from icl.core.errors import unknown_name
-from icl.papers import printed as papers
-from icl.papers.comparison import Comparison
-from icl.papers.leaderboard import leaderboard_table, rank_row
+from icl.evaluation.significance import mean_ranks
+from icl.papers import printed
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
 from icl.papers.main.agreement import differences_table
-from icl.papers.study import Study, per_protocol
 from icl.render.labels import METRICS
-from icl.render.outputs import Cell, Output, Table
+from icl.render.outputs import Cell, Score, Table
 
 
 @per_protocol
-def leaderboard(study: Study) -> list[Output]:
+def leaderboard(runs: pd.DataFrame) -> Drawn:
     """An experiment's methods on its datasets, and their differences from the paper where it has them.
 
     Name it as an experiment's `draw`. The file's `metric` is `f1` (the default), `auc`, `average_precision`
-    or one that a measure adds.
+    or one that a measure adds, and its `notes` go under the table.
 
     Parameters
     ----------
-    experiment : Experiment
-    records : list of Record
+    runs : DataFrame
     """
-    metric = study.experiment.options.get("metric", "f1")
-    comparison = study.comparison(metric)
-    known = [*METRICS, *study.results.full_frame.select_dtypes(float).columns]
-    if metric not in known and not any(block.measures for block in study.experiment.blocks):
-        raise unknown_name(f"metric of the experiment {study.name}", metric, set(known))
-    label = METRICS.get(metric, metric)
-    notes = [] if label in study.title else [f"The metric is {label}."]
-    table = leaderboard_table(study.name, study.title, comparison, notes)
-    if pool := _papers_pool(study, comparison):
-        last = rank_row(comparison, pool, with_paper=True)
-        footer = [*(row for row in table.footer if row[0] != last[0]), last]
-        table = replace(
-            table, footer=footer, notes=[*table.notes, "The last rank is among the paper's methods."]
-        )
-    return [
-        table,
-        *differences_table(f"{study.name}-differences", table, comparison),
-        *_splits(table, comparison),
-    ]
+    plan = plan_of(runs)
+    metric, known = plan.options.get("metric", "f1"), {*METRICS, *runs.select_dtypes(float).columns}
+    if metric not in known and not any(block.measures for block in plan.blocks):
+        raise unknown_name(f"metric of the experiment {plan.name}", metric, known)
+    scores = scores_of(runs, metric)
+    notes = [] if scores.metric_label in plan.title else [f"The metric is {scores.metric_label}."]
+    table = dataset_table(plan.name, plan.title, scores, [*notes, *plan.options.get("notes", [])])
+    if metric == "f1" and not plan.protocol:
+        table = _with_papers_ranks(table, scores, scores_of(runs, metric, printed.METHODS, scores.datasets))
+    return [table, *differences_table(f"{plan.name}-differences", table, scores), *_splits(table, scores)]
 
 
-def _papers_pool(study: Study, comparison: Comparison) -> Comparison | None:
-    """The methods to rank as the paper does: its twelve if they have all run, else those in this table."""
-    shared = comparison.started().largest_block()
-    shown = [variant for variant in shared.variants if variant.in_paper]
-    if len(shown) < 2 or not shared.datasets or not set(shared.datasets) <= set(papers.DATASETS):
-        return None
-    twelve = shared.among(map(study.variant, papers.METHODS))
-    if comparison.metric == "f1" and twelve.complete().datasets == shared.datasets:
-        return twelve
-    return shared.among(shown)
+def _with_papers_ranks(table: Table, shown: Scores, twelve: Scores) -> Table:
+    """Tables 2 and 3 rank the paper's twelve methods together, though each shows only some."""
+    block = twelve.complete(keep=twelve.methods)
+    names = [name for name in block.datasets if name in printed.DATASETS]
+    if not names or len(block.methods) < len(printed.METHODS) or len({*shown.methods} & {*block.methods}) < 2:
+        return table
+    block = block.select(names)
+    ranks = zip(mean_ranks(block.means).tolist(), mean_ranks(block.reported_means).tolist(), strict=True)
+    cells = mark_best([Score(ours, paper=theirs) for ours, theirs in ranks], sign=-1)
+    by_method = dict(zip(block.methods, cells, strict=True))
+    row: list[Cell] = ["Rank of 12", *(by_method.get(method, "") for method in shown.methods)]
+    note = f"The last rank is among the paper's twelve methods, on the {len(names)} datasets that all have."
+    return replace(table, footer=[*table.footer, row], notes=[*table.notes, note])
 
 
-def _splits(table: Table, comparison: Comparison) -> list[Table]:
+def _splits(table: Table, scores: Scores) -> list[Table]:
     """Each cell's number of splits, if the one row for them in `table` gives only a range."""
-    counts = [[score.splits or None for score in row] for row in comparison.scores]
-    if all(len(set(column) - {None}) < 2 for column in zip(*counts, strict=True)):
+    if scores.splits.where(scores.splits > 0).nunique().max() < 2:
         return []
-    rows: list[list[Cell]] = [[name, *row] for name, row in zip(comparison.datasets, counts, strict=True)]
-    return [
-        Table(f"{table.name}-splits", "The number of splits in each cell", table.columns, rows, detail=True)
-    ]
+    rows = [[name, *(count or None for count in row.tolist())] for name, row in scores.splits.iterrows()]
+    title = "The number of splits in each cell"
+    return [Table(f"{table.name}-splits", title, table.columns, rows, detail=True)]

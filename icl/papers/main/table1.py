@@ -1,133 +1,113 @@
 """Table 1: eight methods on the four datasets that earlier work used."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
+import pandas as pd
 
+from icl.compare.leads import estimate
+from icl.compare.scores import Scores
+from icl.compare.tables import mark_best
 from icl.core.methods import method_label
 from icl.harness.experiment import load_experiment
-from icl.papers import printed as papers
-from icl.papers.evidence import MIN_SPLITS, OVER_SPLITS, Estimate, Statement, changes, mean_over_splits
-from icl.papers.leaderboard import mark_best
-from icl.papers.main.significance import SPLIT_TEST_RULE, SplitTest, split_test_claim
-from icl.papers.margins import estimate_of, redrawn
-from icl.papers.study import Study, per_protocol
-from icl.papers.variant import MethodVariant
-from icl.render.outputs import Cell, Claim, Needs, Output, Score, Table
+from icl.papers import printed
+from icl.papers.evidence import Evidence, leads
+from icl.papers.frames import Drawn, Plan, guests, label, per_protocol, plan_of, scores_of
+from icl.papers.main.significance import largest_p
+from icl.render.outputs import Cell, Score, Table
 
-_STRONGEST = ("FB-AE", "GOAD")
 _PAPERS_SPLITS = {"arrhythmia": 500, "thyroid": 500, "kdd": 10, "kddrev": 10}
+#: Our z-scores handicap DAGMM on arrhythmia, so a claim must also hold against this variant there.
+_RESCALED, _HANDICAPPED = "dagmm scale=minmax", "*"
 _NOTES = (
-    f"{papers.QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and "
+    f"{printed.QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and "
     "DAGMM come from Zong et al., whose test sets hold half of the anomalies. LOF, FB-AE and GOAD come from "
     "Bergman & Hoshen, who do not shuffle arrhythmia and thyroid.",
+    f"{_HANDICAPPED} An effect of our z-scores, which magnify arrhythmia's nearly constant columns; DAGMM's "
+    "paper names no scaling. The experiment gaps runs it with others. No scaling is best on every dataset.",
     "GOAD runs in each dataset's own configuration. DROCC runs in the one that the paper reports: "
     "Thyroid's on arrhythmia and Abalone's on thyroid; on kdd and kddrev, where it reports none, "
     "Thyroid's. OC-SVM and LOF see z-scores. FB-AE's sizes are unpublished, and are our choice.",
 )
 
-#: The variant behind each cell, by the row's label and the dataset.
-Grid = dict[str, dict[str, MethodVariant]]
-
 
 @per_protocol
-def table1(study: Study) -> list[Output]:
-    """Methods as rows, as in the paper, and its claims about them."""
-    # The claims are about the shipped experiment's cells, whatever a user has narrowed or added.
-    shipped: Grid = {}
-    for names, variant in Study(load_experiment("table1"), study.results).planned():
-        shipped.setdefault(_row_label(variant), {}).update(dict.fromkeys(names, variant))
-    grid: Grid = {}
-    for names, variant in study.planned():
-        for name in names:
-            usual = shipped.get(_row_label(variant), {}).get(name)
-            label = _row_label(variant) if usual and usual.name == variant.name else variant.label
-            grid.setdefault(label, {})[name] = variant
-    columns = [
-        mark_best([cells[name].score(name) if name in cells else Score() for cells in grid.values()])
-        for name in study.datasets
-    ]
-    rows: list[list[Cell]] = [[label, *(column[i] for column in columns)] for i, label in enumerate(grid)]
-    return [
-        Table(study.name, study.title, ["Method", *study.datasets], rows, notes=_NOTES),
-        *(_highest(shipped, name) for name in _PAPERS_SPLITS),
-        _significant(shipped),
-        _strongest_baselines(shipped),
-    ]
+def table1(runs: pd.DataFrame) -> Drawn:
+    """Methods as rows, as in the paper."""
+    plan, scores = plan_of(runs), scores_of(runs)
+    usual, grid = _grid(Plan(**vars(load_experiment("table1")))), dict[str, dict[str, Score]]()
+    for name, datasets in {**plan.variants(), **dict.fromkeys(guests(runs), scores.datasets)}.items():
+        for dataset in datasets:
+            row = _row_label(name) if usual.get(_row_label(name), {}).get(dataset) == name else label(name)
+            cell = scores.cell(dataset, name)
+            if (name, dataset) == ("dagmm", "arrhythmia") and cell.splits:
+                cell = replace(cell, mark=cell.mark + _HANDICAPPED)
+            grid.setdefault(row, {})[dataset] = cell
+    columns = [mark_best([cells.get(name, Score()) for cells in grid.values()]) for name in scores.datasets]
+    rows: list[list[Cell]] = [[row, *cells] for row, *cells in zip(grid, *columns, strict=True)]
+    return [Table(plan.name, plan.title, ["Method", *scores.datasets], rows, notes=_NOTES)]
 
 
-def _row_label(variant: MethodVariant) -> str:
-    """All configurations of GOAD share a row, and so do DROCC's."""
-    label = method_label(variant.method)
-    return label.split()[0] if variant.method in papers.DEEP_BASELINES else label
+def leads_on(runs: pd.DataFrame, dataset: str) -> Mapping[str, Evidence | None]:
+    return leads(runs, "icl", _rivals(runs, dataset), "splits", datasets=[dataset])
 
 
-def _baselines(grid: Grid, dataset: str) -> dict[str, MethodVariant]:
-    """Those that the paper has a value for."""
+def tests_over_splits(runs: pd.DataFrame, level: float) -> Evidence | None:
+    tests = {}
+    for dataset, splits in _PAPERS_SPLITS.items():
+        scores = scores_of(runs, "f1", ["icl", *_rivals(runs, dataset)], [dataset])
+        best = scores.means.loc[dataset].drop("icl").fillna(-1).idxmax()
+        tests[dataset] = (scores.lead("icl", best, over="splits"), splits)
+    return largest_p(tests, level)
+
+
+def strongest_baselines(runs: pd.DataFrame) -> Mapping[str, Evidence | None]:
+    rows = _baselines(runs)
+    rows["DAGMM, min-max on arrhythmia"] = {**rows["DAGMM"], "arrhythmia": _RESCALED}
+    scores = scores_of(runs, "f1", [name for row in rows.values() for name in row.values()], _PAPERS_SPLITS)
+    strongest = {row: rows.pop(row) for row in ("FB-AE", "GOAD")}
     return {
-        label: cells[dataset]
-        for label, cells in grid.items()
-        if label != "ICL" and dataset in cells and cells[dataset].score(dataset).paper is not None
+        f"{first} over {second}": _lead(scores, own, other)
+        for first, own in strongest.items()
+        for second, other in rows.items()
     }
 
 
-def _highest(grid: Grid, dataset: str) -> Claim:
-    icl, rivals = grid["ICL"][dataset], _baselines(grid, dataset)
-    second = max(rivals, key=lambda label: rivals[label].score(dataset).paper or 0)
-    statement = Statement(
-        "Table 1",
-        f"ICL has a higher F1 than Table 1's baselines on {dataset}.",
-        f"ICL {icl.score(dataset).paper}, {second} {rivals[second].score(dataset).paper}",
-        f"Holds if its lead on the same splits is above 0 against every baseline. {OVER_SPLITS}",
-        Needs(MIN_SPLITS, [dataset], ["icl", *(rival.method for rival in rivals.values())]),
-        topic=f"Table 1's lead on {dataset}",
-    )
-    found: dict[str, Estimate | None] = dict.fromkeys(rivals)
-    for label, rival in rivals.items():
-        if lead := mean_over_splits(changes(icl, rival, [dataset])):
-            own, other = np.mean(icl.paired(rival, dataset, "f1"), axis=1)
-            found[label] = replace(lead, facts={"own": own, "other": other})
-    return statement.judge(found, above=0, ours="ICL {own:.1f}, {part} {other:.1f}: lead {mean}")
-
-
-def _significant(grid: Grid) -> Claim:
-    tests = []
-    for dataset, splits in _PAPERS_SPLITS.items():
-        best = max(_baselines(grid, dataset).values(), key=lambda rival: rival.score(dataset).mean or -1)
-        tests.append(SplitTest.of(dataset, grid["ICL"][dataset], best, level=0.001, papers_splits=splits))
-    text = "On all four datasets, ICL beats the best other method with Wilcoxon's p < 0.001."
-    statement = Statement(
-        "Table 1", text, "p < 0.001 on 4 datasets", SPLIT_TEST_RULE, topic="Table 1's p < 0.001"
-    )
-    return split_test_claim(statement, tests)
-
-
-def _strongest_baselines(grid: Grid) -> Claim:
-    statement = Statement(
-        "Table 1",
-        "FB-AE and GOAD are the strongest of Table 1's baselines.",
-        "mean F1 78.8 and 81.0, then DAGMM's 71.3",
-        "Compares mean F1 over the datasets that the paper has for each pair. Holds if the 95% interval of "
-        "the lead, from split noise, is above 0 for both against each other baseline; does not hold if one "
-        "is below 0.",
-        Needs(
-            MIN_SPLITS, methods=[v.method for name in _PAPERS_SPLITS for v in _baselines(grid, name).values()]
-        ),
-        topic="FB-AE and GOAD as the strongest baselines",
-    )
-    found: dict[str, Estimate | None] = {}
-    for other in (label for label in _baselines(grid, "thyroid") if label not in _STRONGEST):
-        names = [name for name in _PAPERS_SPLITS if other in _baselines(grid, name)]
-        for one in _STRONGEST:
-            scores = [[grid[label][name].score(name) for label in (one, other)] for name in names]
-            found[f"{one} over {other}"] = _lead(scores)
-    return statement.judge(found, above=0, ours="lead of {part} {mean}")
-
-
-def _lead(scores: list[list[Score]]) -> Estimate | None:
-    """The first column's lead in the mean, from a row of two scores for each dataset."""
-    counts = [score.splits for row in scores for score in row]
-    if not all(counts):
+def _lead(scores: Scores, own: Mapping[str, str], other: Mapping[str, str]) -> Evidence | None:
+    """One row's lead over another, each given as its variants by dataset."""
+    differences = {
+        dataset: (scores.of_method(own[dataset]) - scores.of_method(name)).loc[dataset].dropna().tolist()
+        for dataset, name in other.items()
+    }
+    found = estimate(differences, over="splits") if all(differences.values()) else None
+    if found is None:
         return None
-    lead = np.array([[score.mean for score in row] for row in scores], float).mean(axis=0) @ [1, -1]
-    return estimate_of(lead, redrawn(scores).mean(axis=1) @ [1, -1], scores, needed=len(scores))
+    return Evidence(found.mean, found.low, found.high, found.basis, "splits" * (not found.has_interval))
+
+
+def _row_label(name: str) -> str:
+    """All configurations of GOAD share a row, and so do DROCC's."""
+    method = name.partition(" ")[0]
+    return method_label(method).split()[0] if method in printed.DEEP_BASELINES else method_label(method)
+
+
+def _grid(plan: Plan) -> dict[str, dict[str, str]]:
+    """The variant behind each cell, by the row's label and the dataset."""
+    grid: dict[str, dict[str, str]] = {}
+    for name, datasets in plan.variants().items():
+        grid.setdefault(_row_label(name), {}).update(dict.fromkeys(datasets, name))
+    return grid
+
+
+def _baselines(runs: pd.DataFrame) -> dict[str, dict[str, str]]:
+    """The cells of `_grid` for which the paper has a baseline's value."""
+    cells = {
+        row: {d: name for d, name in names.items() if printed.column(name, "1").get((d, "f1"), Score()).paper}
+        for row, names in _grid(plan_of(runs)).items()
+    }
+    return {row: names for row, names in cells.items() if row != "ICL" and "thyroid" in names}
+
+
+def _rivals(runs: pd.DataFrame, dataset: str) -> list[str]:
+    names = [row[dataset] for row in _baselines(runs).values() if dataset in row]
+    return [*names, _RESCALED] if dataset == "arrhythmia" else names

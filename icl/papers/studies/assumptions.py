@@ -4,26 +4,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from icl.core.arrays import Floats
 from icl.core.wording import counted, listed
-from icl.papers.evidence import (
-    ENOUGH_DATASETS,
-    MIN_DATASETS,
-    Estimate,
-    Statement,
-)
+from icl.papers import printed
+from icl.papers.evidence import MIN_DATASETS, Evidence
+from icl.papers.frames import Drawn, per_protocol, plan_of
 from icl.papers.studies import symmetric
 from icl.papers.studies.repeats import SUMMARY, single_repeat
-from icl.papers.study import Study, per_protocol
-from icl.papers.variant import MethodVariant
 from icl.render.labels import p_text, split_range
-from icl.render.outputs import Claim, Figure, Output
+from icl.render.outputs import Figure
 from icl.render.style import COLOURS, plain_label
 
 if TYPE_CHECKING:
@@ -36,7 +31,6 @@ _PER_ROW, _PER_FIGURE = 8, 16
 _NAME_WIDTH = 22
 #: Losses of exactly zero are common, and a logarithmic axis needs a floor.
 _FLOOR = 1e-6
-_MAJORITY = 0.8
 
 
 @dataclass(frozen=True)
@@ -49,10 +43,11 @@ class _Panel:
 
 
 @per_protocol
-def figure3(study: Study) -> list[Output]:
-    names = sorted(study.datasets, key=lambda name: name == symmetric.DATASET)
+def figure3(runs: pd.DataFrame) -> Drawn:
+    plan = plan_of(runs)
+    names = sorted(printed.in_paper_order(plan.datasets), key=lambda name: name == symmetric.DATASET)
     usual, example = (
-        {order: single_repeat(study, order, **settings) for order in ("original", "permuted")}
+        {order: single_repeat(runs, order, **settings) for order in ("original", "permuted")}
         for settings in ({}, {"repeats": 1})
     )
     found = {name: _panel(name, example if name == symmetric.DATASET else usual) for name in names}
@@ -68,7 +63,7 @@ def figure3(study: Study) -> list[Output]:
     if missing := [name for name, panel in found.items() if not panel]:
         notes.append(f"No runs: {listed(missing)}.")
     first, second = panels[:_PER_FIGURE], panels[_PER_FIGURE:]
-    figures: list[Output] = [
+    return [
         Figure(
             name,
             f"Figure {number}: window losses of normal and anomalous rows",
@@ -76,81 +71,94 @@ def figure3(study: Study) -> list[Output]:
             (8.0, 0.5 + 2.3 * math.ceil(len(part) / _PER_ROW)),
             notes,
         )
-        for number, name, part in ((3, study.name, first), (4, study.name.replace("3", "4", 1), second))
+        for number, name, part in ((3, plan.name, first), (4, plan.name.replace("3", "4", 1), second))
         if part
     ]
-    return [*figures, *_assumption_claims(study)]
 
 
 @per_protocol
-def figure5(study: Study) -> list[Output]:
-    means = _class_losses(study)
-    names, default = list(means), study.icl()
-    f1 = np.array([default.score(name).mean for name in means], dtype=float)
-    normal, anomalous = np.array(list(means.values())).reshape(-1, 2).T
-    splits = split_range(len(default.records(name)) for name in means)
-    sides = [
-        ("Mean loss of normal rows", normal, -0.16),
-        ("Normal minus anomalous loss", normal - anomalous, -0.76),
-    ]
-    found = [_correlation(f1, losses, splits) for _, losses, _ in sides]
+def figure5(runs: pd.DataFrame) -> Drawn:
+    plan, means = plan_of(runs), _class_losses(runs)
+    sides = {
+        "normal_loss": ("Mean loss of normal rows", -0.16),
+        "gap": ("Normal minus anomalous loss", -0.76),
+    }
+    found = {column: correlation(runs, column) for column in sides}
 
     def draw(canvas: "Canvas") -> None:
-        for ax, (label, losses, theirs), ours in zip(canvas.subplots(1, 2), sides, found, strict=True):
+        for ax, (column, (label, theirs)) in zip(canvas.subplots(1, 2), sides.items(), strict=True):
+            f1, losses, ours = means["f1"].to_numpy(), means[column].to_numpy(), found[column]
             ax.plot(f1, losses, "o")
-            text = f"r = {ours[0].mean:+.2f}, p = {p_text(ours[1])}" if ours else "too few datasets for r"
+            text = (
+                f"r = {ours.mean:+.2f}, p = {p_text(ours.facts['p'])}" if ours else "too few datasets for r"
+            )
             ax.set(xlabel="F1", ylabel=label, xlim=(-3, 103), title=f"{text} (the paper: r = {theirs:+.2f})")
             ax.grid()
             for i, right in _named_points(f1, losses):
-                ax.annotate(
-                    plain_label(names[i]),
-                    (f1[i], losses[i]),
-                    xytext=(5 if right else -5, 0),
-                    textcoords="offset points",
-                    ha="left" if right else "right",
-                    va="center",
-                    fontsize=7,
-                )
+                place = {
+                    "xytext": (5 if right else -5, 0),
+                    "ha": "left" if right else "right",
+                    "va": "center",
+                }
+                name = plain_label(means.index[i])
+                ax.annotate(name, (f1[i], losses[i]), textcoords="offset points", fontsize=7, **place)
 
     note = (
-        f"One point is one of {counted(len(means), 'dataset')}, averaged over {splits}; some of the most "
-        "extreme ones are named. A loss is the mean over test rows, windows and repeats. The paper does not "
-        "name its coefficient: r is Pearson's."
+        f"A point is one of {counted(len(means), 'dataset')}, averaged over {split_range(means['splits'])}; "
+        "some of the most extreme ones are named. A loss is the mean over test rows, windows and repeats. "
+        "The paper does not name its coefficient: r is Pearson's."
     )
-    interval = f"The interval is Fisher's, and needs {MIN_DATASETS} datasets."
-    weak = Statement(
-        "Figure 5",
-        "The loss of normal rows is not highly correlated with F1.",
-        "r = -0.16, p = 0.40",
-        f"Holds if Pearson's r is between -0.5 and 0.5. {interval}",
-        ENOUGH_DATASETS,
-    )
-    strong = Statement(
-        "Figure 5",
-        "The gap between the losses of normal and anomalous rows is highly correlated with F1.",
-        "r = -0.76, p = 1.3e-06",
-        f"Holds if Pearson's r is below -0.5. {interval}",
-        ENOUGH_DATASETS,
-    )
-    with_loss, with_gap = (ours[0] if ours else None for ours in found)
-    return [
-        *([Figure(study.name, study.title, draw, (8.0, 3.4), [note])] if means else []),
-        weak.judge(with_loss, -0.5, 0.5, "r = {mean}", ".2f"),
-        strong.judge(with_gap, below=-0.5, ours="r = {mean}", form=".2f"),
-    ]
+    return [Figure(plan.name, plan.title, draw, (8.0, 3.4), [note])] if len(means) else []
 
 
-def _panel(dataset: str, by_order: Mapping[str, MethodVariant]) -> _Panel | None:
-    summaries = list(by_order["original"].details(dataset, SUMMARY).values())
-    if not summaries:
+def share_that_meets(runs: pd.DataFrame, assumption: int) -> Evidence | None:
+    """The share of datasets that meet the paper's Assumption 1 or 2."""
+    means = _class_losses(runs)
+    if means.empty:
+        return None
+    normal = means["normal_loss"]
+    meets = normal < np.log(means["windows"]) / 2 if assumption == 1 else means["anomalous_loss"] > 2 * normal
+    misses = "" if meets.all() else f"; not on {listed(meets.index[~meets])}"
+    basis, short_of = f"a count; {split_range(means['splits'])}", "datasets" * (len(means) < MIN_DATASETS)
+    return Evidence.exact(
+        meets.mean(), basis, short_of, passing=meets.sum(), datasets=len(means), misses=misses
+    )
+
+
+def correlation(runs: pd.DataFrame, of: str) -> Evidence | None:
+    """Pearson's r between F1 and a column of `_class_losses`, if there are enough points that differ."""
+    means = _class_losses(runs)
+    if len(means) < 4 or means[["f1", of]].nunique().min() < 2:
+        return None
+    test = scipy.stats.pearsonr(means["f1"], means[of])
+    basis = f"{counted(len(means), 'dataset')}, {split_range(means['splits'])}"
+    short_of = "datasets" * (len(means) < MIN_DATASETS)
+    low, high = test.confidence_interval()
+    return Evidence(test.statistic, low, high, basis, short_of, {"p": test.pvalue})
+
+
+def _class_losses(runs: pd.DataFrame) -> pd.DataFrame:
+    """By dataset, ICL's mean F1 and its mean loss of a window for normal and for anomalous rows."""
+    metrics = ["f1", "normal_loss", "anomalous_loss"]
+    own = runs[runs["name"] == "icl"].reindex(columns=["dataset", "record", *metrics]).dropna()
+    own["windows"] = [record.details[SUMMARY]["windows"] for record in own["record"]]
+    means = own.groupby("dataset")[[*metrics, "windows"]].mean().assign(splits=own["dataset"].value_counts())
+    names = printed.in_paper_order({*plan_of(runs).datasets} & {*means.index} - {symmetric.DATASET})
+    return means.assign(gap=means["normal_loss"] - means["anomalous_loss"]).loc[names]
+
+
+def _panel(dataset: str, by_order: Mapping[str, pd.DataFrame]) -> _Panel | None:
+    rows = {order: runs[runs["dataset"] == dataset] for order, runs in by_order.items()}
+    if rows["original"].empty:
         return None
     boxes = {
-        (order, kind): np.maximum(np.mean(list(quantiles.values()), axis=0), _FLOOR)
+        (order, kind): np.maximum(np.mean(quantiles, axis=0), _FLOOR)
         for order, kind in _BOXES
-        if (quantiles := by_order[order].values(dataset, kind))
+        if kind in rows[order] and (quantiles := rows[order][kind].dropna().tolist())
     }
+    windows = rows["original"]["record"].iloc[0].details[SUMMARY]["windows"]
     label = "counter-example" if dataset == symmetric.DATASET else dataset
-    return _Panel(label, math.log(summaries[0]["windows"]), boxes, len(summaries))
+    return _Panel(label, math.log(windows), boxes, len(rows["original"]))
 
 
 def _draw_boxes(panels: Sequence[_Panel], canvas: "Canvas") -> None:
@@ -189,56 +197,6 @@ def _box_style(order: str, kind: str) -> dict[str, Any]:
     return {"edgecolor": colour, "facecolor": colour if order == "original" else "white"}
 
 
-def _class_losses(study: Study) -> dict[str, tuple[float, float]]:
-    """The mean loss of a window for normal and for anomalous rows, on each dataset that has default runs."""
-    default = study.icl()
-    found = {
-        name: [default.values(name, metric).values() for metric in ("normal_loss", "anomalous_loss")]
-        for name in study.datasets
-        if name != symmetric.DATASET
-    }
-    return {
-        name: (fmean(normal), fmean(other)) for name, (normal, other) in found.items() if normal and other
-    }
-
-
-def _assumption_claims(study: Study) -> list[Claim]:
-    means = _class_losses(study)
-    windows = {name: [s["windows"] for s in study.icl().details(name, SUMMARY).values()] for name in means}
-    rule = f"on {_MAJORITY:.0%} of the datasets, of which it needs {MIN_DATASETS}."
-    learned = Statement(
-        "Figures 3 and 4",
-        "Assumption 1: normal rows are matched far better than by guessing.",
-        "on the vast majority of datasets",
-        f"Holds if their mean loss is under half of ln m {rule}",
-        ENOUGH_DATASETS,
-        topic="Assumption 1",
-    )
-    specific = Statement(
-        "Figures 3 and 4",
-        "Assumption 2: anomalous rows are matched far worse than normal ones.",
-        "almost always; not on pima and vertebral",
-        f"Holds if their mean loss is over twice that of normal rows {rule}",
-        ENOUGH_DATASETS,
-        topic="Assumption 2",
-    )
-    if not means:
-        return [learned.untested(), specific.untested()]
-    exceptions = (
-        [name for name, (normal, _) in means.items() if normal >= math.log(windows[name][0]) / 2],
-        [name for name, (normal, anomalous) in means.items() if anomalous <= 2 * normal],
-    )
-    claims = []
-    for statement, failing in zip((learned, specific), exceptions, strict=True):
-        passing = len(means) - len(failing)
-        ours = f"on {passing} of {len(means)}" + (f"; not on {listed(failing)}" if failing else "")
-        basis = f"a count; {split_range(map(len, windows.values()))}"
-        count = Estimate(passing, passing, passing, basis, "datasets" * (len(means) < MIN_DATASETS))
-        least = math.ceil(_MAJORITY * len(means))
-        claims.append(statement.claim(ours, count.uncertainty("d"), count.verdict(above=least - 0.5)))
-    return claims
-
-
 def _named_points(f1: Floats, losses: Floats) -> list[tuple[int, bool]]:
     """Up to four of the points farthest from zero, and whether each has room for its name on the right.
 
@@ -257,15 +215,3 @@ def _named_points(f1: Floats, losses: Floats) -> list[tuple[int, bool]]:
         if free and not any(level[other] and abs(f1[other] - f1[i]) < 2 * _NAME_WIDTH for other, _ in chosen):
             chosen.append((int(i), free[0]))
     return chosen
-
-
-def _correlation(f1: Floats, losses: Floats, splits: str) -> tuple[Estimate, float] | None:
-    """Pearson's r and its p-value, if there are enough points that differ."""
-    if len(f1) < 4 or not np.ptp(f1) or not np.ptp(losses):
-        return None
-    test = scipy.stats.pearsonr(f1, losses)
-    low, high = test.confidence_interval()
-    basis = f"{counted(len(f1), 'dataset')}, {splits}"
-    return Estimate(test.statistic, low, high, basis, "datasets" * (len(f1) < MIN_DATASETS)), float(
-        test.pvalue
-    )

@@ -6,17 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from icl.core.arrays import Floats, Ints
 from icl.datasets.synthetic import NORMAL_ROWS
-from icl.papers.evidence import (
-    OVER_SPLITS,
-    Statement,
-    mean_over_splits,
-)
-from icl.papers.study import Study, per_protocol
+from icl.papers.evidence import Evidence, mean_of_splits
+from icl.papers.frames import Drawn, details, per_protocol, plan_of
 from icl.render.labels import split_range
-from icl.render.outputs import Cell, Figure, Output, Score, Table
+from icl.render.outputs import Cell, Figure, Score, Table
 from icl.render.style import COLOURS
 
 if TYPE_CHECKING:
@@ -26,7 +23,6 @@ _WIDTHS = (6, 15, 30)
 _NOISES = {"uniform": "Uniform", "gaussian": "Gaussian"}
 _ACTIVATIONS = {"tanh": "tanh", "leaky_relu": "no tanh"}
 _TARGET_LOSS = 0.1
-_FEW_EPOCHS = 0.2
 
 
 @dataclass(frozen=True)
@@ -47,49 +43,38 @@ class LossCurve:
 
 
 @per_protocol
-def figure6(study: Study) -> list[Output]:
-    shares = {}
-    for d in _WIDTHS:
-        tanh, leaky = (_curves(study, "uniform", d, activation) for activation in _ACTIVATIONS)
-        shares[str(d)] = [100 * tanh[seed].share_above(leaky[seed]) for seed in tanh if seed in leaky]
-    slower = Statement(
-        "Figure 6",
-        "The tanh in F slows down learning on noise.",
-        "a higher loss with tanh on most epochs",
-        f"Holds if the loss with tanh is higher in over half of the epochs, averaged over d. {OVER_SPLITS}",
-        topic="slower learning with tanh",
-    )
-    share = mean_over_splits(shares, percent=True)
-    return [
-        *_figure(study, ["uniform"]),
-        slower.judge(share, above=50, ours="higher in {mean}% of the epochs", form=".0f"),
-    ]
+def figure6(runs: pd.DataFrame) -> Drawn:
+    return _figure(runs, ["uniform"])
 
 
 @per_protocol
-def figure9(study: Study) -> list[Output]:
+def figure9(runs: pd.DataFrame) -> Drawn:
+    return [*_figure(runs, list(_NOISES)), _table(runs)]
+
+
+def epochs_behind_with_tanh(runs: pd.DataFrame) -> Evidence | None:
+    """The percentage of epochs in which the loss on uniform noise is higher with tanh than without."""
+    shares = {}
+    for d in _WIDTHS:
+        tanh, leaky = (_curves(runs, "uniform", d, activation) for activation in _ACTIVATIONS)
+        shares[str(d)] = [100 * tanh[seed].share_above(leaky[seed]) for seed in tanh if seed in leaky]
+    return mean_of_splits(shares, percent=True)
+
+
+def ratio_of_epochs(runs: pd.DataFrame) -> Evidence | None:
+    """The epochs that Gaussian noise takes to the target loss, over those that uniform noise takes."""
     ratios = {}
     for d in _WIDTHS:
-        uniform, gaussian = (_curves(study, noise, d, "tanh") for noise in _NOISES)
-        pairs = [(_epochs(gaussian[seed]), _epochs(uniform[seed])) for seed in uniform if seed in gaussian]
-        ratios[str(d)] = [fast / slow for fast, slow in pairs]
-    sooner = Statement(
-        "Figure 9",
-        "On Gaussian noise with a mean for each feature, the same loss takes a tenth of the epochs.",
-        "0.1 of the epochs on uniform noise",
-        f"Holds if the ratio of the epochs to a loss of {_TARGET_LOSS}, averaged over d, is below "
-        f"{_FEW_EPOCHS}. A run that never gets there counts with all its epochs. {OVER_SPLITS}",
-        topic="the tenfold speed-up of Figure 9",
-    )
-    return [
-        *_figure(study, list(_NOISES)),
-        _table(study),
-        sooner.judge(mean_over_splits(ratios), below=_FEW_EPOCHS, ours="{mean} of the epochs", form=".2f"),
-    ]
+        uniform, gaussian = (_curves(runs, noise, d, "tanh") for noise in _NOISES)
+        ratios[str(d)] = [
+            _epochs(gaussian[seed]) / _epochs(uniform[seed]) for seed in uniform if seed in gaussian
+        ]
+    return mean_of_splits(ratios)
 
 
-def _curves(study: Study, noise: str, d: int, activation: str) -> dict[int, LossCurve]:
-    kept = study.icl(first_activation=activation).details(f"synthetic_{noise}_{d}", "loss_curve")
+def _curves(runs: pd.DataFrame, noise: str, d: int, activation: str) -> dict[int, LossCurve]:
+    name = plan_of(runs).icl(first_activation=activation)
+    kept = details(runs, name, f"synthetic_{noise}_{d}", "loss_curve")
     return {seed: LossCurve(np.array(c["epochs"]), np.array(c["losses"])) for seed, c in kept.items()}
 
 
@@ -97,15 +82,15 @@ def _epochs(curve: LossCurve) -> int:
     return curve.epochs_to(_TARGET_LOSS) or int(curve.epochs[-1])
 
 
-def _figure(study: Study, noises: Sequence[str]) -> list[Output]:
+def _figure(runs: pd.DataFrame, noises: Sequence[str]) -> Drawn:
     curves = {
         (d, noise, activation): list(found.values())
         for d in _WIDTHS
         for noise in noises
         for activation in _ACTIVATIONS
-        if (found := _curves(study, noise, d, activation))
+        if (found := _curves(runs, noise, d, activation))
     }
-    epochs = max((run.epochs[-1] for runs in curves.values() for run in runs), default=0)
+    epochs = max((run.epochs[-1] for found in curves.values() for run in found), default=0)
     recipes = {
         "uniform": "Uniform features lie in [-1, 1].",
         "gaussian": "Gaussian ones have unit variance and a mean drawn from [0, 1].",
@@ -116,7 +101,8 @@ def _figure(study: Study, noises: Sequence[str]) -> list[Output]:
         f"over {split_range(map(len, curves.values()))}, after a median over neighbouring epochs. "
         '"No tanh" puts a LeakyReLU after the first layer of F. The dotted line is the loss of guessing.'
     )
-    return [Figure(study.name, study.title, partial(_draw, curves), (7.0, 2.8), [note])] if curves else []
+    plan = plan_of(runs)
+    return [Figure(plan.name, plan.title, partial(_draw, curves), (7.0, 2.8), [note])] if curves else []
 
 
 def _draw(curves: dict[tuple[int, str, str], list[LossCurve]], canvas: "Canvas") -> None:
@@ -138,15 +124,15 @@ def _draw(curves: dict[tuple[int, str, str], list[LossCurve]], canvas: "Canvas")
     canvas.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
 
 
-def _table(study: Study) -> Table:
+def _table(runs: pd.DataFrame) -> Table:
     series = [(noise, activation) for noise in _NOISES for activation in _ACTIVATIONS]
     rows: list[list[Cell]] = []
     for d in _WIDTHS:
         row: list[Cell] = [f"d = {d}"]
         for noise, activation in series:
-            runs = _curves(study, noise, d, activation).values()
-            cut_short = any(run.epochs_to(_TARGET_LOSS) is None for run in runs)
-            row.append(Score.of(map(_epochs, runs), form=".0f", mark="+" * cut_short))
+            curves = _curves(runs, noise, d, activation).values()
+            cut_short = any(run.epochs_to(_TARGET_LOSS) is None for run in curves)
+            row.append(Score.of(map(_epochs, curves), form=".0f", mark="+" * cut_short))
         rows.append(row)
     columns = ["Features", *(f"{_NOISES[noise]}, {_ACTIVATIONS[activation]}" for noise, activation in series)]
     note = (
@@ -154,4 +140,4 @@ def _table(study: Study) -> Table:
         "their epochs."
     )
     title = f"Figures 6 and 9: epochs to a training loss of {_TARGET_LOSS}"
-    return Table(f"{study.name}-epochs", title, columns, rows, notes=[note])
+    return Table(f"{plan_of(runs).name}-epochs", title, columns, rows, notes=[note])

@@ -6,8 +6,10 @@ from functools import partial
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
-from icl.papers.study import Study, per_protocol
-from icl.render.outputs import Figure, Output
+import pandas as pd
+
+from icl.papers.frames import Drawn, details, per_protocol, plan_of
+from icl.render.outputs import Figure
 from icl.render.style import COLOURS, plain_label
 
 if TYPE_CHECKING:
@@ -21,9 +23,10 @@ _MOST_COLUMNS = 16
 
 
 @per_protocol
-def figure1(study: Study) -> list[Output]:
-    for dataset in study.datasets:
-        for example in study.icl().details(dataset, "example_row").values():
+def figure1(runs: pd.DataFrame) -> Drawn:
+    plan = plan_of(runs)
+    for dataset in plan.datasets:
+        for example in details(runs, plan.icl(), dataset, "example_row").values():
             losses = example["losses"]
             m, j = len(losses), min(_WINDOW, len(losses) - 1)
             k = len(example["values"]) - m + 1
@@ -34,7 +37,7 @@ def figure1(study: Study) -> list[Output]:
                 f"{math.log(m):.2f}. The sum over all windows, {sum(losses):.2g}, is that repeat's anomaly "
                 "score."
             )
-            return [Figure(study.name, study.title, partial(_draw, example, k, j), (8.6, 3.9), [note])]
+            return [Figure(plan.name, plan.title, partial(_draw, example, k, j), (8.6, 3.9), [note])]
     return []
 
 

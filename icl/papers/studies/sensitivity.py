@@ -1,44 +1,35 @@
 """Figures 7 and 8: F1 as one setting varies."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from icl.compare.leads import FEWEST_SPLITS
 from icl.core.wording import counted
-from icl.papers import printed as papers
-from icl.papers.evidence import (
-    MIN_SPLITS,
-    OVER_SPLITS,
-    SMALL_LOSS,
-    Estimate,
-    Statement,
-    changes,
-    mean_over_splits,
-)
-from icl.papers.studies.ablations import FOUR_SETS
-from icl.papers.studies.repeats import SUMMARY, first_repeats
-from icl.papers.study import Study, per_protocol
-from icl.papers.variant import MethodVariant
+from icl.papers import printed
+from icl.papers.evidence import Evidence, leads
+from icl.papers.frames import Drawn, details, per_protocol, plan_of, rows_of, scores_of
+from icl.papers.studies.repeats import SUMMARY
 from icl.render.labels import METRICS, split_range
-from icl.render.outputs import Claim, Figure, Needs, Output, Score
+from icl.render.outputs import Figure, Score
 from icl.render.style import COLOURS, line_style, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
-_SYMBOLS = {"k": "k", "u": "u", "tau": "τ"}
 _AXES = {"k": "Window width k", "u": "Embedding size u", "tau": "Temperature τ", "r": "Repeats r"}
 #: Appendix C on Arrhythmia: the lowest and highest mean over k.
 _PAPERS_RANGE = {"f1": (58.59, 67.2), "auc": (80.7, 84.3)}
 _LEAST_WIDTHS = 8
 _NOISE_NOTE = (
-    f"Bands are one standard error either way. Points of fewer than {MIN_SPLITS} splits are not joined, and "
-    "their bars take the SD from the default's splits."
+    f"Bands are one standard error either way. Points of fewer than {FEWEST_SPLITS} splits are not joined, "
+    "and their bars take the SD from the default's splits."
 )
 
 
@@ -56,7 +47,7 @@ class Curve:
 
     def plot(self, ax: "Axes", x: Any, style: Mapping[str, Any]) -> Any:
         means, spreads = np.array([(score.mean, score.sd) for score in self.points.values()], float).T
-        if self.splits < MIN_SPLITS:
+        if self.splits < FEWEST_SPLITS:
             error = self.default_sd and self.default_sd / math.sqrt(self.splits)
             return ax.errorbar(x, means, error, elinewidth=0.7, capsize=1.5, **{**style, "linestyle": ""})
         errors = spreads / math.sqrt(self.splits)
@@ -65,9 +56,10 @@ class Curve:
 
 
 @per_protocol
-def figure7(study: Study) -> list[Output]:
-    found = {key: {name: _curve(study, name, key) for name in study.datasets} for key in _SYMBOLS}
-    found["r"] = {name: _repeats_curve(study, name) for name in study.datasets}
+def figure7(runs: pd.DataFrame) -> Drawn:
+    plan = plan_of(runs)
+    datasets = printed.in_paper_order(plan.datasets)
+    found = {key: {name: _curve(runs, name, key) for name in datasets} for key in _AXES}
     curves = {(key, name): c for key in found for name, c in found[key].items() if len(c.points) > 1}
     # Pairs of points, and points whose noise is unknown, are shown only if there is nothing else.
     curves = {key: c for key, c in curves.items() if len(c.points) > 2 and c.default_sd is not None} or curves
@@ -79,15 +71,16 @@ def figure7(study: Study) -> list[Output]:
         "The values of r are the first repeats of the default runs, so each line ends at its default."
     ]
     size = (6.5, 0.4 + 2.1 * math.ceil(len({key for key, _ in curves}) / 2))
-    figure = Figure(study.name, study.title, partial(_draw_panels, curves, study.datasets), size, notes)
-    return [*([figure] if curves else []), *(_insensitive(study, setting) for setting in _SYMBOLS)]
+    draw = partial(_draw_panels, curves, datasets)
+    return [Figure(plan.name, plan.title, draw, size, notes)] if curves else []
 
 
 @per_protocol
-def figure8(study: Study) -> list[Output]:
-    dataset = "arrhythmia" if "arrhythmia" in study.datasets else next(iter(study.datasets), "")
-    curves = {metric: _curve(study, dataset, "k", metric) for metric in _PAPERS_RANGE}
-    default_k = _default_k(study, dataset)
+def figure8(runs: pd.DataFrame) -> Drawn:
+    plan = plan_of(runs)
+    dataset = "arrhythmia" if "arrhythmia" in plan.datasets else next(iter(plan.datasets), "")
+    curves = {metric: _curve(runs, dataset, "k", metric) for metric in _PAPERS_RANGE}
+    default_k = _default_k(runs, dataset)
 
     def draw(canvas: "Canvas") -> None:
         for ax, (metric, curve) in zip(canvas.subplots(1, 2), curves.items(), strict=True):
@@ -104,41 +97,57 @@ def figure8(study: Study) -> list[Output]:
 
     f1 = curves["f1"]
     note = (
-        f"{counted(len(f1.points), 'value')} of k on {dataset}, of the {len(study.grid('k'))} listed, on the "
+        f"{counted(len(f1.points), 'value')} of k on {dataset}, of the {len(plan.grid('k'))} listed, on the "
         f"{counted(f1.splits, 'split')} that all of them have. {_NOISE_NOTE} The paper averages 10 splits "
         "and finds its best F1 at k = 63."
     )
-    # The values that have runs, and then others spread over the grid.
-    others = _others(study, "k")
-    started = [k for k, variant in others.items() if variant.values(dataset)]
-    widths = dict.fromkeys([*started, *list(others)[:: max(1, len(others) // _LEAST_WIDTHS)]])
-    needs = Needs(MIN_SPLITS, settings={"k": [None, *list(widths)[: max(len(started), _LEAST_WIDTHS - 1)]]})
-    figures: list[Output] = [Figure(study.name, study.title, draw, (6.5, 2.8), [note])] if f1.points else []
-    return [*figures, _range_claim(f1, needs), _baselines_claim(study, dataset, needs)]
+    return [Figure(plan.name, plan.title, draw, (6.5, 2.8), [note])] if f1.points else []
 
 
-def _default_k(study: Study, dataset: str) -> int | None:
-    return next((record.diagnostics.get("k") for record in study.icl().records(dataset)), None)
+def changes(runs: pd.DataFrame, setting: str, datasets: Sequence[str]) -> Mapping[str, Evidence | None]:
+    """What each other value of the experiment's grid does to F1."""
+    names = [plan_of(runs).icl(**{setting: value}) for value in plan_of(runs).grid(setting)]
+    return leads(runs, [name for name in names if name != "icl"], "icl", "splits", datasets=datasets)
 
 
-def _curve(study: Study, dataset: str, setting: str, metric: str = "f1") -> Curve:
+def spread_over_k(runs: pd.DataFrame) -> Evidence | None:
+    curve = _curve(runs, "arrhythmia", "k")
+    means = [score.mean for score in curve.points.values() if score.mean is not None]
+    if len(means) < 2:
+        return None
+    short_of = "values" if len(means) < _LEAST_WIDTHS else "splits" * (curve.splits < FEWEST_SPLITS)
+    basis = f"{counted(len(means), 'value')} of k, {counted(curve.splits, 'split')}"
+    return Evidence.exact(max(means) - min(means), basis, short_of, lowest=min(means), highest=max(means))
+
+
+def leads_over_k(runs: pd.DataFrame) -> Mapping[str, Evidence | None]:
+    """On arrhythmia, the lead over the best baseline of the default and of each other k that has runs."""
+    plan, present = plan_of(runs), set(runs["name"][runs["dataset"] == "arrhythmia"])
+    names = ["icl", *(name for name in plan.variants() if name != "icl" and name in present)]
+    best = scores_of(runs, "f1", printed.BASELINES, ["arrhythmia"]).means.iloc[0].fillna(-1).idxmax()
+    found = leads(runs, names, best, "splits", datasets=["arrhythmia"]) if names[1:] else {}
+    return found | {f"value {number + 1}": None for number in range(len(found), _LEAST_WIDTHS)}
+
+
+def _default_k(runs: pd.DataFrame, dataset: str) -> int | None:
+    return next((record.diagnostics.get("k") for record in rows_of(runs, "icl", dataset)["record"]), None)
+
+
+def _curve(runs: pd.DataFrame, dataset: str, setting: str, metric: str = "f1") -> Curve:
     """Scores on common splits: the default has many more runs, and other splits would look like an effect."""
-    points = {}
-    for value in study.grid(setting):
-        variant = study.icl("", **{setting: value})
-        x = _default_k(study, dataset) if value is None else value
-        if x is not None and (by_seed := variant.values(dataset, metric)):
-            points[x] = by_seed
-    seeds = sorted(set.intersection(*map(set, points.values()))) if points else []
-    scores = {x: Score.of(points[x][seed] for seed in seeds) for x in sorted(points) if seeds}
-    return Curve(scores, study.icl().score(dataset, metric).sd)
-
-
-def _repeats_curve(study: Study, dataset: str) -> Curve:
-    summaries = study.icl().details(dataset, SUMMARY).values()
-    most = max((len(summary["up_to"].get("f1", ())) for summary in summaries), default=0)
-    scores: dict[float, Score] = {r: first_repeats(study, r).score(dataset) for r in range(1, most + 1)}
-    return Curve(scores, study.icl().score(dataset).sd)
+    plan = plan_of(runs)
+    if dataset not in set(runs["dataset"][runs["method"] == "icl"]):
+        return Curve({})
+    if setting == "r":
+        summaries = details(runs, "icl", dataset, SUMMARY).values()
+        points = pd.DataFrame([dict(enumerate(kept["up_to"].get(metric, ()), 1)) for kept in summaries])
+    else:
+        default_k = _default_k(runs, dataset)
+        names = {plan.icl(**{setting: x}): x or default_k for x in plan.grid(setting)}
+        own = runs[(runs["dataset"] == dataset) & runs["name"].isin([name for name in names if names[name]])]
+        points = own.pivot_table(metric, "seed", "name").rename(columns=names).dropna()
+    scores = {x: Score.of(points[x].dropna()) for x in sorted(points) if len(points)}
+    return Curve(scores, Score.of(rows_of(runs, "icl", dataset)[metric].dropna()).sd)
 
 
 def _draw_panels(curves: Mapping[tuple[str, str], Curve], datasets: list[str], canvas: "Canvas") -> None:
@@ -154,67 +163,3 @@ def _draw_panels(curves: Mapping[tuple[str, str], Curve], datasets: list[str], c
         ax.set(xlabel=_AXES[setting], ylabel="" if number % 2 else "F1", ylim=(0, 102))
         ax.grid(axis="y")
     canvas.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
-
-
-def _others(study: Study, setting: str) -> dict[Any, MethodVariant]:
-    """By its value, each variant of the grid but the default."""
-    variants = {value: study.icl("", **{setting: value}) for value in study.grid(setting)}
-    default = study.icl().settings
-    return {value: variant for value, variant in variants.items() if variant.settings != default}
-
-
-def _insensitive(study: Study, setting: str) -> Claim:
-    symbol, default = _SYMBOLS[setting], study.icl()
-    found = {
-        f"{symbol} = {value:g}": mean_over_splits(changes(variant, default, FOUR_SETS))
-        for value, variant in _others(study, setting).items()
-    }
-    return Statement(
-        "Figure 7",
-        f"F1 is largely insensitive to {symbol}.",
-        "shown in a figure, without numbers",
-        f"Holds if no value of our grid lowers mean F1 over the four datasets by {SMALL_LOSS:g} points. "
-        f"{OVER_SPLITS}",
-        topic=f"insensitivity to {symbol}",
-    ).judge(found, above=-SMALL_LOSS, ours="{mean} points of F1 for {part}")
-
-
-def _range_claim(curve: Curve, needs: Needs) -> Claim:
-    statement = Statement(
-        "Figure 8",
-        "On Arrhythmia, F1 is similar for every k.",
-        "58.6 to 67.2",
-        f"Holds if the means lie within {2 * SMALL_LOSS:g} points of each other. It needs {_LEAST_WIDTHS} "
-        f"values of k with {MIN_SPLITS} splits.",
-        needs,
-        topic="insensitivity to k on Arrhythmia",
-    )
-    means = [score.mean for score in curve.points.values() if score.mean is not None]
-    if len(means) < 2:
-        return statement.untested()
-    spread = max(means) - min(means)
-    short_of = "values" if len(means) < _LEAST_WIDTHS else "splits" * (curve.splits < MIN_SPLITS)
-    basis = f"{counted(len(means), 'value')} of k, {counted(curve.splits, 'split')}"
-    found = Estimate(spread, spread, spread, basis, short_of)
-    return statement.judge(found, below=2 * SMALL_LOSS, ours=f"{min(means):.1f} to {max(means):.1f}")
-
-
-def _baselines_claim(study: Study, dataset: str, needs: Needs) -> Claim:
-    statement = Statement(
-        "Figure 8",
-        "On Arrhythmia, ICL has a higher F1 than every baseline for every k.",
-        "at least 58.6, although Table 3 gives KNN 61.8",
-        f"Holds if each k leads the best baseline on the same splits, for {_LEAST_WIDTHS} values. "
-        + OVER_SPLITS,
-        replace(needs, methods=papers.METHODS),
-        topic="ICL's lead on Arrhythmia with every k",
-    )
-    best = max(map(study.variant, papers.BASELINES), key=lambda rival: rival.score(dataset).mean or -1)
-    widths = {f"k = {k}": variant for k, variant in _others(study, "k").items() if variant.values(dataset)}
-    leads = {
-        f"{part} against {best.label}": mean_over_splits(changes(variant, best, [dataset]))
-        for part, variant in {**widths, "the default k": study.icl()}.items()
-    }
-    claim = statement.judge(leads if widths else None, above=0, ours="{mean} points of F1 for {part}")
-    is_short = claim.verdict != "does not hold" and len(leads) < _LEAST_WIDTHS
-    return replace(claim, verdict="too few runs") if is_short else claim
