@@ -82,7 +82,9 @@ class Report:
         self.add(*comparisons(self.results), *sweep_sections(self.results))
 
     def verdicts(self) -> Verdicts:
-        return Verdicts.of(self.sections, len(self.results.full_frame))
+        # A record with `run_on` is a copy, for a dataset that has the same rows under another name.
+        made = sum("run_on" not in record.provenance for record in self.results.full_frame["record"])
+        return Verdicts.of(self.sections, made)
 
     def files(
         self, formats: Sequence[str], verdicts: Verdicts | None = None, page_title: str = ""
