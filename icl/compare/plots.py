@@ -174,6 +174,8 @@ def _profiles(panels: dict[str, pd.DataFrame], leaders: list[str], metric: str, 
 
 
 def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: "Canvas") -> None:
+    from matplotlib.ticker import LogLocator
+
     ax = canvas.subplots()
     board = board.sort_values(["seconds", "elo"], ascending=[True, False])
     on_front = board.elo > board.elo.cummax().shift(fill_value=-np.inf)
@@ -183,9 +185,11 @@ def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: "Canvas") -
     ax.step(board.seconds[on_front], board.elo[on_front], where="post", linewidth=0.9, linestyle="--")
     ax.set(xscale="log", xlabel="Seconds to fit and score", ylabel="Elo")
     ax.margins(x=0.15)
-    # Over less than a decade, matplotlib labels so many ticks that they overlap.
+    # A narrow range of times needs labelled ticks between the powers of ten.
     low, high = ax.get_xlim()
-    ax.set_xlim(min(low, high / 12), max(high, 4 * low))
+    ax.set_xlim(min(low, high / 4), max(high, 2 * low))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
+    ax.xaxis.set_major_formatter("{x:g}")
     ax.tick_params(which="minor", labelbottom=False)
     for label, level in levels.items():
         ax.axhline(level, color=COLOURS[1], linewidth=0.9, linestyle=":")
