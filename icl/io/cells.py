@@ -22,7 +22,7 @@ BLANKS = frozenset(
     | {"null", "(null)", "<null>", "(blank)", "#nv"}
 )
 #: Blank among numbers and dates, but possibly a value of their own among words.
-BLANK_WORDS = frozenset({"na", "none", "nil", "missing", "unknown", "undefined"})
+BLANK_WORDS = frozenset({"na", "none", "nil", "missing", "unknown", "undefined", "empty"})
 TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "ja", "vrai", "oui"), "true")
 TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "nein", "faux", "non"), "false")
 

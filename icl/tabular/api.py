@@ -1,7 +1,7 @@
 """`icl score` and `icl fit` for Python: `icl.score_table` and `icl.fit_table`."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -100,6 +100,7 @@ def fit_table(
     settings: Mapping[str, Any] | None = None,
     false_alarms: float | None = None,
     contaminated: bool = False,
+    keep_personal: bool = False,
     **options: Any,
 ) -> TableModel:
     """Learn what is normal from a table. Pass the result to `score_table`, or `save` it.
@@ -116,6 +117,8 @@ def fit_table(
         The share of fresh normal rows that the threshold should flag; 0.01 by default.
     contaminated : bool
         Whether `data` may hold anomalies. The threshold is then one that hardly any normal row exceeds.
+    keep_personal : bool
+        Whether the cell model may hold values that belong to one person or identifier, such as a usual salary.
     **options
         As for `score_table`.
 
@@ -124,7 +127,7 @@ def fit_table(
     TableModel
     """
     chosen = _table_options(options)
-    recipe = Recipe(method, seed, settings, false_alarms, contaminated)
+    recipe = Recipe(method, seed, settings, false_alarms, contaminated, keep_personal)
     if (detector := recipe.build()) is not None and detector.batch_dependent:
         warnings.warn(
             f"With {method}, a row's score depends on the rows scored with it. For a fixed score, use copod "
@@ -168,13 +171,14 @@ def score_against(
     top: int | None,
     explain: int | None,
     progress: Progress = no_progress,
+    accept: Collection[str] = (),
 ) -> Scored:
     """Score `table` against a model, against training rows, or else against itself."""
     if model is not None:
         if not isinstance(model, TableModel | str | PathLike):
             raise InputError(f"A {type(model).__name__} is not a table's model. Make one with icl.fit_table.")
         loaded = model if isinstance(model, TableModel) else TableModel.load(model)
-        scored = score(table, loaded, options, top, explain, progress)
+        scored = score(table, loaded, options, top, explain, progress, accept)
         if options.number + options.category + options.date:
             scored.summary.append(
                 "  The model fixes the columns' kinds, so the flags for those had no effect."
@@ -184,12 +188,13 @@ def score_against(
         return scored
     if train is None:
         own = models.train(table, options, recipe, for_other_tables=False, progress=progress)
-        return score(table, own, options, top, explain, progress)
+        return score(table, own, options, top, explain, progress, accept)
     normal = read_table(train, options)
+    recipe = replace(recipe, keep_personal=True)
     training = models.train(normal, _for_training(options, normal, table), recipe, progress=progress)
     # A column that only the training file has can be ignored there alone.
     own_options = replace(options, ignore=tuple(n for n in options.ignore if not _only_in(normal, table, n)))
-    scored = score(table, training.model, own_options, top, explain, progress)
+    scored = score(table, training.model, own_options, top, explain, progress, accept)
     first, *notes = describe_table(normal)
     scored.summary[:0] = [f"Training data: {first}", *notes, *describe_cells(training.reader)]
     return scored

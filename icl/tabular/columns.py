@@ -79,6 +79,10 @@ class Column:
     def has_levels(self) -> bool:
         return self.kind in ("category", "boolean")
 
+    @property
+    def is_text(self) -> bool:
+        return self.kind == "aside" and self.why.startswith(("--id", "identifier", "free text", "over"))
+
     def codes(self, cells: pa.Array) -> Floats:
         """Each cell's position among `levels`; NaN for a blank, or `UNSEEN`."""
         return map_distinct(cells, self._code)
@@ -91,7 +95,7 @@ class Column:
             positions
         ]
 
-    def blanks(self, values: Floats) -> Array:
+    def blanks(self, values: Floats | float) -> Array:
         """Which of its values stand for a blank cell."""
         return np.isnan(values) | (values == self._positions.get("", math.nan))
 
@@ -107,6 +111,8 @@ class Column:
             return "blank"
         if self.has_levels:
             return shown(self.levels[int(value)]) or "blank"
+        if self.kind == "key":
+            return "another value"
         if self.kind == "date":
             return format_date(value, self.has_time)
         if self.unit in DURATION_UNITS:
@@ -116,6 +122,10 @@ class Column:
         digits = f"{abs(value):.{decimals}f}" if abs(value) < 1e15 and decimals < 9 else f"{abs(value):.4g}"
         unit = self.unit if self.unit in ("", "%") else f" {self.unit}"
         return f"{'-' if value < 0 and float(digits) else ''}{self.currency}{digits}{unit}"
+
+    def expecting(self, value: float, is_exact: bool = False) -> str:
+        is_estimate = self.kind in ("number", "date") and not (is_exact or math.isnan(value))
+        return f"expected {'about ' * is_estimate}{self.format(value)}"
 
     @cached_property
     def _positions(self) -> dict[str, int]:

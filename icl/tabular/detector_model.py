@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -21,7 +21,7 @@ from icl.io.cells import shown
 from icl.tabular.columns import UNSEEN, Column
 from icl.tabular.encoder import Encoder
 from icl.tabular.joint_reasons import with_joint_changes
-from icl.tabular.reasons import MAX_REASONS, Reason
+from icl.tabular.reasons import MAX_REASONS, Reason, mismatch
 
 #: Gives the reasons for a detector that cannot score one changed row by itself.
 STAND_IN = "icl_plus"
@@ -94,13 +94,12 @@ class DetectorModel:
     def _reason(self, k: int, value: float, expected: float, is_novel: bool) -> Reason:
         column, anchor = self.encoder.columns[k], self.encoder.parts[k].anchor
         if column.has_levels and value == UNSEEN:
-            return Reason(k, "unseen", f"unseen in training, expected {column.format(expected)}")
+            remark = f"unseen in training, {column.expecting(expected)}"
+            return Reason(k, "unseen", remark, value, expected, claim="has an unknown value")
         if is_novel and column.constant is not None:
             remark = f"expected {column.format(column.constant)}, as in every training row"
-        elif column.has_levels or math.isnan(expected):
-            remark = f"expected {column.format(expected)}"
-        elif anchor is None:
-            remark = f"expected about {column.format(expected)}"
+        elif anchor is None or math.isnan(expected):
+            remark = column.expecting(expected)
         else:
             other = shown(self.encoder.columns[anchor].name)
             remark = f"expected about {expected:.3g} days after {other}"
@@ -110,9 +109,7 @@ class DetectorModel:
                 remark = f"{gap}, expected about {expected:.3g}{' after' * (value < 0)}"
             # The two numbers are gaps in days, which are not this column's values.
             return Reason(k, "value", remark, partner=anchor)
-        return Reason(
-            k, "blank" if math.isnan(value) else "value", remark, value, expected, is_level=column.has_levels
-        )
+        return replace(mismatch(k, column, value, expected), remark=remark)
 
 
 def fit_detector(detector: Detector, X: Floats) -> Ints:

@@ -35,13 +35,14 @@ class NumberFeature:
         bent = _bend(known, knee, top)
         trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99], method="nearest"))
         centre = float(np.median(bent))
-        spreads = [float(part.std()) for part in (trimmed, bent) if np.ptp(part) > 0]
+        spreads = [float(part.std()) for part in (trimmed, bent) if np.ptp(part) > 1e-13 * abs(centre)]
         return cls(knee, top, centre, next(filter(None, [*spreads, abs(centre) / 10]), 1.0))
 
     def transform(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
             standardised = (_bend(values, self.knee, self.top) - self.centre) / self.scale
-        return np.clip(standardised, -_FARTHEST, _FARTHEST)[:, None]
+        # Without the rounding, a detector that rescales its features would magnify 1.1 + 2.2 - 3.3.
+        return np.clip(standardised, -_FARTHEST, _FARTHEST).round(12)[:, None]
 
 
 @dataclass(frozen=True)

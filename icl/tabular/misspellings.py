@@ -1,10 +1,13 @@
 """Recognise a rare value as a slip of the finger in a common one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 #: Each kind of edit, and the share of the common values that it must link for it to carry meaning.
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
+#: A value of this many rows can have misspellings.
+COMMON_LEVEL = 5
 _WORD = re.compile(r"[^\W\d_]{4}")
 
 
@@ -14,35 +17,60 @@ class Speller:
     Among `Class A` and `Class B`, a changed letter makes another class and no misspelling.
     """
 
-    def __init__(self, common: Sequence[str]) -> None:
-        """`common` are the values' keys, commonest first."""
+    def __init__(self, common: Sequence[str], in_codes: bool = False) -> None:
+        """`common` are the values' keys, commonest first. Short codes have no misspellings unless `in_codes`."""
+        self._word = re.compile(r"[^\W\d_]") if in_codes else _WORD
         self._whole = {key: code for code, key in enumerate(common) if key}
         self._shortened: dict[str, list[str]] = {}
         for key in self._whole:
             for shorter in dict.fromkeys(_deletions(key)):
                 self._shortened.setdefault(shorter, []).append(key)
-        own = [{edit for edit, _ in self._neighbours(key)} for key in self._whole]
+        own = [{edit for edit, _ in self.neighbours(key)} for key in self._whole]
         self._meaningful = {
             edit for edit, share in _MEANINGFUL.items() if sum(edit in e for e in own) >= share * len(own)
         }
 
     def meant(self, key: str) -> int | None:
         """The position of the common value that `key` misspells."""
-        codes = (self._whole[near] for edit, near in self._neighbours(key) if edit not in self._meaningful)
+        codes = (self._whole[near] for edit, near in self.neighbours(key) if edit not in self._meaningful)
         return min(codes, default=None)
 
-    def _neighbours(self, key: str) -> list[tuple[str, str]]:
+    def neighbours(self, key: str) -> list[tuple[str, str]]:
         # Any code is one edit from another, and a changed digit is usually another item.
-        is_word = bool(_WORD.search(key))
-        found = [("length", near) for near in self._shortened.get(key, []) if _WORD.search(near)]
+        is_word = bool(self._word.search(key))
+        found = [("length", near) for near in self._shortened.get(key, []) if self._word.search(near)]
         for i, shorter in enumerate(_deletions(key)):
             if shorter in self._whole and i and key[i] == key[i - 1]:
                 found.append(("doubled digit" if key[i].isdigit() else "doubled", shorter))
-            elif shorter in self._whole and is_word:
+            elif shorter in self._whole and is_word and (self._word is _WORD or key[i].isalpha()):
                 found.append(("length", shorter))
-            if is_word and not key[i].isdigit():
-                found += [("changed", near) for near in self._shortened.get(shorter, []) if near != key]
+            for near in self._shortened.get(shorter, []) if is_word and not key[i].isdigit() else ():
+                if near != key and key[i].isalpha() and near[:i] + near[i + 1 :] == shorter:
+                    found.append(("changed", near))
+                elif near == key[:i] + key[i : i + 2][::-1] + key[i + 2 :] != key:
+                    found.append(("exchanged", near))
         return found
+
+
+def without_slips(keys: list[str], counts: Counter[str]) -> list[str]:
+    """`keys`, commonest first, without misspellings and the values of one row, to which those are unseen."""
+    total, kept = counts.total(), [key for key in keys if counts[key] > 1]
+    # A repeated misspelling may itself be common, but then only beside a commoner value.
+    for divisor in (2.5, 30, total):
+        common = [key for key in kept if counts[key] >= max(COMMON_LEVEL, counts[keys[0]] / divisor)]
+        rare, speller = keys[len(common) :], Speller(common, in_codes=True)
+        # Where most rare values are near misses, errors are frequent, and so explain even those of short codes.
+        is_noisy = sum(speller.meant(key) is not None for key in rare) >= max(2 * COMMON_LEVEL, len(rare) / 2)
+        speller = speller if is_noisy else Speller(common)
+        for key in kept[len(common) :]:
+            if (k := speller.meant(key)) is not None:
+                # One changed letter often makes another real word, so it must be far rarer.
+                is_plain = is_noisy or (
+                    ("changed", common[k]) not in speller.neighbours(key) and _WORD.search(common[k][-4:])
+                )
+                if counts[common[k]] >= min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total):
+                    kept.remove(key)
+    return kept
 
 
 def _deletions(key: str) -> list[str]:

@@ -17,11 +17,15 @@ from icl.core.param_checks import is_seed
 from icl.io.options import TableOptions
 from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
-from icl.tabular.cell_model.model import THRESHOLD, CellModel
+from icl.tabular.cell_model.changes import CellScorer
+from icl.tabular.cell_model.constants import THRESHOLD
+from icl.tabular.cell_model.model import CellModel
+from icl.tabular.cell_model.shapes import fit_shapes
 from icl.tabular.cell_model.storage import read_cells, to_json
 from icl.tabular.columns import Column
 from icl.tabular.detector_model import DetectorModel, check_storable, fit_detector
 from icl.tabular.encoder import Encoder
+from icl.tabular.examine import Examination
 from icl.tabular.features import DATE_HORIZON
 from icl.tabular.progress import Progress, no_progress
 from icl.tabular.schema import ValueReader, describe_columns
@@ -46,6 +50,8 @@ class Recipe:
     false_alarms: float | None = None
     #: Whether the training rows may hold anomalies.
     contaminated: bool = False
+    #: Whether the model may hold values that belong to one person or identifier.
+    keep_personal: bool = False
 
     def build(self) -> Detector | None:
         """The unfitted detector, or None for the cell model."""
@@ -170,13 +176,28 @@ def train(
 ) -> Training:
     detector = recipe.build()
     sample = training_sample(table, recipe.seed)
-    columns = describe_columns(table, sample, options, by_cell=detector is None)
+    private = for_other_tables and not recipe.keep_personal
+    columns = describe_columns(table, sample, options, detector is None, private)
     reader = ValueReader(columns, table, sample, options)
     rate = 0.0 if recipe.contaminated else recipe.false_alarms or DEFAULT_FALSE_ALARMS
     if detector is None:
+        shapes = fit_shapes(reader.checked, [reader.cells(sample, k) for k in range(len(reader.checked))])
         del sample
         rows, values = cell_sample(reader, recipe.seed)
-        cells, scores = CellModel.fit(reader.used, values, recipe.seed, recipe.contaminated, progress)
+        cells, scores = CellModel.fit(
+            reader.used, values, recipe.seed, recipe.contaminated, private, progress
+        )
+        # Identifiers and free text make chance copies rarer still.
+        cells = replace(
+            cells, shapes=shapes, collision=cells.collision / len(rows) ** (reader.checked != reader.used)
+        )
+        if not recipe.contaminated:
+            known = np.zeros(table.n_rows)
+            known[rows] = scores
+            found = Examination(
+                CellScorer(replace(cells, own=list(range(len(reader.used))))), reader, known, progress
+            )
+            cells, scores = replace(cells, practice=found.learn_practice()), known[rows]
         threshold, rule = cell_threshold(scores, rate, THRESHOLD)
         model = TableModel(columns, recipe.method, replace(cells, threshold=threshold), threshold, rule, rate)
         return Training(model, reader, rows, scores)

@@ -2,20 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
 
-Kind = Literal["stray", "code", "misspelt", "unseen", "blank", "swap", "value", "date"]
+from icl.tabular.cell_model.ranges import CODE
+from icl.tabular.columns import Column
 
 MAX_REASONS = 3
+#: The column of a reason that is about the whole row.
+WHOLE_ROW = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Reason:
-    """A blamed cell."""
+    """An exception to an expectation."""
 
-    #: The position among the model's used columns.
+    #: The position among `ValueReader.checked`.
     column: int
-    kind: Kind
+    kind: str
     #: What follows the cell in brackets, such as "expected about 47".
     remark: str
     #: The cell and what would have fitted, as in `ValueReader.values`.
@@ -25,5 +28,51 @@ class Reason:
     rule: str = ""
     #: The column on which the expectation rests most.
     partner: int | None = None
-    #: Whether `value` and `expected` are positions among a category's levels.
-    is_level: bool = False
+    #: Tells the mistakes of one kind and column apart, such as "x100". It is part of a finding's id.
+    mark: str = ""
+    #: The mistake in words that follow the column's name, such as "is too high".
+    claim: str = "is out of place"
+    score: float = -math.inf
+
+
+class Cell(NamedTuple):
+    """A row and one of its reasons; None if no cell is to blame."""
+
+    row: int
+    score: float
+    reason: Reason | None
+    #: As the user wrote it, and as it should be; "" if that is not known.
+    text: str = ""
+    expected: str = ""
+
+
+def mismatch(
+    j: int, column: Column, value: float, expected: float, low: float = math.nan, high: float = math.nan
+) -> Reason:
+    """The reason for a cell that should be `expected`, or else between `low` and `high`."""
+    kind, mark, claim = "value", "", "is out of place"
+    ratio = value / expected if expected and column.kind == "number" else math.nan
+    power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
+    if column.blanks(value):
+        kind, claim = "blank", "is blank"
+    elif column.kind not in ("number", "date") or math.isnan(expected):
+        pass
+    elif CODE.fullmatch(text := f"{value:.12g}") and abs(value) >= 99 and not 0.5 < ratio < 2:
+        kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
+    elif ratio <= 0:
+        mark, claim = ("sign", "has the wrong sign") if value else ("zero", "is 0")
+    elif power and (
+        0.8 < ratio / 10**power < 1.25
+        or (
+            0.4 < ratio / 10**power < 2.5
+            and low - (high - low) / 2 < value / 10**power < high + (high - low) / 2
+        )
+    ):
+        mark, claim = (
+            f"x{10.0**power:g}",
+            f"is about {10 ** abs(power):,} times too {'large' if power > 0 else 'small'}",
+        )
+    else:
+        mark = (("low", "high"), ("early", "late"))[column.kind == "date"][bool(value > expected)]
+        claim = f"is too {mark}"
+    return Reason(j, kind, column.expecting(expected), value, expected, mark=mark, claim=claim)

@@ -11,24 +11,25 @@ import pyarrow.compute as pc
 from icl.core.arrays import Floats
 from icl.core.errors import InputError
 from icl.io import limits
-from icl.io.cells import BLANK_WORDS, TEXT, as_text, is_text, name_key, shown, value_key
+from icl.io.cells import BLANK_WORDS, TEXT, as_text, distinct_values, is_text, name_key, shown, value_key
 from icl.io.dates import DAY, parse_dates
 from icl.io.locale import find_spellings
 from icl.io.numbers import is_numeric, parse_numbers
 from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
+from icl.tabular.cell_model.ranges import identifies
 from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
 from icl.tabular.columns import Column, Kind
-from icl.tabular.misspellings import Speller
+from icl.tabular.misspellings import COMMON_LEVEL, without_slips
 
+#: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
+FIT_ROWS, FIT_CELLS = 100_000, 5_000_000
 RESULT_COLUMNS = ("anomaly_score", "anomaly_rank", "is_anomaly", "reasons")
 #: From this share on, a category's blanks are one of its values.
 COMMON_BLANKS = 0.2
 #: The share of values seen just once estimates the chance of a new one (Good-Turing).
 #: Below this chance, a new one is a surprise.
 RARE_NOVELTY = 0.003
-#: A value of this many rows is no misspelling, and can have some.
-COMMON_LEVEL = 5
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,12 @@ class ValueReader:
         trained = {j: column.spelling for j, column in placed.items()}
         self.spellings = find_spellings(table, sample, kinds, options, trained)
         ignored = named_positions(table, options.ignore, "--ignore")
-        #: The used columns that --ignore names, which happens with a fitted model. They read as blank.
-        self.ignored = [k for k, j in enumerate(self.positions) if j in ignored]
+        #: The used columns, then the identifiers and free text, of which only the writing is checked.
+        self.checked = self.used + [column for column in columns if column.is_text and column.name in matched]
+        self.places = [matched[column.name] for column in self.checked]
+        #: Those that --ignore names, which happens with a fitted model. They read as blank.
+        self.ignored = [k for k, j in enumerate(self.places) if j in ignored]
+        self._texts: dict[int, dict[float, str]] = {}
         self._fields = [
             _Field(
                 column,
@@ -97,16 +102,24 @@ class ValueReader:
                 _serials_mark(column, sample.columns[j]),
                 j in ignored,
             )
-            for j, column in placed.items()
+            for j, column in zip(self.places, self.checked, strict=True)
         ]
 
     def values(self, chunk: Chunk) -> Floats:
         """Of shape (rows, used columns)."""
-        return np.column_stack([field.values(chunk) for field in self._fields])
+        return np.column_stack([field.values(chunk) for field in self._fields[: len(self.used)]])
 
     def cells(self, chunk: Chunk, k: int) -> pa.Array:
-        """Those of used column k, with the user's own spellings of a blank made empty."""
+        """Those of checked column k, with the user's own spellings of a blank made empty."""
         return self._fields[k].cells(chunk)
+
+    def text_of(self, k: int, value: float) -> str:
+        """A value of used column k as text. A key is stored as a hash, so it is looked up in the table."""
+        column = self.used[k]
+        if column.kind == "key" and k not in self._texts:
+            texts = pc.unique(as_text(self.table.sample(FIT_ROWS, 0).columns[self.places[k]]))
+            self._texts[k] = dict(zip(column.hashes(texts), map(shown, texts.to_pylist()), strict=True))
+        return self._texts[k].get(value, "") if column.kind == "key" else column.format(value)
 
     def _unit(self, column: Column, j: int, sample: Chunk) -> str:
         if column.kind != "number":
@@ -121,24 +134,21 @@ class ValueReader:
 
 
 def describe_columns(
-    table: Table, sample: Chunk, options: TableOptions, by_cell: bool = False
+    table: Table, sample: Chunk, options: TableOptions, by_cell: bool = False, private: bool = False
 ) -> list[Column]:
     """Every column of a training table, from a sample of its rows and the user's flags.
 
     The cell model, `by_cell`, also uses columns that are mostly blank, and repeated identifiers as keys.
+    If it is `private`, so are categories whose values may name people, since a key's values are not stored.
     """
     chosen = _chosen_kinds(table, options)
     cells = [_blanked(column, options.missing) for column in sample.columns]
     columns = []
     for j, name in enumerate(table.names):
         column = Column(name, *(chosen.get(j) or find_kind(name, cells[j], table.n_rows, j == 0)))
-        if (
-            by_cell
-            and column.why.startswith(("--id", "identifier", "free text", "over"))
-            and _repeats(cells[j], table.n_rows)
-        ):
-            column = Column(name, "key", "--id" * (column.why == "--id"))
-        elif column.has_levels:
+        if by_cell and (column.kind == "category" or (column.is_text and _repeats(cells[j], table.n_rows))):
+            column = _category_or_key(column, cells[j], j in chosen, private)
+        if column.has_levels:
             column = _with_levels(column, cells[j], by_cell)
         elif column.kind == "number" and not is_numeric(cells[j]):
             currency, unit = usual_signs(examined_cells(cells[j]))
@@ -238,6 +248,18 @@ def _repeats(cells: pa.Array, table_rows: int) -> bool:
     return len(filled) >= 20 and repeats > 0.4 * len(filled) * len(cells) / table_rows
 
 
+def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: bool) -> Column:
+    """A key only groups rows. New values are no surprise in it, as among invoices that are numbered on."""
+    texts, positions = distinct_values(cells)
+    counts, (early, _, late) = np.bincount(positions), np.array_split(positions, 3)
+    is_renewed = len(texts) > 12 and np.isin(late, early).mean() < 0.05 and any(map(str.isdigit, texts[0]))
+    if column.why == "--id" or (len(texts) > limits.MAX_CATEGORIES or is_renewed) > is_chosen:
+        return Column(column.name, "key", "--id" * (column.why == "--id"))
+    if private and identifies(counts[counts > 1]):
+        return Column(column.name, "key", "may identify people")
+    return Column(column.name, "category")
+
+
 def _with_levels(column: Column, cells: pa.Array, by_cell: bool) -> Column:
     written = [level for key, level in level_counts(cells).items() if column.level_key(key)]
     words = [text for text, _ in written if value_key(text) not in BLANK_WORDS]
@@ -267,31 +289,20 @@ def _with_levels(column: Column, cells: pa.Array, by_cell: bool) -> Column:
     keys = sorted(counts, key=lambda key: (-counts[key], key))
     singles = sum(count == 1 for count in counts.values())
     if by_cell:
-        keys = _without_slips(keys, counts)
+        keys = without_slips(keys, counts)
         column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))
     return replace(
         column, levels=tuple(spellings[k] for k in keys), closed=singles <= RARE_NOVELTY * len(cells)
     )
 
 
-def _without_slips(keys: list[str], counts: Counter[str]) -> list[str]:
-    """Leave out misspellings, and values that one row holds: to that row they are unseen."""
-    keys = [key for key in keys if counts[key] > 1]
-    # A repeated misspelling may itself be common, but then only beside a far commoner value.
-    for least in (max(COMMON_LEVEL, max(counts.values(), default=0) / 30), COMMON_LEVEL):
-        common = [key for key in keys if counts[key] >= least]
-        speller = Speller(common)
-        meant = {key: k for key in keys[len(common) :] if (k := speller.meant(key)) is not None}
-        keys = [
-            key for key in keys if key not in meant or counts[common[meant[key]]] < 4 * counts[key] ** 1.5
-        ]
-    return keys
-
-
 def _with_values(column: Column, known: Floats, spelling: str | None) -> Column:
-    is_constant = bool(known.min() == known.max())
+    is_constant = bool(known.max() / 2 - known.min() / 2 <= 1e-14 * abs(known[0]))
     column = replace(
-        column, spelling=spelling, closed=is_constant, constant=float(known[0]) if is_constant else None
+        column,
+        spelling=spelling,
+        closed=is_constant,
+        constant=float(np.median(known)) if is_constant else None,
     )
     if column.kind == "date":
         return replace(column, has_time=bool((known % DAY != 0).mean() > 0.5))

@@ -1,5 +1,6 @@
 """Score a table piece by piece, then rank, flag and explain its rows, and group them into findings."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,22 +14,22 @@ from icl.evaluation.metrics import evaluate
 from icl.io.cells import as_text, shown
 from icl.io.labels import read_labels
 from icl.io.options import TableOptions
-from icl.io.table import Chunk, Table
-from icl.tabular.cell_model.changes import CellScorer, Change, adapt, frequent_codes, with_new_levels
-from icl.tabular.cell_model.model import THRESHOLD, CellModel
+from icl.io.table import Table
+from icl.tabular.cell_model.changes import CellScorer, Change, adapt, with_new_levels
+from icl.tabular.cell_model.constants import THRESHOLD
+from icl.tabular.cell_model.model import CellModel
 from icl.tabular.detector_model import STAND_IN, DetectorModel
-from icl.tabular.findings import EXAMPLES, Cell, Finding, group
+from icl.tabular.examine import MOST_LISTED, Examination
+from icl.tabular.findings import EXAMPLES, Finding, finding_id, group, with_chance
 from icl.tabular.model import TableModel, Training
 from icl.tabular.progress import Progress, no_progress
-from icl.tabular.reasons import Reason
-from icl.tabular.schema import ValueReader, label_position, named_positions
+from icl.tabular.reasons import MAX_REASONS, WHOLE_ROW, Cell
+from icl.tabular.schema import FIT_CELLS, ValueReader, label_position, named_positions
 from icl.tabular.summary import CellTally, describe_table, describe_use
-from icl.tabular.training_rows import FIT_CELLS, cell_sample
+from icl.tabular.training_rows import cell_sample
 
 NO_SINGLE_CAUSE = "no single column stands out: the row as a whole is unusual"
 _SAMPLED_ROWS = 20_000
-_EXPLAINED_CELLS_AT_ONCE = 60_000
-_MAX_STRAYS_KEPT = 100_000
 
 
 @dataclass
@@ -51,6 +52,9 @@ class Scored:
     #: For each explained row, its blamed cells.
     blamed: dict[int, list[Cell]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    #: Set aside, since the user has accepted them or the training rows had them too. They flag no row.
+    accepted: list[Finding] = field(default_factory=list)
+    usual: list[Finding] = field(default_factory=list)
     #: Only rows up to this rank are given reasons.
     last_explained: int = 0
     #: In percent, when the table has labels of both kinds.
@@ -61,12 +65,19 @@ class Scored:
         self.ranks[self.order] = np.arange(1, len(self.order) + 1)
 
     def name(self, column: int) -> str:
-        """A used column's name in the scored table."""
-        return self.table.names[self.reader.positions[column]]
+        """A checked column's name in the scored table."""
+        return self.table.names[self.reader.places[column]]
+
+    def flagging(self, row: int) -> list[Cell]:
+        """The cells for which this row is flagged, if it is."""
+        cells = self.blamed.get(row, []) if self.flagged[row] else []
+        return [cell for cell in cells if cell.score > self.model.threshold or cell.score >= cells[0].score]
 
     def cell_text(self, cell: Cell) -> str:
         if cell.reason is None:
             return NO_SINGLE_CAUSE
+        if cell.reason.column == WHOLE_ROW:
+            return cell.reason.remark
         remark = f" ({cell.reason.remark})" if cell.reason.remark else ""
         return f"{shown(self.name(cell.reason.column))} = {shown(cell.text) or 'blank'}{remark}"
 
@@ -77,7 +88,7 @@ class Scored:
             return "; ".join(map(self.cell_text, strays)) or "not explained: raise --explain" * int(
                 self.flagged[row]
             )
-        return "; ".join(map(self.cell_text, cells))
+        return "; ".join(map(self.cell_text, (self.flagging(row) or cells)[:MAX_REASONS]))
 
     def reason_texts(self, rows: Ints) -> list[str]:
         return [
@@ -86,8 +97,8 @@ class Scored:
 
     def blamed_positions(self, row: int) -> set[int]:
         """The table's columns that are blamed in this row, if it is flagged."""
-        cells = self.blamed.get(row, []) if self.flagged[row] else []
-        return {self.reader.positions[cell.reason.column] for cell in cells if cell.reason}
+        reasons = [cell.reason for cell in self.flagging(row) if cell.reason]
+        return {self.reader.places[reason.column] for reason in reasons if reason.column != WHOLE_ROW}
 
     def row_names(self, rows: list[int]) -> dict[int, str]:
         """What the identifier column, if any, calls these rows."""
@@ -101,6 +112,7 @@ class Scored:
         names = self.row_names([cell.row for finding in self.findings for cell in finding.cells[:EXAMPLES]])
         return [
             {
+                "id": finding.id,
                 "column": None if finding.column is None else self.name(finding.column),
                 "kind": finding.kind,
                 "count": finding.count,
@@ -132,10 +144,12 @@ def score(
     top: int | None = None,
     explain: int | None = None,
     progress: Progress = no_progress,
+    accept: Collection[str] = (),
 ) -> Scored:
     """Score `table` with a model, or with the `Training` that was done on this very table.
 
     `top` flags that many rows in place of the threshold; `explain` is how many of the highest get reasons.
+    The findings whose ids are in `accept` are set aside.
     """
     scores = np.full(table.n_rows, np.nan)
     if isinstance(model, Training):
@@ -153,23 +167,14 @@ def score(
     labels = None if label is None else read_labels(table, label, options)
 
     tally = CellTally(reader)
-    changes = scorer.changes if isinstance(scorer, CellScorer) else []
-    counts, examples = [0] * len(changes), [list[Cell]() for _ in changes]
-    strays: dict[int, list[Cell]] = {}
-    for chunk in table.chunks():
-        progress("Scoring", int(chunk.rows[0]), len(scores))
-        values = reader.values(chunk)
-        tally.add(chunk, values)
-        _remember_strays(strays, reader, chunk, values)
-        for k, change in enumerate(changes):
-            at = np.flatnonzero(change.holds(values[:, change.column]))
-            counts[k] += len(at)
-            examples[k] += _cells(
-                reader, chunk, at[: EXAMPLES - len(examples[k])], Reason(change.column, "value", "")
-            )
-        if len(at := np.flatnonzero(np.isnan(scores[chunk.rows]))):
-            scores[chunk.rows[at]] = scorer.scores(values[at])
+    found = Examination(scorer, reader, scores, progress, tally.add)
     tally.check_readable()
+    summary = [*describe_table(table), *describe_use(model.columns, reader), *tally.lines()]
+    last_explained = _explain(found, model, top, explain, summary)
+    found.set_aside(usual := found.usual(model.threshold))
+    found.set_aside(
+        accepted := [f for f in found.findings(model.threshold) if f.id in accept] if accept else []
+    )
 
     order = np.argsort(-scores, kind="stable")
     name = "score" if isinstance(scorer, CellScorer) else f"{model.method} score"
@@ -181,7 +186,6 @@ def score(
     else:
         flagged, rule = np.zeros(len(scores), dtype=bool), f"those with the highest {name}s (--top)"
         flagged[order[:top]] = True
-    summary = [*describe_table(table), *describe_use(model.columns, reader), *tally.lines()]
     ignored = set(named_positions(table, options.ignore, "--ignore"))
     ignored |= {
         j
@@ -189,9 +193,11 @@ def score(
         if column.why == "--ignore" and (j := table.find(column.name)) is not None
     }
     identifier = _identifier(table, model, options, ignored)
-    scored = Scored(table, model, reader, scores, order, flagged, rule, summary, ignored, identifier, strays)
-    _explain(scored, scorer, explain, progress)
-    scored.findings = _findings(scored, list(zip(changes, counts, examples, strict=True)), top is None)
+    scored = Scored(table, model, reader, scores, order, flagged, rule, summary, ignored, identifier)
+    scored.blamed, scored.last_explained, scored.usual = dict(found.cells), last_explained, usual
+    findings = _findings(scored, scorer.changes if isinstance(scorer, CellScorer) else [], top is None)
+    scored.findings = [finding for finding in findings if finding.id not in accept]
+    scored.accepted = accepted + [finding for finding in findings if finding.id in accept]
     if labels:
         summary.append(f"  {labels[1]}")
         _measure(scored, labels[0])
@@ -207,7 +213,7 @@ def check_counts(top: int | None, explain: int | None) -> None:
 def _own_scorer(fitted: CellModel | DetectorModel) -> CellScorer | DetectorModel:
     if isinstance(fitted, DetectorModel):
         return fitted
-    return CellScorer(replace(fitted, own=list(range(len(fitted.columns)))), frequent_codes(fitted))
+    return CellScorer(replace(fitted, own=list(range(len(fitted.columns)))))
 
 
 def _prepare(
@@ -237,73 +243,36 @@ def _identifier(table: Table, model: TableModel, options: TableOptions, ignored:
     return next((j for j in found if j not in ignored), None)
 
 
-def _cells(reader: ValueReader, chunk: Chunk, at: Ints, reason: Reason) -> list[Cell]:
-    texts = as_text(chunk.columns[reader.positions[reason.column]].take(at)).to_pylist()
-    return [Cell(row, 0.0, reason, text) for row, text in zip(chunk.rows[at].tolist(), texts, strict=True)]
-
-
-def _remember_strays(
-    strays: dict[int, list[Cell]], reader: ValueReader, chunk: Chunk, values: Floats
-) -> None:
-    """Cells that cannot be read are reported in any row, explained or not."""
-    stray = np.isinf(values)
-    for k in np.flatnonzero(stray.any(axis=0)).tolist():
-        at = np.flatnonzero(stray[:, k])[: max(0, _MAX_STRAYS_KEPT - len(strays))]
-        for cell in _cells(reader, chunk, at, Reason(k, "stray", f"not a {reader.used[k].kind}")):
-            strays.setdefault(cell.row, []).append(cell)
-
-
 def _explain(
-    scored: Scored, scorer: CellScorer | DetectorModel, wanted: int | None, progress: Progress
-) -> None:
+    found: Examination, model: TableModel, top: int | None, wanted: int | None, summary: list[str]
+) -> int:
     """By default the flagged rows and the nearest misses, but so few that explaining stays quick."""
-    rows, flagged = len(scored.scores), int(scored.flagged.sum())
-    affordable = min(flagged, max(20_000 if isinstance(scorer, CellScorer) else 2000, rows // 50))
-    scored.last_explained = max(affordable, min(100, rows // 20), 10) if wanted is None else wanted
-    if scored.last_explained < flagged:
-        scored.summary.append(
-            f"  Only the {scored.last_explained:,} highest rows are given reasons (--explain)."
-        )
+    scorer, rows = found.scorer, len(found.scores)
+    flagged = int((found.scores > model.threshold).sum()) if top is None else min(top, rows)
+    affordable = min(flagged, MOST_LISTED if found.model else max(2000, rows // 50))
+    last = max(affordable, min(100, rows // 20), 10) if wanted is None else wanted
+    if last < flagged:
+        summary.append(f"  Only the {last:,} highest rows are given reasons (--explain).")
     # The cell model's reasons are cheap, so its findings do not depend on --explain.
-    highest = scored.order[: max(scored.last_explained, affordable * isinstance(scorer, CellScorer))]
-    if not len(highest):
-        return
-    if isinstance(scorer, DetectorModel) and type(scorer.explainer) is not type(scorer.detector):
-        scored.summary.append(f"  {scored.model.method} cannot give reasons, so they come from {STAND_IN}.")
-    chunk, step = scored.table.take(highest), max(1, _EXPLAINED_CELLS_AT_ONCE // len(scored.reader.used))
-    for start in range(0, len(highest), step):
-        progress("Explaining", start, len(highest))
-        part = chunk.take(np.arange(start, min(start + step, len(highest))))
-        texts = [as_text(part.columns[j]) for j in scored.reader.positions]
-        for i, reasons in enumerate(scorer.reasons(scored.reader.values(part))):
-            row = int(part.rows[i])
-            cells = [Cell(row, 0.0, reason, texts[reason.column][i].as_py()) for reason in reasons]
-            named = {reason.column for reason in reasons}
-            strays = [
-                cell for cell in scored.blamed.get(row, []) if cell.reason and cell.reason.column not in named
-            ]
-            scored.blamed[row] = cells + strays or [Cell(row, 0.0, None)]
+    if count := max(last, affordable * bool(found.model)):
+        if isinstance(scorer, DetectorModel) and type(scorer.explainer) is not type(scorer.detector):
+            summary.append(f"  {model.method} cannot give reasons, so they come from {STAND_IN}.")
+        found.explain(np.argsort(-found.scores, kind="stable")[:count])
+    return last
 
 
-def _findings(
-    scored: Scored, changes: list[tuple[Change, int, list[Cell]]], by_threshold: bool
-) -> list[Finding]:
+def _findings(scored: Scored, changes: list[Change], by_threshold: bool) -> list[Finding]:
     """Faults first, then changes to whole columns, then what chance would flag."""
-    rows = scored.order[: int(scored.flagged.sum())].tolist()
-    cells = [
-        cell._replace(score=float(scored.scores[row])) for row in rows for cell in scored.blamed.get(row, [])
-    ]
-    is_calibrated = by_threshold and isinstance(scored.model.fitted, CellModel)
-    by_chance = 3 + scored.model.false_alarms * len(scored.scores) * 1.5
-    findings = group(cells, scored.reader.used, THRESHOLD if is_calibrated else -np.inf, by_chance)
-    if left := [Cell(row, 0.0, None) for row in rows if row not in scored.blamed]:
+    rows, columns = scored.order[: int(scored.flagged.sum())].tolist(), scored.reader.checked
+    findings = group((cell for row in rows for cell in scored.flagging(row)), columns)
+    if by_threshold and isinstance(scored.model.fitted, CellModel):
+        findings = with_chance(findings, THRESHOLD, 3 + scored.model.false_alarms * len(scored.scores) * 1.5)
+    if left := [Cell(row, 0.0, None) for row in rows if not scored.blamed.get(row)]:
         sentence = f"No reason was sought for {counted(len(left), 'flagged row')}: raise --explain."
-        findings.append(Finding(None, "row", sentence, len(left), left))
-    findings += [
-        Finding(c.column, c.kind, c.sentence(count), count, examples, False)
-        for c, count, examples in changes
-        if count
-    ]
+        findings.append(Finding("row::unexplained", None, "row", sentence, len(left), left))
+    for j, kind, claim, mark in changes:
+        name, sentence = finding_id(kind, j, mark, columns), f"{shown(columns[j].name)} {claim}."
+        findings.append(Finding(name, j, kind, sentence, len(scored.scores), [], False))
     return sorted(findings, key=lambda finding: {"period": 1, "chance": 2}.get(finding.kind, 0))
 
 

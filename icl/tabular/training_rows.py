@@ -6,12 +6,9 @@ from icl.core.arrays import Floats, Ints
 from icl.core.errors import InputError
 from icl.core.wording import counted
 from icl.io.table import Chunk, Table
-from icl.tabular.schema import ValueReader
+from icl.tabular.schema import FIT_CELLS, FIT_ROWS, ValueReader
 
-#: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
-FIT_ROWS = 100_000
-FIT_CELLS = 5_000_000
-#: The cell model takes more, so that each of many users or products has rows among them.
+#: The cell model takes more cells than `FIT_CELLS`, so that each of many users or products has rows among them.
 CELL_MODEL_CELLS = 6_000_000
 MIN_ROWS = 5
 

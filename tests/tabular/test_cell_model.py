@@ -28,6 +28,12 @@ def flagged(result):
     return np.flatnonzero(result.is_anomaly).tolist()
 
 
+def found(table, train=None, **options):
+    """The rows of each finding that fails a gate, by its id."""
+    findings = icl.score_table(table, train, **options).attrs["findings"]
+    return {f["id"]: sorted(f["rows"]) for f in findings if f["kind"] not in ("period", "chance")}
+
+
 def sentences(result):
     return [finding["sentence"] for finding in result.attrs["findings"] if finding["kind"] != "chance"]
 
@@ -139,14 +145,11 @@ def test_large_errors_and_codes_hide_no_smaller_error(count, wild):
     assert icl.score_table(table).is_anomaly[:2].all()
 
 
-def test_a_frequent_code_is_one_finding_and_flags_no_row():
-    table = orders()
-    table.loc[:89, "age"] = -999
-    result = icl.score_table(table)
-    assert flagged(result) == []
-    assert sentences(result) == [
-        "age is -999 in 90 rows, which looks like a code for missing and was taken as blank."
-    ]
+def test_a_frequent_code_is_one_finding_unless_training_had_it():
+    old, new = orders(), orders(seed=1)
+    old.loc[:89, "age"] = new.loc[:89, "age"] = -999
+    assert found(new) == {"code:age:-999": list(range(90))}
+    assert found(new, old) == {}
 
 
 def test_a_collapse_a_zero_and_a_wrong_sign():
@@ -284,17 +287,16 @@ def test_lof_is_not_misled_by_repeated_rows():
         assert sorted(icl.score_table(pd.DataFrame(X), train, method="lof").anomaly_rank[-2:]) == [1, 2]
 
 
-def test_new_prices_for_a_few_products_are_one_finding():
-    def sales(seed, raised):
+def test_a_few_products_priced_in_cents():
+    def sales(seed, factor):
         product = np.random.default_rng(seed).integers(0, 100, 1500)
-        price = np.random.default_rng(0).uniform(5, 90, 100).round(2)[product] + raised * (product < 3)
+        price = np.random.default_rng(0).uniform(5, 90, 100).round(2)[product] * np.where(
+            product < 3, factor, 1
+        )
         return pd.DataFrame({"product": [f"p{i}" for i in product], "price": price})
 
-    later = sales(2, raised=4)
-    later.loc[0, "price"] += 20
-    result = icl.score_table(later, sales(1, raised=0), contaminated=True)
-    assert flagged(result) == [0]
-    assert sentences(result)[1].startswith("price has new usual values for some groups")
+    later = sales(2, 100)
+    assert found(later, sales(1, 1)) == {"value:price:x100": np.flatnonzero(later.price > 100).tolist()}
 
 
 def test_a_changed_column_leaves_the_training_rows_as_the_standard_for_whole_rows():
@@ -317,7 +319,7 @@ def test_a_wild_cell_in_a_column_that_settles_another():
     assert flagged(icl.score_table(table)) == [0]
 
 
-def test_blanks_that_training_never_had_flag_no_row():
-    later = orders(seed=1)
-    later.loc[:39, "region"], later.loc[40:79, "total"] = None, np.nan
-    assert icl.score_table(later, orders()).is_anomaly[:80].sum() <= 2
+def test_blanks_count_only_in_a_column_that_training_always_filled():
+    old, later = orders(), orders(seed=1)
+    old.loc[::15, "total"] = later.loc[40:79, "total"] = later.loc[:39, "region"] = None
+    assert found(later, old) == {"blank:region:": list(range(40))}

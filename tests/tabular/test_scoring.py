@@ -109,7 +109,8 @@ def test_the_rule_without_training_rows():
 
 
 def test_blanks_alone_do_not_make_a_row_odd():
-    frame = clean(800)
+    # Without the identifier and the currency, no blank has a known value.
+    frame = clean(800).drop(columns=["order_id", "currency"])
     frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.02)
     assert icl.score_table(frame, explain=0).is_anomaly.sum() <= 4
 

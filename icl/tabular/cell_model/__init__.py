@@ -1,4 +1,4 @@
-"""The default model of a table: each cell is predicted from the rest of its row.
+"""The default model of a table: expectations for each column, each with a fitted rate of errors.
 
 A surprise is -log of the probability that a sound cell lies as far out, in nats.
 """

@@ -1,4 +1,4 @@
-"""The checks of one column: of a number, and of a category or another aspect with few values."""
+"""What a cell should be, given its row: a number, a category, a key's value, or on one side of another."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -7,27 +7,19 @@ import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
-from icl.tabular.cell_model.groups import MIN_GROUP, Factor, best_factors, combined, group_keys, look_up
-from icl.tabular.cell_model.ranges import Range
+from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.constants import MIN_GROUP
+from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
+from icl.tabular.cell_model.keys import KeyRule
+from icl.tabular.cell_model.marks import detached, far_value, slipped
+from icl.tabular.cell_model.ranges import Range, from_scale
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe
 from icl.tabular.cell_model.sample import Sample
 
 Aspect = Literal["level", "blank", "zero", "weekend", "hour"]
 
-#: From this surprise on, a prediction disagrees with its cell.
-DISAGREES = 5.0
-#: A linear fit that leaves less than this share of a column's spread is a rule.
-RULE = 0.05
-#: Taken from the second regression's surprise, which is one more chance of a false alarm.
-_SECOND_OPINION = 1.5
-#: A number that is odd both by itself and for its row gains this share of the lesser surprise.
-_AGREEMENT = 0.3
-#: Past this surprise a cell is surely wrong, and its rank should say by how much: a cent off an exact sum
-#: is very surprising, but not grave.
-_BEYOND_DOUBT = 11.0
 _HOURS = 3
-_SEARCHED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -39,32 +31,53 @@ class NumberCheck:
     regressions: list[Regression]
     #: What each of them says of most rows, in words.
     rules: list[str]
+    #: For a date or counter that has moved on since training: only its first regression still holds.
+    has_moved: bool = False
 
     @classmethod
-    def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats]:
-        """Also returns the surprises of the sample's cells, each judged without its own row."""
-        rows, inputs = (
-            np.flatnonzero(sample.ranges[column].covers(sample.X[:, column])),
-            sample.inputs(column),
-        )
+    def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats, Array]:
+        """Also returns the cells' out-of-fold surprises, and which cells have the marks of a frequent error."""
+        y, inputs = sample.X[:, column], sample.inputs(column)
+        rows = np.flatnonzero(sample.ranges[column].covers(y))
         fits = [Regression.fit(sample, column, rows, inputs, boost)]
         for _ in range(3):
             rule = fits[-1][0].linear.terms.columns
-            if fits[-1][0].looseness > RULE or not len(rule):
+            if fits[-1][0].looseness > c.FORMULA or not len(rule):
                 break
             inputs = [j for j in inputs if j not in rule]
             fits[1:] = [Regression.fit(sample, column, rows, inputs, boost=False, population=0.005)]
         regressions = [regression for regression, _ in fits]
         check = cls(column, sample.ranges[column], regressions, [describe(sample, r) for r in regressions])
-        surprise = np.zeros(len(sample.X))
-        surprise[rows] = check._merged(sample.X[rows, column], [p for _, p in fits]).surprise
-        return check, surprise
+        surprise = np.zeros(len(y))
+        surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
+        return check, surprise, check._marked(sample, rows, [p.expected for _, p in fits])
+
+    def _marked(self, sample: Sample, rows: Ints, expected: list[Floats]) -> Array:
+        j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
+        marked = far_value(sample.X[:, j])
+        marked &= not _is_gathered(sample, j, np.arange(len(marked)), marked, binned=True)
+        is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
+        if is_whole.sum() < c.SMALL_BATCH:
+            return marked
+        y, formula = (
+            sample.X[rows := rows[is_whole], j],
+            from_scale(baseline.overall(sample.X), baseline.floor),
+        )
+        broken, is_exact = detached(y, formula[rows], step)
+        if not is_exact:
+            # Exceptions to a group's one value are for `KeyRule` to judge.
+            broken, is_lookup = detached(y, expected[0][is_whole], step)
+            broken &= not (is_lookup or _is_gathered(sample, j, rows, broken, binned=True))
+        for slips in (slipped(y, each[is_whole]) for each in expected):
+            broken |= slips & (not _is_gathered(sample, j, rows, slips))
+        marked[rows] |= broken
+        return marked
 
     @property
     def needs(self) -> list[int]:
         return [j for regression in self.regressions for j in regression.main_inputs]
 
-    def __call__(self, X: Floats) -> Prediction:
+    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """A cell that is not judged, such as a blank, has no surprise but still an expectation."""
         values = X[:, self.column]
         merged = self._merged(values, [regression(X) for regression in self.regressions])
@@ -72,21 +85,25 @@ class NumberCheck:
 
     def _merged(self, values: Floats, predictions: list[Prediction]) -> Prediction:
         first, last = predictions[0], predictions[-1]
-        second = last.surprise - _SECOND_OPINION
+        if self.has_moved:
+            return first
+        second = last.surprise - c.SECOND_OPINION
         # A laptop's price is far out among all prices, but so is the price expected of a laptop.
         alone = self.range.surprise(values) - np.maximum(self.range.remoteness(last.expected) - 3, 0)
         by_row = np.maximum(first.surprise, second)
-        agreement = np.maximum(np.minimum(by_row, alone) - DISAGREES, 0)
+        agreement = np.maximum(np.minimum(by_row, alone) - c.DISAGREES, 0)
         lead = np.maximum(second, alone) - first.surprise
         # An expectation that is itself far out was computed from another wrong cell.
-        is_wild = self.range.remoteness(first.expected) > self.range.remoteness(last.expected) + 2 * DISAGREES
-        is_second = is_wild | (lead > np.where(first.surprise > DISAGREES, DISAGREES, 0))
+        is_wild = (
+            self.range.remoteness(first.expected) > self.range.remoteness(last.expected) + 2 * c.DISAGREES
+        )
+        is_second = is_wild | ((lead > 0) & (first.surprise <= c.DISAGREES))
         expected, low, high = np.where(
             is_second, [last.expected, last.low, last.high], [first.expected, first.low, first.high]
         ).clip(0 if self.range.floor else -np.inf)
-        surprise = np.maximum(by_row, alone) + _AGREEMENT * agreement
-        surprise -= np.maximum(surprise - _BEYOND_DOUBT, 0) * (1 - self.range.gravity(values, expected))
-        return Prediction(surprise, expected, low, high, is_second)
+        surprise = np.maximum(by_row, alone) + c.AGREEMENT * agreement
+        surprise -= np.maximum(surprise - c.BEYOND_DOUBT, 0) * (1 - self.range.gravity(values, expected))
+        return Prediction(surprise, expected, low, high, is_second * (len(predictions) - 1))
 
 
 @dataclass(frozen=True)
@@ -109,33 +126,26 @@ class CategoryCheck:
     counts: Floats
 
     @classmethod
-    def fit(cls, sample: Sample, column: int, aspect: Aspect) -> tuple[Self, Floats]:
-        """Also returns the surprises of the sample's cells, each judged without its own row."""
+    def fit(cls, sample: Sample, column: int, aspect: Aspect) -> Self:
         labels = aspect_of(sample.X[:, column], aspect)
         rows = np.flatnonzero(labels >= 0)
         y = labels[rows].astype(np.intp)
-        shares = (np.bincount(y, minlength={"level": 1, "hour": 24 // _HOURS}.get(aspect, 2)) + 0.1) / (
-            len(y) + 1
-        )
-        factors, strength = _best_context(sample, column, rows[:_SEARCHED_ROWS], y[:_SEARCHED_ROWS], shares)
-
+        classes = {"level": 1, "hour": 24 // _HOURS}.get(aspect, 2)
+        shares = (np.bincount(y, minlength=classes) + 0.1) / (len(y) + 1)
+        factors, strength = _best_context(sample, column, rows, y)
         keys = group_keys(factors, sample.X)[rows]
         known, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         pairs, first, counts = np.unique(combined(keys, labels[rows]), return_index=True, return_counts=True)
-        modes = np.zeros(len(known))
-        by_count = first[np.argsort(counts, kind="stable")]
-        modes[groups[by_count]] = y[by_count]
         kept, kept_pairs = sizes >= MIN_GROUP, sizes[groups[first]] >= MIN_GROUP
-        by_group = known[kept], sizes[kept].astype(float), modes[kept]
+        by_group = known[kept], sizes[kept].astype(float), commonest(groups, y, len(known))[kept]
         by_pair = pairs[kept_pairs], counts[kept_pairs].astype(float)
-        check = cls(column, aspect, shares, strength, factors, *by_group, *by_pair)
-        return check, check(sample.X, in_sample=True).surprise
+        return cls(column, aspect, shares, strength, factors, *by_group, *by_pair)
 
     @property
     def needs(self) -> list[int]:
         return [factor.column for factor in self.factors]
 
-    def __call__(self, X: Floats, in_sample: bool) -> Prediction:
+    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """Expects the commonest value of the row's group. `in_sample` rows do not vouch for themselves."""
         labels, keys = aspect_of(X[:, self.column], self.aspect), group_keys(self.factors, X)
         is_judged = (labels >= 0) & (labels < len(self.shares))
@@ -153,6 +163,77 @@ class CategoryCheck:
         return Prediction(surprise, expected, expected, expected)
 
 
+@dataclass(frozen=True)
+class KeyCheck:
+    """The best of the column's keys that knows a row's group says what its cell should be."""
+
+    rules: list[KeyRule]
+
+    @property
+    def needs(self) -> list[int]:
+        return [rule.key for rule in self.rules]
+
+    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
+        odds, expected, used = np.full((3, len(X)), np.nan)
+        for k, rule in enumerate(self.rules):
+            at = np.isnan(expected)
+            (odds[at], expected[at]), used[at] = rule(X[at] if k else X, cells[at], in_sample), k
+        return Prediction(_sure(odds - c.SURE, X), expected, expected, expected, used)
+
+
+@dataclass(frozen=True)
+class OrderCheck:
+    """The column is never below (`sign` 1) or never above (-1) another, as an end is not before its start."""
+
+    column: int
+    other: int
+    sign: int
+    error_rate: float
+
+    @classmethod
+    def fit(cls, sample: Sample, column: int, other: int) -> Self | None:
+        pair = sample.X[: c.TREE_ROWS[1], [column, other]]
+        a, b = pair[rows := np.flatnonzero(~np.isnan(pair).any(axis=1))].T
+        sign = 1 if (a > b).sum() > (a < b).sum() else -1
+        gaps = sign * (a - b)
+        if (gaps > 0).sum() < 2 * c.SMALL_BATCH:
+            return None
+        width = np.quantile(gaps[gaps > 0], max(0.1, c.SMALL_BATCH / (gaps > 0).sum()), method="lower")
+        below, near, beyond = (((gaps > k * width) & (gaps <= (k + 1) * width)).sum() for k in (-1, 0, 1))
+        below += (gaps == -width).sum() - (gaps == 0).sum()
+        rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
+        # Columns that merely differ in size have gaps that thin out smoothly, or are ordered in any pairing.
+        is_wall = c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1))
+        # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
+        is_span = sample.columns[column].kind == "date" and np.median(gaps) > 0.2 * np.std(b)
+        is_ordered = (is_wall and beyond <= 2 * near) or (is_span and beyond <= 1.5 * near)
+        if is_ordered and rate <= c.MOST_ERRORS and if_unrelated > max(0.1, 1.25 * rate):
+            is_habit = rate >= c.RARE and _is_gathered(sample, column, rows, gaps < 0)
+            return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
+        return None
+
+    @property
+    def needs(self) -> list[int]:
+        return [self.other]
+
+    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
+        a, b = X[:, self.column], X[:, self.other]
+        is_broken = self.sign * (a - b) < -1e-13 * np.abs(b)
+        return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
+
+
+def _is_gathered(sample: Sample, column: int, rows: Ints, exceptions: Array, binned: bool = False) -> bool:
+    """Whether other columns predict the exceptions. Errors spread evenly, while a second practice does not."""
+    return exceptions.any() and bool(
+        _best_context(sample, column, rows, exceptions.astype(np.intp), binned)[0]
+    )
+
+
+def _sure(lead: Floats, X: Floats) -> Floats:
+    """The surprise of cells that are errors where `lead` is positive: above the threshold, by about that."""
+    return np.where(lead > 0, c.THRESHOLD + np.log(X.shape[1]) + np.clip(lead, c.BARELY, c.DISAGREES), 0)
+
+
 def aspect_of(values: Floats, aspect: Aspect) -> Floats:
     """Each cell's class, from 0; NaN or negative for a cell that has none."""
     if aspect == "level":
@@ -167,9 +248,11 @@ def aspect_of(values: Floats, aspect: Aspect) -> Floats:
 
 
 def _best_context(
-    sample: Sample, column: int, rows: Ints, y: Ints, shares: Floats
+    sample: Sample, column: int, rows: Ints, y: Ints, binned: bool = True
 ) -> tuple[list[Factor], float]:
     """The factors that predict y best with each row left out, and the best strength of the prior."""
+    rows, y = rows[: c.TREE_ROWS[1]], y[: c.TREE_ROWS[1]]
+    shares = (np.bincount(y) + 0.1) / (len(y) + 1)
     prior = shares[y]
 
     def losses(groups: Ints, strengths: tuple[float, ...]) -> list[Floats]:
@@ -181,17 +264,15 @@ def _best_context(
 
     if not len(rows):
         return [], 1.0
-    found = sample.factors(sample.inputs(column), rows, binned=True)
     factors = best_factors(
-        found.candidates,
-        found.ids,
+        sample.factors(sample.inputs(column), rows, binned),
         lambda groups: 0.02 + min(float(loss.mean()) for loss in losses(groups, (0.2, 5))),
         0.02 - float(np.log(prior).mean()),
     )
     if not factors:
         return [], 1.0
     groups = np.unique(group_keys(factors, sample.X[rows]), return_inverse=True)[1]
-    # The edge of a bin rarely falls on the limit of a class, so bins never settle a value outright.
+    # Binned inputs get stronger smoothing, since a bin's edge rarely falls on the limit of a class.
     strengths = (0.003, 0.02, 0.1, 0.5, 2, 10, 50)[2 * any(len(factor.edges) for factor in factors) :]
     found_losses = np.sort(losses(groups, strengths))
     # Where the groups all but settle the value, the worst rows are errors and not natural exceptions.

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
+from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.constants import MIN_GROUP
 
-#: A smaller group says too little, and its summary would give its rows away.
-MIN_GROUP = 3
-_MOST_COLUMNS = 3
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -38,6 +37,18 @@ def group_keys(factors: Sequence[Factor], X: Floats) -> Array:
     return keys
 
 
+def row_hashes(X: Floats) -> Array:
+    return group_keys([Factor(j, np.empty(0)) for j in range(X.shape[1])], X)
+
+
+def commonest(groups: Ints, values: Floats, count: int) -> Floats:
+    """The commonest value in each of `count` groups; NaN in an empty one."""
+    _, first, sizes = np.unique(combined(groups.astype(np.uint64), values), True, return_counts=True)
+    modes, by_size = np.full(count, np.nan), first[np.argsort(sizes, kind="stable")]
+    modes[groups[by_size]] = values[by_size]
+    return modes
+
+
 def combined(keys: Array, labels: Floats) -> Array:
     return pd.util.hash_array(keys * _MIX + pd.util.hash_array(labels))
 
@@ -51,13 +62,13 @@ def look_up(known: Array, table: Array, keys: Array) -> Floats:
 
 
 def best_factors(
-    candidates: Sequence[Factor], ids: Sequence[Ints], loss: Callable[[Ints], float], baseline: float
+    candidates: Sequence[tuple[Factor, Ints]], loss: Callable[[Ints], float], baseline: float
 ) -> list[Factor]:
     """The few candidates whose joint groups have the least `loss`; none unless it is below `baseline`.
 
-    `ids` number each candidate's groups from 0. The search is greedy, but tries every pair of the first
-    four, since a count may depend on user and event together and on neither alone.
+    The search is greedy, but tries each pair of the first four, which may matter together and not alone.
     """
+    ids = [groups for _, groups in candidates]
 
     def joint(chosen: tuple[int, ...]) -> Ints:
         groups = ids[chosen[0]]
@@ -66,13 +77,13 @@ def best_factors(
         return groups
 
     best: tuple[int, ...] = ()
-    for size in range(1, _MOST_COLUMNS + 1):
+    for size in range(1, c.MOST_FACTORS + 1):
         trials = [(*best, k) for k in range(len(ids)) if k not in best and len(best) == size - 1]
         trials += combinations(range(min(4, len(ids))), 2) if size == 2 else []
         lowest, chosen = min(((loss(joint(trial)), trial) for trial in trials), default=(np.inf, ()))
-        if lowest < 0.96 * baseline:
+        if lowest < (1 - c.LEAST_GAIN) * baseline:
             best, baseline = chosen, lowest
-    return [candidates[k] for k in best]
+    return [candidates[k][0] for k in best]
 
 
 def mean_of_others(groups: Ints, values: Floats) -> Floats:

@@ -6,11 +6,8 @@ from typing import Self
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
+from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.ranges import to_scale
-
-_MOST_TERMS = 16
-_KEPT_SHARE = 0.9
-_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -55,12 +52,13 @@ class Linear:
         tame = ((np.abs(both - (low + high) / 2) <= 2 * width) | (width == 0)).all(axis=1)
         kept = tame if tame.mean() > 0.5 else np.ones(len(y), dtype=bool)
         both[:, :-1] *= width[:-1] > 0
-        for _ in range(_ROUNDS):
+        for _ in range(5):
             chosen, weights = _stepwise(both[kept])
             residuals = y - Z[:, chosen] @ weights
             intercept = float(np.median(residuals))
             errors = np.abs(residuals - intercept)
-            close = errors <= 2 * np.quantile(errors, _KEPT_SHARE)
+            # Both limits are about 3.4 standard deviations; the second holds with frequent errors too.
+            close = errors <= min(np.quantile(errors, [0.9, 0.6]) * [2, 4])
             kept = close & tame if (close & tame).mean() > 0.5 else close
         return cls(terms.take(chosen), weights, intercept)
 
@@ -76,7 +74,7 @@ def _stepwise(both: Floats) -> tuple[Ints, Floats]:
     gram = (centred / norms).T @ (centred / norms)
     least_gain = max(0.01, (8 + 2 * np.log(len(gram))) / len(both))
     left, chosen = gram.copy(), list[int]()
-    while len(chosen) < min(_MOST_TERMS, len(gram) - 1, len(both) // 8) and left[-1, -1] > 1e-13:
+    while len(chosen) < min(c.MOST_TERMS, len(gram) - 1, len(both) // 8) and left[-1, -1] > 1e-13:
         variances = np.diag(left)[:-1]
         gains = np.where(variances > 1e-7, left[-1, :-1] ** 2 / np.maximum(variances, 1e-7), 0)
         if gains[best := int(gains.argmax())] < least_gain * left[-1, -1]:

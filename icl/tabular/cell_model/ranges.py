@@ -7,13 +7,11 @@ from typing import Self
 import numpy as np
 
 from icl.core.arrays import Array, Floats
+from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.tails import Tails
 
-#: Below this share of the rows, a zero or a negative number may be an error, and not a habit of the column.
-_RARE = 0.01
-_CODE = re.compile(r"-1|-9|-?9{2,}(\.9+)?")
-_MOST_COMMON_VALUES = 100
-_WRONG_SIGN = 13.0
+#: How codes for missing are written: -1, nines, or a round negative number.
+CODE = re.compile(r"-1|-9|-?9{2,}(\.9+)?|-\d0{2,}")
 
 
 def to_scale(values: Floats, floor: float) -> Floats:
@@ -34,9 +32,8 @@ def from_scale(scaled: Floats, floor: float) -> Floats:
 class Range:
     #: The resolution in which values are recorded.
     step: float
-    #: Values such as -999 that stand for a blank, and the share of the rows that hold one.
+    #: Values such as -999 that stand for a blank.
     codes: Floats
-    code_share: float
     #: Whether zero means "none", as for a discount. The rest then describes the other values.
     zero_is_none: bool
     #: For a positive column, the `floor` of its logarithmic scale; otherwise 0.
@@ -52,42 +49,40 @@ class Range:
     novelty: Floats
 
     @classmethod
-    def fit(cls, known: Floats, step: float) -> Self:
+    def fit(cls, known: Floats, step: float, private: bool) -> Self:
         """`known` are the finite values, and `step` is one unit of their last digit."""
         known = np.where(np.abs(known) < 1e-6 * step, 0, known)
         codes = _find_codes(known, step)
-        is_code = np.isin(known, codes)
-        known = known[~is_code]
+        known = known[~np.isin(known, codes)]
         rows, zeros, sizes = len(known), float((known == 0).mean()), np.abs(known[known != 0])
         distinct, counts = np.unique(known, return_counts=True)
         typical = float(np.median(sizes)) if len(sizes) else 0.0
-        frequent = counts >= max(5, _RARE * rows)
+        frequent = counts >= max(5, c.RARE * rows)
         if 2 <= frequent.sum() <= 3 and counts[frequent].sum() >= 0.95 * rows:
             step = max(step, min(np.diff(distinct[frequent]).min(), 2 * typical))
         step = max(step, 1e-9 * typical)
         negative = float((known < 0).mean())
-        is_spike = zeros >= _RARE and negative < _RARE and (typical > 50 * step or frequent.sum() <= 2)
+        is_spike = zeros >= c.RARE and negative < c.RARE and (typical > 50 * step or frequent.sum() <= 2)
         zero_is_none = bool((zeros >= 0.3 or is_spike) and len(sizes) >= min(5, rows / 20))
         # A zero is as likely as each of the recorded values that lie nearest to it.
-        zero_share = 10 * step / (rows * np.sort(sizes)[:10][-1]) if zeros < _RARE else 1.0
+        zero_share = 10 * step / (rows * np.sort(sizes)[:10][-1]) if zeros < c.RARE else 1.0
         if zero_is_none:
             known = known[known != 0]
-        is_positive = (known < 0).mean() < _RARE and np.median(known) > 0
+        is_positive = (known < 0).mean() < c.RARE and np.median(known) > 0
         floor = max(0.7 * step, float(np.quantile(known[known > 0], 0.02)) / 1000) if is_positive else 0.0
-        is_discrete = (counts > 1).sum() <= min(_MOST_COMMON_VALUES, rows / 20)
+        is_discrete = (counts > 1).sum() <= min(100, rows / 20) and not (private and identifies(counts))
         return cls(
             float(step),
             codes,
-            float(is_code.mean()),
             zero_is_none,
             float(floor),
             Tails.fit(known, step / 4),
             Tails.fit(to_scale(known, floor), step / 4 / float(np.median(known))) if floor else None,
             max(0.0, -float(np.log(zero_share))),
-            -float(np.quantile(sizes, 0.05)) if negative < _RARE and rows >= 50 and len(sizes) else -1e300,
+            -float(np.quantile(sizes, 0.05)) if negative < c.RARE and rows >= 50 and len(sizes) else -1e300,
             distinct[counts > 1] if is_discrete else np.empty(0),
             # Next to a value that is itself rare, as in the tail of a count, a new one is to be expected.
-            novelty_surprise(counts) * (counts[counts > 1] >= 25) if is_discrete else np.empty(0),
+            novelty_surprise(counts, False) * (counts[counts > 1] >= 25) if is_discrete else np.empty(0),
         )
 
     @property
@@ -104,7 +99,7 @@ class Range:
         values = np.where(np.abs(values) < 1e-6 * self.step, 0, values)
         surprise = self.remoteness(values)
         surprise = np.where(values == 0, np.maximum(surprise, self.zero_surprise), surprise)
-        surprise = np.where(values <= self.wrong_sign, np.maximum(surprise, _WRONG_SIGN), surprise)
+        surprise = np.where(values <= self.wrong_sign, np.maximum(surprise, c.WRONG_SIGN), surprise)
         if len(self.common):
             at = np.searchsorted((self.common[1:] + self.common[:-1]) / 2, values)
             is_new = np.abs(values - self.common[at]) > np.maximum(self.step / 2, 1e-7 * np.abs(values))
@@ -132,14 +127,21 @@ class Range:
         return surprise
 
 
-def novelty_surprise(counts: Array) -> float:
+def identifies(counts: Array) -> bool:
+    """Whether values that these numbers of rows hold could each belong to one person."""
+    fewest, rows_each, most = c.IDENTIFYING
+    return len(counts) > most or (len(counts) >= fewest and counts.mean() < rows_each)
+
+
+def novelty_surprise(counts: Array, is_category: bool) -> float:
     """The surprise of a value that no other row holds, given how many rows hold each value.
 
-    Good-Turing estimates its chance by the share of values seen once. Where those are few they may be the
-    errors themselves, so they count only as far as there are also values seen two to four times.
+    Good-Turing estimates its chance by the share of values seen once. But a real long tail also has values
+    seen two to four times, so single values far beyond the number of those are taken for errors.
     """
     rows, once, seldom = counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts <= 4)).sum()
-    natural = once if once > max(3, _RARE * rows) else min(once, seldom)
+    are_errors = is_category and 10 * seldom < once <= c.MOST_ERRORS * rows
+    natural = 0 if are_errors else once if once > max(3, c.RARE * rows) else min(once, seldom)
     return float(-np.log(min(1, (natural + 0.02) / rows)))
 
 
@@ -147,7 +149,7 @@ def _find_codes(known: Floats, step: float) -> Floats:
     """Repeated values that are written like a code for missing, and lie apart from all the others."""
     distinct, counts = np.unique(known, return_counts=True)
     repeated = distinct[counts >= max(5, len(known) / 200)]
-    suspects = np.array([value for value in repeated if _CODE.fullmatch(f"{value:.12g}")])
+    suspects = np.array([value for value in repeated if CODE.fullmatch(f"{value:.12g}")])
     rest = known[~np.isin(known, suspects)]
     if not len(suspects) or len(np.unique(rest)) < 3:
         return np.empty(0)

@@ -6,21 +6,13 @@ from typing import Self
 import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
+from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import GroupMedians, best_factors, group_keys, mean_of_others
 from icl.tabular.cell_model.linear import Linear, Terms
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.sample import Sample
-from icl.tabular.cell_model.tails import POPULATION, Tails
-from icl.tabular.cell_model.trees import Trees
-
-#: Group medians use every sampled row. The other stages gain little from more rows than these.
-_LINEAR_ROWS, _TREE_ROWS, _PROBE_ROWS = 3000, 15_000, 128
-_FEWEST_FOR_TREES = 150
-_MOST_TREE_LEVELS = 250
-#: The least size of a residual, in steps of the column: in general, and under an exact rule.
-_LEAST_STEPS, _LEAST_STEPS_IF_EXACT = 0.3, 0.05
-#: The least size of a residual as a share of their mean, and the least slope of their calibrated tails.
-_LEAST_SHARE, _LEAST_SLOPE = 0.05, 0.5
+from icl.tabular.cell_model.tails import Tails
+from icl.tabular.cell_model.trees import LEVELS, Trees
 
 
 @dataclass(frozen=True)
@@ -58,8 +50,8 @@ class Prediction:
     #: The range that holds about 97 % of sound values.
     low: Floats
     high: Floats
-    #: For a number with two regressions, whether the expectation is the second one's.
-    is_second: Array | bool = False
+    #: Which of a check's regressions or keys has given the expectation.
+    used: Array | int = 0
 
 
 @dataclass(frozen=True)
@@ -81,12 +73,12 @@ class Stages:
         cls, sample: Sample, X: Floats, scaled: Floats, fit: _Fit, inputs: list[int], least_size: float
     ) -> tuple[Self, Floats]:
         """Also returns each row's prediction, made without that row."""
-        (baseline, base, sizes), some = fit, slice(_TREE_ROWS)
-        inputs = [
-            j for j in inputs if j in sample.ranges or 0 < len(sample.columns[j].levels) <= _MOST_TREE_LEVELS
-        ]
+        (baseline, base, sizes), some = fit, slice(c.TREE_ROWS[1])
+        inputs = [j for j in inputs if j in sample.ranges or 0 < len(sample.columns[j].levels) < LEVELS]
         categories = [k for k, j in enumerate(inputs) if j not in sample.ranges]
-        raw = np.nan_to_num(np.column_stack([X[:_LINEAR_ROWS, inputs], baseline.overall(X[:_LINEAR_ROWS])]))
+        raw = np.nan_to_num(
+            np.column_stack([X[: c.LINEAR_ROWS, inputs], baseline.overall(X[: c.LINEAR_ROWS])])
+        )
         low, high = np.quantile(raw, [0.1, 0.9], axis=0)
         centres, units = (low + high) / 2, np.where(high > low, high - low, 1.0)
         centres[categories], units[categories] = 0, 1
@@ -97,13 +89,13 @@ class Stages:
         if inputs and (unit := _spread(residuals)) > 2 * np.median(least):
             trees, out_of_fold = Trees.for_residuals(features, categories, residuals, unit)
             stages, mean[some] = replace(stages, trees=trees), base[some] + out_of_fold
-            if trees and len(X) > _TREE_ROWS:
-                mean[_TREE_ROWS:] += trees(stages.features(X[_TREE_ROWS:]))
+            if trees and len(X) > c.TREE_ROWS[1]:
+                mean[c.TREE_ROWS[1] :] += trees(stages.features(X[c.TREE_ROWS[1] :]))
         # The cap keeps an error from inflating the size that it will be measured against.
         errors = np.abs(scaled - mean)[some]
         errors = np.minimum(errors, (np.quantile(errors, [0.95, 0.98]) * [10, 2]).min())
         errors = np.maximum(errors, least)
-        errors = np.maximum(errors, _LEAST_SHARE * errors.mean())
+        errors = np.maximum(errors, c.FORMULA * errors.mean())
         told = stages.size_features(features, mean[some], sizes[some])
         size_trees = Trees.for_sizes(told, categories, errors) if inputs else None
         return replace(stages, size_trees=size_trees, size=float(errors.mean())), mean
@@ -152,7 +144,7 @@ class Regression:
         rows: Ints,
         inputs: list[int],
         boost: bool,
-        population: float = POPULATION,
+        population: float = c.POPULATION,
     ) -> tuple[Self, Prediction]:
         """Also returns the prediction for each of the sample's `rows`, made without that row."""
         X = sample.X if len(rows) == len(sample.X) else sample.X[rows]
@@ -161,8 +153,8 @@ class Regression:
         scaled = to_scale(y, baseline.floor)
         misses = np.abs(y - from_scale(baseline.overall(X), baseline.floor)) > 0.51 * step
         is_exact = len(baseline.overall.weights) > 0 and len(rows) >= 30 and misses.mean() < 0.05
-        least_size = step * (_LEAST_STEPS_IF_EXACT if is_exact else _LEAST_STEPS)
-        boosted = inputs if boost and len(rows) >= _FEWEST_FOR_TREES and not is_exact else []
+        least_size = step * c.LEAST_STEPS[int(is_exact)]
+        boosted = inputs if boost and len(rows) >= c.TREE_ROWS[0] and not is_exact else []
         stages, mean = Stages.fit(sample, X, scaled, fit, boosted, least_size)
 
         left, spread = _spread(scaled - baseline.overall(X)), _spread(scaled - np.median(scaled))
@@ -171,13 +163,13 @@ class Regression:
             step,
             least_size,
             stages,
-            *_doubts(stages, X[:_PROBE_ROWS], inputs),
+            *_doubts(stages, X[:128], inputs),
             group_doubt=left / 2 if baseline.groups else 0.0,
             looseness=left / spread if spread else 1.0,
             tails=Tails.fit(np.zeros(1), 1.0),
         )
         size, doubt = uncalibrated._size(X, mean, sizes)
-        tails = Tails.fit(uncalibrated._residuals(y, mean) / size, _LEAST_SLOPE, population)
+        tails = Tails.fit(uncalibrated._residuals(y, mean) / size, 0.5, population)
         regression = replace(uncalibrated, tails=tails)
         return regression, regression._prediction(y, mean, size, doubt)
 
@@ -227,7 +219,7 @@ def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]
 
 def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: list[int]) -> _Fit:
     """The likeliest baseline: on the plain or the logarithmic scale, with groups or without."""
-    own, y, some = sample.ranges[column], X[:, column], slice(_LINEAR_ROWS)
+    own, y, some = sample.ranges[column], X[:, column], slice(c.LINEAR_ROWS)
     terms = Terms.fit(X[some], {j: sample.ranges[j].floor for j in inputs if j in sample.ranges})
     Z = terms(X[some])
     factors = sample.factors(inputs, rows, binned=False)
@@ -256,7 +248,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
             def error(groups: Ints, target: Floats = target) -> float:
                 return float(np.abs(target - mean_of_others(groups, target)).mean())
 
-            chosen = best_factors(factors.candidates, factors.ids, error, float(np.abs(target).mean()))
+            chosen = best_factors(factors, error, float(np.abs(target).mean()))
             if not chosen or (names := {factor.column for factor in chosen}) in tried:
                 continue
             tried.append(names)
@@ -266,8 +258,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
             for shrinkage in (0, 1, 5):
                 baseline = Baseline(floor, overall, within, groups, shrinkage)
                 fits.append((baseline, *baseline.blend(X, medians, sizes)))
-    # Groups must earn their place, since they are what a new row may lack.
-    return min(fits, key=lambda fit: loss(fit) + 0.05 * (fit[0].groups is not None))
+    return min(fits, key=lambda fit: loss(fit) + c.LEAST_GAIN * (fit[0].groups is not None))
 
 
 def _fit_within(terms: Terms, X: Floats, y: Floats, groups: Ints) -> Linear:
@@ -275,7 +266,7 @@ def _fit_within(terms: Terms, X: Floats, y: Floats, groups: Ints) -> Linear:
     order = np.argsort(groups, kind="stable")
     is_pair = groups[order[1:]] == groups[order[:-1]]
     first, second = order[:-1][is_pair], order[1:][is_pair]
-    some = slice(None, None, 1 + len(first) // _LINEAR_ROWS)
+    some = slice(None, None, 1 + len(first) // c.LINEAR_ROWS)
     first, second = first[some], second[some]
     return Linear.fit(terms, terms(X[first]) - terms(X[second]), y[first] - y[second])
 

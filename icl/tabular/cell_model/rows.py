@@ -8,7 +8,7 @@ import numpy as np
 from icl.core.arrays import Array, Floats, Ints
 from icl.plus.views import soften
 from icl.tabular.blanks import MAX_REGRESSED, Guesser
-from icl.tabular.cell_model.groups import MIN_GROUP
+from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.cell_model.tails import Tail
 from icl.tabular.cell_model.trees import FOLDS

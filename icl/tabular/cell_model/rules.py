@@ -6,17 +6,14 @@ from icl.core.arrays import Floats
 from icl.core.wording import counted
 from icl.io.cells import shown
 from icl.io.dates import DAY
+from icl.tabular.cell_model.constants import LINEAR_ROWS
 from icl.tabular.cell_model.regression import Regression
 from icl.tabular.cell_model.sample import Sample
-
-_ROWS = 2000
-#: A formula is worth stating if it leaves less than this share of the column's spread.
-_TIGHT = 0.2
 
 
 def describe(sample: Sample, regression: Regression) -> str:
     """The end of a sentence that starts "elsewhere"."""
-    column, X = sample.columns[regression.column], sample.X[:_ROWS]
+    column, X = sample.columns[regression.column], sample.X[:LINEAR_ROWS]
     linear = regression.linear
     signs = dict(zip(linear.terms.columns.tolist(), np.round(linear.weights).tolist(), strict=True))
     needs = regression.main_inputs[:3]
@@ -34,7 +31,7 @@ def describe(sample: Sample, regression: Regression) -> str:
         *others, last = (shown(sample.columns[j].name) for j in needs)
         return f"it follows {', '.join(others)} and {last}" if others else f"it follows {last}"
     low, high = map(column.format, sample.ranges[regression.column].tails.usual)
-    return f"it is {low}" if low == high else f"it mostly lies between {low} and {high}"
+    return f"it is nearly always {low}" if low == high else f"it mostly lies between {low} and {high}"
 
 
 def _stated(
@@ -50,7 +47,7 @@ def _stated(
     cells = np.log(cells) if as_product else cells
     rest = cells[:, 0] - cells[:, 1:] @ list(signs.values())
     left, spread = np.ptp(np.quantile([rest, cells[:, 0]], [0.1, 0.9], axis=1), axis=0)
-    if left >= (0.5 if column.kind == "date" else _TIGHT) * spread:
+    if left >= (0.5 if column.kind == "date" else 0.2) * spread:
         return np.inf, ""
 
     plus, minus = ("times", "divided by") if as_product else ("plus", "minus")

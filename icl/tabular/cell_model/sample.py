@@ -1,46 +1,44 @@
 """The training rows, prepared once for the checks of all columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Floats, Ints
+from icl.io.dates import DAY
+from icl.tabular.cell_model.constants import LINEAR_ROWS, MOST_INPUTS
 from icl.tabular.cell_model.groups import Factor
-from icl.tabular.cell_model.ranges import Range
+from icl.tabular.cell_model.ranges import Range, identifies
 from icl.tabular.columns import Column
 
-#: In a wider table, a column is predicted from this many others: those most related to it.
-MOST_INPUTS = 32
-_MOST_FACTORS = 10
-_ROWS_COMPARED = 2000
 _BINS = 24
 
 
-@dataclass(frozen=True)
-class Factors:
-    """Ways to divide the rows, with each row's group numbered from 0."""
-
-    candidates: list[Factor]
-    ids: list[Ints]
-
-
 class Sample:
-    def __init__(self, columns: Sequence[Column], X: Floats, ranges: dict[int, Range]) -> None:
-        """X has its rows in random order, so that any first rows are a random sample."""
-        self.columns, self.X, self.ranges = columns, X, ranges
-        ranks = pd.DataFrame(X[:_ROWS_COMPARED]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
+    def __init__(self, columns: Sequence[Column], X: Floats, hidden: list[int] | None) -> None:
+        """X is in random order, and its codes for missing are blanked here.
+
+        `hidden` columns predict nothing. Unless it is None, no values that may be one person's are kept.
+        """
+        self.columns, self.X, self.ranges = columns, X, dict[int, Range]()
+        for j, column in enumerate(columns):
+            if column.kind in ("number", "date") and len(known := X[~np.isnan(X[:, j]), j]):
+                step = DAY if column.kind == "date" and not column.has_time else 10.0**-column.decimals
+                self.ranges[j] = Range.fit(known, step, hidden is not None)
+                X[np.isin(X[:, j], self.ranges[j].codes), j] = np.nan
+        ranks = pd.DataFrame(X[:LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
         self._ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
         self._exact: dict[int, tuple[Factor, Ints]] = {}
         self._binned: dict[int, tuple[Factor, Ints]] = {}
-        for j in range(len(columns)):
+        for j in sorted(set(range(len(columns))) - set(hidden or ())):
             factor = Factor(j, np.empty(0))
             ids, labels = pd.factorize(factor(X))
-            if len(labels) > 1 and (j not in ranges or len(labels) <= 0.4 * len(X)):
+            is_fine = len(labels) > 0.4 * len(X) or (hidden is not None and identifies(np.bincount(ids)))
+            if len(labels) > 1 and not (j in self.ranges and is_fine):
                 self._exact[j] = factor, ids.astype(np.int32)
-            if j in ranges and len(labels) > min(2 * _BINS, 0.4 * len(X), len(X) - 1):
+            if j in self.ranges and (is_fine or len(labels) > 2 * _BINS):
                 factor = Factor(j, np.unique(np.nanquantile(X[:, j], np.arange(1, _BINS) / _BINS)))
                 self._binned[j] = factor, pd.factorize(factor(X))[0].astype(np.int8)
 
@@ -52,8 +50,8 @@ class Sample:
         numbers = [j for j in related if j in self.ranges]
         return (groups[: max(MOST_INPUTS // 2, MOST_INPUTS - len(numbers))] + numbers)[:MOST_INPUTS]
 
-    def factors(self, inputs: list[int], rows: Ints, binned: bool) -> Factors:
-        """Those of the columns `inputs`, for these rows. Continuous numbers count only if `binned`."""
-        usable = [self._exact[j] for j in inputs if j in self._exact][:_MOST_FACTORS]
+    def factors(self, inputs: list[int], rows: Ints, binned: bool) -> list[tuple[Factor, Ints]]:
+        """Ways to divide these rows, each with their groups from 0. Amounts count only if `binned`."""
+        usable = [self._exact[j] for j in inputs if j in self._exact][:10]
         usable += [self._binned[j] for j in inputs if binned and j in self._binned]
-        return Factors([factor for factor, _ in usable], [ids[rows].astype(np.intp) for _, ids in usable])
+        return [(factor, ids[rows].astype(np.intp)) for factor, ids in usable]

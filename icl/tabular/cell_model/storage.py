@@ -5,13 +5,15 @@ from typing import Any, get_args
 import numpy as np
 
 from icl.core.arrays import Array
-from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck
+from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck, OrderCheck
 from icl.tabular.cell_model.groups import Factor, GroupMedians
+from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.linear import Linear, Terms
-from icl.tabular.cell_model.model import CellModel, ColumnModel
+from icl.tabular.cell_model.model import CellModel, ColumnModel, Practice
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Baseline, Regression, Stages
 from icl.tabular.cell_model.rows import Clusters, RowCheck
+from icl.tabular.cell_model.shapes import Shape
 from icl.tabular.cell_model.tails import Tail, Tails
 from icl.tabular.cell_model.trees import Trees
 from icl.tabular.columns import Column
@@ -20,10 +22,18 @@ from icl.tabular.features import NumberFeature
 #: Each record's class, and its fields as name:type. `x?` may be null, `x*` is a list, and `x[n,m]` is an
 #: array whose sizes equal those of the same letter in its record.
 FIELDS: dict[str, tuple[Any, str]] = {
-    "cells": (CellModel, "parts:checks* rows:rows?"),
+    "cells": (CellModel, "parts:checks* rows:rows? collision:float shapes:shape* practice:habit*"),
+    "shape": (Shape, "name:text pattern:text words:text is_unique:flag"),
+    "habit": (Practice, "id:text rate:float highest:float"),
+    "order": (OrderCheck, "column:column other:column sign:int error_rate:float"),
+    "key": (
+        KeyRule,
+        "key:column error_rate:float obeying:float is_filled:flag choices:int keys:hash[g] modes:float[g] counts:float[g,c]",
+    ),
     "checks": (
         ColumnModel,
-        "number:number? aspects:aspect* novelty:float stray_share:float blank_share:float",
+        "number:number? aspects:aspect* orders:order* keys:key* novelty:float stray_share:float "
+        "blank_share:float is_filled:flag codes_are_blank:flag is_counter:flag",
     ),
     "aspect": (
         CategoryCheck,
@@ -33,7 +43,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "number": (NumberCheck, "column:column range:range regressions:regression* rules:text*"),
     "range": (
         Range,
-        "step:float codes:float[c] code_share:float zero_is_none:flag floor:float tails:tails "
+        "step:float codes:float[c] zero_is_none:flag floor:float tails:tails "
         "log_tails:tails? zero_surprise:float wrong_sign:float common:float[v] novelty:float[v]",
     ),
     "tail": (Tail, "knots:float[k] slope:float population:tails?"),
@@ -110,7 +120,12 @@ def from_json(saved: Any, kind: str, arrays: dict[str, Array], width: int, sizes
 
 def read_cells(saved: Any, arrays: dict[str, Array], columns: list[Column], threshold: float) -> CellModel:
     if isinstance(saved, list):
-        saved = dict(zip(("parts", "rows"), from_format_2(saved, arrays), strict=True))
+        # Format 2 lacks the later expectations, and took a code in a twentieth of the rows for a blank.
+        parts, rows = from_format_2(saved, arrays)
+        for part in parts:
+            part |= {"orders": [], "keys": [], "is_filled": False, "is_counter": False}
+            part["codes_are_blank"] = bool(part["number"]) and part["number"]["range"]["code_share"] >= 0.05
+        saved = {"parts": parts, "rows": rows, "collision": 1.0, "shapes": [], "practice": []}
     fields = {name: from_json(saved[name], kind, arrays, len(columns), {}) for name, kind in _fields("cells")}
     return CellModel(columns, threshold=threshold, **fields)
 

@@ -6,16 +6,10 @@ from typing import Self
 import numpy as np
 
 from icl.core.arrays import Floats
+from icl.tabular.cell_model import constants as c
 
 #: The shares of values beyond each knot.
 _SHARES = np.array([0.5, 0.25, 0.1, 0.04, 0.016, 0.0064, 0.0025])
-_FEWEST_BEYOND = 5
-#: The shape of the generalised Pareto tail beyond the last knot, which is that of Student's t with 4 degrees.
-_SHAPE = 0.25
-#: A knot that is this many nats more surprising than its share says lies among errors, not in the tail.
-_SLACK = 4.0
-#: A detached group of at least this share of the rows is a population of its own.
-POPULATION = 0.04
 
 
 @dataclass(frozen=True)
@@ -29,19 +23,19 @@ class Tail:
     population: "Tails | None" = None
 
     @classmethod
-    def fit(cls, values: Floats, least_slope: float, population: float = POPULATION) -> Self:
+    def fit(cls, values: Floats, least_slope: float, population: float = c.POPULATION) -> Self:
         """Knots are accepted from the inside out, so that large errors cannot widen the tail."""
-        shares = _SHARES[: max(2, int((_SHARES * len(values) >= _FEWEST_BEYOND).sum()))]
+        shares = _SHARES[: max(2, int((_SHARES * len(values) >= c.FEWEST).sum()))]
         knots = np.quantile(values, 1 - shares)
         # Tied knots must still increase, so that a value on the tie gets the lowest surprise.
         knots += 1e-6 * least_slope * np.arange(len(knots))
         slopes = np.diff(knots) / -np.diff(np.log(shares))
         tail = cls(knots[:2], max(slopes[0], least_slope))
         for k in range(2, len(knots)):
-            if tail.surprise(knots[k : k + 1])[0] + np.log(shares[k]) > _SLACK:
+            if tail.surprise(knots[k : k + 1])[0] + np.log(shares[k]) > c.TAIL_SLACK:
                 if shares[k] < population:
                     break
-                detached = tail.surprise(values) + np.log(shares[k]) > _SLACK / 2
+                detached = tail.surprise(values) + np.log(shares[k]) > c.TAIL_SLACK / 2
                 inner = cls.fit(values[~detached], least_slope, 1)
                 distances = np.log(values[detached] - inner.knots[0])
                 return cls(inner.knots, inner.slope, Tails.fit(distances, 0.05, 1))
@@ -51,11 +45,11 @@ class Tail:
     def surprise(self, values: Floats) -> Floats:
         inside = np.interp(values, self.knots, -np.log(_SHARES[: len(self.knots)]))
         excess = np.maximum(values - self.knots[-1], 0) / self.slope
-        surprise = inside + np.log1p(_SHAPE * excess) / _SHAPE
+        surprise = inside + np.log1p(c.TAIL_SHAPE * excess) / c.TAIL_SHAPE
         if self.population is None:
             return surprise
         distances = np.log(np.maximum(values - self.knots[0], 1e-300))
-        return np.minimum(surprise, self.population.surprise(distances) - np.log(POPULATION))
+        return np.minimum(surprise, self.population.surprise(distances) - np.log(c.POPULATION))
 
     @property
     def usual_limit(self) -> float:
@@ -71,8 +65,8 @@ class Tails:
     lower: Tail
 
     @classmethod
-    def fit(cls, values: Floats, least_slope: float, population: float = POPULATION) -> Self:
-        # The tails of a few values, or of a bounded column, would otherwise look like walls.
+    def fit(cls, values: Floats, least_slope: float, population: float = c.POPULATION) -> Self:
+        # Floor the tails' scale, so that a value just outside a small or bounded sample is not extreme.
         width = float(np.ptp(np.quantile(values, [0.25, 0.75])))
         least_slope = max(least_slope, width * (0.08 + 5 / len(values)))
         return cls(Tail.fit(values, least_slope, population), Tail.fit(-values, least_slope, population))

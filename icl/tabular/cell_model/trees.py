@@ -14,7 +14,7 @@ FOLDS = 3
 _COMMON = {"num_threads": 1, "verbose": -1, "force_col_wise": True, "max_bin": 127, "min_data_per_group": 10}
 _MEAN = {"objective": "huber", "num_leaves": 24, "learning_rate": 0.2, "min_data_in_leaf": 10}
 _SIZE = {"objective": "gamma", "num_leaves": 8, "learning_rate": 0.3, "min_data_in_leaf": 30}
-_LEAVES, _LEVELS, _MOST_TREES, _ROWS_AT_ONCE = 32, 256, 100, 4096
+_LEAVES, LEVELS, _MOST_TREES, _ROWS_AT_ONCE = 32, 256, 100, 4096
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Trees:
         splits = (self.tree, self.feature, self.left_leaves, self.threshold, self.blank_left)
         if not (
             all(part.shape == self.tree.shape[:1] for part in splits)
-            and self.left_levels.shape == (np.isnan(self.threshold).sum(), _LEVELS // 8)
+            and self.left_levels.shape == (np.isnan(self.threshold).sum(), LEVELS // 8)
             and self.leaves.shape[1:] == (_LEAVES,)
             and len(self.tree) < _LEAVES * len(self.leaves) <= _LEAVES * _MOST_TREES
             and np.isfinite(self.leaves).all()
@@ -69,7 +69,7 @@ class Trees:
         for j in np.unique(self.feature).tolist():
             at = self.feature == j
             if is_category[at].any():
-                edges = np.r_[np.arange(_LEVELS + 1) - 0.5, np.inf]
+                edges = np.r_[np.arange(LEVELS + 1) - 0.5, np.inf]
                 bits = np.unpackbits(self.left_levels[at[is_category]], axis=1, bitorder="little")
                 goes_right = np.pad(bits, ((0, 0), (1, 1))) == 0
             else:
@@ -101,11 +101,11 @@ class Trees:
                 if kind & 1:
                     low, high = map(int, tree["cat_boundaries"][int(threshold) :][:2])
                     words = np.array(tree["cat_threshold"][low:high], dtype="<u4")
-                    levels.append(np.pad(words, (0, _LEVELS // 32 - len(words))).view(np.uint8))
+                    levels.append(np.pad(words, (0, LEVELS // 32 - len(words))).view(np.uint8))
                 mask, feature = sum(1 << leaf for leaf in span), int(tree["split_feature"][node])
                 splits.append((t, feature, mask, np.nan if kind & 1 else threshold, blank_left))
         table = np.array(splits, dtype="i2,i2,u4,f8,?")
-        left_levels = np.array(levels, dtype=np.uint8).reshape(-1, _LEVELS // 8)
+        left_levels = np.array(levels, dtype=np.uint8).reshape(-1, LEVELS // 8)
         parts = table["f0"], table["f1"], table["f2"], table["f3"], left_levels, table["f4"]
         return cls(*parts, leaves, float(unit), "objective=gamma" in header)
 

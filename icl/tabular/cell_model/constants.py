@@ -1,0 +1,51 @@
+"""The cell model's constants, each with its reason. `scripts/benchmark_cells.py --ablate` switches parts off."""
+
+# Scores, in nats.
+THRESHOLD = 7.5  # A sound row exceeds it about once in 1,800.
+DISAGREES = 5.0  # One sound cell in 150 is this surprising, so it is worth naming in an odd row.
+ODD = 6.0  # One sound cell in 400: the level at which a batch is compared with training.
+CERTAIN = 9.0  # The lead over the threshold of a cell that is wrong beyond doubt.
+BARELY = 0.5  # The lead of a frequent error, so that rare errors rank above it.
+SURE = 0.7  # Log-odds of two to one that a group obeys its key, from which its exceptions are errors.
+
+# Rates of errors.
+RARE = 0.01  # Fewer errors than this cannot distort a fit, and so few zeros or signs are no habit.
+MOST_ERRORS = 1 / 3  # Beyond this the exceptions are a second practice, or the whole column has changed.
+POPULATION = 0.04  # A detached group of this size is sound, unless it has the marks of an error.
+FEWEST = 5  # So many equal cells are no coincidence.
+MIN_GROUP = 3  # Two rows cannot outvote each other, and their summary would give them away.
+
+# Numbers.
+MOST_INPUTS = 32  # A column is predicted from the most related ones, so that time is linear in the width.
+MOST_TERMS = 16  # Longer formulas are rare, and cost time.
+MOST_FACTORS = 3  # Groups by more columns than this are too small to learn from.
+LEAST_GAIN = 0.04  # The share of the loss that a grouping must save, since new rows may lack their group.
+MOST_BOOSTED = 150  # In wider tables, trees take too long.
+TREE_ROWS = (150, 15_000)  # Trees learn nothing from fewer rows, and little from more.
+LINEAR_ROWS = 3000  # Enough for `MOST_TERMS` weights, and for any statistic of a pair of columns.
+FORMULA = 0.05  # A fit that leaves less than this share of a column's spread is a formula.
+LEAST_STEPS = (0.3, 0.05)  # Rounding's least residual, in steps: in general, and under an exact formula.
+TAIL_SHAPE = 0.25  # Beyond the data, tails fall like Student's t with 4 degrees: real ones are heavy.
+TAIL_SLACK = 4.0  # A quantile so many nats further out than the tail predicts lies among errors.
+WRONG_SIGN = 13.0  # The surprise of a sign that the column lacks: flagged in up to 240 columns.
+SECOND_OPINION = 1.5  # Taken from the second regression, which is one more chance of a false alarm.
+AGREEMENT = 0.3  # The share of the lesser surprise that a number gains if it is odd alone and for its row.
+BEYOND_DOUBT = 11.0  # Past this, errors rank by size: a cent off a sum is surprising, but not grave.
+ROW_WEIGHT = 1.5  # Of the log of a whole row's surprise: it orders sound rows, and rarely outranks a cell.
+
+# Keys, orders and copies.
+KEY_AGREEMENT = 1 / 3  # Cohen's kappa between rows of one key. A fifth of errors in two values leaves 0.36.
+DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
+MOST_KEYS = 3  # Further keys of a column say the same.
+OBEYING = (0.75, 0.9)  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
+UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
+MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.
+WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
+CHANCE = 0.05  # Copies are errors if chance explains less than this share of them.
+
+# Training rows and batches.
+PRACTICE = 0.002  # Exceptions in this share of the training rows, four times the threshold's, are a habit.
+GROWTH = 3.0  # A habit that is this many times as frequent as in training is a finding again.
+SMALL_BATCH = 30  # Fewer rows cannot show that a column has changed.
+VANISHED = 20  # A value expected in this many rows is absent by chance once in 500 million batches.
+IDENTIFYING = (8, 40, 60)  # Values may name people if 8 or more have under 40 rows each, or if over 60.

@@ -1,0 +1,149 @@
+"""Values given a key, as a shop has one city; and the rows that a join or a second load has repeated."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from scipy.stats import binom
+
+from icl.core.arrays import Array, Floats, Ints
+from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
+
+
+def agreements(X: Floats) -> Floats:
+    """Entry [k, j] is Cohen's kappa of column j between rows that share column k. X is in random order."""
+    kappa, pairs = np.zeros((X.shape[1],) * 2), min(c.LINEAR_ROWS, 50 + 10**8 // X.shape[1] ** 2)
+    for k, key in enumerate(X.T):
+        order = np.argsort(key, kind="stable")
+        at = np.flatnonzero(key[order[1:]] == key[order[:-1]])
+        # A key that hardly repeats matches rows only by coincidence.
+        if len(at) >= max(2 * c.FEWEST, 0.4 * np.isfinite(key).sum()):
+            at = np.random.default_rng(0).permutation(at)[:pairs]
+            first, second = X[order[at]], X[order[at + 1]]
+            same, chance = (
+                ((first == other).sum(axis=0) + 1) / (np.isfinite(first + other).sum(axis=0) + 1)
+                for other in (second, np.roll(second, 1, axis=0))
+            )
+            kappa[k] = (same - chance) / np.maximum(1 - chance, c.RARE)
+    np.fill_diagonal(kappa, 0)
+    return kappa
+
+
+def collision_chance(X: Floats, kappa: Floats) -> float:
+    """The chance that two different records are equal in all columns."""
+    chances = [(pd.Series(cells).value_counts(True, dropna=False) ** 2).sum() for cells in X.T]
+    free: list[int] = []
+    for j in np.argsort(chances).tolist():
+        free += [] if (kappa[free, j] > c.DETERMINES).any() else [j]
+    return float(np.prod([chances[j] for j in free]))
+
+
+def first_copies(hashes: Array) -> Ints:
+    """For each row, the first one with the same hash."""
+    _, first, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    return first[groups]
+
+
+def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
+    """A key and the columns that repeat with it, if those are most of the table or the key names `people`."""
+    is_tied = kappa > c.DETERMINES
+    for k in np.argsort(-is_tied.sum(axis=1), kind="stable").tolist():
+        tied = [k, *np.flatnonzero(is_tied[k]).tolist()]
+        is_join = len(tied) > max(3, X.shape[1] / 2) and len(X) <= c.MOST_COPIES * len(pd.unique(X[:, k]))
+        if is_join or (k in people and len(tied) > 1):
+            return tied
+    return []
+
+
+@dataclass(frozen=True)
+class KeyRule:
+    """Each group of rows with one key either has one true value, seen wrongly at some rate, or varies freely."""
+
+    key: int
+    error_rate: float
+    #: The share of obeying groups. It is 0 if the key says only that cells are filled.
+    obeying: float
+    #: Whether a cell is mostly filled where its group has a value.
+    is_filled: bool
+    #: The number of values among which a free group chooses.
+    choices: int
+    #: For each group: its hash, its commonest value, and its cells with that value and with others.
+    keys: Array
+    modes: Floats
+    counts: Floats
+
+    @classmethod
+    def fit(cls, X: Floats, key: int, cells: Floats, amounts: tuple[bool, bool]) -> Self | None:
+        """In `cells`, NaN is a blank, -inf a value of one row, and inf a cell that is not judged.
+
+        `amounts` says whether the key and the cells are numbers.
+        """
+        rows = ~np.isnan(X[:, key]) & (cells != np.inf)
+        cells = cells[rows]
+        keys, groups = np.unique(row_hashes(X[:, [key]])[rows], return_inverse=True)
+        modes = commonest(groups[np.isfinite(cells)], cells[np.isfinite(cells)], len(keys))
+        outcomes = np.where(np.isnan(cells), 2, cells != modes[groups])
+        counts = np.bincount(3 * groups + outcomes, minlength=3 * len(keys)).reshape(-1, 3).astype(float)
+        kept = (counts[:, 0] > 0) & (counts.sum(axis=1) >= c.MIN_GROUP)
+        if kept.sum() < 2:
+            return None
+        same, other, blank = counts[kept].T
+        choices = len(np.unique(modes[kept]))
+        rate, obeying = _fit_mixture(other, same + other, choices)
+        if choices < 2 or np.mean(other / (same + other)) >= 0.5:
+            return None
+        # Where neighbouring numbers give the same value, the key is a measurement, and a regression's job.
+        levels = commonest(groups, X[rows, key], len(keys))[kept]
+        in_order = modes[kept][np.argsort(levels)]
+        if amounts[0] and len(levels) > c.SMALL_BATCH and np.mean(np.diff(in_order) == 0) > 0.5:
+            return None
+        # A mere tendency looks like a rule if groups are few, or if amounts lie near their group's mode.
+        distances = np.abs(cells - modes[groups])[(outcomes == 1) & kept[groups]]
+        is_near = amounts[1] and len(distances) and np.median(distances) < 0.1 * np.std(modes[kept])
+        is_frequent = rate > 2 * c.RARE
+        if is_frequent and kept.sum() * (choices - 1) < 6:
+            return None
+        obeying *= (
+            rate <= c.MOST_ERRORS
+            and obeying >= c.OBEYING[is_frequent] - 0.5 / kept.sum()
+            and not (is_frequent and is_near)
+        )
+        is_filled = blank.sum() < (same + other).sum()
+        if not obeying and not (is_filled and blank.any()):
+            return None
+        return cls(key, rate, obeying, is_filled, choices, keys[kept], modes[kept], counts[kept, :2])
+
+    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> tuple[Floats, Floats]:
+        """The log-odds that each cell is wrong, and its group's value. Both are NaN for an unknown group."""
+        at = look_up(self.keys, np.arange(1, len(self.keys) + 1), row_hashes(X[:, [self.key]])).astype(int)
+        same, other = self.counts.T
+        other = np.maximum(other + (not in_sample), 1)
+        wrong = _log_odds(other, same + other, self.error_rate, self.obeying, self.choices)
+        missing = np.where(self.is_filled & (same > 1), c.SURE + c.BARELY, -np.inf)
+        expected, wrong, missing = (
+            np.r_[np.nan, part][at] for part in (self.modes, np.where(same > other, wrong, -np.inf), missing)
+        )
+        is_met = np.isclose(cells, expected, 1e-13, 0) | (cells == np.inf)
+        return np.where(np.isnan(cells), missing, np.where(is_met, -np.inf, wrong)), expected
+
+
+def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices: int) -> Floats:
+    """That a group obeys. In a free one, any possible number of exceptions is as likely as any other."""
+    possible = sizes + 1 - np.ceil(sizes / choices)
+    return logit(obeying) + binom.logpmf(wrong, sizes, rate) + np.log(possible)
+
+
+def _fit_mixture(wrong: Floats, sizes: Floats, choices: int) -> tuple[float, float]:
+    """The rate of errors and the share of obeying groups, by expectation maximisation with Jeffreys' prior."""
+    (wrong, sizes), repeats = np.unique([wrong, sizes], axis=1, return_counts=True)
+    weights = repeats.astype(float)
+    for _ in range(20):
+        rate, obeying = (
+            (weights @ wrong + 0.5) / (weights @ sizes + 1),
+            (weights.sum() + 0.5) / (repeats.sum() + 1),
+        )
+        weights = repeats * expit(_log_odds(wrong, sizes, rate, obeying, choices))
+    return float(rate), float(obeying)

@@ -1,0 +1,156 @@
+"""How a column's cells are written: a regular expression, learned from the majority."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icl.core.arrays import Array, Ints
+from icl.io.cells import as_text, is_blank, is_text, tidy
+from icl.tabular.cell_model import constants as c
+from icl.tabular.columns import Column
+
+_RUN = re.compile(r"[^\W_]+")
+_NUMERAL = r"(?:[-+−–\d.,'()\pZ\s\pC]|\d[eE][-+]?\d)*"
+#: Forms whose parts vary too much to be learned, and the last resort.
+_KNOWN = {
+    "an e-mail address": r"[^@\s]+@[^@\s]+\.[^@\s]+",
+    "a web address": r"(?i:[a-z]+://|www\.)\S+",
+    "text with a letter": r"(?s).*\pL.*",
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    #: For RE2, whose time is linear in the text whatever the pattern.
+    pattern: str
+    #: The pattern in words, such as "written like AA-999". It holds no letter or digit of any cell.
+    words: str
+    is_unique: bool = False
+
+    def __post_init__(self) -> None:
+        self.misfits(pa.array(["a"]))
+
+    @classmethod
+    def fit(cls, column: Column, cells: pa.Array) -> Self | None:
+        some = as_text(cells.take(np.random.default_rng(0).permutation(len(cells))[: c.LINEAR_ROWS]))
+        texts = [tidy(text) for text in some.to_pylist() if not is_blank(text)]
+        if len(texts) < 4 * c.FEWEST:
+            return None
+        forms = [_number_form(texts)] if column.kind == "number" else [*_KNOWN.items()]
+        forms[2:2] = [] if column.kind == "number" else _code_form(texts)
+        for words, pattern in forms:
+            shape = cls(column.name, f"^(?:{pattern})$", words)
+            if len(shape.misfits(pa.array(texts))) <= c.MOST_ERRORS * len(texts):
+                return shape if column.kind in ("number", "date") or not shape._has_rival(cells) else None
+        return None
+
+    def misfits(self, cells: pa.Array) -> Ints:
+        """The positions of the filled cells that are written otherwise."""
+        texts = as_text(cells)
+        at = np.flatnonzero(~self._matches(texts))
+        suspects = pc.unique(texts.take(at)).to_pylist()
+        fits = self._matches(pa.array(map(tidy, suspects), texts.type))
+        wrong = [text for text, fit in zip(suspects, fits, strict=True) if not (fit or is_blank(text))]
+        return at[pc.is_in(texts.take(at), pa.array(wrong, texts.type)).to_numpy(zero_copy_only=False)]
+
+    def _matches(self, texts: pa.Array) -> Array:
+        return pc.match_substring_regex(texts, self.pattern).to_numpy(zero_copy_only=False)
+
+    def _has_rival(self, cells: pa.Array) -> bool:
+        """Whether some other form's values repeat as the usual ones do, which makes it a convention too."""
+        texts = as_text(cells)
+        usual = texts.filter(self._matches(texts))
+        repeats = len(usual) / max(pc.count_distinct(usual).as_py(), 1)
+        odd = pd.Series(texts.take(self.misfits(cells)).to_pylist(), dtype=object)
+        forms = odd.groupby(odd.map(lambda text: difference(text, self.words))).agg(["size", "nunique"])
+        forms = forms[(forms.index != "symbols") & (forms["size"] >= c.RARE * len(texts))]
+        return (
+            repeats >= 2
+            and (forms["size"] / forms["nunique"] >= np.clip(repeats / 2, 2, c.MOST_COPIES)).any()
+        )
+
+
+def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
+    """The shapes of the columns that have one. The first two identifiers of a fixed form are also unique."""
+    shapes: list[Shape] = []
+    for column, some in zip(columns, cells, strict=True):
+        shape = Shape.fit(column, some) if is_text(some) and column.kind != "boolean" else None
+        is_code = column.why == "identifier" and not (shape and shape.words in _KNOWN)
+        is_unique = (
+            column.is_text
+            and (column.why == "--id" or (is_code and sum(s.is_unique for s in shapes) < 2))
+            and pc.count_distinct(as_text(some)).as_py() >= c.UNIQUE * len(some)
+        )
+        if shape or is_unique:
+            shapes.append(replace(shape or Shape(column.name, "", "any text"), is_unique=is_unique))
+    return shapes
+
+
+def difference(text: str, usual: str) -> str:
+    """How `text` differs from the words of a shape, coarsely enough that one mistake has one name."""
+    found, usual = _outline(tidy(text)), _outline(usual.removeprefix("written like "))
+    if not _RUN.search(found):
+        return "symbols"
+    if "9" not in found:
+        return "words"
+    return "prefix" if found[0] != usual[0] else "suffix" if found[-1] != usual[-1] else "inside"
+
+
+def _outline(text: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "A", text))
+
+
+def _escaped(text: str) -> str:
+    return "".join(rf"\x{{{ord(character):x}}}" for character in text)
+
+
+def _number_form(texts: list[str]) -> tuple[str, str]:
+    """Numbers may differ in sign, digits and grouping, but not in their currency or unit."""
+    ends = (re.fullmatch(r"(\D*).*?(\D*)", text.casefold(), re.DOTALL) for text in texts)
+    signs = Counter(tuple(part.strip("-+−–.,'() ") for part in end.groups()) for end in ends if end)
+    before, after = signs.most_common(1)[0][0]
+    # A plural and a magnitude, as in 965k among 19M, are the same unit.
+    unit = "[kmgb]?" if after in tuple("kmgb") else _escaped(after.removesuffix("s")) + "s?" * after.isalpha()
+    return f"written like {before}9{after}", _NUMERAL.join(["(?i)", _escaped(before), unit, ""])
+
+
+def _code_form(texts: list[str]) -> list[tuple[str, str]]:
+    """The commonest sequence of separators, with a pattern for each run between them. Prose has none."""
+    separators, _ = Counter(tuple(_RUN.split(text)) for text in texts).most_common(1)[0]
+    cells = [_RUN.findall(text) for text in texts if tuple(_RUN.split(text)) == separators]
+    words = [Counter(re.sub(r"\d+", "", run) for run in runs) for runs in zip(*cells, strict=True)]
+    is_prose = " " in "".join(separators) and any(
+        sum(count for _, count in counts.most_common(12)) < 0.9 * len(cells) for counts in words
+    )
+    if is_prose or np.mean([bool(re.search(r"\d", text)) for text in texts]) < 1 - c.MOST_ERRORS:
+        return []
+    example, pattern = separators[0], _escaped(separators[0])
+    for before, runs, after in zip(separators, zip(*cells, strict=True), separators[1:], strict=False):
+        shown, part = _run_form(runs, is_fraction=before == ".")
+        example, pattern = example + shown + after, pattern + part + _escaped(after)
+    return [(f"written like {example}", pattern)]
+
+
+def _run_form(runs: tuple[str, ...], is_fraction: bool) -> tuple[str, str]:
+    """Widths count only where they are fixed on purpose: in hexadecimal codes, and with leading zeros."""
+    enough = (1 - c.MOST_ERRORS) * len(runs)
+    masks = Counter(re.sub(r"\d", "9", re.sub(r"\D", "A", run)) for run in runs)
+    width, same_width = Counter(map(len, runs)).most_common(1)[0]
+    skeleton, count = Counter(re.sub(r"\d+", "9", run.casefold()) for run in runs).most_common(1)[0]
+    mask, same_mask = masks.most_common(1)[0]
+    if count >= enough and "9" in skeleton:
+        padded = sum(bool(re.search(r"(?<!\d)0\d", run)) for run in runs if len(run) == len(mask))
+        is_fixed = same_mask >= enough and padded > 2 * c.RARE * len(runs) and not is_fraction
+        parts = re.findall("9+|A+", mask)
+        return mask, "".join(
+            r"\pL+" if "A" in p else rf"\d{{{len(p)}}}" if is_fixed and len(p) < 99 else r"\d+" for p in parts
+        )
+    is_hex = sum(bool(re.fullmatch(r"(?i)[\da-f]{4,99}", run)) for run in runs if len(run) == width) >= enough
+    return mask, rf"[\da-fA-F]{{{width}}}" if is_hex else r"[\pL\pN\pM]+"
