@@ -118,7 +118,7 @@ def fit_table(
     contaminated : bool
         Whether `data` may hold anomalies. The threshold is then one that hardly any normal row exceeds.
     keep_personal : bool
-        Whether the cell model may hold values that belong to one person or identifier, such as a usual salary.
+        Whether the cell model may hold values of one person or identifier, such as a usual salary.
     **options
         As for `score_table`.
 

@@ -64,8 +64,8 @@ class Examination:
                 if k in hashes:
                     hashes[k][chunk.rows] = keys
                 if k in self.shapes and is_text(cells):
-                    at = self.shapes[k].misfits(cells)
-                    misfits[k].append(chunk.rows[at[np.isfinite(values[at, k])] if is_amount else at])
+                    odd = self.shapes[k].misfits(cells)
+                    misfits[k].append(chunk.rows[odd[np.isfinite(values[odd, k])] if is_amount else odd])
         #: The scores that the scorer gave, before any exception found here.
         self.given = scores.copy()
         if model:

@@ -18,7 +18,7 @@ class Speller:
     """
 
     def __init__(self, common: Sequence[str], in_codes: bool = False) -> None:
-        """`common` are the values' keys, commonest first. Short codes have no misspellings unless `in_codes`."""
+        """`common` are the values' keys, commonest first. Short codes count only if `in_codes`."""
         self._word = re.compile(r"[^\W\d_]") if in_codes else _WORD
         self._whole = {key: code for code, key in enumerate(common) if key}
         self._shortened: dict[str, list[str]] = {}
@@ -59,7 +59,7 @@ def without_slips(keys: list[str], counts: Counter[str]) -> list[str]:
     for divisor in (2.5, 30, total):
         common = [key for key in kept if counts[key] >= max(COMMON_LEVEL, counts[keys[0]] / divisor)]
         rare, speller = keys[len(common) :], Speller(common, in_codes=True)
-        # Where most rare values are near misses, errors are frequent, and so explain even those of short codes.
+        # Where most rare values are near misses, errors are frequent enough to explain short codes too.
         is_noisy = sum(speller.meant(key) is not None for key in rare) >= max(2 * COMMON_LEVEL, len(rare) / 2)
         speller = speller if is_noisy else Speller(common)
         for key in kept[len(common) :]:

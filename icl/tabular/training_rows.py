@@ -8,7 +8,7 @@ from icl.core.wording import counted
 from icl.io.table import Chunk, Table
 from icl.tabular.schema import FIT_CELLS, FIT_ROWS, ValueReader
 
-#: The cell model takes more cells than `FIT_CELLS`, so that each of many users or products has rows among them.
+#: The cell model takes more than `FIT_CELLS`, so that each of many users has rows among them.
 CELL_MODEL_CELLS = 6_000_000
 MIN_ROWS = 5
 

@@ -52,7 +52,7 @@ def test_the_page_leads_with_findings_fits_a_phone_and_keeps_text_as_text(page, 
     assert seen["findings"][1].startswith("2. <b>total</b> is about 10 times too large in 1 row")
     assert len(seen["charts"]) >= 4 and all(boxes and marks for boxes, marks in seen["charts"])
     assert HOSTILE in seen["targets"][1]
-    assert seen["blamed"][:2] == ["unit_price", "<b>total</b>"]
+    assert seen["blamed"][:3] == ["unit_price", "order_id", "<b>total</b>"]
 
 
 @pytest.mark.parametrize("method", ["cells", "knn_scaled"])

@@ -36,7 +36,7 @@ class NumberCheck:
 
     @classmethod
     def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats, Array]:
-        """Also returns the cells' out-of-fold surprises, and which cells have the marks of a frequent error."""
+        """Also returns the cells' out-of-fold surprises, and which have the marks of a frequent error."""
         y, inputs = sample.X[:, column], sample.inputs(column)
         rows = np.flatnonzero(sample.ranges[column].covers(y))
         fits = [Regression.fit(sample, column, rows, inputs, boost)]
@@ -137,7 +137,7 @@ class CategoryCheck:
         known, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         pairs, first, counts = np.unique(combined(keys, labels[rows]), return_index=True, return_counts=True)
         kept, kept_pairs = sizes >= MIN_GROUP, sizes[groups[first]] >= MIN_GROUP
-        by_group = known[kept], sizes[kept].astype(float), commonest(groups, y, len(known))[kept]
+        by_group = known[kept], sizes[kept].astype(float), commonest(groups, labels[rows], len(known))[kept]
         by_pair = pairs[kept_pairs], counts[kept_pairs].astype(float)
         return cls(column, aspect, shares, strength, factors, *by_group, *by_pair)
 
@@ -223,8 +223,8 @@ class OrderCheck:
 
 
 def _is_gathered(sample: Sample, column: int, rows: Ints, exceptions: Array, binned: bool = False) -> bool:
-    """Whether other columns predict the exceptions. Errors spread evenly, while a second practice does not."""
-    return exceptions.any() and bool(
+    """Whether other columns predict the exceptions. Errors spread evenly, and a second practice does not."""
+    return bool(exceptions.any()) and bool(
         _best_context(sample, column, rows, exceptions.astype(np.intp), binned)[0]
     )
 

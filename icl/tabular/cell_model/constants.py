@@ -1,4 +1,4 @@
-"""The cell model's constants, each with its reason. `scripts/benchmark_cells.py --ablate` switches parts off."""
+"""The cell model's constants, each with its reason."""
 
 # Scores, in nats.
 THRESHOLD = 7.5  # A sound row exceeds it about once in 1,800.

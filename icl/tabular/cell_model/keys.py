@@ -60,7 +60,7 @@ def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
 
 @dataclass(frozen=True)
 class KeyRule:
-    """Each group of rows with one key either has one true value, seen wrongly at some rate, or varies freely."""
+    """The rows of each key either have one true value, seen wrongly at some rate, or vary freely."""
 
     key: int
     error_rate: float
@@ -137,7 +137,7 @@ def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices
 
 
 def _fit_mixture(wrong: Floats, sizes: Floats, choices: int) -> tuple[float, float]:
-    """The rate of errors and the share of obeying groups, by expectation maximisation with Jeffreys' prior."""
+    """The rate of errors and the share of obeying groups, by EM with Jeffreys' prior."""
     (wrong, sizes), repeats = np.unique([wrong, sizes], axis=1, return_counts=True)
     weights = repeats.astype(float)
     for _ in range(20):

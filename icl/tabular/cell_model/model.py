@@ -223,7 +223,8 @@ class _Fitter:
     def _fit_column(self, j: int, sample: Sample, rows: Ints) -> tuple[ColumnModel, Floats, Ints]:
         column, values, X = self.columns[j], self.values[self.order, j], self.X
         cells, known = _for_keys(column, values, X[:, j]), X[~np.isnan(X[:, j]), j]
-        number, novelty, surprise, marked = None, 0.0, np.zeros(len(X)), rows[:0]
+        number, novelty, marked = None, 0.0, rows[:0]
+        surprise: Floats = np.zeros(len(X))
         aspects: dict[Aspect, object] = {}
         if j in self.wanted and column.has_levels:
             counts = np.bincount(known.astype(np.intp))

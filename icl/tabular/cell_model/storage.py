@@ -28,7 +28,8 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "order": (OrderCheck, "column:column other:column sign:int error_rate:float"),
     "key": (
         KeyRule,
-        "key:column error_rate:float obeying:float is_filled:flag choices:int keys:hash[g] modes:float[g] counts:float[g,c]",
+        "key:column error_rate:float obeying:float is_filled:flag "
+        "choices:int keys:hash[g] modes:float[g] counts:float[g,c]",
     ),
     "checks": (
         ColumnModel,
