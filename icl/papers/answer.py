@@ -85,5 +85,5 @@ def _todays(judged: Mapping[str, Claim], adbench: Claim | None) -> str:
 
 def _splits(counts: Sequence[int]) -> str:
     single = counts.count(1)
-    ending = f"; {single} of them have only one" if 1 < single < len(counts) else ""
-    return f"ICL has run {split_range(counts)} on each of the paper's datasets{ending}."
+    ending = f"; {single} datasets have only one" if 1 < single < len(counts) else ""
+    return f"ICL's figures rest on {split_range(counts)} a dataset, against the paper's 20{ending}."

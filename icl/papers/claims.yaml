@@ -22,7 +22,7 @@ shared:
     over: splits
     above: 0
     rule: [*leads, *noise]
-    ours: "{first} {own:.1f}, {rival} {other:.1f}: lead {mean}"
+    ours: "on shared splits, {first} {own:.1f} and {rival} {other:.1f}: lead {mean}"
     run: [significance, *cheapest, seeds=3]
   - &general_lead  # A lead on datasets like the paper's.
     <<: *table_lead
@@ -148,6 +148,7 @@ claims:
     against: knn_scaled
   significance.scaled_knn_auc:
     <<: *general_lead
+    headline: true
     source: Control
     evidence: significance-auc-control
     statement: Over datasets, ICL has a higher AUC than KNN on scaled features.

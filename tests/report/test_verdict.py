@@ -31,7 +31,7 @@ def test_the_answer_follows_the_runs(papers_cells, shift, numbers, baselines):
     ]
     first, second, third, _, last = sentences(records, "agreement", "significance")
     assert first.endswith(numbers) and baselines in second
-    assert "too few runs" in third and "3 splits on each" in last
+    assert "too few runs" in third and "rest on 3 splits a dataset" in last
 
 
 @pytest.mark.parametrize(
