@@ -1,7 +1,6 @@
 # For your own method: icl reproduce anomaly_types add=[mine]
 title: "ADBench's four types of anomaly"
 draw: icl.papers.benchmark.anomaly_types.draw
-metric: auc
 runs:
   - &base
     datasets: [adbench_hepatitis, wine, lympho, glass, adbench_wbc, vertebral, ecoli, adbench_stamps, ionosphere,

@@ -126,3 +126,19 @@ def test_our_runs_beside_the_dte_papers_numbers(records):
         [2, 1.75, 1, 3]
     )
     assert row["On"] == cardio
+
+
+def test_each_type_of_anomaly_has_its_own_means_and_leads(records):
+    experiment = load_experiment("anomaly_types")
+
+    def runs(method, kind, auc, datasets=experiment.datasets):
+        return records(method, {name: [auc] for name in datasets}, protocol={"anomaly_type": kind})
+
+    found = [*runs("icl", "local", 80), *runs("knn", "local", 90), *runs("knn", "dependency", 60)]
+    found += [*runs("icl", "dependency", 75), *runs("lof", "dependency", 99, ["wine"])]
+    means, leads = map(rows_of, draw_experiment(experiment, found))
+
+    assert means["ICL"] == {"Method": "ICL", "Local": 80, "Dependency": 75}
+    assert "LOF" not in means and means["Datasets"]["Dependency"] == 12
+    assert (leads["KNN"]["Local"], leads["KNN"]["Dependency"]) == ("-10.0, behind (12)", "+15.0, ahead (12)")
+    assert (leads["LOF"]["Local"], leads["LOF"]["Dependency"]) == (None, "-24.0, too few runs (1)")
