@@ -21,7 +21,7 @@ from icl.harness.jobs import Planner, dataset_source, require_devices
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.methods import Method
 from icl.harness.progress import say
-from icl.harness.provenance import parts_of_machine, processor
+from icl.harness.provenance import parts_of_machine, processor, timestamp
 from icl.harness.published import published_runs
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
@@ -166,6 +166,10 @@ def run_benchmark(
             *afresh((j for j in jobs if j.run in again), folder),
             *(j for j in jobs if j.run not in again),
         ]
+    if timed:
+        # The results folder may hold these runs from another machine.
+        elsewhere = {r.run for r in records_of(jobs, folder) if not _ran_here(r)}.intersection(timed)
+        jobs = [replace(job, since=timestamp()) if job.run in elsewhere else job for job in jobs]
     status = conclude(complete(jobs, folder, workers, Limits(seconds, subjects=subjects))) if jobs else 0
 
     by_run = {record.run: record for record in records_of(jobs, folder)}
@@ -214,8 +218,12 @@ def _runs_to_time(stored: Mapping[Run, Record], retime: bool | Names) -> list[Ru
     return [run for method in as_names(retime) for run in by_method[method] if run.seed in seeds]
 
 
+def _ran_here(record: Record) -> bool:
+    return parts_of_machine(record.provenance)[0] == processor()
+
+
 def _with_times_of(local: Record, published: Record) -> Record:
-    if local.status != "finished" or parts_of_machine(local.provenance)[0] != processor():
+    if local.status != "finished":
         return published
     # Without processor time the wall time counts, as it does for the user's own detector.
     timing = {key: local.provenance.get(key) for key in ("machine", "threads", "workers")}

@@ -33,7 +33,7 @@ def user_config_dir() -> Path | None:
 def using_config_dir(given: str | Path | None) -> Iterator[None]:
     """Make the files of --config-dir visible, through a variable that workers and cluster jobs inherit."""
     folder = Path(given).expanduser().absolute() if given else user_config_dir()
-    if folder and not folder.is_dir():
+    if folder and not os.path.isdir(folder):
         raise InputError(
             f"There is no folder {folder}. Give --config-dir the one that holds method/ or experiment/."
         )

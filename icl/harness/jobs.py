@@ -1,5 +1,6 @@
 """A job is a run with all its names resolved and checked, so that a worker needs nothing else."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -130,7 +131,7 @@ def dataset_source(name: str, config: Mapping[str, Any] | None = None) -> datase
     path = Path(str(source["path"])).expanduser()
     home = user_config_dir()
     places = [path, *([home / "dataset" / path, home / path] if home else [])]
-    source["path"] = str(next((place for place in places if place.exists()), path).absolute())
+    source["path"] = str(next(filter(os.path.exists, places), path).absolute())
     return source
 
 

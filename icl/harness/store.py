@@ -1,5 +1,6 @@
 """The results folder: one JSON file per run, written whole or not at all, with its scores beside it."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -39,12 +40,14 @@ def read_all(sources: Iterable[str | PathLike[str]]) -> list[Record]:
     """Every record in these folders and ledgers, stale ones included."""
     records = []
     for source in (Path(source).expanduser() for source in sources):
-        records += read_folder(source) if source.is_dir() else ledger.read_ledger(source)
+        records += read_folder(source) if os.path.isdir(source) else ledger.read_ledger(source)
     return rename_records(records)
 
 
 def read_folder(folder: Path) -> list[Record]:
     """A folder's ledgers and records, stale ones included."""
+    if not os.path.isdir(folder):
+        return []
     records = [record for path in folder.glob(f"*{ledger.SUFFIX}") for record in ledger.read_ledger(path)]
     for path in (folder / "runs").rglob("seed*.json"):
         try:

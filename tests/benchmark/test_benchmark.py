@@ -10,12 +10,13 @@ from sklearn.metrics import roc_auc_score
 import icl
 from icl import benchmarking
 from icl.cli.main import main
+from icl.core.paths import results_dir
 from icl.evaluation.split import make_split
 from icl.harness.ledger import published_ledger, read_ledger, write_ledger
 from icl.harness.provenance import processor
 from icl.harness.published import published_runs
 from icl.harness.record import Run
-from icl.harness.store import load_records
+from icl.harness.store import load_records, save_record
 
 NOTEBOOK_CELL = """
 import numpy as np
@@ -105,6 +106,7 @@ def test_retiming_runs_the_cheap_baselines_and_changes_only_their_times(capsys):
 
     before = call()
     assert not load_records()
+    save_record(before[Run("wine", "knn", 0)], results_dir())
     after, [local] = call(retime=True), load_records()
     assert local.run == Run("wine", "knn", 0) and "Timed here: knn (1)" in capsys.readouterr().err
     assert [run for run in before if before[run] != after[run]] == [local.run]

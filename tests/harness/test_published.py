@@ -95,3 +95,11 @@ def test_a_clone_runs_without_an_editable_install_and_on_a_windows_code_page():
     command = [sys.executable, "-S", "-m", "icl", "reproduce", "datasets=[wine]"]
     done = subprocess.run(command, cwd=root, env=environment, capture_output=True)
     assert done.returncode == 0 and b"table2" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["run dataset=NAME.csv", "run hydra.run.dir=NAME", "run -cd NAME", "reproduce table3 skip=NAME"]
+)
+def test_a_name_too_long_for_a_file_is_refused(icl, line):
+    method = " method=random" * line.startswith("run")
+    assert "x" * 300 in icl(line.replace("NAME", "x" * 300) + method, status=1)
