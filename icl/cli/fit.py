@@ -16,6 +16,11 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("file", metavar="FILE", help=f"normal rows: {TABLE_HELP}")
     parser.add_argument("--out", required=True, metavar="MODEL", help="where to save it")
+    parser.add_argument(
+        "--keep-personal",
+        action="store_true",
+        help="let the model hold values of one person or identifier, such as each employee's usual salary",
+    )
     add_detector_flags(parser)
     add_table_flags(parser)
     args = parser.parse_args(argv)
@@ -33,7 +38,9 @@ def main(argv: list[str]) -> int:
         from icl.tabular.summary import describe_cells, describe_table, describe_use
 
         method = args.method or DEFAULT_METHOD
-        recipe = Recipe(method, args.seed, dict(args.set), args.false_alarms, args.contaminated)
+        recipe = Recipe(
+            method, args.seed, dict(args.set), args.false_alarms, args.contaminated, args.keep_personal
+        )
         with using_config_dir(args.config_dir):
             if (detector := recipe.build()) is not None:
                 check_storable(detector, method)
@@ -44,8 +51,14 @@ def main(argv: list[str]) -> int:
         summary = [*describe_table(table), *describe_use(model.columns, reader), *describe_cells(reader)]
     print(*summary, sep="\n")
     print(f"The threshold is {model.threshold:.4g}, {model.rule}.")
-    if detector is None:
+    if detector is None and args.keep_personal:
+        print(
+            f"Saved {args.out}. It may hold values of single people, so share it only as you would the data."
+        )
+    elif detector is None:
         print(f"Saved {args.out}. It holds summaries of the columns, and no training row.")
+        if any(column.kind == "key" for column in model.columns):
+            print("To check each key against its own past values, add --keep-personal.")
     else:
         print(f"Saved {args.out}. It contains training rows, so share it only as you would the data.")
     return 0

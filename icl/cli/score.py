@@ -51,6 +51,14 @@ def _parser() -> ArgumentParser:
     results = parser.add_argument_group("results")
     results.add_argument("--out", metavar="FILE", help=f"the scored table: {' '.join(OUTPUT_FORMATS)}, or -")
     results.add_argument("--report", metavar="FILE.html", help="a self-contained page with charts")
+    results.add_argument("--findings", metavar="FILE.json", help="every finding, with its id and its cells")
+    results.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="FILE.json",
+        help="set aside the findings of an earlier --findings file; may be repeated",
+    )
     results.add_argument(
         "--top", type=int, metavar="N", help="flag the N highest rows, whatever the threshold"
     )
@@ -72,11 +80,14 @@ def _parser() -> ArgumentParser:
 
 def _score(args: Namespace) -> int:
     options = table_options(args)
-    check_destinations([args.out, args.report], [args.file, args.train, args.model])
+    outputs = [args.out, args.report, args.findings]
+    check_destinations(outputs, [args.file, args.train, args.model, *args.accept])
     if args.out is not None:
         output_format(args.out)
     if args.report is not None and not args.report.lower().endswith((".html", ".htm")):
         raise InputError(f"The report is a web page, but {args.report} is not named as one. End it in .html.")
+    if args.findings is not None and not args.findings.lower().endswith(".json"):
+        raise InputError(f"The findings are JSON, but {args.findings} is not named so. End it in .json.")
 
     notes = []
     with progress_display() as progress, ExitStack() as stack:
@@ -86,6 +97,7 @@ def _score(args: Namespace) -> int:
         from icl.tabular.api import choose_recipe, score_against
         from icl.tabular.findings import ROUTINE
         from icl.tabular.page import write_page
+        from icl.tabular.records import accepted_ids, write_findings
         from icl.tabular.scoring import check_counts
         from icl.tabular.workbook import check_fits
         from icl.tabular.writing import write_scored
@@ -101,20 +113,23 @@ def _score(args: Namespace) -> int:
             args.false_alarms,
             args.contaminated,
         )
+        accept = accepted_ids(args.accept)
         table = read_table(args.file, options)
         if args.out:
             check_fits(table, args.out)
         scored = score_against(
-            table, args.train, args.model, recipe, options, args.top, args.explain, progress
+            table, args.train, args.model, recipe, options, args.top, args.explain, progress, accept
         )
         if args.out:
             notes += write_scored(scored, args.out, args.raw_cells, progress)
         if args.report:
             write_page(scored, Path(args.report))
+        if args.findings:
+            write_findings(scored, args.findings)
 
     stream = sys.stderr if args.out == "-" else sys.stdout
     print_results(scored, min(args.top or _ROWS_SHOWN, _MOST_ROWS_SHOWN), stream)
-    if written := [path for path in (args.out, args.report) if path not in (None, "-")]:
+    if written := [path for path in outputs if path not in (None, "-")]:
         notes.append(f"Wrote {' and '.join(written)}.")
     elif not args.out:
         notes.append("Add --out FILE.csv for every row's score, or --report FILE.html for charts.")

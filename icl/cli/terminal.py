@@ -59,8 +59,9 @@ def print_results(scored: "Scored", count: int, stream: TextIO) -> None:
 def _findings(scored: "Scored") -> Iterator[str]:
     from icl.core.wording import counted
     from icl.io.cells import shown
+    from icl.tabular.records import finding_records
 
-    findings = scored.finding_records()
+    findings = finding_records(scored)
     yield (
         f"{counted(len(findings), 'finding')} in {scored.table.name}:"
         if findings
@@ -73,9 +74,10 @@ def _findings(scored: "Scored") -> Iterator[str]:
         yield f"{number:>3}. {finding['sentence']}"
         for example in finding["examples"][:_EXAMPLES_SHOWN] if finding["rows"] and finding["column"] else []:
             name = f" ({shown(example['id'], 24)})" if example["id"] else ""
-            yield f"       row {example['row'] + 1}{name}: {example['reason']}"
+            context = f" [{example['context']}]" if example["context"] else ""
+            yield f"       row {example['row'] + 1}{name}: {example['reason']}{context}"
     if more := sum(bool(finding["rows"]) for finding in findings[_FINDINGS_SHOWN:]):
-        yield f"     {more:,} more are in --report FILE.html and --out FILE.xlsx."
+        yield f"     {more:,} more are in --report FILE.html and --findings FILE.json."
 
 
 def _rows(scored: "Scored", count: int) -> Iterator[str]:

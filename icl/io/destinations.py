@@ -38,7 +38,7 @@ def check_destinations(outputs: list[Any], inputs: list[Any]) -> None:
             raise InputError(
                 f"{output} is an input of this command, and is never overwritten. Choose another name."
             )
-        if read & set(map(_identity, path.parents)):
+        if any(_identity(parent) in read and parent.is_dir() for parent in path.parents):
             raise InputError(f"{output} would become a part of the input folder. Choose another place.")
         if path in written:
             raise InputError(f"Two results would both be written to {output}. Give them different names.")

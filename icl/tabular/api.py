@@ -20,6 +20,7 @@ from icl.tabular import model as models
 from icl.tabular.model import Recipe, TableModel
 from icl.tabular.page import write_page
 from icl.tabular.progress import Progress, no_progress
+from icl.tabular.records import Accept, accepted_ids, finding_records, write_findings
 from icl.tabular.schema import RESULT_COLUMNS
 from icl.tabular.scoring import Scored, check_counts, score
 from icl.tabular.summary import describe_cells, describe_table
@@ -39,13 +40,15 @@ def score_table(
     top: int | None = None,
     explain: int | None = None,
     report: str | PathLike[str] | None = None,
+    findings: str | PathLike[str] | None = None,
+    accept: Accept | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Find the wrong cells of a table, and rank its rows by how odd they are.
 
     Parameters
     ----------
-    data : DataFrame, str or Path
+    data : DataFrame, Arrow table, str or Path
         The table, or a file that `icl score` reads.
     train : DataFrame, str or Path, optional
         Normal rows to compare with.
@@ -57,8 +60,10 @@ def score_table(
         Flag this many rows, in place of those above the threshold.
     explain : int, optional
         Give reasons for this many of the highest rows. By default, for those flagged and the nearest misses.
-    report : str or Path, optional
-        Where to write the HTML page.
+    report, findings : str or Path, optional
+        Where to write the HTML page, and the findings as JSON.
+    accept : str, Path or list, optional
+        Findings to set aside: such JSON files, or items of an earlier result's `attrs["findings"]`.
     **options
         The flags that say how to read the table, such as `id="title"`, `label="fraud"` or `ignore=["notes"]`.
 
@@ -67,16 +72,19 @@ def score_table(
     DataFrame
         A copy of `data` with `anomaly_score`, `anomaly_rank`, `is_anomaly` and `reasons`. Its `attrs` hold
         `findings`, `summary`, `threshold` and, with a label, `metrics` in percent. A finding is a dict with
-        `column`, `kind`, `count`, `sentence`, `examples` and the flagged `rows`, which count from 0.
+        `id`, `column`, `kind`, `count`, `sentence`, `examples` and the flagged `rows`, which count from 0.
     """
     chosen = _table_options(options)
-    check_destinations([report], [data, train, model])
+    seen = [accept] if isinstance(accept, str | PathLike | Mapping) else list(accept or ())
+    check_destinations([report, findings], [data, train, model, *seen])
     check_counts(top, explain)
     recipe = choose_recipe(train, model, method, seed, settings, false_alarms, contaminated)
-    table = read_table(data, chosen)
-    scored = score_against(table, train, model, recipe, chosen, top, explain)
+    ids, table = accepted_ids(seen), read_table(data, chosen)
+    scored = score_against(table, train, model, recipe, chosen, top, explain, accept=ids)
     if report is not None:
         write_page(scored, Path(report))
+    if findings is not None:
+        write_findings(scored, findings)
     frame = data.copy() if isinstance(data, pd.DataFrame) else as_frame(table)
     if any(name in RESULT_COLUMNS for name in frame.columns):
         frame.columns = input_names(list(frame.columns))
@@ -87,7 +95,7 @@ def score_table(
         levels = frame.columns.nlevels
         frame[name if levels == 1 else (name, *[""] * (levels - 1))] = column
     summary = "\n".join([*scored.summary, scored.verdict])
-    frame.attrs["findings"] = scored.finding_records()
+    frame.attrs["findings"] = finding_records(scored)
     frame.attrs |= {"summary": summary, "threshold": scored.model.threshold, "metrics": scored.metrics}
     return frame
 

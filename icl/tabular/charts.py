@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from icl.core.arrays import Floats
-from icl.io.cells import shown
+from icl.io.cells import NAME_WIDTH, shown
 from icl.io.dates import format_date
 from icl.tabular.columns import Column
 from icl.tabular.reasons import Reason
 from icl.tabular.schema import ValueReader
 
 _BINS = 32
-_MOST_LEVELS = 6
+_MOST_LEVELS = 5
+_STRIP = 0.4
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class _Axis:
     place: Callable[[Floats], Floats]
     bins: int
     ticks: list[tuple[float, str]]
+    has_levels: bool = False
 
 
 def finding_chart(
@@ -35,8 +37,10 @@ def finding_chart(
     `usual` is a sample of the scored table's values, and `marks` are the examples' values and reasons.
     """
     j, k = marks[0][1].column, marks[0][1].partner
-    if marks[0][1].kind not in ("value", "swap") or reader.used[j].kind == "key":
+    if marks[0][1].kind not in ("value", "swap", "order") or reader.used[j].kind == "key":
         return None
+    if reader.used[j].has_levels:
+        return _bars(reader, usual, *marks[0])
     odd, expected = np.array([(row[j], reason.expected) for row, reason in marks]).T
     across = _axis(reader, j, usual[:, j], np.r_[odd, expected])
     beside = np.array([np.nan if k is None else row[k] for row, _ in marks])
@@ -51,8 +55,15 @@ def finding_chart(
         )
     )
     most = max(counts.values(), default=1)
+    # A category's name stands above its strip, where it has the chart's whole width.
+    thickness = _STRIP if up and up.has_levels else 1
     boxes = [
-        (a / across.bins, b / up.bins, 1 / up.bins, 0.15 + 0.85 * math.log1p(count) / math.log1p(most))
+        (
+            a / across.bins,
+            b / up.bins,
+            thickness / up.bins,
+            0.15 + 0.85 * math.log1p(count) / math.log1p(most),
+        )
         if up
         else (a / across.bins, 0, 0.02 + 0.6 * count / most, 1)
         for (a, b), count in sorted(counts.items())
@@ -67,8 +78,24 @@ def finding_chart(
     }
 
 
+def _bars(reader: ValueReader, usual: Floats, row: Floats, reason: Reason) -> dict[str, Any] | None:
+    """A category's values in the rows that share the first example's key, or else in all rows."""
+    j, k = reason.column, reason.partner
+    title = shown(reader.used[j].name, NAME_WIDTH)
+    if k is not None and (reader.used[k].has_levels or reader.used[k].kind == "key"):
+        usual = usual[usual[:, k] == row[k]]
+        title += f", in rows with the first example's {shown(reader.used[k].name, NAME_WIDTH)}"
+    counts = Counter(usual[usual[:, j] >= 0, j].tolist())
+    if not counts[row[j]]:
+        return None
+    codes = dict.fromkeys([*dict(counts.most_common(_MOST_LEVELS - 1)), row[j]])
+    roles = {reason.expected: "expected", row[j]: "odd"}
+    bars = [(reader.used[j].format(c), counts[c] / counts.total(), roles.get(c, "usual")) for c in codes]
+    return {"title": title, "bars": bars}
+
+
 def _axis(reader: ValueReader, j: int, usual: Floats, marked: Floats) -> _Axis:
-    column, title = reader.used[j], shown(reader.table.names[reader.positions[j]], 30)
+    column, title = reader.used[j], shown(reader.table.names[reader.positions[j]], 48)
     if column.has_levels:
         return _level_axis(column, title, usual, marked)
     known = np.clip(usual[np.isfinite(usual)], -1e100, 1e100)
@@ -116,8 +143,7 @@ def _level_axis(column: Column, title: str, usual: Floats, marked: Floats) -> _A
     """The marked levels and the scored table's commonest, so that no other training value is named."""
     common = [code for code, _ in Counter(usual[usual >= 0].tolist()).most_common(_MOST_LEVELS)]
     codes = sorted(list(dict.fromkeys([*marked[marked >= 0].tolist(), *common]))[:_MOST_LEVELS])
-    places = {code: (i + 0.5) / len(codes) for i, code in enumerate(codes)}
-    ticks = [(place, shown(column.format(code), 9)) for code, place in places.items()]
-    return _Axis(
-        title, lambda values: np.array([places.get(v, np.nan) for v in values]), max(1, len(codes)), ticks
-    )
+    places = {code: (i + _STRIP / 2) / len(codes) for i, code in enumerate(codes)}
+    ticks = [(place, column.format(code)) for code, place in places.items()]
+    bins = max(1, len(codes))
+    return _Axis(title, lambda values: np.array([places.get(v, np.nan) for v in values]), bins, ticks, True)

@@ -38,6 +38,12 @@ class DetectorModel:
     #: Added to the score for each of `Encoder.novelties`. It lifts any row over the threshold, because
     #: some detectors, such as forests, are blind to a feature that never varied in training.
     novelty_score: float = 0.0
+    #: A detector sees no change to a whole column, its scores have no fixed scale, and its reasons are slow.
+    changes, sure_score, always_explained = (), -math.inf, 0
+
+    @property
+    def stand_in(self) -> str:
+        return STAND_IN * (type(self.explainer) is not type(self.detector))
 
     def scores(self, values: Floats) -> Floats:
         """The anomaly scores of rows of `ValueReader.values`."""

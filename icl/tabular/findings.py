@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from icl.core.wording import counted, listed
-from icl.io.cells import name_key, shown
+from icl.io.cells import NAME_WIDTH, name_key, shown
 from icl.tabular.columns import Column
 from icl.tabular.reasons import WHOLE_ROW, Cell
 
@@ -26,7 +26,6 @@ class Finding:
     count: int
     #: The flagged cells, the highest row first. A change to a whole column has none.
     cells: list[Cell]
-    flags_rows: bool = True
 
 
 def finding_id(kind: str, column: int, mark: str, columns: Sequence[Column]) -> str:
@@ -71,7 +70,7 @@ def _finding(name: str, cells: list[Cell], columns: Sequence[Column]) -> Finding
         return Finding(
             name, None, first.kind if first else "row", f"{_rows_are(count)} {claim}.", count, cells
         )
-    sentence = f"{shown(columns[first.column].name)} {first.claim} in {counted(count, 'row')}"
+    sentence = f"{shown(columns[first.column].name, NAME_WIDTH)} {first.claim} in {counted(count, 'row')}"
     if first.kind in ("stray", "misspelt", "unseen", "shape", "repeated"):
         texts = (shown(c.text) + f" for {c.expected}" * (first.kind == "misspelt") for c in cells)
         sentence += f": {listed(dict.fromkeys(texts), 3)}"

@@ -17,7 +17,7 @@ from icl.core.param_checks import is_seed
 from icl.io.options import TableOptions
 from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
-from icl.tabular.cell_model.changes import CellScorer
+from icl.tabular.cell_model.changes import CellScorer, adapt, with_new_levels
 from icl.tabular.cell_model.constants import THRESHOLD
 from icl.tabular.cell_model.model import CellModel
 from icl.tabular.cell_model.shapes import fit_shapes
@@ -28,7 +28,7 @@ from icl.tabular.encoder import Encoder
 from icl.tabular.examine import Examination
 from icl.tabular.features import DATE_HORIZON
 from icl.tabular.progress import Progress, no_progress
-from icl.tabular.schema import ValueReader, describe_columns
+from icl.tabular.schema import FIT_CELLS, ValueReader, describe_columns
 from icl.tabular.thresholds import (
     DEFAULT_FALSE_ALARMS,
     calibrated_threshold,
@@ -37,6 +37,10 @@ from icl.tabular.thresholds import (
     outlying_threshold,
 )
 from icl.tabular.training_rows import cell_sample, training_sample
+
+#: Both have `scores`, `reasons`, `changes`, `sure_score`, `always_explained` and `stand_in`.
+Scorer = CellScorer | DetectorModel
+_SAMPLED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,23 @@ class TableModel:
         file.manifest["table"] |= facts | {"columns": [asdict(column) for column in self.columns]}
         write_model_file(file, path)
 
+    def scorer_for(
+        self, table: Table, options: TableOptions, progress: Progress
+    ) -> tuple[ValueReader, Scorer]:
+        """Match the columns to another table's, and let the cell model see what has changed."""
+        sample = table.sample(min(_SAMPLED_ROWS, FIT_CELLS // len(table.names)), seed=0)
+        reader = ValueReader(self.columns, table, sample, options)
+        if isinstance(self.fitted, DetectorModel):
+            return reader, self.fitted
+        grown = {
+            column.name: with_new_levels(column, reader.cells(sample, k), self.fitted.parts[k].novelty)
+            for k, column in enumerate(reader.used)
+            if column.has_levels
+        }
+        reader = ValueReader([grown.get(c.name, c) for c in self.columns], table, sample, options)
+        values = cell_sample(reader, seed=0)[1] if len(sample) < table.n_rows else reader.values(sample)
+        return reader, adapt(self.fitted, reader.used, values, reader.ignored, progress)
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         file = read_model_file(path)
@@ -162,6 +183,8 @@ class Training:
 
     model: TableModel
     reader: ValueReader
+    #: For this very table.
+    scorer: Scorer
     #: The rows whose scores set the threshold, and those scores, to which no row has contributed itself.
     rows: Ints
     scores: Floats
@@ -200,7 +223,8 @@ def train(
             cells, scores = replace(cells, practice=found.learn_practice()), known[rows]
         threshold, rule = cell_threshold(scores, rate, THRESHOLD)
         model = TableModel(columns, recipe.method, replace(cells, threshold=threshold), threshold, rule, rate)
-        return Training(model, reader, rows, scores)
+        own = CellScorer(replace(cells, threshold=threshold, own=list(range(len(reader.used)))))
+        return Training(model, reader, own, rows, scores)
 
     progress(f"Fitting {recipe.method}", 0, 0)
     values, rows = reader.values(sample), sample.rows
@@ -220,4 +244,6 @@ def train(
         threshold, rule = calibrated_threshold(scores, rate)
     novelty_score = (1.5 * (threshold - float(scores.min())) or 1.0) if for_other_tables else 0.0
     fitted = DetectorModel(encoder, detector, novelty_score)
-    return Training(TableModel(columns, recipe.method, fitted, threshold, rule, rate), reader, rows, scores)
+    return Training(
+        TableModel(columns, recipe.method, fitted, threshold, rule, rate), reader, fitted, rows, scores
+    )

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from icl.core.files import write_atomically
-from icl.io.cells import as_text, shown
+from icl.io.cells import NAME_WIDTH, as_text, shown
 from icl.tabular.charts import finding_chart
 from icl.tabular.findings import EXAMPLES
+from icl.tabular.records import finding_records
 from icl.tabular.scoring import Scored, describe_metrics
 from icl.tabular.summary import describe_use
 
@@ -29,7 +30,7 @@ def write_page(scored: Scored, path: Path) -> None:
     folder, table = resources.files("icl.tabular"), scored.table
     flagged = int(scored.flagged.sum())
     rows = _rows(scored, scored.order[: min(max(flagged, _FEWEST_ROWS), _MOST_ROWS)].tolist())
-    hidden = {table.names[j] for j in scored.ignored}
+    hidden = {name for j, name in enumerate(table.names) if j in scored.ignored}
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -50,13 +51,13 @@ def write_page(scored: Scored, path: Path) -> None:
 def _findings(scored: Scored, ranks: dict[int, int]) -> list[dict[str, Any]]:
     table, reader = scored.table, scored.reader
     usual = reader.values(table.sample(min(5000, _CHARTED_CELLS // len(table.names)), seed=0))
-    pairs = list(zip(scored.findings, scored.finding_records(), strict=True))
-    pairs = [pair for k, pair in enumerate(pairs) if k < _MOST_FINDINGS or not pair[0].flags_rows]
+    pairs = list(zip(scored.findings, finding_records(scored), strict=True))
+    pairs = [pair for k, pair in enumerate(pairs) if k < _MOST_FINDINGS or not pair[0].cells]
     examples = np.array([cell.row for finding, _ in pairs for cell in finding.cells[:EXAMPLES]], dtype=int)
     values = dict(zip(examples.tolist(), reader.values(table.take(examples)), strict=True))
     for k, (finding, record) in enumerate(pairs):
         marks = [(values[cell.row], cell.reason) for cell in finding.cells[:EXAMPLES] if cell.reason]
-        is_charted = k < _MOST_CHARTS and finding.column is not None and finding.flags_rows
+        is_charted = k < _MOST_CHARTS and finding.column in range(len(reader.used)) and marks
         record["chart"] = finding_chart(reader, usual, marks) if is_charted else None
         for example in record["examples"]:
             example |= {"rank": ranks.get(example["row"]), "id": shown(example["id"])}
@@ -71,7 +72,7 @@ def _rows(scored: Scored, rows: list[int]) -> list[dict[str, Any]]:
         blamed = scored.blamed_positions(row)
         cells = [
             (
-                shown(scored.table.names[j]),
+                shown(scored.table.names[j], NAME_WIDTH),
                 shown(as_text(chunk.columns[j].slice(i, 1))[0].as_py(), 200),
                 j in blamed,
             )

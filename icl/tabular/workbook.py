@@ -4,15 +4,18 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from icl.core.errors import InputError
-from icl.io.cells import cell_text, is_text, shown
+from icl.io.cells import as_text, cell_text, is_text, shown
+from icl.io.dates import is_dated
 from icl.io.destinations import output_format
 from icl.io.table import Table
+from icl.tabular.records import finding_records
 from icl.tabular.scoring import Scored
 
 #: Text that a number stands for without loss. 007 and a 16-digit card number are not such text.
@@ -35,6 +38,7 @@ def write_workbook(
     """The workbook opens on the findings. The table is its first sheet, the one that programs read."""
     from openpyxl import Workbook
     from openpyxl.styles import PatternFill
+    from openpyxl.utils import get_column_letter
 
     table, reader = scored.table, scored.reader
     check_fits(table, ".xlsx")
@@ -54,10 +58,15 @@ def write_workbook(
     book = Workbook(write_only=True)
     sheet, fill = book.create_sheet("scored"), PatternFill("solid", fgColor=HIGHLIGHT)
     sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(header))}{table.n_rows + 1}"
+    first = next(pieces)
+    for j, (name, cells) in enumerate(zip(header, first, strict=True), 1):
+        # The filter's button covers the end of the name, and Excel shows a date with its time.
+        lengths = [len(name) + 3, 18 * is_dated(cells), *pc.utf8_length(as_text(cells[:500])).to_pylist()]
+        sheet.column_dimensions[get_column_letter(j)].width = min(max(lengths), 60) + 2
     sheet.append([_cell(sheet, name) for name in header])
-    rows = (
-        row for columns in pieces for row in zip(*(column.to_pylist() for column in columns), strict=True)
-    )
+    pieces = chain([first], pieces)
+    rows = (row for columns in pieces for row in zip(*(cells.to_pylist() for cells in columns), strict=True))
     for i, row in enumerate(rows):
         blamed = scored.blamed_positions(i)
         values = (_as_number(value) if j in mixed else value for j, value in enumerate(row))
@@ -68,23 +77,34 @@ def write_workbook(
 
 
 def _add_findings(sheet: Any, scored: Scored) -> None:
+    """Each finding, and under it its examples: the row as the page counts it, and a link to the cell."""
     from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.hyperlink import Hyperlink
 
     def append(values: list[Any], bold: bool = False) -> None:
         cells = [_styled(sheet, value) for value in values]
         for cell in cells:
             cell.font, cell.alignment = Font(bold=bold), Alignment(wrap_text=True, vertical="top")
+        if not bold:
+            cells[2].hyperlink = Hyperlink("", location=f"scored!{values[2]}")
+            cells[2].font = Font(color="1A5FA8", underline="single")
         sheet.append(cells)
 
-    for letter, width in zip("ABCD", (64, 20, 10, 90), strict=True):
+    for letter, width in zip("ABCD", (90, 10, 10, 70), strict=True):
         sheet.column_dimensions[letter].width = width
     sheet.sheet_view.tabSelected = True
-    append(["Finding", "Column", "Rows", "Examples, by their line in the sheet scored"], bold=True)
-    for finding in scored.finding_records():
-        examples = "\n".join(f"{example['row'] + 2}: {example['reason']}" for example in finding["examples"])
-        append([finding["sentence"], finding["column"], finding["count"], examples])
-    if not scored.findings:
-        append(["No findings."])
+    append(["Finding", "Row", "Cell", "Which is"], bold=True)
+    for finding in finding_records(scored):
+        append([finding["sentence"]], bold=True)
+        letter = get_column_letter(1 + scored.table.names.index(finding["column"] or scored.table.names[0]))
+        for example in finding["examples"]:
+            row, about = (
+                example["row"] + 1,
+                ", ".join(filter(None, (shown(example["id"]), example["context"]))),
+            )
+            append([example["reason"], row, f"{letter}{row + 1}", about])
+    append(["No findings. " * (not scored.findings) + scored.verdict], bold=True)
 
 
 def _as_number(value: Any) -> Any:

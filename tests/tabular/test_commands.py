@@ -85,9 +85,15 @@ def test_the_workbook_opens_on_the_findings_and_highlights_the_blamed_cells(comm
     command("score", "wrong.csv", "--out", "out.xlsx")
     book = openpyxl.load_workbook("out.xlsx")
     assert (book.sheetnames, book.active.title) == (["scored", "findings"], "findings")
-    sentence, column, count, examples = book.active[2]
+    sentence, (reason, row, link, about) = book.active["A2"], book.active[3]
     assert sentence.value.startswith("=total is about 10 times too large in 1 row")
-    assert (sentence.data_type, column.data_type, count.value, examples.value[:3]) == ("s", "s", 1, "5: ")
+    assert (sentence.data_type, reason.data_type, row.value) == ("s", "s", 4)
+    assert (link.hyperlink.location, about.value) == (
+        "scored!I5",
+        f"A-10004, unit_price = {table.unit_price[3]}, product = {table['product'][3]}",
+    )
+    assert book["scored"].auto_filter.ref == "A1:O151"
+    assert book["scored"].column_dimensions["B"].width > len("2025-01-01")
     assert [cell.coordinate for row in book["scored"] for cell in row if cell.fill.fill_type] == ["I5"]
 
 
@@ -255,3 +261,15 @@ def test_a_model_whose_scores_depend_on_the_batch_warns(orders):
 def test_a_seed_given_with_a_model_is_said_to_have_no_effect(command, orders):
     command("fit", orders, "--out", "model.icl")
     assert "--seed had no effect" in command("score", orders, "--model", "model.icl", "--seed", "3")
+
+
+def test_a_model_knows_a_persons_salary_only_on_request(command):
+    pay = np.random.default_rng(0).integers(2000, 9000, 100).repeat(4)
+    slips = pd.DataFrame(
+        {"employee": [f"E{i // 4:03}" for i in range(400)], "week": np.arange(400) % 4, "pay": pay}
+    )
+    slips.to_csv("slips.csv", index=False)
+    slips[:1].assign(pay=1).to_csv("probe.csv", index=False)
+    for flags in ([], ["--keep-personal"]):
+        command("fit", "slips.csv", "--out", "model.icl", *flags)
+        assert (str(pay[0]) in command("score", "probe.csv", "--model", "model.icl")) == bool(flags)

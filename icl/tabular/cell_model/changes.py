@@ -51,6 +51,8 @@ class CellScorer:
     changes: list[Change] = field(default_factory=list)
     #: Fitted on the scored table, for the rows that hold a new category: training says nothing about them.
     for_new: CellModel | None = None
+    #: Above this score a row is no false alarm. Reasons are cheap, so findings do not depend on --explain.
+    sure_score, always_explained, stand_in = c.THRESHOLD, 200_000, ""
 
     def scores(self, values: Floats) -> Floats:
         scores = np.empty(len(values))
