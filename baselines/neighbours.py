@@ -117,7 +117,7 @@ def _blocks_of_nearby_rows(X: Floats, size: int) -> list[Ints]:
 def _padded(groups: Ints, values: Floats, n: int) -> Floats:
     """An array with the values of group i in row i, filled up with infinity. `groups` is sorted."""
     counts = np.bincount(groups, minlength=n)
-    table = np.full((n, counts.max()), np.inf)
+    table = np.full((n, int(counts.max())), np.inf)
     table[groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]] = values
     return table
 
