@@ -78,7 +78,7 @@ def _todays(judged: Mapping[str, Claim], adbench: Claim | None) -> str:
         )
     if adbench and adbench.facts.get("rivals"):
         words = "on ADBench it clearly beats {beaten} of {rivals} detectors and loses to {ahead}"
-        clauses.append(words.format_map(adbench.facts))
+        clauses.append(words.format_map({**adbench.facts, "ahead": adbench.facts["ahead"] or "none"}))
     text = "; ".join(clauses) or "there are too few runs to set it beside today's methods"
     return f"{text[0].upper()}{text[1:]}."
 

@@ -50,7 +50,7 @@ class Verdicts:
         rules = list(dict.fromkeys(claim.rule for claims in grouped.values() for claim in claims))
 
         def entry(claim: Claim) -> Entry:
-            evidence = drawn.get(claim.evidence) or next(iter(homes[claim].drawn), None)
+            evidence = drawn.get(claim.evidence) if claim.evidence else next(iter(homes[claim].drawn), None)
             return Entry(claim, rules.index(claim.rule) + 1, evidence)
 
         groups = {heading: list(map(entry, claims)) for heading, claims in grouped.items() if claims}

@@ -10,6 +10,7 @@ from icl.harness.experiment import load_experiment
 from icl.harness.experiment_filters import Choices, narrow
 from icl.harness.record import Record
 from icl.papers import printed
+from icl.papers.answer import answer
 from icl.papers.claims import judge, statements
 from icl.papers.evidence import Evidence, leads
 from icl.papers.experiments import draw_experiment
@@ -264,3 +265,8 @@ def test_todays_methods_on_adbench(runs, lof, verdict, ahead):
     found = claim("adbench.todays_methods", records)
     assert (found.verdict, found.facts["ahead"]) == (verdict, ahead)
     assert found.facts["beaten"] == len(experiment.methods) - 1 - ahead
+    rivals = len(experiment.methods) - 1
+    expected = (
+        f"On ADBench it clearly beats {rivals - ahead} of {rivals} detectors and loses to {ahead or 'none'}."
+    )
+    assert answer([found])[2] == expected

@@ -45,7 +45,7 @@ def test_the_readme_and_the_verdict_open_with_the_same_five_short_sentences(verd
 def test_every_claim_is_judged_and_links_to_the_evidence_that_it_names(verdicts):
     assert sorted(entry.claim.id for entry in verdicts.entries) == sorted(statements())
     for entry in verdicts.entries:
-        assert entry.evidence.name == (entry.claim.evidence or entry.evidence.name)
+        assert entry.evidence or entry.claim.verdict == "too few runs", entry.claim.id
         assert bool(entry.claim.command) == (entry.claim.verdict == "too few runs")
 
 
