@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from icl.core.arrays import Floats
+from icl.core.wording import counted
 from icl.io.cells import NAME_WIDTH, shown
 from icl.io.dates import format_date
 from icl.tabular.columns import Column
@@ -81,16 +82,17 @@ def finding_chart(
 def _bars(reader: ValueReader, usual: Floats, row: Floats, reason: Reason) -> dict[str, Any] | None:
     """A category's values in the rows that share the first example's key, or else in all rows."""
     j, k = reason.column, reason.partner
-    title = shown(reader.used[j].name, NAME_WIDTH)
+    condition = ""
     if k is not None and (reader.used[k].has_levels or reader.used[k].kind == "key"):
         usual = usual[usual[:, k] == row[k]]
-        title += f", in rows with the first example's {shown(reader.used[k].name, NAME_WIDTH)}"
+        condition = f" with the first example's {shown(reader.used[k].name, NAME_WIDTH)}"
     counts = Counter(usual[usual[:, j] >= 0, j].tolist())
     if not counts[row[j]]:
         return None
     codes = dict.fromkeys([*dict(counts.most_common(_MOST_LEVELS - 1)), row[j]])
     roles = {reason.expected: "expected", row[j]: "odd"}
     bars = [(reader.used[j].format(c), counts[c] / counts.total(), roles.get(c, "usual")) for c in codes]
+    title = f"{shown(reader.used[j].name, NAME_WIDTH)} in {counted(counts.total(), 'row')}{condition}"
     return {"title": title, "bars": bars}
 
 
@@ -134,8 +136,8 @@ def _axis(reader: ValueReader, j: int, usual: Floats, marked: Floats) -> _Axis:
 
 
 def _round_ticks(low: float, high: float) -> Floats:
-    power = 10 ** math.floor(math.log10((high - low) / 4))
-    step = next(power * factor for factor in (1, 2, 5, 10) if 4 * power * factor >= high - low)
+    power = 10 ** math.floor(math.log10((high - low) / 5))
+    step = next(power * factor for factor in (1, 2, 5, 10) if 5 * power * factor >= high - low)
     return step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
 
 

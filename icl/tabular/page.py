@@ -29,7 +29,9 @@ def write_page(scored: Scored, path: Path) -> None:
 
     folder, table = resources.files("icl.tabular"), scored.table
     flagged = int(scored.flagged.sum())
-    rows = _rows(scored, scored.order[: min(max(flagged, _FEWEST_ROWS), _MOST_ROWS)].tolist())
+    listed = {cell.row for finding in scored.findings[:_MOST_CHARTS] for cell in finding.cells[:EXAMPLES]}
+    listed |= set(scored.order[: min(max(flagged, _FEWEST_ROWS), _MOST_ROWS)].tolist())
+    rows = _rows(scored, sorted(listed, key=lambda row: scored.ranks[row]))
     hidden = {name for j, name in enumerate(table.names) if j in scored.ignored}
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -82,7 +84,7 @@ def _rows(scored: Scored, rows: list[int]) -> list[dict[str, Any]]:
         described.append(
             {
                 "index": row,
-                "rank": i + 1,
+                "rank": scored.ranks[row],
                 "place": chunk.place(i),
                 "name": shown(names[row]),
                 "score": float(scored.scores[row]),

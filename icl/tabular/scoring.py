@@ -7,7 +7,7 @@ import numpy as np
 
 from icl.core.arrays import Floats, Ints
 from icl.core.errors import InputError
-from icl.core.wording import counted, listed
+from icl.core.wording import counted
 from icl.evaluation.metrics import evaluate
 from icl.io.cells import NAME_WIDTH, as_text, shown
 from icl.io.labels import read_labels
@@ -93,7 +93,9 @@ class Scored:
     def verdict(self) -> str:
         count, rows = int(self.flagged.sum()), len(self.flagged)
         verdict = f"Flagged {count:,} of {rows:,} rows ({100 * count / rows:.3g}%): {self.rule}."
-        return verdict + f" Set aside {_counts(self.accepted, 'accepted finding')}." * bool(self.accepted)
+        held = len({cell.row for finding in self.accepted for cell in finding.cells})
+        aside = counted(len(self.accepted), "accepted finding") + f", in {counted(held, 'row')}" * bool(held)
+        return f"{verdict} Set aside {aside}." if self.accepted else verdict
 
     def rank(self, top: int | None) -> None:
         """Rank and flag the rows by their present scores, and group their cells into findings."""
@@ -145,11 +147,7 @@ def score(
     summary = [*describe_table(table), *describe_use(model.columns, reader), *tally.lines()]
     last_explained = _explain(found, model, top, explain, summary)
     found.set_aside(usual := found.usual(model.threshold))
-    if usual:
-        kinds = listed((finding.id for finding in usual), 5)
-        summary.append(
-            f"  Usual in the training rows too, so not flagged: {_counts(usual, 'pattern')}: {kinds}."
-        )
+    summary += [f"  As in training, so not flagged: {finding.sentence}" for finding in usual]
     accepted = [f for f in found.findings(model.threshold) if f.id in accept] if accept else []
     found.set_aside(accepted)
 
@@ -161,7 +159,8 @@ def score(
     scored.rank(top)
     findings = scored.findings
     if top is None:
-        findings = with_chance(findings, scorer.sure_score, 3 + 1.5 * model.false_alarms * len(scores))
+        # False alarms come in clusters, such as the lines of one invoice, so their number varies widely.
+        findings = with_chance(findings, scorer.sure_score, 3 + 3 * model.false_alarms * len(scores))
     for j, kind, claim, mark in scorer.changes:
         sentence = f"{shown(scored.name(j), NAME_WIDTH)} {claim}."
         findings.append(
@@ -184,11 +183,6 @@ def check_counts(top: int | None, explain: int | None) -> None:
     for flag, count, least in (("--top", top, 1), ("--explain", explain, 0)):
         if count is not None and count < least:
             raise InputError(f"{flag} {count} is not a number of rows. Give {least} or more.")
-
-
-def _counts(findings: list[Finding], noun: str) -> str:
-    rows = {cell.row for finding in findings for cell in finding.cells}
-    return counted(len(findings), noun) + f", in {counted(len(rows), 'row')}" * bool(rows)
 
 
 def _identifier(

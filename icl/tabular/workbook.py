@@ -85,16 +85,16 @@ def _add_findings(sheet: Any, scored: Scored) -> None:
     def append(values: list[Any], bold: bool = False) -> None:
         cells = [_styled(sheet, value) for value in values]
         for cell in cells:
-            cell.font, cell.alignment = Font(bold=bold), Alignment(wrap_text=True, vertical="top")
+            cell.font, cell.alignment = Font("Calibri", bold=bold), Alignment("left", "top", wrap_text=True)
         if not bold:
             cells[2].hyperlink = Hyperlink("", location=f"scored!{values[2]}")
-            cells[2].font = Font(color="1A5FA8", underline="single")
+            cells[2].font = Font("Calibri", color="1A5FA8", underline="single")
         sheet.append(cells)
 
     for letter, width in zip("ABCD", (90, 10, 10, 70), strict=True):
         sheet.column_dimensions[letter].width = width
     sheet.sheet_view.tabSelected = True
-    append(["Finding", "Row", "Cell", "Which is"], bold=True)
+    append(["Finding", "Row", "Cell", "Record"], bold=True)
     for finding in finding_records(scored):
         append([finding["sentence"]], bold=True)
         letter = get_column_letter(1 + scored.table.names.index(finding["column"] or scored.table.names[0]))

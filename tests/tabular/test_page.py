@@ -74,3 +74,20 @@ def test_the_page_holds_no_training_row_and_no_ignored_column(tmp_path, method, 
     assert "pay = 500" in page
     assert not re.search("1234|classified|confidential|remark", page)
     assert {int(i) for i in re.findall(r"name(\d+)x", page)} == set(result.index[result.anomaly_rank <= 10])
+
+
+def test_long_names_stay_whole_and_every_example_names_its_product_and_has_a_link(tmp_path):
+    rng = np.random.default_rng(0)
+    question = "On a scale from 0 to 100, how satisfied were you with the delivery?"
+    kinds = rng.integers(0, 6, 1500)
+    table = pd.DataFrame({"product": [f"Hanging lantern, size {k}" for k in kinds]})
+    table = table.assign(
+        price=rng.normal(20, 2, 1500).round(2), **{question: rng.normal(30 + 8 * kinds, 1).round(1)}
+    )
+    table.loc[:249, "price"] *= 100
+    table.loc[700, question] += 15
+    icl.score_table(table, report=tmp_path / "page.html")
+    articles = re.findall("<article.*?</article>", (tmp_path / "page.html").read_text("utf-8"), re.DOTALL)
+    article = next(text for text in articles if f". {question} is too high" in text)
+    assert re.search(rf'<a href="#\d+">Row 701</a>.*product = {table["product"][700]}', article, re.DOTALL)
+    assert f">{table['product'][700]}</text>" in article
