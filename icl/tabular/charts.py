@@ -146,6 +146,6 @@ def _level_axis(column: Column, title: str, usual: Floats, marked: Floats) -> _A
     common = [code for code, _ in Counter(usual[usual >= 0].tolist()).most_common(_MOST_LEVELS)]
     codes = sorted(list(dict.fromkeys([*marked[marked >= 0].tolist(), *common]))[:_MOST_LEVELS])
     places = {code: (i + _STRIP / 2) / len(codes) for i, code in enumerate(codes)}
-    ticks = [(place, column.format(code)) for code, place in places.items()]
+    ticks = [(place, shown(column.format(code), 48)) for code, place in places.items()]
     bins = max(1, len(codes))
     return _Axis(title, lambda values: np.array([places.get(v, np.nan) for v in values]), bins, ticks, True)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 from icl.core.wording import counted, listed
 from icl.io.cells import NAME_WIDTH, name_key, shown
@@ -72,10 +73,17 @@ def _finding(name: str, cells: list[Cell], columns: Sequence[Column]) -> Finding
         )
     sentence = f"{shown(columns[first.column].name, NAME_WIDTH)} {first.claim} in {counted(count, 'row')}"
     if first.kind in ("stray", "misspelt", "unseen", "shape", "repeated"):
-        texts = (shown(c.text) + f" for {c.expected}" * (first.kind == "misspelt") for c in cells)
+        texts = (_slip(cell) if first.kind == "misspelt" else shown(cell.text) for cell in cells)
         sentence += f": {listed(dict.fromkeys(texts), 3)}"
     sentence += f"; elsewhere {first.rule}." if first.rule else "."
     return Finding(name, first.column, first.kind, sentence, count, cells)
+
+
+def _slip(cell: Cell) -> str:
+    """Both spellings. Long ones begin near their first difference, which would otherwise be cut off."""
+    same = commonprefix([cell.text.casefold(), cell.expected.casefold()])
+    start = same.rfind(" ") + 1 if len(same) > 30 else 0
+    return " for ".join("..." * bool(start) + shown(text[start:]) for text in (cell.text, cell.expected))
 
 
 def _rows_are(count: int) -> str:

@@ -61,7 +61,7 @@ class Scored:
         if cell.reason.column == WHOLE_ROW:
             return cell.reason.remark
         remark = f" ({cell.reason.remark})" if cell.reason.remark else ""
-        return f"{shown(self.name(cell.reason.column), NAME_WIDTH)} = {shown(cell.text) or 'blank'}{remark}"
+        return f"{shown(self.name(cell.reason.column), NAME_WIDTH)} = {shown(cell.text, NAME_WIDTH) or 'blank'}{remark}"
 
     def reason_text(self, row: int) -> str:
         cells = self.blamed.get(row, [])
