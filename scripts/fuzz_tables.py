@@ -1,10 +1,13 @@
-"""Fuzz the table reader or the model loader. Anything but an `IclError` is a fault.
+"""Fuzz the table reader or the loader of a detector's or a cell model's file.
+
+Anything but an `IclError` is a fault.
 
 Needs atheris, which is not among the pinned packages. libFuzzer's own flags follow the target:
 
     pip install atheris
     python scripts/fuzz_tables.py reader -max_total_time=60
     python scripts/fuzz_tables.py loader -max_total_time=60
+    python scripts/fuzz_tables.py cells -max_total_time=60
 """
 
 import gzip
@@ -43,6 +46,9 @@ def seed_reader(folder: Path) -> None:
     np.savez(folder / "arrays", X=np.eye(6), y=np.arange(6) < 1)
     text = "Title\n\na;b;c\n" + '"1.234,5 €";13/01/24 1:30 PM;(5%)\nn/a;2 Jan 2024;7 kg\n' * 3 + "Total;;\n"
     (folder / "messy").write_bytes(text.encode("cp1252"))
+    (folder / "quotes").write_bytes(
+        'a,b\n"3\\" Łódź",43:01:00\n"x\ny",24:00\n"Big" Joe,1:00\n'.encode("cp1250")
+    )
     (folder / "packed").write_bytes(gzip.compress(text.encode()))
 
 
@@ -85,6 +91,8 @@ def _edit(file: model_file.ModelFile, choices: Any) -> None:
             array + 1e300,
             -1.0 * array,
             array > 0,
+            array[::-1],
+            array + 1,
         ]
         file.arrays[name] = choices.PickValueInList(changed)
         return
@@ -98,7 +106,7 @@ def _edit(file: model_file.ModelFile, choices: Any) -> None:
 
 
 def main() -> None:
-    if sys.argv[1:2] not in (["reader"], ["loader"]):
+    if sys.argv[1:2] not in (["reader"], ["loader"], ["cells"]):
         raise SystemExit(__doc__)
     target, *flags = sys.argv[1:]
     warnings.simplefilter("ignore")
@@ -110,7 +118,13 @@ def main() -> None:
         seed_reader(corpus)
         atheris.Setup(arguments, lambda data: read(path, data))
     else:
-        fit_table(ORDERS, method="knn").save(original)
+        # With this many rows the cell model has trees.
+        model = (
+            fit_table(sample_orders(), keep_personal=True)
+            if target == "cells"
+            else fit_table(ORDERS, method="knn")
+        )
+        model.save(original)
         atheris.Setup([*arguments, "-len_control=0", "-max_len=40"], lambda data: load(path, original, data))
     atheris.Fuzz()
 

@@ -23,6 +23,8 @@ from icl.tabular.schema import ValueReader, label_position, named_positions
 from icl.tabular.summary import CellTally, describe_table, describe_use
 
 NO_SINGLE_CAUSE = "no single column stands out: the row as a whole is unusual"
+#: The id of flagged rows without reasons. They could hold any mistake, so they cannot be accepted.
+_UNEXPLAINED = "row::unexplained"
 
 
 @dataclass
@@ -61,7 +63,8 @@ class Scored:
         if cell.reason.column == WHOLE_ROW:
             return cell.reason.remark
         remark = f" ({cell.reason.remark})" if cell.reason.remark else ""
-        return f"{shown(self.name(cell.reason.column), NAME_WIDTH)} = {shown(cell.text, NAME_WIDTH) or 'blank'}{remark}"
+        name, text = (shown(part, NAME_WIDTH) for part in (self.name(cell.reason.column), cell.text))
+        return f"{name} = {text or 'blank'}{remark}"
 
     def reason_text(self, row: int) -> str:
         cells = self.blamed.get(row, [])
@@ -93,12 +96,12 @@ class Scored:
     def verdict(self) -> str:
         count, rows = int(self.flagged.sum()), len(self.flagged)
         verdict = f"Flagged {count:,} of {rows:,} rows ({100 * count / rows:.3g}%): {self.rule}."
-        held = len({cell.row for finding in self.accepted for cell in finding.cells})
+        held = len(_rows(self.accepted))
         aside = counted(len(self.accepted), "accepted finding") + f", in {counted(held, 'row')}" * bool(held)
         return f"{verdict} Set aside {aside}." if self.accepted else verdict
 
     def rank(self, top: int | None) -> None:
-        """Rank and flag the rows by their present scores, and group their cells into findings."""
+        """Rank and flag the rows by their scores, and group their cells into findings."""
         self.order = np.argsort(-self.scores, kind="stable")
         self.ranks = np.empty_like(self.order)
         self.ranks[self.order] = np.arange(1, len(self.order) + 1)
@@ -110,7 +113,7 @@ class Scored:
         self.findings = group((cell for row in rows for cell in self.flagging(row)), self.reader.checked)
         if left := [Cell(row, 0.0, None) for row in rows if not self.blamed.get(row)]:
             sentence = f"No reason was sought for {counted(len(left), 'flagged row')}: raise --explain."
-            self.findings.append(Finding("row::unexplained", None, "row", sentence, len(left), left))
+            self.findings.append(Finding(_UNEXPLAINED, None, "row", sentence, len(left), left))
 
 
 def score(
@@ -166,13 +169,11 @@ def score(
         findings.append(
             Finding(finding_id(kind, j, mark, reader.checked), j, kind, sentence, len(scores), [])
         )
-    # Changes to whole columns, and false alarms, are known only now.
-    accepted += (late := [f for f in findings if f.id in accept and (f.kind == "chance" or not f.cells)])
-    if rows := [cell.row for finding in late for cell in finding.cells]:
-        scores[rows] = model.threshold
-        scored.rank(top)
+    # Changes to whole columns, false alarms and what only --top flags are known only now.
+    accepted += (late := [f for f in findings if f.id in accept and f.id != _UNEXPLAINED])
     last = {kind: place for place, kind in enumerate(ROUTINE, 1)}
     scored.findings = sorted((f for f in findings if f not in late), key=lambda f: last.get(f.kind, 0))
+    scored.flagged[list(_rows(late) - _rows(scored.findings))] = False
     if labels:
         summary.append(f"  {labels[1]}")
         _measure(scored, labels[0])
@@ -183,6 +184,10 @@ def check_counts(top: int | None, explain: int | None) -> None:
     for flag, count, least in (("--top", top, 1), ("--explain", explain, 0)):
         if count is not None and count < least:
             raise InputError(f"{flag} {count} is not a number of rows. Give {least} or more.")
+
+
+def _rows(findings: list[Finding]) -> set[int]:
+    return {cell.row for finding in findings for cell in finding.cells}
 
 
 def _identifier(

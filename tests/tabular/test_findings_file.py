@@ -93,3 +93,9 @@ def test_changes_to_a_column_and_false_alarms_can_be_accepted_too():
     assert {"unit", "chance"} <= {finding["kind"] for finding in seen}
     again = icl.score_table(later, model=model, accept=seen)
     assert (again.attrs["findings"], again.is_anomaly.sum()) == ([], 0)
+
+
+def test_what_only_top_flags_can_be_accepted():
+    seen = icl.score_table(readings(1), top=20).attrs["findings"]
+    again = icl.score_table(readings(1), top=20, accept=seen).attrs["findings"]
+    assert len(seen) > 1 and not {finding["id"] for finding in seen} & {finding["id"] for finding in again}
