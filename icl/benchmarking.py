@@ -25,12 +25,11 @@ from icl.harness.provenance import parts_of_machine, processor, timestamp
 from icl.harness.published import published_runs
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
-from icl.harness.session import afresh, complete, conclude, named_sources, plan, records_of
+from icl.harness.session import complete, conclude, conclude_rerun, named_sources, plan, records_of
 from icl.harness.variants import Grid, variants_of
 
 #: In `against`: every method in the published ledger, on the splits that it has there.
 ALL_PUBLISHED = "published"
-INTERRUPTED = 130
 #: `retime=True` takes the baselines that need at most this long for one split of all the datasets.
 _CHEAP_SECONDS = 30
 #: More than one, because a worker's first run of a method also loads its libraries.
@@ -82,7 +81,7 @@ def benchmark(
         Lists of values for a detector's settings, as in `{"mine": {"alpha": [0, 1]}}`. Each combination runs
         besides "mine" itself, under a name such as "mine (alpha=0)".
     rerun : bool
-        Delete these runs of `detectors`, and do them again.
+        Do these runs of `detectors` again, even if they are stored.
     retime : bool or list of str
         Time the baselines here too, on up to three splits of each dataset; their metrics stay the published
         ones. True takes those that needed at most 30 seconds for one split of all the datasets.
@@ -93,28 +92,6 @@ def benchmark(
     workers : int, optional
         The number of processes; by default, one per core.
     """
-    results, status = run_benchmark(
-        detectors, datasets, seeds, protocol, against, budget, device, workers, grid, rerun, retime
-    )
-    if status == INTERRUPTED:
-        raise KeyboardInterrupt
-    return results
-
-
-def run_benchmark(
-    detectors: Mapping[str, Any] | Names,
-    datasets: Mapping[str, Any] | Names,
-    seeds: int | Iterable[int],
-    protocol: ProtocolChoice,
-    against: Names,
-    budget: str | None,
-    device: str | None,
-    workers: int | None,
-    grid: Grid | None = None,
-    rerun: bool = False,
-    retime: bool | Names = False,
-) -> tuple[Results, int]:
-    """`benchmark`, and the exit status that `icl compare` ends with."""
     seconds = parse_duration("budget", "none" if budget is None else budget)
     workers = None if workers is None else positive_count("workers", workers)
     require_devices([device])
@@ -160,23 +137,26 @@ def run_benchmark(
             + _counted("Timed here", (run for run in timed if run.dataset not in absent))
         )
     subjects = {variant.method.name for variant in own.values()}
-    if rerun:
-        again = set(chain(*own_runs.values()) if own else runs)
-        jobs = [
-            *afresh((j for j in jobs if j.run in again), folder),
-            *(j for j in jobs if j.run not in again),
-        ]
-    if timed:
-        # The results folder may hold these runs from another machine.
-        elsewhere = {r.run for r in records_of(jobs, folder) if not _ran_here(r)}.intersection(timed)
-        jobs = [replace(job, since=timestamp()) if job.run in elsewhere else job for job in jobs]
-    status = conclude(complete(jobs, folder, workers, Limits(seconds, subjects=subjects))) if jobs else 0
+    again = set(chain(*own_runs.values())) if rerun else set()
+    # The results folder may hold the runs to time from another machine.
+    elsewhere = {r.run for r in records_of(jobs, folder) if not _ran_here(r)} & set(timed) if timed else set()
+    repeated = again | elsewhere
+    jobs = [replace(job, since=timestamp()) if job.run in repeated else job for job in jobs]
+    if jobs:
+        try:
+            progress = complete(jobs, folder, workers, Limits(seconds, subjects=subjects))
+        finally:
+            if rerun:
+                conclude_rerun([job for job in jobs if job.run in again], folder)
+        conclude(progress)
+        if progress.interrupted:
+            raise KeyboardInterrupt
 
     by_run = {record.run: record for record in records_of(jobs, folder)}
     local = [by_run[run] for run in unpublished if run in by_run]
     local += [by_run[run].renamed(name) for name in own for run in own_runs[name] if run in by_run]
     stored |= {run: _with_times_of(by_run[run], stored[run]) for run in timed if run in by_run}
-    return Results(local, stored=stored.values()), status
+    return Results(local, stored=stored.values())
 
 
 def _sources(datasets: Mapping[str, Any] | Names) -> dict[str, catalogue.Source]:

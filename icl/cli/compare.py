@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
-from icl.benchmarking import ALL_PUBLISHED, INTERRUPTED, published, run_benchmark
+from icl.benchmarking import ALL_PUBLISHED, benchmark, published
 from icl.cli.overrides import options_of
 from icl.compare.export import PREVIEW
 from icl.compare.leaderboard import retime_hint
@@ -47,9 +47,7 @@ def main(argv: list[str]) -> int:
             if name not in known:
                 raise unknown_name("method of this comparison", name, known)
 
-        results, status = run_benchmark({}, against=methods, **options)
-        if status == INTERRUPTED:
-            return status
+        results = benchmark({}, against=methods, **options)
         names = results.full_frame.dataset.unique()
         scores = select(results.with_failed, metric, names)
         board = leaderboard_table("leaderboard", scores, **marks)
@@ -57,7 +55,7 @@ def main(argv: list[str]) -> int:
             show(table)
         results.export(folder, metric, datasets=names, **marks)
     say(f"The tables and figures are in {folder}. To see them as a paper, run there: pdflatex {PREVIEW}")
-    return status
+    return int(any(record.status == "failed" for record in results))
 
 
 def _checks(results: Results, metric: str) -> list[Table]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -106,7 +107,7 @@ def _tag(folder: Path) -> str:
 
 def _previous_export(folder: Path) -> set[str]:
     """The files that the last export wrote here. A paper must not go on showing one that is outdated."""
-    if not (folder / PREVIEW).is_file():
+    if not os.path.isfile(folder / PREVIEW):
         return set()
     names = re.findall(
         rf"\\input{{(by_dataset_\d+|{'|'.join(PLOTS)})}}", (folder / PREVIEW).read_text("utf-8")

@@ -12,9 +12,11 @@ from icl.evaluation.metrics import evaluate
 from icl.evaluation.split import Protocol, make_split
 from icl.harness import provenance
 from icl.harness.file_names import path_fact
+from icl.harness.fingerprint import times_of_writing
 from icl.harness.generators import seed_generators
 from icl.harness.jobs import Job
 from icl.harness.measures import Trial, take_measure
+from icl.harness.methods import with_inputs
 from icl.harness.record import Record
 from icl.harness.serialise import plain
 
@@ -55,6 +57,7 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
         "checksum": data.checksum,
         **path_fact(job.source),
     }
+    files = times_of_writing(job.texts)
     seed_generators(job.run.seed)
     detector = build_detector(job.config, job.run.seed)
 
@@ -74,6 +77,8 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
     if protocol.validation_share:
         validation = evaluate(split.y_validation, detector.decision_function(split.X_validation))
         metrics |= {f"validation_{name}": value for name, value in validation.items()}
+    # A log or a checkpoint changes with every run, and must not make the run that wrote it stale.
+    written = {text: None for text, _ in files ^ times_of_writing(job.texts)}
     record = Record(
         run=job.run,
         status="finished",
@@ -91,7 +96,7 @@ def execute(job: Job, data: datasets.Dataset, origin: Mapping[str, Any]) -> tupl
             "measure_seconds": round(clock.since(start).wall - scored.wall, 3),
             "finished_at": provenance.timestamp(),
         },
-        definition=job.definition,
+        definition=with_inputs(job.definition, written),
         measures=measures,
     )
     kept = {name: array for name, array in arrays.items() if array.ndim <= 2}

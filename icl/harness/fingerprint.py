@@ -1,6 +1,7 @@
 """Hash a user's own code, so that any edit to it makes its stored runs stale."""
 
 import ast
+import dis
 import hashlib
 import json
 import os
@@ -22,6 +23,8 @@ from typing import Any
 import joblib
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
+from icl.harness.record import digest
+
 
 @dataclass
 class Uses:
@@ -32,6 +35,8 @@ class Uses:
     classes: set[type] = field(default_factory=set)
     #: The globals and attributes that the user's code names.
     names: set[str] = field(default_factory=set)
+    #: The globals that it assigns.
+    assigned: set[str] = field(default_factory=set)
     #: Its strings and paths, any of which may name a file.
     texts: set[str] = field(default_factory=set)
     #: The parts of importable functions that have been searched for all these, by their ids.
@@ -62,7 +67,7 @@ def hash_value(value: object, uses: Uses | None = None) -> str:
 
     Importable code counts by its name. A class from a notebook or a script counts by its bytecode.
     """
-    return joblib.hash(_describe(value, {}, uses or Uses()))
+    return digest(_describe(value, {}, uses or Uses()), 32)
 
 
 def hash_file(text: str) -> str | None:
@@ -72,6 +77,16 @@ def hash_file(text: str) -> str | None:
             with open(path, "rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     return None
+
+
+def times_of_writing(texts: Iterable[str]) -> set[tuple[str, int]]:
+    """Those of `texts` that name a file, each with the time of its last change."""
+    times = set()
+    for text in texts:
+        with suppress(OSError, ValueError):
+            if os.path.isfile(path := os.path.expanduser(text)):
+                times.add((text, os.stat(path).st_mtime_ns))
+    return times
 
 
 def source_file(module: str) -> Path | None:
@@ -170,6 +185,7 @@ def _describe(value: Any, seen: dict[int, object], uses: Uses) -> Any:
         # An import inside a function appears among its names.
         uses.modules.update(value.co_names)
         uses.names.update(value.co_names)
+        uses.assigned.update(op.argval for op in dis.get_instructions(value) if op.opname == "STORE_GLOBAL")
     parts = _parts(value)
     return _hash_state(value) if parts is None else [describe(part) for part in parts]
 

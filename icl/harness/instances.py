@@ -12,8 +12,8 @@ from icl.core.errors import IclError, InputError, unknown_name
 from icl.core.methods import SEED_NAMES, method_config, method_names
 from icl.harness.fingerprint import Uses, hash_file, hash_modules, hash_value, is_own
 from icl.harness.generators import generators_preserved
-from icl.harness.methods import SPEED_SETTINGS, Method
-from icl.harness.module_state import Attribute, attributes_used
+from icl.harness.methods import SPEED_SETTINGS, Method, with_inputs
+from icl.harness.module_state import Attribute, attributes_used, restore
 from icl.harness.pickling import dumps
 from icl.harness.record import digest
 
@@ -25,6 +25,7 @@ _GENERATORS = ("Random", "RandomState", "Generator")
 class InstanceMethod(Method):
     fixed_definition: dict[str, Any]
     instance: Any
+    uses: Uses
 
     @staticmethod
     def of(name: str, detector: Any, settings: Mapping[str, Any] | None = None) -> "InstanceMethod":
@@ -39,7 +40,8 @@ class InstanceMethod(Method):
                 unfitted = _with_settings(unfitted_copy(detector), name, settings or {})
                 # The object's own seed is never used, so it is no part of the identity.
                 unfitted = _with_seed(unfitted, 0)
-            pickled, (revision, attributes) = dumps(unfitted), _revision_and_state(unfitted)
+            pickled, uses = dumps(unfitted), Uses()
+            definition, attributes = _definition_and_state(unfitted, uses)
         except IclError:
             raise
         except Exception as error:
@@ -48,10 +50,9 @@ class InstanceMethod(Method):
                 "Let __init__ only store its settings, and open files or connections in fit."
             ) from error
         state = getattr(unfitted, "__dict__", {})
-        definition = {"target": _path_of(type(detector)), "settings": {}, "revision": revision}
         config = {"_target_": f"{__name__}.unpickle", "pickled": pickled, "state": pickle.dumps(attributes)}
         config |= {"device": state["device"]} if isinstance(state.get("device"), str) else {}
-        return InstanceMethod(name, config, definition, unfitted)
+        return InstanceMethod(name, config, definition, unfitted, uses)
 
     @property
     def resumable(self) -> bool:
@@ -79,12 +80,14 @@ class InstanceMethod(Method):
     def definition(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return self.fixed_definition
 
+    def texts(self, settings: Mapping[str, Any]) -> set[str]:
+        return self.uses.texts
+
 
 def unpickle(pickled: bytes, state: bytes, random_state: int, device: str | None = None) -> Any:
     """The `_target_` of an `InstanceMethod`. It only ever reads what the parent process has just pickled."""
     try:
-        for attribute in pickle.loads(state):
-            attribute.restore()
+        restore(pickle.loads(state))
         detector = pickle.loads(pickled)
     except (AttributeError, ImportError) as error:
         raise InputError(
@@ -97,14 +100,18 @@ def unpickle(pickled: bytes, state: bytes, random_state: int, device: str | None
     return detector
 
 
-def _revision_and_state(detector: Any) -> tuple[str, list[Attribute]]:
-    """A hash of all that is known to determine the detector's scores, and the part that a pickle lacks."""
-    uses = Uses()
+def _definition_and_state(detector: Any, uses: Uses) -> tuple[dict[str, Any], list[Attribute]]:
+    """Hashes of all that is known to determine the detector's scores, and the part that a pickle lacks."""
     settings = {k: v for k, v in getattr(detector, "__dict__", {}).items() if k not in SPEED_SETTINGS}
     own_hash = hash_value([type(detector), settings or detector], uses)
     attributes = attributes_used(uses)
-    code, files = hash_modules(filter(is_own, uses.modules)), sorted(filter(None, map(hash_file, uses.texts)))
-    return digest([own_hash, [attribute.digest for attribute in attributes], code, files]), attributes
+    code = hash_modules(filter(is_own, uses.modules))
+    revision = digest([own_hash, [attribute.digest for attribute in attributes], code])
+    # The values are listed too, so that a message can name the one that made a run stale.
+    inputs = {attribute.label: attribute.digest[:8] for attribute in attributes if is_own(attribute.module)}
+    inputs |= {text: content for text in uses.texts if (content := hash_file(text))}
+    definition = {"target": _path_of(type(detector)), "settings": {}, "revision": revision}
+    return with_inputs(definition, inputs), attributes
 
 
 def _with_seed(detector: Any, seed: int) -> Any:

@@ -1,7 +1,7 @@
 """A job is a run with all its names resolved and checked, so that a worker needs nothing else."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -32,6 +32,8 @@ class Job:
     resumable: bool = False
     #: See `Method.costs_like`.
     costs_like: tuple[str, dict[str, Any]] | None = None
+    #: See `Method.texts`.
+    texts: Collection[str] = ()
     #: A record that was finished before this time does not count, because the user asked for a rerun.
     since: str = ""
 
@@ -46,6 +48,7 @@ class Job:
             and record.data.get("checksum") == self.checksum
             and record.provenance.get("finished_at", "") >= self.since
             and same_definition(record.definition, self.definition)
+            and not _differ_in_files(record.definition, self.definition)
             # Without the count, a run labelled as contaminated may have trained on no anomaly at all.
             and not (record.status == "finished" and _lacks_anomaly_count(record))
         )
@@ -114,6 +117,7 @@ class Planner:
             automatic=self._automatic,
             resumable=method.resumable,
             costs_like=method.costs_like,
+            texts=method.texts(run.settings),
         )
 
 
@@ -156,6 +160,12 @@ def _has_gpu() -> bool:
     from icl.core.devices import resolve_device
 
     return resolve_device("auto").type == "cuda"
+
+
+def _differ_in_files(stored: Mapping[str, Any], planned: Mapping[str, Any]) -> bool:
+    """Whether a file has appeared or gone since a run, other than one that the run wrote."""
+    then, now = stored.get("inputs", {}), planned.get("inputs", {})
+    return any(then.get(name, "") is not None for name in then.keys() ^ now.keys())
 
 
 def _lacks_anomaly_count(record: Record) -> bool:

@@ -11,7 +11,7 @@ from icl.core.configs import import_target
 from icl.core.copies import PLAIN
 from icl.core.errors import InputError
 from icl.core.methods import HYDRA_KEYS, SEED_NAMES, check_settings, method_config
-from icl.harness.fingerprint import hash_file, hash_modules, source_file
+from icl.harness.fingerprint import Uses, hash_file, hash_modules, hash_value, source_file
 from icl.harness.record import canonical
 
 #: These change how fast or where a result is computed, not the result.
@@ -92,24 +92,22 @@ class Method:
         """Everything about the method that determines a run's result."""
         ignored = self.neutral_settings | {"random_state"}
         resolved = {key: value for key, value in {**self.defaults, **settings}.items() if key not in ignored}
-        if not self.is_shipped_class:
-            resolved = self._with_file_hashes(
-                resolved | {"seed": "the run's"} if "seed" in self.parameters else resolved
-            )
+        if not self.is_shipped_class and "seed" in self.parameters:
+            resolved["seed"] = "the run's"
         named = {key: value for key, value in resolved.items() if key in self.parameters or key in HYDRA_KEYS}
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in self.parameters.values()):
             # Kept under one key, so that `same_definition` notices when one is added or removed.
             named["**"] = {key: value for key, value in resolved.items() if key not in named}
-        return {"target": self.config["_target_"], "settings": named, "revision": self.revision}
+        definition = {"target": self.config["_target_"], "settings": named, "revision": self.revision}
+        files = {text: content for text in self.texts(settings) if (content := self._hash_file(text))}
+        return with_inputs(definition, files)
 
-    def _with_file_hashes(self, value: Any) -> Any:
-        """A setting that names a file stands for its content too."""
-        if isinstance(value, Mapping):
-            return {key: self._with_file_hashes(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self._with_file_hashes, value))
-        content = self._hash_file(value) if isinstance(value, str) else None
-        return {"path": value, "sha256": content} if content else value
+    def texts(self, settings: Mapping[str, Any]) -> set[str]:
+        """The strings among the settings of a user's class, any of which may name a file."""
+        uses = Uses()
+        if not self.is_shipped_class:
+            hash_value([v for k, v in {**self.defaults, **settings}.items() if k not in SPEED_SETTINGS], uses)
+        return uses.texts
 
     @cached_property
     def _hash_file(self) -> Callable[[str], str | None]:
@@ -162,12 +160,25 @@ def _declared_revision(module: str, name: str) -> int:
     return 1
 
 
+def with_inputs(definition: dict[str, Any], hashes: Mapping[str, str | None]) -> dict[str, Any]:
+    """Add the hashes of files and of modules' values, by their names. A file that a run writes has None."""
+    return {**definition, "inputs": {**definition.get("inputs", {}), **hashes}} if hashes else definition
+
+
+def changed_inputs(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
+    """The inputs that two definitions both have, with different contents."""
+    ours, theirs = first.get("inputs", {}), second.get("inputs", {})
+    return [name for name in ours if ours[name] and theirs.get(name) and ours[name] != theirs[name]]
+
+
 def same_definition(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     """Whether two definitions give the same results.
 
     A setting that only one of them has was added to the class without a new revision, so it changed no score.
     """
-    if first.get("target") != second.get("target") or first.get("revision") != second.get("revision"):
+    if any(first.get(key) != second.get(key) for key in ("target", "revision")) or changed_inputs(
+        first, second
+    ):
         return False
     ours, theirs = first.get("settings", {}), second.get("settings", {})
     shared = ours.keys() & theirs.keys()

@@ -6,9 +6,10 @@ value would measure one detector many times.
 
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -26,37 +27,44 @@ _ABSENT = object()
 
 @dataclass(frozen=True)
 class Attribute:
-    """One attribute of a module or a class, as the caller's process has it."""
+    """One attribute of a module or a class, or of an object in one, as the caller's process has it."""
 
     module: str
     #: Such as settings.DEPTH.
     label: str
-    name: str
+    #: The pickled module or class, and the names that lead from it to the value.
+    root: bytes
+    path: tuple[str, ...]
     digest: str
-    #: The value, or None if it cannot be pickled, and the module or class.
-    pickled: bytes | None
-    owner: bytes
+    #: The value; empty if it cannot be pickled.
+    pickled: bytes
 
-    def restore(self) -> None:
-        """Give this process the caller's value, unless it has it already."""
-        owner = pickle.loads(self.owner)
-        if self._is_in(owner):
-            return
+    def is_in(self, owner: Any) -> bool:
+        return self.path[-1] in vars(owner) and hash_value(vars(owner)[self.path[-1]]) == self.digest
+
+
+def restore(attributes: Iterable[Attribute]) -> None:
+    """Give this process the caller's values, unless it has them already."""
+    # Two names for one object, as after `from settings import TABLE`, must stay so.
+    values: dict[int, Any] = {}
+    for attribute in sorted(attributes, key=lambda attribute: -len(attribute.path)):
+        *parents, name = attribute.path
+        root = pickle.loads(attribute.root)
         with suppress(Exception):
-            value = pickle.loads(self.pickled or b"")
-            own = vars(owner).get(self.name, _ABSENT)
-            setattr(owner, self.name, value)
-            _replaced.append((owner, self.name, own))
+            owner = reduce(getattr, parents, root)
+            if attribute.is_in(owner):
+                continue
+            value = values.setdefault(id(attribute.pickled), pickle.loads(attribute.pickled))
+            own = vars(owner).get(name, _ABSENT)
+            setattr(owner, name, value)
+            _replaced.append((owner, name, own))
             # A function that is pickled by its name comes back as the one that it replaced.
-            if not isinstance(value, FunctionType) or self._is_in(owner):
-                return
+            if not isinstance(value, FunctionType) or attribute.is_in(owner):
+                continue
         raise InputError(
-            f"{self.label} was changed after its import, and its value cannot be copied to a worker. "
+            f"{attribute.label} was changed after its import, and its value cannot be copied to a worker. "
             "Set it in that module's file or in a subclass, or make it an argument of the detector."
         )
-
-    def _is_in(self, owner: Any) -> bool:
-        return self.name in vars(owner) and hash_value(vars(owner)[self.name]) == self.digest
 
 
 def undo_restored() -> None:
@@ -71,18 +79,33 @@ def undo_restored() -> None:
 
 def attributes_used(uses: Uses) -> list[Attribute]:
     """The attributes that a detector with these `uses` can reach. What they use is added to `uses`."""
-    found: dict[tuple[int, str], Attribute] = {}
-    while fresh := [entry for entry in _reachable(uses) if (id(entry[0]), entry[1]) not in found]:
-        for owner, name, value in fresh:
-            module = _module_of(owner)
-            label = f"{module}.{owner.__qualname__}.{name}" if isinstance(owner, type) else f"{module}.{name}"
-            pickled = None
+    done: set[tuple[int, str]] = set()
+    attributes, pickles = [], {}
+
+    def add(root: type | ModuleType, path: tuple[str, ...], value: Any) -> None:
+        if is_new := id(value) not in pickles:
+            pickles[id(value)] = b""
             with suppress(Exception):
-                pickled = dumps(value)
-            found[id(owner), name] = Attribute(
-                module, label, name, hash_value(value, uses), pickled, dumps(owner)
-            )
-    attributes = sorted(found.values(), key=lambda attribute: attribute.label)
+                pickles[id(value)] = dumps(value)
+        if not pickles[id(value)]:
+            # The detector's own code makes it on first use, as it would open a log, and a worker's will too.
+            if len(path) == 1 and path[0] in uses.assigned:
+                return
+            # An object that holds a file or a lock keeps the worker's, and gets its other attributes.
+            if is_new and is_own(type(value).__module__):
+                for name, member in getattr(value, "__dict__", {}).items():
+                    add(root, (*path, name), member)
+        module = _module_of(root)
+        label = ".".join([module, root.__qualname__, *path] if isinstance(root, type) else [module, *path])
+        attributes.append(
+            Attribute(module, label, dumps(root), path, hash_value(value, uses), pickles[id(value)])
+        )
+
+    while fresh := [entry for entry in _reachable(uses) if (id(entry[0]), entry[1]) not in done]:
+        for owner, name, value in fresh:
+            done.add((id(owner), name))
+            add(owner, (name,), value)
+    attributes.sort(key=lambda attribute: attribute.label)
     edited = {
         name for name in {a.module for a in attributes} if is_own(name) and _was_edited(name, attributes)
     }

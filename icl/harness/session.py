@@ -3,16 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from icl import datasets
+from icl.core.errors import InputError
+from icl.core.wording import listed
 from icl.harness import provenance
 from icl.harness.costs import CostModel
 from icl.harness.durations import format_duration
 from icl.harness.file_names import name_sources, path_fact
 from icl.harness.jobs import Job, Planner, dataset_source
+from icl.harness.methods import changed_inputs, same_definition
 from icl.harness.pool import Pool
 from icl.harness.progress import (
     describe_failures,
@@ -25,8 +28,8 @@ from icl.harness.record import Record, Run
 from icl.harness.resources import share_cores
 from icl.harness.runner import RunProgress, run_jobs
 from icl.harness.schedule import Limits, Schedule
-from icl.harness.staleness import current_records
-from icl.harness.store import delete_run, read_folder, require_writable, save_copy, save_record
+from icl.harness.staleness import current_records, recency
+from icl.harness.store import REPLACED, load_scores, read_folder, require_writable, save_record, set_aside
 from icl.harness.twins import twin_records, twins
 
 
@@ -92,8 +95,16 @@ def outstanding(
         + shared * (len(missing) < len(lacking))
     )
     wanted = {job.run: job for job in missing}
-    if stale := {r.run for r in stored if r.run in wanted and not wanted[r.run].describes(r)}:
-        say(f"The method or the data has changed for {len(stale)} of them. Reports drop the older results.")
+    if stale := {
+        r.run: r for r in sorted(stored, key=recency) if r.run in wanted and not wanted[r.run].describes(r)
+    }:
+        names = {
+            name for r in stale.values() for name in changed_inputs(r.definition, wanted[r.run].definition)
+        }
+        say(
+            f"The method or the data has changed for {len(stale)} of them. Reports drop the older results."
+            + f" These differ: {listed(sorted(names))}." * bool(names)
+        )
     return missing, CostModel([*stored, *skipped], jobs)
 
 
@@ -124,21 +135,38 @@ def share_with_twins(jobs: Sequence[Job], records: Sequence[Record], folder: Pat
     planned, copies = {job.run: job for job in jobs}, []
     for copy, original in twin_records(records, planned):
         if planned[copy.run].is_done_by(copy):
-            save_copy(copy, original, folder)
+            arrays = None
+            with suppress(InputError):  # A ledger's record has no scores.
+                arrays = load_scores(original, folder)
+            save_record(copy, folder, arrays)
             copies.append(copy)
     return copies
 
 
-def afresh(jobs: Iterable[Job], folder: Path) -> list[Job]:
-    """The jobs, made to ignore what is stored.
+def conclude_rerun(jobs: Sequence[Job], folder: Path) -> None:
+    """Keep a method's runs from before a rerun apart from its new ones. Nothing is deleted.
 
-    Their files are deleted now, or a later command could mix old runs with those of an interrupted rerun.
+    A new run has replaced its old one. If the rerun of a method finished no run, the old ones still count.
     """
-    require_writable(folder)
-    jobs = [replace(job, since=provenance.timestamp()) for job in jobs]
-    for run in (run for job in jobs for run in (job.run, *twins(job.run))):
-        delete_run(folder, run)
-    return jobs
+    planned, stored = {job.run: job for job in jobs}, read_folder(folder)
+    renewed = {r.run.key[1:3] for r in stored if r.run in planned and planned[r.run].is_done_by(r)}
+    if kept := sorted({run.method for run in planned if run.key[1:3] not in renewed}):
+        say(f"The rerun finished no run of {listed(kept)}, so the earlier runs still count.")
+    planned |= {twin: job for job in jobs for twin in twins(job.run) if twin not in planned}
+    earlier = [
+        record
+        for record in stored
+        if record.run.key[1:3] in renewed
+        and (job := planned.get(record.run))
+        and record.provenance.get("finished_at", "") < job.since
+        and same_definition(record.definition, job.definition)
+    ]
+    for record in earlier:
+        set_aside(record, folder)
+    if earlier:
+        say(
+            f"Earlier runs moved to {folder / REPLACED}: {len(earlier)}. A call without rerun fills any gaps."
+        )
 
 
 def records_of(jobs: Sequence[Job], folder: Path) -> list[Record]:

@@ -40,8 +40,6 @@ class _LatestMethod:
     def __init__(self) -> None:
         self._definition: dict[str, Any] | None = None
         self._verdicts: dict[str, bool] = {}
-        #: What each variant's settings stood for: a file that one of them names may have changed.
-        self._variants: dict[str, list[Any]] = {}
 
     def admits(self, record: Record) -> bool:
         key = canonical([record.definition, record.run.settings])
@@ -56,11 +54,8 @@ class _LatestMethod:
         definition = {**record.definition, "settings": defaults}
         if self._definition is None:
             self._definition = definition
-        varied = [settings.get(key, value) for key, value in sorted(record.run.settings.items())]
-        if (
-            not same_definition(self._definition, definition)
-            or self._variants.setdefault(canonical(record.run.settings), varied) != varied
-        ):
+        if not same_definition(self._definition, definition):
             return False
-        self._definition["settings"] = {**defaults, **self._definition["settings"]}
+        for key in ("settings", "inputs"):
+            self._definition[key] = {**definition.get(key, {}), **self._definition.get(key, {})}
         return True

@@ -22,6 +22,7 @@ from icl.harness.record import Record, Run, digest
 from icl.harness.serialise import from_json, to_json
 from icl.harness.staleness import current_records
 
+REPLACED = "replaced"
 _warn_once = cache(warn)
 
 
@@ -81,18 +82,13 @@ def save_record(record: Record, folder: Path, arrays: Mapping[str, Array] | None
                 failure.unlink()
 
 
-def save_copy(copy: Record, original: Record, folder: Path) -> None:
-    """Store `copy` with the scores of `original`, if the folder has them."""
-    arrays = None
-    with suppress(InputError):
-        arrays = load_scores(original, folder)
-    save_record(copy, folder, arrays)
-
-
-def delete_run(folder: Path, run: Run) -> None:
-    """Remove a run's files, of every version."""
-    for path in _variant_folder(folder, run).glob(f"seed{run.seed}-*"):
-        path.unlink(missing_ok=True)
+def set_aside(record: Record, folder: Path) -> None:
+    """Move a record and its scores to a results folder of their own, which no command reads unasked."""
+    path, target = record_path(record, folder), record_path(record, folder / REPLACED)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for suffix in (".json", ".npz"):
+        with suppress(FileNotFoundError):
+            path.with_suffix(suffix).replace(target.with_suffix(suffix))
 
 
 def load_scores(record: Record, folder: str | PathLike[str] | None = None) -> dict[str, Array]:

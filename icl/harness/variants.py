@@ -1,6 +1,7 @@
 """The detectors of a call to `icl.benchmark`, with a variant for each point of their grids."""
 
 import json
+import re
 from collections.abc import Mapping
 from itertools import product
 from typing import Any, NamedTuple
@@ -84,5 +85,5 @@ def _points(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _short(value: Any) -> str:
-    """A function by its name, since its text holds an address that differs on every run."""
-    return str(getattr(value, "__name__", value))
+    """A function by its name, and an object without its address, which differs on every call."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(getattr(value, "__name__", value)))

@@ -100,6 +100,11 @@ def test_arrays_in_memory_give_the_runs_of_the_same_rows_by_name(capsys):
     assert aucs(wine.X[:, :2])["xxxx"] != same["wine"]
 
 
+def test_an_export_to_a_name_too_long_for_a_folder_is_refused(tmp_path):
+    with pytest.raises(icl.IclError, match="Cannot write"):
+        icl.benchmark({}, "wine", 1, against=["knn"]).export(tmp_path / ("x" * 300))
+
+
 def test_retiming_runs_the_cheap_baselines_and_changes_only_their_times(capsys):
     def call(**options):
         return {r.run: r for r in icl.benchmark({}, "wine", 2, against="published", workers=1, **options)}

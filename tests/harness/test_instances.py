@@ -24,9 +24,11 @@ from icl.harness.costs import CostModel
 from icl.harness.fingerprint import hash_value
 from icl.harness.instances import InstanceMethod
 from icl.harness.jobs import Planner
+from icl.harness.methods import same_definition
 from icl.harness.pool import Pool
 from icl.harness.record import Run
 from icl.harness.store import load_records, load_scores
+from icl.harness.variants import variants_of
 
 CELL = """
 import functools, random
@@ -291,11 +293,11 @@ def test_a_file_is_found_in_nested_settings_and_in_code(modules, tmp_path, place
     imported(modules, "literal", f"def read(): return open({str(path)!r})")
     source = "import literal\nfrom argparse import Namespace\nfrom omegaconf import OmegaConf"
     source += f"\nPATH = {str(path)!r}"
-    detector, revisions = notebook(f"{source}\nMine = Column\ndetector = {place}")["detector"], set()
+    detector, definitions = notebook(f"{source}\nMine = Column\ndetector = {place}")["detector"], []
     for content in "aab":
         path.write_text(content)
-        revisions.add(InstanceMethod.of("mine", detector).definition({})["revision"])
-    assert len(revisions) == 2
+        definitions.append(InstanceMethod.of("mine", detector).definition({}))
+    assert [same_definition(definitions[0], each) for each in definitions] == [True, True, False]
 
 
 def test_tensors_count_by_their_values_and_a_stream_is_left_open():
@@ -331,9 +333,57 @@ def test_a_rerun_sees_what_the_identity_cannot(modules, tmp_path):
     (tmp_path / "column").write_text("12")
     assert auc(detector) == auc_of_column(0)
     assert auc(detector, rerun=True) == auc(detector) == auc_of_column(12)
-    (tmp_path / "column").unlink()
-    assert "FileNotFoundError" in run(detector, rerun=True)[0].error
-    assert [record.status for record in load_records()] == ["failed"]
+
+
+def test_state_that_a_run_keeps_for_itself_is_neither_refused_nor_makes_it_stale(modules, tmp_path, capsys):
+    source = f"""
+import time
+class Log:
+    def __init__(self):
+        self.file, self.opened, self.column = open({str(tmp_path / "a.log")!r}, "a"), time.time(), 0
+LOG, LAZY = Log(), None
+ALIAS = TABLE = {{}}
+class Mine(Column):
+    def fit(self, X):
+        global LAZY
+        LAZY = LAZY or open({str(tmp_path / "b.log")!r}, "a")
+        print(time.time(), file=LAZY, flush=True)
+        TABLE["column"] = LOG.column
+        self.column = ALIAS["column"]
+"""
+    module = imported(modules, "logs", CELL + source)
+    module.Mine().fit(None)
+    for column, said in ((12, "1 to do"), (12, "0 to do"), (3, "These differ: logs.LOG, logs.LOG.column.")):
+        module.LOG.column = column
+        assert auc(module.Mine()) == auc_of_column(column)
+        assert said in capsys.readouterr().err
+    module.LOG.file.close(), module.LAZY.close()
+
+
+def test_a_file_that_a_method_writes_is_no_input_but_one_that_appears_is(
+    modules, own_configs, tmp_path, capsys
+):
+    source = """
+import os
+class Saves(Column):
+    def __init__(self, out, weights): self.out, self.weights = out, weights
+    def fit(self, X):
+        with open(self.out, "ab") as out: out.write(b"x")
+        self.column = 12 * os.path.exists(self.weights)
+"""
+    imported(modules, "saves", CELL + source)
+    settings = f"out: '{tmp_path / 'out'}'\nweights: '{tmp_path / 'weights'}'"
+    (own_configs / "method/saves.yaml").write_text(f"_target_: saves.Saves\n{settings}")
+    assert auc("saves") == auc("saves") == auc_of_column(0) and "0 to do" in capsys.readouterr().err
+    (tmp_path / "weights").touch()
+    assert auc("saves") == auc_of_column(12)
+
+
+def test_a_grid_over_objects_keeps_its_names():
+    def names():
+        return list(variants_of({"mine": notebook()["Column"]()}, {"mine": {"column": [object()]}}))
+
+    assert names() == ["mine", "mine (column=<object object>)"]
 
 
 def test_a_cached_helper_works_and_an_error_names_the_users_line_and_class(modules):

@@ -1,9 +1,12 @@
+import os
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from icl import datasets
+from icl import benchmark, datasets
+from icl.core.paths import results_dir
 from icl.datasets import catalogue
 from icl.harness import twins as twins_module
 from icl.harness.ledger import published_ledger, read_ledger, write_ledger
@@ -69,6 +72,46 @@ def test_a_run_is_made_once_for_both_names(icl, fits, inline_workers, built_in_t
     records = load_records()
     assert [r.provenance.get(RUN_ON) for r in records] == [None, "wine", "adbench_wine", None]
     assert np.array_equal(load_scores(records[0])["scores"], load_scores(records[2])["scores"])
+
+
+class Column:
+    """Scores by the column that a variable names, which no fingerprint sees. Its list may run out."""
+
+    def fit(self, X):
+        first, _, os.environ["COLUMNS_TO_USE"] = os.environ["COLUMNS_TO_USE"].partition(",")
+        if first == "interrupt":
+            raise KeyboardInterrupt
+        self.column = int(first)
+
+    def decision_function(self, X):
+        return X[:, self.column]
+
+
+@pytest.mark.parametrize(
+    ("columns", "budget", "renewed"),
+    [("", None, 0), ("interrupt", None, 0), ("12,12", "0s", 0), ("12", None, 1), ("12,interrupt", None, 1)],
+)
+def test_an_unfinished_rerun_loses_no_run_and_mixes_none(
+    inline_workers, built_in_twin, monkeypatch, columns, budget, renewed
+):
+    def finished(folder):
+        return {r.run: r.metrics["auc"] for r in load_records(folder) if r.status == "finished"}
+
+    monkeypatch.setenv("COLUMNS_TO_USE", "0,0")
+    benchmark({"mine": Column()}, ["wine", "adbench_wine"], 2)
+    old = finished(results_dir())
+    monkeypatch.setenv("COLUMNS_TO_USE", columns)
+    with suppress(KeyboardInterrupt):
+        benchmark({"mine": Column()}, "wine", 2, rerun=True, budget=budget)
+    now, first = finished(results_dir()), Run("wine", "mine", 0)
+    if not renewed:
+        assert now == old and len(old) == 4
+        return
+    assert list(now) == [first] and now[first] != old.pop(first)
+    aside = results_dir() / "replaced"
+    assert finished(aside) == old and all(load_scores(record, aside) for record in load_records(aside))
+    monkeypatch.setenv("COLUMNS_TO_USE", "12")
+    assert all(r.metrics["auc"] > 99 for r in benchmark({"mine": Column()}, ["wine", "adbench_wine"], 2))
 
 
 def test_an_exported_ledger_has_a_run_for_each_suite_that_lists_it(tmp_path, make_record):
