@@ -20,7 +20,7 @@ from icl.io.cells import (
     shown,
     value_key,
 )
-from icl.io.dates import ORDERS, format_date
+from icl.io.dates import DAY, ORDERS, format_date
 from icl.io.numbers import DURATION_UNITS, MARKS
 from icl.tabular.misspellings import Speller
 
@@ -80,6 +80,15 @@ class Column:
         return self.kind in ("category", "boolean")
 
     @property
+    def is_amount(self) -> bool:
+        return self.kind in ("number", "date")
+
+    @property
+    def step(self) -> float:
+        """One unit of the last digit."""
+        return DAY if self.kind == "date" and not self.has_time else 10.0**-self.decimals
+
+    @property
     def is_text(self) -> bool:
         return self.kind == "aside" and self.why.startswith(("--id", "identifier", "free text", "over"))
 
@@ -124,7 +133,7 @@ class Column:
         return f"{'-' if value < 0 and float(digits) else ''}{self.currency}{digits}{unit}"
 
     def expecting(self, value: float, is_exact: bool = False) -> str:
-        is_estimate = self.kind in ("number", "date") and not (is_exact or math.isnan(value))
+        is_estimate = self.is_amount and not (is_exact or math.isnan(value))
         return f"expected {'about ' * is_estimate}{self.format(value)}"
 
     @cached_property

@@ -26,7 +26,6 @@ from icl.tabular.schema import ValueReader
 #: Exceptions are held as Python objects, so at most this many rows have theirs listed.
 MOST_LISTED = 200_000
 _CELLS_AT_ONCE = 60_000
-_WRITTEN = {"prefix": "starts otherwise", "suffix": "ends otherwise", "words": "has another form"}
 
 
 class Examination:
@@ -58,7 +57,7 @@ class Examination:
                 text = as_text(chunk.columns[reader.places[k]].slice(i, 1))[0].as_py()
                 self._add(int(chunk.rows[i]), Reason(k, "stray", claim, claim=f"is {claim}"), text)
             for k in names.values() if model else ():
-                cells, is_amount = reader.cells(chunk, k), reader.checked[k].kind in ("number", "date")
+                cells, is_amount = reader.cells(chunk, k), reader.checked[k].is_amount
                 keys = values[:, k] if is_amount else _hashed(*distinct_values(cells))
                 whole[chunk.rows] = combined(whole[chunk.rows], keys)
                 if k in hashes:
@@ -161,15 +160,11 @@ class Examination:
         words = self.shapes[k].words
 
         def reason(row: int, text: str) -> Reason:
-            mark = difference(text, words)
-            claim = _WRITTEN.get(mark, "is written otherwise")
+            mark, claim = difference(text, words), "is written otherwise"
             return Reason(k, "shape", f"not {words}", rule=f"it is {words}", mark=mark, claim=claim)
 
         # Another export may write all its numbers or dates in another way, which the reader has understood.
-        if len(rows) <= c.MOST_ERRORS * len(self.scores) or self.reader.checked[k].kind not in (
-            "number",
-            "date",
-        ):
+        if len(rows) <= c.MOST_ERRORS * len(self.scores) or not self.reader.checked[k].is_amount:
             self._add_all(rows, reason, k)
 
     def _add_copies(self, whole: Array, identifiers: dict[int, Array], collision: float) -> None:

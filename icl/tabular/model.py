@@ -19,6 +19,7 @@ from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
 from icl.tabular.cell_model.changes import CellScorer, adapt, with_new_levels
 from icl.tabular.cell_model.constants import THRESHOLD
+from icl.tabular.cell_model.fitting import Fitter
 from icl.tabular.cell_model.model import CellModel
 from icl.tabular.cell_model.shapes import fit_shapes
 from icl.tabular.cell_model.storage import read_cells, to_json
@@ -207,20 +208,15 @@ def train(
         shapes = fit_shapes(reader.checked, [reader.cells(sample, k) for k in range(len(reader.checked))])
         del sample
         rows, values = cell_sample(reader, recipe.seed)
-        cells, scores = CellModel.fit(
-            reader.used, values, recipe.seed, recipe.contaminated, private, progress
-        )
+        cells, scores = Fitter(reader.used, values, recipe.seed, recipe.contaminated, private).fit(progress)
         # Identifiers and free text make chance copies rarer still.
-        cells = replace(
-            cells, shapes=shapes, collision=cells.collision / len(rows) ** (reader.checked != reader.used)
-        )
+        collision = cells.collision / (len(rows) if reader.checked != reader.used else 1)
+        cells = replace(cells, shapes=shapes, collision=collision)
         if not recipe.contaminated:
             known = np.zeros(table.n_rows)
-            known[rows] = scores
-            found = Examination(
-                CellScorer(replace(cells, own=list(range(len(reader.used))))), reader, known, progress
-            )
-            cells, scores = replace(cells, practice=found.learn_practice()), known[rows]
+            known[rows], own = scores, replace(cells, own=list(range(len(reader.used))))
+            practice = Examination(CellScorer(own), reader, known, progress).learn_practice()
+            cells, scores = replace(cells, practice=practice), known[rows]
         threshold, rule = cell_threshold(scores, rate, THRESHOLD)
         model = TableModel(columns, recipe.method, replace(cells, threshold=threshold), threshold, rule, rate)
         own = CellScorer(replace(cells, threshold=threshold, own=list(range(len(reader.used)))))

@@ -55,7 +55,7 @@ def mismatch(
     power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
     if column.blanks(value):
         kind, claim = "blank", "is blank"
-    elif column.kind not in ("number", "date") or math.isnan(expected):
+    elif not column.is_amount or math.isnan(expected):
         pass
     elif CODE.fullmatch(text := f"{value:.12g}") and abs(value) >= 99 and not 0.5 < ratio < 2:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"

@@ -104,7 +104,7 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
     trials[at[is_swap], second[is_swap]] = values[row, first][is_swap]
     # Cells that are already blamed have no surprise, and stay out of the comparison.
     left = (np.maximum(model.surprises(trials) - _NOISE, 0) * (surprise[row] != 0)).sum(axis=1)
-    for j, known in model.ranges.items():
+    for j, known in ((j, part.number.range) for j, part in enumerate(model.parts) if part.number):
         guessed = (first == j) & ~is_swap & known.covers(trials[:, j])
         left[guessed] += np.maximum(known.remoteness(trials[guessed, j]) - 2 * _NOISE, 0)
     before = np.maximum(surprise - _NOISE, 0).sum(axis=1)[row]

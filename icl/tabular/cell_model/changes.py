@@ -20,6 +20,7 @@ from icl.io.cells import TEXT, shown
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.blame import find_reasons
+from icl.tabular.cell_model.fitting import Fitter
 from icl.tabular.cell_model.model import CellModel, ColumnModel
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.column_types import level_counts
@@ -53,6 +54,8 @@ class CellScorer:
     for_new: CellModel | None = None
     #: Above this score a row is no false alarm. Reasons are cheap, so findings do not depend on --explain.
     sure_score, always_explained, stand_in = c.THRESHOLD, 200_000, ""
+    #: For each column, the number of levels in training.
+    trained: list[float] = field(default_factory=list)
 
     def scores(self, values: Floats) -> Floats:
         scores = np.empty(len(values))
@@ -67,8 +70,7 @@ class CellScorer:
         return [found[i] for i in range(len(values))]
 
     def _shares(self, values: Floats) -> list[tuple[CellModel, Array]]:
-        limits = [len(column.levels) if column.has_levels else np.nan for column in self.model.columns]
-        is_new = np.asarray((values >= limits).any(axis=1)) & bool(self.for_new)
+        is_new = np.any(values >= self.trained, axis=1) if self.for_new else np.zeros(len(values), dtype=bool)
         return [(m, rows) for m, rows in ((self.model, ~is_new), (self.for_new, is_new)) if m and rows.any()]
 
 
@@ -122,11 +124,13 @@ def adapt(
     if not relearned:
         return CellScorer(model, vanished)
     has_new = any(new.levels != old.levels for new, old in zip(columns, model.columns, strict=True))
-    own = CellModel.fit(columns, values, progress=progress, only=None if has_new else relearned)[0]
+    own = Fitter(columns, values, only=None if has_new else relearned).fit(progress)[0]
     own = replace(own, threshold=model.threshold, own=list(range(len(columns))))
     parts = [own.parts[j] if j in relearned else part for j, part in enumerate(parts)]
-    adapted = replace(model, parts=parts, own=sorted(relearned), changed=sorted(changed))
-    return CellScorer(adapted, [*changes.values(), *vanished, *periods.values()], own if has_new else None)
+    adapted = replace(model, columns=columns, parts=parts, own=sorted(relearned), changed=sorted(changed))
+    trained = [len(column.levels) if column.has_levels else np.nan for column in model.columns]
+    found = [*changes.values(), *vanished, *periods.values()]
+    return CellScorer(adapted, found, own if has_new else None, trained)
 
 
 def _moved(part: ColumnModel, clocks: set[int]) -> ColumnModel:

@@ -55,7 +55,7 @@ class NumberCheck:
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats]) -> Array:
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
         marked = far_value(sample.X[:, j])
-        marked &= not _is_gathered(sample, j, np.arange(len(marked)), marked, binned=True)
+        marked &= not is_gathered(sample, j, np.arange(len(marked)), marked, binned=True)
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked
@@ -67,9 +67,9 @@ class NumberCheck:
         if not is_exact:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, expected[0][is_whole], step)
-            broken &= not (is_lookup or _is_gathered(sample, j, rows, broken, binned=True))
+            broken &= not (is_lookup or is_gathered(sample, j, rows, broken, binned=True))
         for slips in (slipped(y, each[is_whole]) for each in expected):
-            broken |= slips & (not _is_gathered(sample, j, rows, slips))
+            broken |= slips & (not is_gathered(sample, j, rows, slips))
         marked[rows] |= broken
         return marked
 
@@ -208,7 +208,7 @@ class OrderCheck:
         is_span = sample.columns[column].kind == "date" and np.median(gaps) > 0.2 * np.std(b)
         is_ordered = (is_wall and beyond <= 2 * near) or (is_span and beyond <= 1.5 * near)
         if is_ordered and rate <= c.MOST_ERRORS and if_unrelated > max(0.1, 1.25 * rate):
-            is_habit = rate >= c.RARE and _is_gathered(sample, column, rows, gaps < 0)
+            is_habit = rate >= c.RARE and is_gathered(sample, column, rows, gaps < 0)
             return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
         return None
 
@@ -222,7 +222,7 @@ class OrderCheck:
         return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
 
 
-def _is_gathered(sample: Sample, column: int, rows: Ints, exceptions: Array, binned: bool = False) -> bool:
+def is_gathered(sample: Sample, column: int, rows: Ints, exceptions: Array, binned: bool = False) -> bool:
     """Whether other columns predict the exceptions. Errors spread evenly, and a second practice does not."""
     return bool(exceptions.any()) and bool(
         _best_context(sample, column, rows, exceptions.astype(np.intp), binned)[0]

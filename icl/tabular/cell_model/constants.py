@@ -39,6 +39,7 @@ DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds n
 MOST_KEYS = 3  # Further keys of a column say the same.
 OBEYING = (0.75, 0.9)  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
+MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
 MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.
 WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
 CHANCE = 0.05  # Copies are errors if chance explains less than this share of them.

@@ -11,6 +11,7 @@ from scipy.stats import binom
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
+from icl.tabular.columns import Column
 
 
 def agreements(X: Floats) -> Floats:
@@ -47,6 +48,12 @@ def first_copies(hashes: Array) -> Ints:
     return first[groups]
 
 
+def firsts(X: Floats) -> Array:
+    """Which rows are no copy of an earlier one; all, if that would leave too few."""
+    is_first = first_copies(row_hashes(X)) == np.arange(len(X))
+    return is_first | (is_first.sum() < c.FEWEST)
+
+
 def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
     """A key and the columns that repeat with it, if those are most of the table or the key names `people`."""
     is_tied = kappa > c.DETERMINES
@@ -76,11 +83,8 @@ class KeyRule:
     counts: Floats
 
     @classmethod
-    def fit(cls, X: Floats, key: int, cells: Floats, amounts: tuple[bool, bool]) -> Self | None:
-        """In `cells`, NaN is a blank, -inf a value of one row, and inf a cell that is not judged.
-
-        `amounts` says whether the key and the cells are numbers.
-        """
+    def fit(cls, X: Floats, key: int, cells: Floats, by: Column, of: Column) -> Self | None:
+        """In `cells`, NaN is a blank, -inf a value of one row, and inf a cell that is not judged."""
         rows = ~np.isnan(X[:, key]) & (cells != np.inf)
         cells = cells[rows]
         keys, groups = np.unique(row_hashes(X[:, [key]])[rows], return_inverse=True)
@@ -98,13 +102,13 @@ class KeyRule:
         # Where neighbouring numbers give the same value, the key is a measurement, and a regression's job.
         levels = commonest(groups, X[rows, key], len(keys))[kept]
         in_order = modes[kept][np.argsort(levels)]
-        if amounts[0] and len(levels) > c.SMALL_BATCH and np.mean(np.diff(in_order) == 0) > 0.5:
+        if by.kind == "number" and len(levels) > c.SMALL_BATCH and np.mean(np.diff(in_order) == 0) > 0.5:
             return None
-        # A mere tendency looks like a rule if groups are few, or if amounts lie near their group's mode.
+        # A mere tendency looks like a rule if groups are few or small, or if amounts lie near their group's mode.
         distances = np.abs(cells - modes[groups])[(outcomes == 1) & kept[groups]]
-        is_near = amounts[1] and len(distances) and np.median(distances) < 0.1 * np.std(modes[kept])
+        is_near = of.kind == "number" and len(distances) and np.median(distances) < 0.1 * np.std(modes[kept])
         is_frequent = rate > 2 * c.RARE
-        if is_frequent and kept.sum() * (choices - 1) < 6:
+        if is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < 6:
             return None
         obeying *= (
             rate <= c.MOST_ERRORS
@@ -141,9 +145,7 @@ def _fit_mixture(wrong: Floats, sizes: Floats, choices: int) -> tuple[float, flo
     (wrong, sizes), repeats = np.unique([wrong, sizes], axis=1, return_counts=True)
     weights = repeats.astype(float)
     for _ in range(20):
-        rate, obeying = (
-            (weights @ wrong + 0.5) / (weights @ sizes + 1),
-            (weights.sum() + 0.5) / (repeats.sum() + 1),
-        )
+        rate = (weights @ wrong + 0.5) / (weights @ sizes + 1)
+        obeying = (weights.sum() + 0.5) / (repeats.sum() + 1)
         weights = repeats * expit(_log_odds(wrong, sizes, rate, obeying, choices))
     return float(rate), float(obeying)

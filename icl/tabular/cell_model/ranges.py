@@ -49,11 +49,9 @@ class Range:
     novelty: Floats
 
     @classmethod
-    def fit(cls, known: Floats, step: float, private: bool) -> Self:
-        """`known` are the finite values, and `step` is one unit of their last digit."""
+    def fit(cls, known: Floats, step: float, codes: Floats, private: bool) -> Self:
+        """`known` are the values without the `codes`, and `step` is one unit of their last digit."""
         known = np.where(np.abs(known) < 1e-6 * step, 0, known)
-        codes = _find_codes(known, step)
-        known = known[~np.isin(known, codes)]
         rows, zeros, sizes = len(known), float((known == 0).mean()), np.abs(known[known != 0])
         distinct, counts = np.unique(known, return_counts=True)
         typical = float(np.median(sizes)) if len(sizes) else 0.0
@@ -145,8 +143,9 @@ def novelty_surprise(counts: Array, is_category: bool) -> float:
     return float(-np.log(min(1, (natural + 0.02) / rows)))
 
 
-def _find_codes(known: Floats, step: float) -> Floats:
+def find_codes(values: Floats, step: float) -> Floats:
     """Repeated values that are written like a code for missing, and lie apart from all the others."""
+    known = np.clip(values[np.isfinite(values)], -1e100, 1e100)
     distinct, counts = np.unique(known, return_counts=True)
     repeated = distinct[counts >= max(5, len(known) / 200)]
     suspects = np.array([value for value in repeated if CODE.fullmatch(f"{value:.12g}")])

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Floats, Ints
-from icl.io.dates import DAY
 from icl.tabular.cell_model.constants import LINEAR_ROWS, MOST_INPUTS
 from icl.tabular.cell_model.groups import Factor
 from icl.tabular.cell_model.ranges import Range, identifies
@@ -16,28 +15,32 @@ _BINS = 24
 
 
 class Sample:
-    def __init__(self, columns: Sequence[Column], X: Floats, hidden: list[int] | None) -> None:
-        """X is in random order, and its codes for missing are blanked here.
-
-        `hidden` columns predict nothing. Unless it is None, no values that may be one person's are kept.
-        """
-        self.columns, self.X, self.ranges = columns, X, dict[int, Range]()
-        for j, column in enumerate(columns):
-            if column.kind in ("number", "date") and len(known := X[~np.isnan(X[:, j]), j]):
-                step = DAY if column.kind == "date" and not column.has_time else 10.0**-column.decimals
-                self.ranges[j] = Range.fit(known, step, hidden is not None)
-                X[np.isin(X[:, j], self.ranges[j].codes), j] = np.nan
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        X: Floats,
+        rows: Ints,
+        codes: dict[int, Floats],
+        hidden: list[int] | None,
+    ) -> None:
+        """These `rows` of X. `hidden` columns predict nothing; unless it is None, the model is private."""
+        self.columns, self.rows, self.X = columns, rows, (X := X[rows] if len(rows) < len(X) else X)
+        self.ranges = {
+            j: Range.fit(known, columns[j].step, codes[j], hidden is not None)
+            for j in codes
+            if len(known := X[~np.isnan(X[:, j]), j])
+        }
         ranks = pd.DataFrame(X[:LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
         self._ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
-        self._exact: dict[int, tuple[Factor, Ints]] = {}
+        self.exact: dict[int, tuple[Factor, Ints]] = {}
         self._binned: dict[int, tuple[Factor, Ints]] = {}
         for j in sorted(set(range(len(columns))) - set(hidden or ())):
             factor = Factor(j, np.empty(0))
             ids, labels = pd.factorize(factor(X))
             is_fine = len(labels) > 0.4 * len(X) or (hidden is not None and identifies(np.bincount(ids)))
             if len(labels) > 1 and not (j in self.ranges and is_fine):
-                self._exact[j] = factor, ids.astype(np.int32)
+                self.exact[j] = factor, ids.astype(np.int32)
             if j in self.ranges and (is_fine or len(labels) > 2 * _BINS):
                 factor = Factor(j, np.unique(np.nanquantile(X[:, j], np.arange(1, _BINS) / _BINS)))
                 self._binned[j] = factor, pd.factorize(factor(X))[0].astype(np.int8)
@@ -45,13 +48,13 @@ class Sample:
     def inputs(self, target: int) -> list[int]:
         """The columns from which `target` is predicted: categories, then numbers by rank correlation."""
         related = np.argsort(-np.abs(self._ranks[:, target] @ self._ranks), kind="stable").tolist()
-        related = [j for j in related if j != target and (j in self._exact or j in self._binned)]
+        related = [j for j in related if j != target and (j in self.exact or j in self._binned)]
         groups = [j for j in related if j not in self.ranges]
         numbers = [j for j in related if j in self.ranges]
         return (groups[: max(MOST_INPUTS // 2, MOST_INPUTS - len(numbers))] + numbers)[:MOST_INPUTS]
 
     def factors(self, inputs: list[int], rows: Ints, binned: bool) -> list[tuple[Factor, Ints]]:
         """Ways to divide these rows, each with their groups from 0. Amounts count only if `binned`."""
-        usable = [self._exact[j] for j in inputs if j in self._exact][:10]
+        usable = [self.exact[j] for j in inputs if j in self.exact][:10]
         usable += [self._binned[j] for j in inputs if binned and j in self._binned]
         return [(factor, ids[rows].astype(np.intp)) for factor, ids in usable]

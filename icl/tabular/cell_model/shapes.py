@@ -48,7 +48,7 @@ class Shape:
         for words, pattern in forms:
             shape = cls(column.name, f"^(?:{pattern})$", words)
             if len(shape.misfits(pa.array(texts))) <= c.MOST_ERRORS * len(texts):
-                return shape if column.kind in ("number", "date") or not shape._has_rival(cells) else None
+                return shape if column.is_amount or not shape._has_rival(cells) else None
         return None
 
     def misfits(self, cells: pa.Array) -> Ints:

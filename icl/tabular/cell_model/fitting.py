@@ -1,0 +1,141 @@
+"""Fit every column's expectations, without letting errors or repeated records vouch for themselves."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from itertools import filterfalse
+
+import numpy as np
+import pandas as pd
+
+from icl.core.arrays import Array, Floats, Ints
+from icl.io.dates import DAY
+from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck, OrderCheck, is_gathered
+from icl.tabular.cell_model.keys import KeyRule, agreements, collision_chance, firsts, joined_columns
+from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
+from icl.tabular.cell_model.ranges import find_codes, identifies, novelty_surprise
+from icl.tabular.cell_model.rows import RowCheck
+from icl.tabular.cell_model.sample import Sample
+from icl.tabular.columns import UNSEEN, Column
+from icl.tabular.progress import Progress, no_progress
+
+
+@dataclass
+class Fitter:
+    columns: list[Column]
+    values: Floats
+    seed: int = 0
+    contaminated: bool = True
+    #: Whether to learn nothing that belongs to one person or identifier.
+    private: bool = False
+    #: The columns to check, if not all.
+    only: Collection[int] | None = None
+
+    def fit(self, progress: Progress = no_progress) -> tuple[CellModel, Floats]:
+        """The model, and the rows' out-of-fold scores."""
+        columns, values = self.columns, self.values
+        # In random order, any first rows are a random sample.
+        self.order = order = np.random.default_rng(self.seed).permutation(len(values))
+        amounts = [j for j, column in enumerate(columns) if column.is_amount]
+        self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
+        self.X = X = cleaned(columns, self.codes, values[order])
+        self.kappa = agreements(X)
+        people, self.hidden = self._people() if self.private else ([], None)
+        collision, joined = collision_chance(X, self.kappa), joined_columns(X, self.kappa, people)
+        self.is_first = firsts(X if collision * len(X) < c.RARE else X[:, :0])
+        records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
+
+        # Frequent errors distort every fit that they enter, so a second round leaves their rows out.
+        is_sound = np.ones(len(X), dtype=bool)
+        for _ in range(2):
+            kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
+            samples = [Sample(columns, X, rows, self.codes, self.hidden) for rows in kept]
+            tasks = [(j, samples[j in joined]) for j in range(len(columns))]
+            parts, worst = list[ColumnModel](), np.zeros(len(X))
+            for part, surprise, marked in side_by_side(self._fit_column, tasks, len(X)):
+                progress("Learning", len(parts), len(columns))
+                parts.append(part)
+                worst, is_sound[marked] = np.maximum(worst, surprise), False
+            if is_sound.all() or is_sound.sum() < max(c.SMALL_BATCH, len(X) / 5):
+                break
+        row_check, fitted = RowCheck.fit(samples[-1], self.contaminated)
+        model = CellModel(columns, parts, row_check, collision)
+        whole = self._completed(fitted, samples[-1], lambda rest: model.row_surprises(values[order[rest]]))
+        for j in range(len(columns)):
+            np.maximum(worst, model.outright(j, values[order, j]), out=worst)
+        return model, model.combine(worst, whole)[np.argsort(order)]
+
+    def _fit_column(self, j: int, sample: Sample) -> tuple[ColumnModel, Floats, Ints]:
+        """Also returns each row's surprise, and the rows that have the marks of a frequent error."""
+        column, values, X = self.columns[j], self.values[self.order, j], self.X
+        cells, known = for_keys(column, values, X[:, j]), X[~np.isnan(X[:, j]), j]
+        blank_share, is_wanted = float(column.blanks(values).mean()), self.only is None or j in self.only
+        part = ColumnModel(
+            float(np.isinf(values).mean()), blank_share, not blank_share and len(X) >= 1 / c.RARE
+        )
+        surprises, marked, aspects = list[Floats](), sample.rows[:0], dict[Aspect, bool]()
+        if is_wanted and column.has_levels:
+            counts = np.r_[np.bincount(known.astype(np.intp)), np.ones((values == UNSEEN).sum())]
+            part, aspects["level"] = (
+                replace(part, novelty=novelty_surprise(counts, True)),
+                len(column.levels) > 1,
+            )
+        elif is_wanted and j in sample.ranges:
+            number, fitted, is_marked = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
+            surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]
+            peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
+            orders = [order for k in peers if (order := OrderCheck.fit(sample, j, k))]
+            is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
+            part = replace(
+                part, number=number, orders=orders, codes_are_blank=is_habit, is_counter=self._rises(j)
+            )
+            has_days = column.kind == "date" and len(known) >= 100 and len(np.unique(known // DAY)) >= 20
+            aspects = {"zero": number.range.zero_is_none, "blank": 10 <= len(known) <= len(X) - 10}
+            aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
+            marked = sample.rows[is_marked]
+        checks = [CategoryCheck.fit(sample, j, aspect) for aspect, applies in aspects.items() if applies]
+        # A blank or a zero is odd only where other columns say that there should be none.
+        checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
+        part = replace(part, aspects=checks, keys=self._key_rules(j, cells, sample) if is_wanted else [])
+        surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
+        return part, np.max([np.zeros(len(X)), *surprises], axis=0), marked
+
+    def _key_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
+        keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT]
+        if self.hidden is not None:
+            is_personal = j in self.hidden or self.columns[j].kind == "key"
+            keys = [k for k in keys if k in sample.exact and not is_personal]
+        cells = np.where(self.is_first, cells, np.inf)
+        rules = (KeyRule.fit(self.X, k, cells, self.columns[k], self.columns[j]) for k in keys[: c.MOST_KEYS])
+
+        def is_discount(rule: KeyRule) -> bool:
+            """Frequent other amounts that further columns predict, as a quantity does a lower price."""
+            if self.columns[j].kind != "number" or rule.error_rate < 2 * c.RARE:
+                return False
+            exceptions = (rule(sample.X, cells[sample.rows], True)[0] > 0) & ~np.isnan(sample.X[:, j])
+            return is_gathered(sample, j, np.arange(len(exceptions)), exceptions, binned=True)
+
+        return sorted(filterfalse(is_discount, filter(None, rules)), key=lambda rule: (not rule.obeying, rule.error_rate))
+
+    def _people(self) -> tuple[list[int], list[int]]:
+        """The columns that may name people; and those with the categories in which one of them is alone."""
+        frame, people, hidden = pd.DataFrame(self.X, copy=False), [], []
+        for j, column in enumerate(self.columns):
+            # A number with which other values repeat may be a person's, as a key may.
+            is_key = column.kind == "key" or (column.kind == "number" and self.kappa[j].max() > c.DETERMINES)
+            people += [j] if is_key and identifies(frame[j].value_counts().to_numpy()) else []
+        for k in (k for k, column in enumerate(self.columns) if column.has_levels and people):
+            groups = frame.groupby(k)[people]
+            hidden += [k] if (groups.nunique().eq(1) & groups.count().ge(c.MIN_GROUP)).any(axis=None) else []
+        return people, people + hidden
+
+    def _rises(self, j: int) -> bool:
+        dates = [k for k, column in enumerate(self.columns) if column.kind == "date" and k != j]
+        some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
+        return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > 0.9).any())
+
+    def _completed(self, fitted: Floats, sample: Sample, judge: Callable[[Array], Floats]) -> Floats:
+        """Every row's surprise: `fitted` for those of the sample, and by `judge` for the rest."""
+        surprise, rest = np.zeros(len(self.X)), np.isin(np.arange(len(self.X)), sample.rows, invert=True)
+        surprise[sample.rows], surprise[rest] = fitted, judge(rest) if rest.any() else 0
+        return surprise
