@@ -117,7 +117,10 @@ def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
     unit = usual_signs(texts)[1]
     others = [t for t in texts if not ((written := split_number(t)) and unit_fits(written.unit, [unit]))]
     # "2", "3", "4", "5 or more" are the values of a category, not numbers with strays.
-    is_scale = sum(text[0] != "#" for text in others) >= max(5, len(texts) / 6 * (not unit)) and len(set(texts)) <= 12
+    is_scale = (
+        sum(text[0] != "#" for text in others) >= max(5, len(texts) / 6 * (not unit))
+        and len(set(texts)) <= 12
+    )
     return 2 * len(others) < len(texts) and not is_scale
 
 

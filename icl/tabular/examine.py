@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
-from icl.io.cells import as_text, distinct_values, is_text
+from icl.core.wording import listed
+from icl.io.cells import as_text, distinct_values, is_text, shown
 from icl.io.table import Chunk
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.changes import CellScorer
@@ -18,7 +19,7 @@ from icl.tabular.cell_model.keys import first_copies
 from icl.tabular.cell_model.model import Practice
 from icl.tabular.cell_model.shapes import difference
 from icl.tabular.detector_model import DetectorModel
-from icl.tabular.findings import Finding, group
+from icl.tabular.findings import OUTRIGHT, Finding, group
 from icl.tabular.progress import Progress
 from icl.tabular.reasons import WHOLE_ROW, Cell, Reason
 from icl.tabular.schema import ValueReader
@@ -109,8 +110,7 @@ class Examination:
         """The findings that training rows have often enough to be their habit. They are set aside."""
         if len(rows := np.flatnonzero(self.scores > c.THRESHOLD)[:MOST_LISTED]):
             self.explain(rows)
-        least = max(c.FEWEST, c.PRACTICE * len(self.scores))
-        habits = [f for f in self.findings(c.THRESHOLD) if f.count >= least and f.kind != "misspelt"]
+        habits = [f for f in self.findings(c.THRESHOLD) if f.count >= c.FEWEST and f.kind != "misspelt"]
         self.set_aside(habits)
         return [Practice(f.id, f.count / len(self.scores), float(f.cells[0].score)) for f in habits]
 
@@ -119,12 +119,9 @@ class Examination:
         habits, found = {p.id: p for p in (self.model.practice if self.model else [])}, []
         for finding in self.findings(threshold) if habits else ():
             _, rate, highest = habits.get(finding.id, ("", 0, -math.inf))
-            expected, sure = rate * len(self.scores), [cell.score > c.THRESHOLD for cell in finding.cells]
-            if (
-                sum(sure) <= c.GROWTH * (expected + math.sqrt(expected)) + 2
-                or finding.kind == "stray"
-                and rate
-            ):
+            # Mild surprises come at the rate of false alarms, so only the others show a growth.
+            count = sum(cell.score > c.THRESHOLD or finding.kind in OUTRIGHT for cell in finding.cells)
+            if count <= c.GROWTH * ((expected := rate * len(self.scores)) + math.sqrt(expected)) + 2:
                 found += [cell for cell in finding.cells if cell.score <= highest + c.DISAGREES]
         return group(found, self.reader.checked)
 
@@ -145,7 +142,13 @@ class Examination:
         cells = sorted(best.values(), key=lambda cell: -cell.score)
         if not self.cells[row] and (not known or self.given[row] > c.THRESHOLD):
             cells.append(Cell(row, float(self.given[row]), None))
-        self.cells[row] = cells
+        self.cells[row], reasons = cells, [cell.reason for cell in cells if cell.reason]
+        unfit = [reason for reason in reasons if reason.kind in ("stray", "unseen", "shape", "blank")]
+        # Where unreadable cells are rare, one that comes with two more misfits has one cause with them.
+        if len(unfit) >= 3 and any(r.kind == "stray" and r.score > c.BEYOND_DOUBT for r in unfit):
+            names = listed(shown(self.reader.checked[reason.column].name) for reason in reasons)
+            shift = Reason(WHOLE_ROW, "shifted", f"{names} do not fit", claim="shifted, or from another table")
+            self.cells[row] = [Cell(row, cells[0].score, shift)]
 
     def _add_all(self, rows: Ints, reason: Callable[[int, str], Reason], k: int = WHOLE_ROW) -> None:
         """Exceptions score above the threshold, by more the rarer they are."""

@@ -53,25 +53,18 @@ def mismatch(
     kind, mark, claim = "value", "", "is out of place"
     ratio = value / expected if expected and column.kind == "number" else math.nan
     power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
+    is_within = abs(value / 10**power - (low + high) / 2) < high - low < expected
     if column.blanks(value):
         kind, claim = "blank", "is blank"
     elif not column.is_amount or math.isnan(expected):
         pass
     elif CODE.fullmatch(text := f"{value:.12g}") and abs(value) >= 99 and not 0.5 < ratio < 2:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
-    elif ratio <= 0:
-        mark, claim = ("sign", "has the wrong sign") if value else ("zero", "is 0")
-    elif power and (
-        0.8 < ratio / 10**power < 1.25
-        or (
-            0.4 < ratio / 10**power < 2.5
-            and low - (high - low) / 2 < value / 10**power < high + (high - low) / 2
-        )
-    ):
-        mark, claim = (
-            f"x{10.0**power:g}",
-            f"is about {10 ** abs(power):,} times too {'large' if power > 0 else 'small'}",
-        )
+    elif ratio <= 0 and (not value or (value < 0 and not low < 0)):
+        mark, claim = ("sign", "is negative") if value else ("zero", "is 0")
+    elif power and ratio > 0 and (0.8 < ratio / 10**power < 1.25 or is_within):
+        mark, size = f"x{10.0**power:g}", "large" if power > 0 else "small"
+        claim = f"is about {10 ** abs(power):,} times too {size}"
     else:
         mark = (("low", "high"), ("early", "late"))[column.kind == "date"][bool(value > expected)]
         claim = f"is too {mark}"

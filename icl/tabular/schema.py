@@ -251,8 +251,8 @@ def _repeats(cells: pa.Array, table_rows: int) -> bool:
 def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: bool) -> Column:
     """A key only groups rows. New values are no surprise in it, as among invoices that are numbered on."""
     texts, positions = distinct_values(cells)
-    counts, (early, _, late) = np.bincount(positions), np.array_split(positions, 3)
-    is_renewed = len(texts) > 12 and np.isin(late, early).mean() < 0.05 and any(map(str.isdigit, texts[0]))
+    counts, (early, late) = np.bincount(positions), np.split(positions, [2 * len(cells) // 3])
+    is_renewed = len(texts) > 12 and np.isin(late, early).mean() < 2 / 3 and any(map(str.isdigit, texts[0]))
     if column.why == "--id" or (len(texts) > limits.MAX_CATEGORIES or is_renewed) > is_chosen:
         return Column(column.name, "key", "--id" * (column.why == "--id"))
     if private and identifies(counts[counts > 1]):

@@ -32,8 +32,8 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
     # A further cell is named only if it would have flagged the row by itself.
     least = np.where(blamed.any(axis=1), flagged, min(c.DISAGREES, flagged))
     ceilings = np.full(len(values), np.inf)
-    for _ in range(2 * c.MOST_FACTORS):
-        verdicts[0, blamed[rows]] = 0
+    for _ in range(c.MOST_BLAMED):
+        verdicts[0, blamed[rows]] = -1
         is_open = verdicts[0].max(axis=1) > least
         if not is_open.any():
             break
@@ -42,7 +42,7 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
             row, score = values[rows[i]], verdicts[0, i].max() - model.allowance
             ceilings[rows[i]] = score = min(score, ceilings[rows[i]])
             if k < 0:
-                reasons, row[j] = [_reason(model, row, j, *verdicts[1:, i, j].tolist())], verdicts[1, i, j]
+                reasons, row[j] = [_reason(model, row, j, verdicts[:, i, j].tolist())], verdicts[1, i, j]
             else:
                 reasons = [_swap(model, row, a, b) for a, b in (sorted((j, k)), sorted((j, k))[::-1])]
                 row[[j, k]] = row[[k, j]]
@@ -64,10 +64,8 @@ def _judge(model: CellModel, values: Floats) -> Floats:
             if isinstance(check, NumberCheck):
                 repair[:], low[:], high[:] = p.expected.round(column.decimals), p.low, p.high
             elif isinstance(check, KeyCheck):
-                leads, is_known = (
-                    p.surprise > 0,
-                    (p.surprise > 0) | ~np.isnan(p.expected) & (not model.parts[j].number),
-                )
+                leads = p.surprise > 0
+                is_known = leads | (~np.isnan(p.expected) & (not column.is_amount))
                 repair[is_known] = p.expected[is_known]
             elif isinstance(check, OrderCheck):
                 repair[:] = np.where(leads & (check.sign * (repair - p.expected) < 0), p.expected, repair)
@@ -75,11 +73,8 @@ def _judge(model: CellModel, values: Floats) -> Floats:
                 repair[:] = p.expected
             elif check.aspect in ("blank", "zero"):
                 repair[leads & (p.expected == 1)] = 0 if check.aspect == "zero" else np.nan
-            surprise[:], source[leads], used[:] = (
-                np.maximum(surprise, p.surprise),
-                k,
-                np.where(leads, p.used, used),
-            )
+            surprise[:], used[:] = np.maximum(surprise, p.surprise), np.where(leads, p.used, used)
+            source[leads] = k
         repair[:] = np.where(column.has_levels & (cells < UNSEEN), UNSEEN - 1 - cells, repair)
     return verdicts
 
@@ -102,8 +97,8 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
     trials, at, is_swap = values[row], np.arange(len(row)), second >= 0
     trials[at, first] = np.where(is_swap, values[row, second], repair[row, first])
     trials[at[is_swap], second[is_swap]] = values[row, first][is_swap]
-    # Cells that are already blamed have no surprise, and stay out of the comparison.
-    left = (np.maximum(model.surprises(trials) - _NOISE, 0) * (surprise[row] != 0)).sum(axis=1)
+    # Cells that are already blamed have a negative surprise, and stay out of the comparison.
+    left = (np.maximum(model.surprises(trials) - _NOISE, 0) * (surprise[row] >= 0)).sum(axis=1)
     for j, known in ((j, part.number.range) for j, part in enumerate(model.parts) if part.number):
         guessed = (first == j) & ~is_swap & known.covers(trials[:, j])
         left[guessed] += np.maximum(known.remoteness(trials[guessed, j]) - 2 * _NOISE, 0)
@@ -119,10 +114,8 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
 
 
 def _swap(model: CellModel, row: Floats, j: int, k: int) -> Reason:
-    other = shown(model.columns[k].name)
-    return Reason(
-        j, "swap", f"swapped with {other}?", row[j], row[k], "", k, other, f"and {other} look swapped"
-    )
+    name = shown(model.columns[k].name)
+    return Reason(j, "swap", f"swapped with {name}?", row[j], row[k], "", k, name, f"and {name} look swapped")
 
 
 def _outright_reason(model: CellModel, j: int, value: float, expected: float) -> Reason:
@@ -142,59 +135,40 @@ def _outright_reason(model: CellModel, j: int, value: float, expected: float) ->
     return replace(reason, remark=remark, value=value, expected=expected)
 
 
-def _reason(
-    model: CellModel,
-    row: Floats,
-    j: int,
-    expected: float,
-    low: float,
-    high: float,
-    source: float,
-    used: float,
-) -> Reason:
-    column, value = model.columns[j], float(row[j])
+def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reason:
+    column, value, (_, expected, low, high, source, used) = model.columns[j], float(row[j]), verdict
     if source < 0:
         return _outright_reason(model, j, value, expected)
-    check, reason = model.parts[j].checks[int(source)], mismatch(j, column, value, expected, low, high)
+    check = model.parts[j].checks[int(source)]
     needs = check.regressions[int(used)].main_inputs[:2] if isinstance(check, NumberCheck) else check.needs
-    needs = needs[int(used) :][:1] if isinstance(check, KeyCheck) else needs
+    needs = [needs[int(used)]] if isinstance(check, KeyCheck) else needs
     names = " and ".join(shown(model.columns[k].name) for k in needs)
     # A chart shows a date best against another date, and a number against its group.
     dates = [k for k in needs if model.columns[k].kind == column.kind == "date"]
-    reason = replace(
-        reason, partner=max(dates or needs, key=lambda k: model.columns[k].has_levels, default=None)
-    )
+    partner = max(dates or needs, key=lambda k: model.columns[k].has_levels, default=None)
+    reason = replace(mismatch(j, column, value, expected, low, high), partner=partner)
     if isinstance(check, OrderCheck):
         side = (("above", "below"), ("after", "before"))[column.kind == "date"][check.sign > 0]
         return replace(reason, kind="order", remark=f"{side} {names}", mark=names, claim=f"is {side} {names}")
     if isinstance(check, CategoryCheck) and check.aspect in ("weekend", "hour"):
         day = "on a weekend" if aspect_of(row[[j]], "weekend")[0] else "on a weekday"
-        when = (
-            f"{day if check.aspect == 'weekend' else 'at an hour'}, which is rare"
-            + f" given {names}" * bool(names)
-        )
-        return Reason(
-            j, "date", when, value, partner=reason.partner, mark=check.aspect, claim=f"falls {when},"
-        )
+        when = f"{day}, which is rare" if check.aspect == "weekend" else "at an hour that is rare"
+        when += f" given {names}" * bool(names)
+        return Reason(j, "date", when, value, partner=partner, mark=check.aspect, claim=f"falls {when},")
     if not isinstance(check, NumberCheck):
         is_key = isinstance(check, KeyCheck)
         wanted = column.expecting(expected, is_key or not expected) if expected != value else "rare"
         remark = f"{wanted}, given {names}" if names else f"rare, {wanted}".removesuffix(", rare")
         rule = f"it is mostly the same for each {names}" if is_key else f"it follows {names}" * bool(names)
         return replace(reason, remark=remark, rule=rule)
+    remark = reason.remark
     if column.constant is not None:
-        reason = replace(
-            reason, remark=f"expected {column.format(column.constant)}, as in every training row"
-        )
+        remark = f"expected {column.format(column.constant)}, as in every training row"
     elif low <= value <= high:
-        return replace(
-            reason, remark="a value that hardly any row has", mark="rare", claim="has a rare value"
-        )
+        return replace(reason, remark="a rare value", mark="rare", claim="has a rare value")
     elif high - low > (14 * DAY if column.kind == "date" else max(0.3 * abs(expected), 2 * check.range.step)):
         # A prediction's interval may reach past the ends of a bounded scale.
         ends = -check.range.tails.lower.knots[-1], check.range.tails.upper.knots[-1]
         low, high = np.clip([low, high], *ends) if ends[0] < expected < ends[1] else (low, high)
-        reason = replace(
-            reason, remark=f"{reason.remark}, usually {column.format(low)} to {column.format(high)}"
-        )
-    return replace(reason, rule=check.rules[int(used)])
+        remark += f", usually {column.format(low)} to {column.format(high)}"
+    return replace(reason, remark=remark, rule=check.rules[int(used)])

@@ -29,9 +29,9 @@ from icl.tabular.features import DATE_HORIZON
 from icl.tabular.progress import Progress
 from icl.tabular.reasons import Reason
 
-_PERIOD = re.compile(
-    "|".join([r"\d", *(rf"^({n}|{n[:3]})$" for n in calendar.month_name[1:])]), re.IGNORECASE
-)
+#: Values that name a month, a year, a quarter or a week.
+_MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
+_PERIOD = re.compile(rf"(?i)^({_MONTHS})$|(?<!\d)20\d\d(?!\d)|^(q|w|week) ?\d\d?$")
 
 
 class Change(NamedTuple):
@@ -83,9 +83,8 @@ def with_new_levels(column: Column, cells: pa.Array, novelty: float) -> Column:
     if share > 1 - c.RARE and all(_PERIOD.search(text) for text, _, _ in new):
         return replace(column, levels=(*column.levels, *(text for text, _, _ in new)))
     least = 2 if share >= max(0.1, c.GROWTH * np.exp(-novelty)) else max(c.FEWEST, c.RARE * len(cells))
-    added = [
-        t for t, count, code in new if count >= (least if code == UNSEEN else c.MOST_ERRORS * len(cells))
-    ]
+    most = c.MOST_ERRORS * len(cells)
+    added = [text for text, count, code in new if count >= (least if code == UNSEEN else most)]
     return replace(column, levels=(*column.levels, *added)) if len(cells) >= c.SMALL_BATCH else column
 
 
@@ -94,12 +93,8 @@ def adapt(
 ) -> CellScorer:
     """Compare a sample of the scored table with training. `columns` come from `with_new_levels`."""
     periods = {j: change for j in range(len(columns)) if (change := _period(model, j, columns, values))}
-    parts = [
-        replace(part, is_filled=False, keys=[]) if j in ignored else part
-        for j, part in enumerate(model.parts)
-    ]
-    clocks = {*periods, *(j for j, column in enumerate(columns) if column.kind == "date")}
-    parts = [_moved(part, clocks) if j in periods else part for j, part in enumerate(parts)]
+    parts = [_moved(part, j, columns) if j in periods else part for j, part in enumerate(model.parts)]
+    parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]
     model = replace(model, parts=parts, changed=sorted(periods))
     if len(values) < c.SMALL_BATCH:
         return CellScorer(model, list(periods.values()))
@@ -109,17 +104,13 @@ def adapt(
     odd = ((model.surprises(some) > c.ODD) & judged).sum(axis=0) / np.maximum(judged.sum(axis=0), c.FEWEST)
     others = [j for j in range(len(columns)) if j not in ignored and j not in periods]
     changes = {j: change for j in others if (change := _change(model, j, columns[j], values[:, j], odd[j]))}
-    broken: list[Change] = []
     # A broken formula is reported once, on its last column, which is usually the computed one.
     for j in np.flatnonzero(odd >= c.MOST_ERRORS)[::-1].tolist():
-        if not ({j} | parts[j].needs) & (set(changes) | (set() if j in periods else set(periods))):
+        if not ({j} | parts[j].needs) & {*changes, *(() if j in periods else periods)}:
             rule = f"; in training {check.rules[0]}" if (check := parts[j].number) else ""
-            broken.append(Change(j, "relation", f"no longer fits the other columns{rule}"))
-            changes[j] = broken[-1]
-    changed = {*changes, *periods}
-    relearned = changed | {
-        j for j, part in enumerate(parts) if part.needs & changed and odd[j] > c.GROWTH * c.RARE
-    }
+            changes[j] = Change(j, "relation", f"no longer fits the other columns{rule}")
+    changed, is_odd = {*changes, *periods}, odd > c.GROWTH * c.RARE
+    relearned = changed | {j for j, part in enumerate(parts) if part.needs & changed and is_odd[j]}
     vanished = [change for j in others if (change := _vanished(parts[j], j, columns[j], values[:, j]))]
     if not relearned:
         return CellScorer(model, vanished)
@@ -133,11 +124,13 @@ def adapt(
     return CellScorer(adapted, found, own if has_new else None, trained)
 
 
-def _moved(part: ColumnModel, clocks: set[int]) -> ColumnModel:
-    """Of a column that has moved on, only its distance from a date or counter is still known."""
-    first = part.number.regressions[0] if part.number else None
-    follows = first and first.looseness < 0.5 and set(first.linear.terms.columns) & clocks
-    number = replace(part.number, has_moved=True) if part.number and follows else None
+def _moved(part: ColumnModel, j: int, columns: list[Column]) -> ColumnModel:
+    """Of a column that has moved on, only a date's distance from another date is still known."""
+    number = part.number and replace(part.number, has_moved=True)
+    if number:
+        first = number.regressions[0]
+        kinds = [columns[k].kind for k in (j, *first.linear.terms.columns[:1])]
+        number = number if kinds == ["date", "date"] and first.looseness < 0.5 else None
     return replace(part, number=number, aspects=[], keys=[], novelty=0.0)
 
 
@@ -158,7 +151,10 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
         # A counter goes on at its old pace, while a change of unit also widens the spread.
         is_steady = part.is_counter and np.ptp(np.quantile(known, [0.1, 0.9])) <= c.FEWEST * (high - low)
         reach = 12 * (high - low + step) * is_steady
-    is_next = column.constant is not None and (known == column.constant + 1).all()
+    # A few values, such as years, go on if the batch starts just one of their steps further.
+    last = trained.common if column.constant is None else np.array([column.constant])
+    may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
+    is_next = may_go_on and 0 < known.min() - last[-1] <= 1.5 * max(np.diff(last[-2:]), default=1)
     for k in (k for k, other in enumerate(columns) if other.kind == "date" and np.median(known) > high):
         days = pd.to_datetime(np.clip(values[:, k], 0, 4e9), unit="s")
         is_next |= any((cells == unit).mean() > 0.9 for unit in (days.month, days.year))
@@ -171,42 +167,32 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
     if added := column.levels[old:]:
         names, rows = listed(map(shown, added), 5), counted(int((values >= old).sum()), "row")
         mark = "+".join(sorted(added)) if len(added) <= c.FEWEST else ""
-        return Change(j, "values", f"has the new value{'s' * (len(added) > 1)} {names} in {rows}", mark)
-    blanks = column.blanks(values)
-    growth = (blanks.mean() - part.blank_share) / max(1 - part.blank_share, c.RARE)
-    is_marked = growth >= (c.MOST_ERRORS if part.is_filled or part.keys else 0.1)
-    if is_marked and blanks.sum() - part.blank_share * len(values) > 2 * np.sqrt(len(values)) * (
-        not part.is_filled
-    ):
-        claim = (
-            f"is blank in {counted(int(blanks.sum()), 'row')}; in training {part.blank_share:.0%} of it was"
-        )
+        # Among so many values, as among customers, new ones are routine.
+        is_routine = (values >= old).mean() < 1 - c.MOST_ERRORS or re.search(r"\d", added[0])
+        kind = "period" if old > c.IDENTIFYING[2] and is_routine else "values"
+        return Change(j, kind, f"has the new value{'s' * (len(added) > 1)} {names} in {rows}", mark)
+    blanks, before = int(column.blanks(values).sum()), part.blank_share
+    # Fewer blanks than this are flagged one by one where the column is expected to be filled.
+    least = (c.MOST_ERRORS if part.is_filled or part.keys else 0.1) * (1 - before) * len(values)
+    if blanks - before * len(values) > max(least, 2 * np.sqrt(len(values))):
+        claim = f"is blank in {counted(blanks, 'row')}; in training {before:.0%} of it was"
         return Change(j, "blank", claim, "most")
     if part.number is None or len(known := values[(trained := part.number.range).covers(values)]) < c.FEWEST:
         return None
-    is_shifted = odd > c.GROWTH * c.RARE and abs(np.sign(known - trained.median).mean()) > 0.5 + 1 / np.sqrt(
-        len(known)
-    )
+    tilt = abs(np.sign(known - trained.median).mean()) - 1 / np.sqrt(len(known))
+    is_shifted = odd > c.GROWTH * c.RARE and tilt > 0.5
     if (trained.surprise(known) > c.ODD).mean() < c.MOST_ERRORS and not is_shifted:
         return None
     if size := _unit_change(trained, known):
         return Change(j, "unit", f"is about {size} what it was in training, as after a change of unit", size)
-    return Change(
-        j,
-        "values",
-        _then_and_now(column, trained, known),
-        "high" if np.mean(known) > trained.median else "low",
-    )
+    side = "high" if np.mean(known) > trained.median else "low"
+    return Change(j, "values", _then_and_now(column, trained, known), side)
 
 
 def _vanished(part: ColumnModel, j: int, column: Column, values: Floats) -> Change | None:
     shares = next((check.shares for check in part.aspects if check.aspect == "level"), np.empty(0))
-    expected = shares * (values >= 0).sum()
-    absent = [
-        column.levels[k]
-        for k in np.flatnonzero(expected >= c.VANISHED)
-        if k not in values and column.levels[k]
-    ]
+    common = np.flatnonzero((shares * (values >= 0).sum() >= c.VANISHED[0]) & (shares >= c.VANISHED[1]))
+    absent = [column.levels[k] for k in common if k not in values and column.levels[k]]
     claim = f"no longer has {listed(map(shown, absent), 5)}, which training had often"
     return Change(j, "vanished", claim, "+".join(sorted(absent))) if absent else None
 

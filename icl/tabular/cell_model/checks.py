@@ -40,7 +40,7 @@ class NumberCheck:
         y, inputs = sample.X[:, column], sample.inputs(column)
         rows = np.flatnonzero(sample.ranges[column].covers(y))
         fits = [Regression.fit(sample, column, rows, inputs, boost)]
-        for _ in range(3):
+        for _ in range(c.MOST_FORMULAS):
             rule = fits[-1][0].linear.terms.columns
             if fits[-1][0].looseness > c.FORMULA or not len(rule):
                 break
@@ -67,9 +67,10 @@ class NumberCheck:
         if not is_exact:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, expected[0][is_whole], step)
-            broken &= not (is_lookup or is_gathered(sample, j, rows, broken, binned=True))
+            broken &= not is_lookup
+        broken &= not is_gathered(sample, j, rows, broken, binned=True)
         for slips in (slipped(y, each[is_whole]) for each in expected):
-            broken |= slips & (not is_gathered(sample, j, rows, slips))
+            broken |= slips & (is_exact or not is_gathered(sample, j, rows, slips))
         marked[rows] |= broken
         return marked
 
@@ -224,9 +225,8 @@ class OrderCheck:
 
 def is_gathered(sample: Sample, column: int, rows: Ints, exceptions: Array, binned: bool = False) -> bool:
     """Whether other columns predict the exceptions. Errors spread evenly, and a second practice does not."""
-    return bool(exceptions.any()) and bool(
-        _best_context(sample, column, rows, exceptions.astype(np.intp), binned)[0]
-    )
+    y = exceptions.astype(np.intp)
+    return exceptions.sum() >= 2 * c.FEWEST and bool(_best_context(sample, column, rows, y, binned, c.GATHERED)[0])
 
 
 def _sure(lead: Floats, X: Floats) -> Floats:
@@ -248,7 +248,7 @@ def aspect_of(values: Floats, aspect: Aspect) -> Floats:
 
 
 def _best_context(
-    sample: Sample, column: int, rows: Ints, y: Ints, binned: bool = True
+    sample: Sample, column: int, rows: Ints, y: Ints, binned: bool = True, gain: float = 0
 ) -> tuple[list[Factor], float]:
     """The factors that predict y best with each row left out, and the best strength of the prior."""
     rows, y = rows[: c.TREE_ROWS[1]], y[: c.TREE_ROWS[1]]
@@ -267,7 +267,7 @@ def _best_context(
     factors = best_factors(
         sample.factors(sample.inputs(column), rows, binned),
         lambda groups: 0.02 + min(float(loss.mean()) for loss in losses(groups, (0.2, 5))),
-        0.02 - float(np.log(prior).mean()),
+        0.02 - (1 - gain) * float(np.log(prior).mean()),
     )
     if not factors:
         return [], 1.0

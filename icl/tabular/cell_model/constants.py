@@ -7,6 +7,7 @@ ODD = 6.0  # One sound cell in 400: the level at which a batch is compared with 
 CERTAIN = 9.0  # The lead over the threshold of a cell that is wrong beyond doubt.
 BARELY = 0.5  # The lead of a frequent error, so that rare errors rank above it.
 SURE = 0.7  # Log-odds of two to one that a group obeys its key, from which its exceptions are errors.
+MOST_BLAMED = 6  # Each further cell of a row costs a round of trial repairs.
 
 # Rates of errors.
 RARE = 0.01  # Fewer errors than this cannot distort a fit, and so few zeros or signs are no habit.
@@ -24,6 +25,7 @@ MOST_BOOSTED = 150  # In wider tables, trees take too long.
 TREE_ROWS = (150, 15_000)  # Trees learn nothing from fewer rows, and little from more.
 LINEAR_ROWS = 3000  # Enough for `MOST_TERMS` weights, and for any statistic of a pair of columns.
 FORMULA = 0.05  # A fit that leaves less than this share of a column's spread is a formula.
+MOST_FORMULAS = 3  # A number that is computed in more ways than this gets no second opinion without them.
 LEAST_STEPS = (0.3, 0.05)  # Rounding's least residual, in steps: in general, and under an exact formula.
 TAIL_SHAPE = 0.25  # Beyond the data, tails fall like Student's t with 4 degrees: real ones are heavy.
 TAIL_SLACK = 4.0  # A quantile so many nats further out than the tail predicts lies among errors.
@@ -40,13 +42,13 @@ MOST_KEYS = 3  # Further keys of a column say the same.
 OBEYING = (0.75, 0.9)  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
 MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
+GATHERED = 0.15  # Exceptions are a second practice if other columns explain this share of their entropy.
 MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.
 WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
 CHANCE = 0.05  # Copies are errors if chance explains less than this share of them.
 
 # Training rows and batches.
-PRACTICE = 0.002  # Exceptions in this share of the training rows, four times the threshold's, are a habit.
 GROWTH = 3.0  # A habit that is this many times as frequent as in training is a finding again.
 SMALL_BATCH = 30  # Fewer rows cannot show that a column has changed.
-VANISHED = 20  # A value expected in this many rows is absent by chance once in 500 million batches.
+VANISHED = (20, 0.02)  # The rows and the share from which an absence is no chance, though rows come in runs.
 IDENTIFYING = (8, 40, 60)  # Values may name people if 8 or more have under 40 rows each, or if over 60.

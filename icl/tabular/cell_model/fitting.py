@@ -102,6 +102,8 @@ class Fitter:
 
     def _key_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
         keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT]
+        # Amounts and times are equal by coincidence too, so they are no keys.
+        keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
         if self.hidden is not None:
             is_personal = j in self.hidden or self.columns[j].kind == "key"
             keys = [k for k in keys if k in sample.exact and not is_personal]
@@ -115,7 +117,10 @@ class Fitter:
             exceptions = (rule(sample.X, cells[sample.rows], True)[0] > 0) & ~np.isnan(sample.X[:, j])
             return is_gathered(sample, j, np.arange(len(exceptions)), exceptions, binned=True)
 
-        return sorted(filterfalse(is_discount, filter(None, rules)), key=lambda rule: (not rule.obeying, rule.error_rate))
+        return sorted(
+            filterfalse(is_discount, filter(None, rules)),
+            key=lambda rule: (not rule.obeying, rule.error_rate),
+        )
 
     def _people(self) -> tuple[list[int], list[int]]:
         """The columns that may name people; and those with the categories in which one of them is alone."""

@@ -1,0 +1,272 @@
+"""Each expectation finds its errors however frequent they are, and stays quiet about sound tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import icl
+from icl.tabular.sample import sample_orders
+from scripts.benchmark_cells import PARTS, without
+
+ROWS = 400
+TOWNS = np.array(["Lisbon", "Madrid", "Vienna", "Warsaw", "Dublin"])
+
+
+def sales(seed=0, rows=ROWS):
+    rng = np.random.default_rng(seed)
+    store, units, price = (
+        rng.integers(0, 10, rows),
+        rng.integers(1, 30, rows),
+        rng.uniform(2, 80, rows).round(2),
+    )
+    opened = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 600, rows), "D")
+    return pd.DataFrame(
+        {
+            "ticket": [f"T-{seed:02}{i:04}" for i in range(rows)],
+            "store": [f"store {i}" for i in store],
+            "town": TOWNS[store % 5],
+            "channel": rng.choice(["counter", "website", "telephone"], rows),
+            "units": units,
+            "price": price,
+            "sum": (units * price).round(2),
+            "weight": rng.normal(70, 6, rows).round(1),
+            "opened": opened,
+            "closed": opened + pd.to_timedelta(rng.integers(0, 300, rows), "D"),
+        }
+    )
+
+
+def found(table, train=None, **options):
+    """The rows of each finding that fails a gate, by its id."""
+    findings = icl.score_table(table, train, explain=0, **options).attrs["findings"]
+    return {f["id"]: sorted(f["rows"]) for f in findings if f["kind"] not in ("period", "chance")}
+
+
+def rows_of(findings):
+    return set().union(*findings.values())
+
+
+#: Each mistake's column, and its wrong values for some rows.
+MISTAKES = {
+    "another town": ("town", lambda t: t.town.map(dict(zip(TOWNS, np.roll(TOWNS, 1), strict=True)))),
+    "no town": ("town", lambda t: None),
+    "a lost letter": ("channel", lambda t: t.channel.str[:2] + t.channel.str[3:]),
+    "junk": ("channel", lambda t: [f"qq{i}z" for i in t.index]),
+    "grams": ("weight", lambda t: 1000 * t.weight),
+    "a sign": ("weight", lambda t: -t.weight),
+    "one far value": ("weight", lambda t: 555.0),
+    "a code": ("weight", lambda t: -999.0),
+    "a broken product": ("sum", lambda t: (1.5 * t["sum"]).round(2)),
+    "another form": ("ticket", lambda t: t.ticket.str.replace("-", "/")),
+    "one ticket": ("ticket", lambda t: "T-000000"),
+    "an end before its start": ("closed", lambda t: t.opened - pd.to_timedelta(1 + t.index % 40, "D")),
+}
+
+
+def spoilt(mistake, count, seed=0):
+    (column, wrong), table = MISTAKES[mistake], sales(seed)
+    table.loc[ROWS - count :, column] = wrong(table[ROWS - count :])
+    return table
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+@settings(max_examples=2)
+@given(count=st.integers(2, ROWS // 5), seed=st.integers(0, 99))
+@example(count=ROWS // 5, seed=0)
+def test_up_to_a_fifth_of_a_column_the_errors_are_found_however_many(mistake, count, seed):
+    rows, wrong = rows_of(found(spoilt(mistake, count, seed))), set(range(ROWS - count, ROWS))
+    assert len(rows & wrong) >= 0.85 * count - 1 and len(rows - wrong) <= 2
+
+
+def quiet_tables():
+    rng, n = np.random.default_rng(0), 800
+    base, kind = rng.normal(50, 5, n).round(1), rng.choice(["cable", "laptop"], n, p=[0.85, 0.15])
+    planned, job = (
+        pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n), "D"),
+        np.arange(n) % 20,
+    )
+    yield {
+        "two modes": base + 120 * (rng.random(n) < 0.15),
+        "zeros": (rng.random(n) > 0.2) * rng.exponential(9, n),
+    }
+    yield {"kind": kind, "price": base * np.where(kind == "laptop", 100, 1), "fee": base * (kind == "cable")}
+    yield {"profit": rng.normal(1, 1, n), "pack": rng.choice([1, 10, 100], n, p=[0.75, 0.17, 0.08])}
+    yield {"planned": planned, "actual": planned + pd.to_timedelta(rng.normal(6, 5, n).round(), "D")}
+    yield {
+        "job": [f"job {i}" for i in job],
+        "sex": np.where(rng.random(n) < (job / 19) ** 2, "female", "male"),
+    }
+    yield {
+        "street": [
+            f"{i % 97} {TOWNS[i % 5]}{chr(97 + i % 23)} Road" + " West" * (i % 9 == 0) for i in range(n)
+        ],
+        "x": base,
+    }
+
+
+@pytest.mark.parametrize("columns", quiet_tables(), ids=lambda columns: next(iter(columns)))
+def test_a_second_population_without_the_marks_of_an_error_is_quiet(columns):
+    assert len(rows_of(found(pd.DataFrame(columns)))) <= 2
+
+
+def test_one_number_column_in_two_formats():
+    table = sales().assign(share=[f"0.{i % 89 + 10}" + "%" * (i % 5 == 0) for i in range(ROWS)])
+    assert found(table) == {"shape:share:suffix": list(range(0, ROWS, 5))}
+
+
+def test_a_cell_that_is_no_address():
+    table = sales().assign(mail=[f"{'first.' * (i % 3 == 0)}name{i}@example.org" for i in range(ROWS)])
+    table.loc[7, "mail"] = "ask the office"
+    assert found(table) == {"shape:mail:words": [7]}
+
+
+def test_rows_loaded_twice_are_a_finding_and_chance_copies_are_none():
+    twice = pd.concat([sales(), sales().iloc[[5, 77]]], ignore_index=True)
+    assert found(twice) == found(twice.drop(columns="ticket")) == {"duplicate::": [ROWS, ROWS + 1]}
+    assert found(sales()[["store", "town", "channel", "units"]]) == {}
+
+
+def joined():
+    table = sales(rows=250).drop(columns="ticket")
+    table.loc[4, "weight"] = 170
+    return table.loc[table.index.repeat(3)].reset_index(drop=True).assign(box=np.resize(["a", "b", "c"], 750))
+
+
+def test_the_copies_of_a_row_do_not_vouch_for_it():
+    assert found(joined()) == {"value:weight:high": [12, 13, 14]}
+
+
+def test_a_shifted_row_is_one_finding():
+    table = sales().astype(str)
+    table.iloc[9, 3:] = table.iloc[9, 2:-1].to_numpy()
+    assert found(table) == {"shifted::": [9]}
+
+
+def test_a_barcode_in_the_price_leaves_the_sum_alone():
+    table = sales()
+    table.loc[9, "price"] = 4006381333931
+    assert list(found(table)) == ["value:price:high"]
+
+
+def test_a_sentence_about_weekends_states_its_condition():
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2000) % 140, "D")
+    table = pd.DataFrame({"day": days, "shift": np.where(days.dayofweek >= 5, "relief", "regular")})
+    table = table.assign(rota=table["shift"].str[:3].str.upper())
+    table.loc[0, "day"] = pd.Timestamp("2024-01-06")
+    (finding,) = icl.score_table(table).attrs["findings"]
+    assert finding["sentence"].startswith("day falls on a weekend, which is rare given ")
+
+
+def month(number, rows=ROWS):
+    """With cancellations, a counter, and a period in a column of its own."""
+    invoices = ["C" * (i % 20 == 0) + str(70_000 + 100 * number + i // 4) for i in range(rows)]
+    return sales(number, rows).assign(invoice=invoices, period=f"2024-{number:02}")
+
+
+@pytest.fixture(scope="module")
+def march():
+    return icl.fit_table(month(3))
+
+
+def test_the_practice_of_training_and_a_counter_that_goes_on_are_no_findings(march):
+    assert "stray:invoice:prefix" in found(month(4))
+    assert found(month(4), model=march) == found(month(5, rows=2), model=march) == {}
+
+
+def test_a_practice_that_has_grown_is_a_finding(march):
+    april = month(4)
+    april.loc[:139, "invoice"] = "C" + april.invoice[:140].str.lstrip("C")
+    assert list(found(april, model=march)) == ["stray:invoice:prefix"]
+
+
+def test_a_vanished_category_needs_a_batch_large_enough_to_hold_it(march):
+    april = month(4).query("channel != 'website'")
+    assert list(found(april, model=march)) == ["vanished:channel:website"]
+    assert found(april[:35], model=march) == {}
+
+
+@pytest.mark.parametrize("name", ["weight", "monthly_weight", "updated_weight"])
+def test_no_name_silences_a_change_of_unit(name):
+    old, new = (sales(seed)[["weight", "channel"]].rename(columns={"weight": name}) for seed in (0, 1))
+    new[name] *= 100
+    assert [key.split(":")[0] for key in found(new, old)] == ["unit"]
+
+
+def test_a_few_rows_are_judged_one_by_one():
+    old = sample_orders(ROWS, faults=False)
+    new = old[-3:].reset_index(drop=True)
+    new[["ordered", "shipped"]] += pd.Timedelta(days=40)
+    new.loc[1, "shipped"] += pd.Timedelta(days=365)
+    new.loc[2, "region"] = "APAC"
+    assert rows_of(found(new, old)) == {1, 2}
+
+
+@pytest.mark.parametrize("name", [lambda i: f"E{i:03}", lambda i: 5000 + 3 * i])
+@pytest.mark.parametrize(("people", "slips"), [(200, 3), (25, 12)])
+def test_a_saved_model_tells_a_persons_salary_only_on_request(tmp_path, name, people, slips):
+    salaries = np.random.default_rng(0).uniform(2000, 9000, people).round(2)
+    table = pd.DataFrame({"employee": [name(i) for i in range(people)], "salary": salaries, "job": "clerk"})
+    table.loc[0, "job"] = "director"
+    table = table.loc[table.index.repeat(slips)].assign(month=np.resize(TOWNS[:3], people * slips))
+    for keep in (False, True):
+        icl.fit_table(table, keep_personal=keep).save(tmp_path / "m")
+        reason = icl.score_table(table[:1].assign(salary=1), model=tmp_path / "m", explain=1).reasons.iloc[0]
+        assert (f"{salaries[0]:.2f}" in reason) == keep
+        assert keep or b"E001" not in (tmp_path / "m").read_bytes()
+
+
+def curved():
+    x = np.random.default_rng(0).uniform(-3, 3, (1500, 2))
+    table = pd.DataFrame(x).assign(y=10 + np.abs(x).sum(axis=1) + np.sin(7e3 * x[:, 0]) / 20)
+    table.iloc[0] = 0.5, -0.5, 14.5
+    return 0 in rows_of(found(table))
+
+
+def computed_from_a_wrong_price():
+    table = sample_orders(ROWS, faults=False)[["product", "quantity", "unit_price", "total"]]
+    table.loc[0] = "Cable", 2, 130.0, 260.0
+    return 0 in rows_of(found(table))
+
+
+def by_customer():
+    rng = np.random.default_rng(0)
+    usual = np.repeat(rng.uniform(10, 100, 80), 5)
+    table = pd.DataFrame(
+        {"customer": np.repeat(np.arange(80), 5).astype(str), "spent": rng.normal(usual, 0.5)}
+    )
+    table.loc[0, "spent"] = 110 - usual[0]
+    return 0 in rows_of(found(table.assign(customer="c" + table.customer)))
+
+
+def odd_as_a_whole():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(ROWS, 30)))
+    table.iloc[0] = np.resize([-1.9, 1.9], 30)
+    return icl.score_table(table, explain=0).anomaly_rank[0] <= 10
+
+
+def finds(mistake, count):
+    return lambda: len(rows_of(found(spoilt(mistake, count)))) >= 0.85 * count
+
+
+#: For each part that the benchmark can switch off, something that takes it.
+NEEDS = {
+    "Values given a key": finds("another town", 60),
+    "Marks of frequent errors": finds("grams", 60),
+    "Shapes and unique identifiers": finds("another form", 5),
+    "Orders between columns": finds("an end before its start", 5),
+    "Misspellings": finds("a lost letter", 60),
+    "Counting copies once": lambda: rows_of(found(joined())) == {12, 13, 14},
+    "Groups": by_customer,
+    "Trees": curved,
+    "The second regression": computed_from_a_wrong_price,
+    "Whole rows": odd_as_a_whole,
+}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_each_part_is_needed(part):
+    assert NEEDS[part]()
+    with without(part):
+        assert not NEEDS[part]()
