@@ -45,6 +45,7 @@ class Examination:
         self.model = model = scorer.model if isinstance(scorer, CellScorer) else None
         names = {column.name: k for k, column in enumerate(reader.checked) if k not in reader.ignored}
         self.shapes = {names[s.name]: s for s in (model.shapes if model else []) if s.name in names}
+        self.examples: dict[int, str] = {}
         misfits: dict[int, list[Ints]] = {k: [] for k in self.shapes}
         hashes = {k: np.zeros(len(scores), np.uint64) for k, s in self.shapes.items() if s.is_unique}
         whole = np.zeros(len(scores), np.uint64)
@@ -65,6 +66,7 @@ class Examination:
                     hashes[k][chunk.rows] = keys
                 if k in self.shapes and is_text(cells):
                     odd = self.shapes[k].misfits(cells)
+                    self.examples[k] = self.examples.get(k) or self.shapes[k].example(cells)
                     misfits[k].append(chunk.rows[odd[np.isfinite(values[odd, k])] if is_amount else odd])
         #: The scores that the scorer gave, before any exception found here.
         self.given = scores.copy()
@@ -128,16 +130,25 @@ class Examination:
     def _add(self, row: int, reason: Reason, text: str) -> None:
         if reason.kind == "stray":
             reason = replace(reason, mark=difference(text, "9"))
+        # Such a cell holds its own number, as in C1234.
+        if reason.kind == "stray" and reason.mark in ("prefix", "suffix"):
+            reason = replace(reason, remark=reason.claim.removeprefix("is "), expected=math.nan)
         expected = "" if math.isnan(reason.expected) else self.reader.text_of(reason.column, reason.expected)
         if expected and self.reader.checked[reason.column].kind == "key":
-            reason = replace(reason, remark=reason.remark.replace("another value", expected, 1))
+            reason = replace(reason, remark=reason.remark.replace("another value", shown(expected), 1))
         self.cells[row].append(Cell(row, float(reason.score), reason, text, expected))
         self.scores[row] = max(self.scores[row], reason.score)
 
     def _merge(self, row: int, known: list[Cell]) -> None:
         """One reason for each cell: the scorer's, unless that is too weak to flag the row."""
         best: dict[int, Cell] = {}
-        for cell in sorted(self.cells[row] + known, key=lambda cell: -min(cell.score, c.THRESHOLD)):
+        # A number or date in another format is explained by that, whatever its value.
+        first = [
+            o
+            for o in known
+            if o.reason and o.reason.kind == "shape" and self.reader.checked[o.reason.column].is_amount
+        ]
+        for cell in sorted(first + self.cells[row] + known, key=lambda cell: -min(cell.score, c.THRESHOLD)):
             best.setdefault(cell.reason.column if cell.reason else WHOLE_ROW, cell)
         cells = sorted(best.values(), key=lambda cell: -cell.score)
         if not self.cells[row] and (not known or self.given[row] > c.THRESHOLD):
@@ -147,7 +158,9 @@ class Examination:
         # Where unreadable cells are rare, one that comes with two more misfits has one cause with them.
         if len(unfit) >= 3 and any(r.kind == "stray" and r.score > c.BEYOND_DOUBT for r in unfit):
             names = listed(shown(self.reader.checked[reason.column].name) for reason in reasons)
-            shift = Reason(WHOLE_ROW, "shifted", f"{names} do not fit", claim="shifted, or from another table")
+            shift = Reason(
+                WHOLE_ROW, "shifted", f"{names} do not fit", claim="shifted, or from another table"
+            )
             self.cells[row] = [Cell(row, cells[0].score, shift)]
 
     def _add_all(self, rows: Ints, reason: Callable[[int, str], Reason], k: int = WHOLE_ROW) -> None:
@@ -160,10 +173,11 @@ class Examination:
                 self._add(row, replace(reason(row, text), score=score), text * (k != WHOLE_ROW))
 
     def _add_misfits(self, k: int, rows: Ints) -> None:
-        words = self.shapes[k].words
+        outline, example = self.shapes[k].words, shown(self.examples.get(k, ""))
+        words = f"written like {example}" if example and outline.startswith("written") else outline
 
         def reason(row: int, text: str) -> Reason:
-            mark, claim = difference(text, words), "is written otherwise"
+            mark, claim = difference(text, outline), "is written otherwise"
             return Reason(k, "shape", f"not {words}", rule=f"it is {words}", mark=mark, claim=claim)
 
         # Another export may write all its numbers or dates in another way, which the reader has understood.
@@ -173,7 +187,8 @@ class Examination:
     def _add_copies(self, whole: Array, identifiers: dict[int, Array], collision: float) -> None:
         rows, first = np.arange(len(whole)), first_copies(whole)
         is_copy = (first != rows) & ((np.bincount(first)[first] <= c.MOST_COPIES) | bool(identifiers))
-        is_copy &= collision * len(rows) ** 2 / 2 < c.CHANCE * is_copy.sum()
+        by_chance = collision * len(rows) ** 2 / 2
+        is_copy &= is_copy.sum() > max(by_chance / c.CHANCE, by_chance + 4 * math.sqrt(by_chance))
         claim = "an exact copy of an earlier one"
         self._add_all(
             rows[is_copy],

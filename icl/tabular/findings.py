@@ -14,6 +14,8 @@ from icl.tabular.reasons import WHOLE_ROW, Cell
 EXAMPLES = 5
 #: The kinds of finding that a sound table has too.
 ROUTINE = ("period", "chance")
+#: The kinds that are errors whatever their score.
+OUTRIGHT = ("stray", "misspelt", "code")
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,7 @@ def with_chance(findings: list[Finding], sure: float, chance: float) -> list[Fin
 
     A surprising value stays a finding of its own if it scores above `sure` or has more than `chance` rows.
     """
-    kept = [
-        f
-        for f in findings
-        if f.cells[0].score > sure or f.count > chance or f.kind in ("stray", "misspelt", "code")
-    ]
+    kept = [f for f in findings if f.cells[0].score > sure or f.count > chance or f.kind in OUTRIGHT]
     told = {cell.row for finding in kept for cell in finding.cells}
     rest = {cell.row: cell for finding in findings for cell in finding.cells if cell.row not in told}
     weak = sorted(rest.values(), key=lambda cell: -cell.score)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 #: Each kind of edit, and the share of the common values that it must link for it to carry meaning.
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
@@ -36,6 +36,8 @@ class Speller:
         return min(codes, default=None)
 
     def neighbours(self, key: str) -> list[tuple[str, str]]:
+        if key.isdigit():
+            return []
         # Any code is one edit from another, and a changed digit is usually another item.
         is_word = bool(self._word.search(key))
         found = [("length", near) for near in self._shortened.get(key, []) if self._word.search(near)]
@@ -52,7 +54,7 @@ class Speller:
         return found
 
 
-def without_slips(keys: list[str], counts: Counter[str]) -> list[str]:
+def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[str], bool]) -> list[str]:
     """`keys`, commonest first, without misspellings and the values of one row, to which those are unseen."""
     total, kept = counts.total(), [key for key in keys if counts[key] > 1]
     # A repeated misspelling may itself be common, but then only beside a commoner value.
@@ -62,14 +64,19 @@ def without_slips(keys: list[str], counts: Counter[str]) -> list[str]:
         # Where most rare values are near misses, errors are frequent enough to explain short codes too.
         is_noisy = sum(speller.meant(key) is not None for key in rare) >= max(2 * COMMON_LEVEL, len(rare) / 2)
         speller = speller if is_noisy else Speller(common)
-        for key in kept[len(common) :]:
-            if (k := speller.meant(key)) is not None:
-                # One changed letter often makes another real word, so it must be far rarer.
-                is_plain = is_noisy or (
-                    ("changed", common[k]) not in speller.neighbours(key) and _WORD.search(common[k][-4:])
+        for key, k in [(key, k) for key in kept[len(common) :] if (k := speller.meant(key)) is not None]:
+            # A changed letter often makes another word, above all at the start, so it must be far rarer.
+            is_changed = ("changed", common[k]) in speller.neighbours(key)
+            is_plain = is_noisy or (not is_changed and _WORD.search(common[k][-4:]))
+            least = min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total)
+            if counts[common[k]] >= least and (
+                is_noisy
+                or not (
+                    (is_changed and key[0] != common[k][0])
+                    or (counts[key] >= COMMON_LEVEL and is_vouched(key))
                 )
-                if counts[common[k]] >= min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total):
-                    kept.remove(key)
+            ):
+                kept.remove(key)
     return kept
 
 

@@ -201,7 +201,7 @@ def train(
     detector = recipe.build()
     sample = training_sample(table, recipe.seed)
     private = for_other_tables and not recipe.keep_personal
-    columns = describe_columns(table, sample, options, detector is None, private)
+    columns = describe_columns(table, sample, options, detector is None, private, not recipe.contaminated)
     reader = ValueReader(columns, table, sample, options)
     rate = 0.0 if recipe.contaminated else recipe.false_alarms or DEFAULT_FALSE_ALARMS
     if detector is None:

@@ -53,16 +53,19 @@ def mismatch(
     kind, mark, claim = "value", "", "is out of place"
     ratio = value / expected if expected and column.kind == "number" else math.nan
     power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
-    is_within = abs(value / 10**power - (low + high) / 2) < high - low < expected
+    # Only a tight expectation can show a power of ten, and not just a long tail.
+    is_power = not high - low > expected and (
+        0.8 < ratio / 10**power < 1.25 or abs(value / 10**power - expected) < high - low
+    )
     if column.blanks(value):
         kind, claim = "blank", "is blank"
     elif not column.is_amount or math.isnan(expected):
         pass
-    elif CODE.fullmatch(text := f"{value:.12g}") and abs(value) >= 99 and not 0.5 < ratio < 2:
+    elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= 999) and not 0.5 < ratio < 2:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
     elif ratio <= 0 and (not value or (value < 0 and not low < 0)):
         mark, claim = ("sign", "is negative") if value else ("zero", "is 0")
-    elif power and ratio > 0 and (0.8 < ratio / 10**power < 1.25 or is_within):
+    elif power and is_power:
         mark, size = f"x{10.0**power:g}", "large" if power > 0 else "small"
         claim = f"is about {10 ** abs(power):,} times too {size}"
     else:

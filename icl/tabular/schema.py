@@ -8,10 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icl.core.arrays import Floats
+from icl.core.arrays import Array, Floats
 from icl.core.errors import InputError
 from icl.io import limits
-from icl.io.cells import BLANK_WORDS, TEXT, as_text, distinct_values, is_text, name_key, shown, value_key
+from icl.io.cells import (
+    BLANK_WORDS,
+    TEXT,
+    as_text,
+    distinct_values,
+    is_text,
+    map_distinct,
+    name_key,
+    shown,
+    value_key,
+)
 from icl.io.dates import DAY, parse_dates
 from icl.io.locale import find_spellings
 from icl.io.numbers import is_numeric, parse_numbers
@@ -118,7 +128,9 @@ class ValueReader:
         column = self.used[k]
         if column.kind == "key" and k not in self._texts:
             texts = pc.unique(as_text(self.table.sample(FIT_ROWS, 0).columns[self.places[k]]))
-            self._texts[k] = dict(zip(column.hashes(texts), map(shown, texts.to_pylist()), strict=True))
+            self._texts[k] = dict(zip(column.hashes(texts), texts.to_pylist(), strict=True))
+        if column.has_levels:
+            return column.levels[int(value)]
         return self._texts[k].get(value, "") if column.kind == "key" else column.format(value)
 
     def _unit(self, column: Column, j: int, sample: Chunk) -> str:
@@ -134,12 +146,18 @@ class ValueReader:
 
 
 def describe_columns(
-    table: Table, sample: Chunk, options: TableOptions, by_cell: bool = False, private: bool = False
+    table: Table,
+    sample: Chunk,
+    options: TableOptions,
+    by_cell: bool = False,
+    private: bool = False,
+    is_sound: bool = False,
 ) -> list[Column]:
     """Every column of a training table, from a sample of its rows and the user's flags.
 
     The cell model, `by_cell`, also uses columns that are mostly blank, and repeated identifiers as keys.
     If it is `private`, so are categories whose values may name people, since a key's values are not stored.
+    In a table that `is_sound`, a repeated spelling is no mistake.
     """
     chosen = _chosen_kinds(table, options)
     cells = [_blanked(column, options.missing) for column in sample.columns]
@@ -149,7 +167,7 @@ def describe_columns(
         if by_cell and (column.kind == "category" or (column.is_text and _repeats(cells[j], table.n_rows))):
             column = _category_or_key(column, cells[j], j in chosen, private)
         if column.has_levels:
-            column = _with_levels(column, cells[j], by_cell)
+            column = _with_levels(column, cells[j], by_cell, None if is_sound else cells)
         elif column.kind == "number" and not is_numeric(cells[j]):
             currency, unit = usual_signs(examined_cells(cells[j]))
             column = replace(column, currency=currency, unit=unit)
@@ -253,14 +271,14 @@ def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: 
     texts, positions = distinct_values(cells)
     counts, (early, late) = np.bincount(positions), np.split(positions, [2 * len(cells) // 3])
     is_renewed = len(texts) > 12 and np.isin(late, early).mean() < 2 / 3 and any(map(str.isdigit, texts[0]))
-    if column.why == "--id" or (len(texts) > limits.MAX_CATEGORIES or is_renewed) > is_chosen:
+    if column.why in ("--id", "identifier") or (len(texts) > limits.MAX_CATEGORIES or is_renewed) > is_chosen:
         return Column(column.name, "key", "--id" * (column.why == "--id"))
     if private and identifies(counts[counts > 1]):
-        return Column(column.name, "key", "may identify people")
+        return Column(column.name, "key", "may name a person or an item")
     return Column(column.name, "category")
 
 
-def _with_levels(column: Column, cells: pa.Array, by_cell: bool) -> Column:
+def _with_levels(column: Column, cells: pa.Array, by_cell: bool, others: list[pa.Array] | None) -> Column:
     written = [level for key, level in level_counts(cells).items() if column.level_key(key)]
     words = [text for text, _ in written if value_key(text) not in BLANK_WORDS]
     # Among EU and APAC, NA is a region. So it is beside empty cells, which are how that file writes a blank.
@@ -289,11 +307,24 @@ def _with_levels(column: Column, cells: pa.Array, by_cell: bool) -> Column:
     keys = sorted(counts, key=lambda key: (-counts[key], key))
     singles = sum(count == 1 for count in counts.values())
     if by_cell:
-        keys = without_slips(keys, counts)
+
+        def is_vouched(key: str) -> bool:
+            rows = map_distinct(cells, lambda text: column.level_key(text) == key) > 0
+            return others is None or any(_has_own_keys(other, rows) for other in others)
+
+        keys = without_slips(keys, counts, is_vouched)
         column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))
     return replace(
         column, levels=tuple(spellings[k] for k in keys), closed=singles <= RARE_NOVELTY * len(cells)
     )
+
+
+def _has_own_keys(cells: pa.Array, rows: Array) -> bool:
+    """Whether most of these rows have values that repeat among them and occur in no other row."""
+    positions = distinct_values(cells)[1]
+    inside, counts = np.unique(positions[rows], return_counts=True)
+    own = counts[(counts > 1) & (counts == np.bincount(positions)[inside])]
+    return len(own) > 1 and own.sum() > rows.sum() / 2
 
 
 def _with_values(column: Column, known: Floats, spelling: str | None) -> Column:
@@ -306,7 +337,8 @@ def _with_values(column: Column, known: Floats, spelling: str | None) -> Column:
     )
     if column.kind == "date":
         return replace(column, has_time=bool((known % DAY != 0).mean() > 0.5))
-    some = np.clip(known[:: 1 + len(known) // 500], -1e15, 1e15)
+    some = known[known != 0] if known.any() else known
+    some = np.clip(some[:: 1 + len(some) // 500], -1e15, 1e15)
     decimals = next((d for d in range(12) if np.isclose(some.round(d), some, 1e-7, 0).mean() > 0.95), 12)
     return replace(column, decimals=decimals, fractions=_are_fractions(np.abs(known)))
 

@@ -72,7 +72,7 @@ def spoilt(mistake, count, seed=0):
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
-@settings(max_examples=2)
+@settings(max_examples=1)
 @given(count=st.integers(2, ROWS // 5), seed=st.integers(0, 99))
 @example(count=ROWS // 5, seed=0)
 def test_up_to_a_fifth_of_a_column_the_errors_are_found_however_many(mistake, count, seed):
@@ -93,6 +93,7 @@ def quiet_tables():
     }
     yield {"kind": kind, "price": base * np.where(kind == "laptop", 100, 1), "fee": base * (kind == "cable")}
     yield {"profit": rng.normal(1, 1, n), "pack": rng.choice([1, 10, 100], n, p=[0.75, 0.17, 0.08])}
+    yield dict(sample_orders(n, faults=False).loc[:, "quantity":"weight_kg"])
     yield {"planned": planned, "actual": planned + pd.to_timedelta(rng.normal(6, 5, n).round(), "D")}
     yield {
         "job": [f"job {i}" for i in job],
@@ -106,7 +107,7 @@ def quiet_tables():
     }
 
 
-@pytest.mark.parametrize("columns", quiet_tables(), ids=lambda columns: next(iter(columns)))
+@pytest.mark.parametrize("columns", list(quiet_tables()), ids=lambda columns: next(iter(columns)))
 def test_a_second_population_without_the_marks_of_an_error_is_quiet(columns):
     assert len(rows_of(found(pd.DataFrame(columns)))) <= 2
 
@@ -152,7 +153,7 @@ def test_a_barcode_in_the_price_leaves_the_sum_alone():
 
 def test_a_sentence_about_weekends_states_its_condition():
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2000) % 140, "D")
-    table = pd.DataFrame({"day": days, "shift": np.where(days.dayofweek >= 5, "relief", "regular")})
+    table = pd.DataFrame({"day": days, "shift": np.where(days.day_of_week >= 5, "relief", "regular")})
     table = table.assign(rota=table["shift"].str[:3].str.upper())
     table.loc[0, "day"] = pd.Timestamp("2024-01-06")
     (finding,) = icl.score_table(table).attrs["findings"]

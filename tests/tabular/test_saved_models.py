@@ -95,15 +95,24 @@ def test_format_2_of_the_cell_model_still_flags_its_rows():
     np.testing.assert_allclose(result.anomaly_score[1:6], stored.anomaly_score[1:6], rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["batch_v2", "batch_v3"])
+def test_a_saved_cell_model_gives_a_batch_its_stored_scores_also_when_saved_again(tmp_path, name):
+    stored = pd.read_csv(FIXTURES / f"{name}_scores.csv", keep_default_na=False, dtype=str)
+    icl.load(FIXTURES / f"{name}.icl").save(tmp_path / "m")
+    for path in (FIXTURES / f"{name}.icl", tmp_path / "m"):
+        result = icl.score_table(stored.iloc[:, :-1], model=path)
+        np.testing.assert_allclose(result.anomaly_score, stored.anomaly_score.astype(float), rtol=1e-6)
+
+
 def test_the_cell_model_holds_no_training_row_and_scores_alike_when_loaded(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(50, 9, (300, 2)), columns=["a", "b"])
     table = table.assign(c=table.a**2, team=["only once", *rng.choice(["red", "blue"], 299)], note="secret")
-    table["user_id"] = [f"person{i % 60}" for i in range(300)]
+    table["user_id"] = [f"member{i % 60}" for i in range(300)]
     model = icl.fit_table(table, ignore="note")
     model.save(tmp_path / "m")
     content = (tmp_path / "m").read_bytes()
-    assert not re.search(b"only once|secret|person", content)
+    assert not re.search(b"only once|secret|member", content)
     for row in table[["a", "b"]].to_numpy():
         assert not all(x.tobytes() in content or str(x)[:12].encode() in content for x in row)
     scores = (icl.score_table(table[:4], model=m).anomaly_score for m in (model, tmp_path / "m"))
@@ -160,7 +169,7 @@ def _spoil(file, random):
         part[key] = random.choice([None, True, -1, 0, 99, 0.5, 1e308, np.nan, "", "date", [], [0], {}])
 
 
-@pytest.mark.parametrize("name", ["cells_v2", "orders_v1"])
+@pytest.mark.parametrize("name", ["batch_v3", "batch_v2", "orders_v1"])
 @pytest.mark.filterwarnings("ignore")
 def test_a_spoilt_file_with_a_valid_checksum_is_refused_or_scores(tmp_path, name):
     rows = pd.read_csv(FIXTURES / f"{name}_scores.csv", keep_default_na=False).iloc[:3, :-1]

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from icl.core.arrays import Floats, Ints
-from icl.io.cells import shown
+from icl.io.cells import name_key, shown
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, NumberCheck, OrderCheck, aspect_of
@@ -62,7 +62,11 @@ def _judge(model: CellModel, values: Floats) -> Floats:
         for k, (check, p) in enumerate(zip(model.parts[j].checks, predictions, strict=True)):
             leads = p.surprise > surprise
             if isinstance(check, NumberCheck):
-                repair[:], low[:], high[:] = p.expected.round(column.decimals), p.low, p.high
+                # Only a formula is trusted far beyond the values that the column has held.
+                is_free = check.regressions[0].looseness <= c.FORMULA or check.has_moved
+                ends = (-np.inf, np.inf) if is_free else check.range.reach(1)
+                repair[:], low[:], high[:] = np.clip([p.expected, p.low, p.high], *ends)
+                repair[:] = repair.round(column.decimals)
             elif isinstance(check, KeyCheck):
                 leads = p.surprise > 0
                 is_known = leads | (~np.isnan(p.expected) & (not column.is_amount))
@@ -109,13 +113,17 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
     cost -= 0.5 * first / values.shape[1]
     # A swap that fits uses no guessed value, so it is the better explanation where both cells were odd.
     cost += np.where(is_swap, np.where(surprise[row, second] > c.DISAGREES, -1.5, 1), 0)
+    # But it must leave nothing odd, and a zero fits too many columns to show one.
+    cost += 100 * (is_swap & ((left > _NOISE) | (values[row, first] * values[row, second] == 0)))
     order = np.lexsort((cost, row))
     return np.column_stack([first, second])[order[np.searchsorted(row[order], np.arange(len(values)))]]
 
 
 def _swap(model: CellModel, row: Floats, j: int, k: int) -> Reason:
     name = shown(model.columns[k].name)
-    return Reason(j, "swap", f"swapped with {name}?", row[j], row[k], "", k, name, f"and {name} look swapped")
+    return Reason(
+        j, "swap", f"swapped with {name}?", row[j], row[k], "", k, name_key(name), f"and {name} look swapped"
+    )
 
 
 def _outright_reason(model: CellModel, j: int, value: float, expected: float) -> Reason:
@@ -149,7 +157,8 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
     reason = replace(mismatch(j, column, value, expected, low, high), partner=partner)
     if isinstance(check, OrderCheck):
         side = (("above", "below"), ("after", "before"))[column.kind == "date"][check.sign > 0]
-        return replace(reason, kind="order", remark=f"{side} {names}", mark=names, claim=f"is {side} {names}")
+        reason = replace(reason, kind="order", remark=f"{side} {names}", mark=name_key(names))
+        return replace(reason, claim=f"is {side} {names}", rule="it rarely is")
     if isinstance(check, CategoryCheck) and check.aspect in ("weekend", "hour"):
         day = "on a weekend" if aspect_of(row[[j]], "weekend")[0] else "on a weekday"
         when = f"{day}, which is rare" if check.aspect == "weekend" else "at an hour that is rare"
@@ -164,11 +173,12 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
     remark = reason.remark
     if column.constant is not None:
         remark = f"expected {column.format(column.constant)}, as in every training row"
-    elif low <= value <= high:
-        return replace(reason, remark="a rare value", mark="rare", claim="has a rare value")
+    elif low <= value <= high and reason.mark in ("low", "high"):
+        remark = "usually {} to {}".format(*map(column.format, check.range.tails.usual))
+        return replace(reason, remark=f"a rare value, {remark}", mark="rare", claim="has a rare value")
     elif high - low > (14 * DAY if column.kind == "date" else max(0.3 * abs(expected), 2 * check.range.step)):
         # A prediction's interval may reach past the ends of a bounded scale.
-        ends = -check.range.tails.lower.knots[-1], check.range.tails.upper.knots[-1]
+        ends = check.range.reach(0)
         low, high = np.clip([low, high], *ends) if ends[0] < expected < ends[1] else (low, high)
         remark += f", usually {column.format(low)} to {column.format(high)}"
     return replace(reason, remark=remark, rule=check.rules[int(used)])

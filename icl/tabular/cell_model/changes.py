@@ -114,7 +114,7 @@ def adapt(
     vanished = [change for j in others if (change := _vanished(parts[j], j, columns[j], values[:, j]))]
     if not relearned:
         return CellScorer(model, vanished)
-    has_new = any(new.levels != old.levels for new, old in zip(columns, model.columns, strict=True))
+    has_new = any(columns[j].has_levels and change.kind == "values" for j, change in changes.items())
     own = Fitter(columns, values, only=None if has_new else relearned).fit(progress)[0]
     own = replace(own, threshold=model.threshold, own=list(range(len(columns))))
     parts = [own.parts[j] if j in relearned else part for j, part in enumerate(parts)]

@@ -50,12 +50,13 @@ class NumberCheck:
         check = cls(column, sample.ranges[column], regressions, [describe(sample, r) for r in regressions])
         surprise = np.zeros(len(y))
         surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
-        return check, surprise, check._marked(sample, rows, [p.expected for _, p in fits])
+        return check, surprise, check._marked(sample, rows, [p.expected for _, p in fits], inputs)
 
-    def _marked(self, sample: Sample, rows: Ints, expected: list[Floats]) -> Array:
+    def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
+        """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
         marked = far_value(sample.X[:, j])
-        marked &= not is_gathered(sample, j, np.arange(len(marked)), marked, binned=True)
+        marked &= not is_gathered(sample, free, np.arange(len(marked)), marked)
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked
@@ -68,9 +69,9 @@ class NumberCheck:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, expected[0][is_whole], step)
             broken &= not is_lookup
-        broken &= not is_gathered(sample, j, rows, broken, binned=True)
-        for slips in (slipped(y, each[is_whole]) for each in expected):
-            broken |= slips & (is_exact or not is_gathered(sample, j, rows, slips))
+        broken &= not is_gathered(sample, free, rows, broken)
+        for k, slips in enumerate(slipped(y, each[is_whole]) for each in expected):
+            broken |= slips & ((is_exact and not k) or not is_gathered(sample, free, rows, slips))
         marked[rows] |= broken
         return marked
 
@@ -133,7 +134,11 @@ class CategoryCheck:
         y = labels[rows].astype(np.intp)
         classes = {"level": 1, "hour": 24 // _HOURS}.get(aspect, 2)
         shares = (np.bincount(y, minlength=classes) + 0.1) / (len(y) + 1)
-        factors, strength = _best_context(sample, column, rows, y)
+        inputs = sample.inputs(column)
+        # A counter or a key would only repeat the time, so hours and weekends follow from small categories.
+        if aspect in ("hour", "weekend"):
+            inputs = [j for j in inputs if 0 < len(sample.columns[j].levels) <= c.IDENTIFYING[2]]
+        factors, strength = _best_context(sample, inputs, rows, y)
         keys = group_keys(factors, sample.X)[rows]
         known, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         pairs, first, counts = np.unique(combined(keys, labels[rows]), return_index=True, return_counts=True)
@@ -209,7 +214,7 @@ class OrderCheck:
         is_span = sample.columns[column].kind == "date" and np.median(gaps) > 0.2 * np.std(b)
         is_ordered = (is_wall and beyond <= 2 * near) or (is_span and beyond <= 1.5 * near)
         if is_ordered and rate <= c.MOST_ERRORS and if_unrelated > max(0.1, 1.25 * rate):
-            is_habit = rate >= c.RARE and is_gathered(sample, column, rows, gaps < 0)
+            is_habit = rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0)
             return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
         return None
 
@@ -223,10 +228,10 @@ class OrderCheck:
         return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
 
 
-def is_gathered(sample: Sample, column: int, rows: Ints, exceptions: Array, binned: bool = False) -> bool:
+def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array) -> bool:
     """Whether other columns predict the exceptions. Errors spread evenly, and a second practice does not."""
     y = exceptions.astype(np.intp)
-    return exceptions.sum() >= 2 * c.FEWEST and bool(_best_context(sample, column, rows, y, binned, c.GATHERED)[0])
+    return exceptions.sum() >= 2 * c.FEWEST and bool(_best_context(sample, inputs, rows, y, c.GATHERED)[0])
 
 
 def _sure(lead: Floats, X: Floats) -> Floats:
@@ -248,7 +253,7 @@ def aspect_of(values: Floats, aspect: Aspect) -> Floats:
 
 
 def _best_context(
-    sample: Sample, column: int, rows: Ints, y: Ints, binned: bool = True, gain: float = 0
+    sample: Sample, inputs: list[int], rows: Ints, y: Ints, gain: float = 0
 ) -> tuple[list[Factor], float]:
     """The factors that predict y best with each row left out, and the best strength of the prior."""
     rows, y = rows[: c.TREE_ROWS[1]], y[: c.TREE_ROWS[1]]
@@ -265,7 +270,7 @@ def _best_context(
     if not len(rows):
         return [], 1.0
     factors = best_factors(
-        sample.factors(sample.inputs(column), rows, binned),
+        sample.factors(inputs, rows, binned=True),
         lambda groups: 0.02 + min(float(loss.mean()) for loss in losses(groups, (0.2, 5))),
         0.02 - (1 - gain) * float(np.log(prior).mean()),
     )

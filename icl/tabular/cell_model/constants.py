@@ -39,13 +39,16 @@ ROW_WEIGHT = 1.5  # Of the log of a whole row's surprise: it orders sound rows, 
 KEY_AGREEMENT = 1 / 3  # Cohen's kappa between rows of one key. A fifth of errors in two values leaves 0.36.
 DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
 MOST_KEYS = 3  # Further keys of a column say the same.
-OBEYING = (0.75, 0.9)  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
+OBEYING = (
+    0.75,
+    0.92,
+)  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
 MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
 GATHERED = 0.15  # Exceptions are a second practice if other columns explain this share of their entropy.
 MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.
 WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
-CHANCE = 0.05  # Copies are errors if chance explains less than this share of them.
+CHANCE = 0.2  # Copies are errors if chance explains less than this share of them.
 
 # Training rows and batches.
 GROWTH = 3.0  # A habit that is this many times as frequent as in training is a finding again.

@@ -59,7 +59,12 @@ class Fitter:
             if is_sound.all() or is_sound.sum() < max(c.SMALL_BATCH, len(X) / 5):
                 break
         row_check, fitted = RowCheck.fit(samples[-1], self.contaminated)
-        model = CellModel(columns, parts, row_check, collision)
+        left = np.ones(len(columns))
+        # Each relation between numbers is counted once, on its last column.
+        for j, number in reversed([(j, part.number) for j, part in enumerate(parts) if part.number]):
+            if (left[number.regressions[0].linear.terms.columns] == 1).all():
+                left[j] = np.clip(number.regressions[0].looseness, 1e-9, 1)
+        model = CellModel(columns, parts, row_check, collision_chance(X, self.kappa, left))
         whole = self._completed(fitted, samples[-1], lambda rest: model.row_surprises(values[order[rest]]))
         for j in range(len(columns)):
             np.maximum(worst, model.outright(j, values[order, j]), out=worst)
@@ -84,7 +89,7 @@ class Fitter:
             number, fitted, is_marked = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
-            orders = [order for k in peers if (order := OrderCheck.fit(sample, j, k))]
+            orders = [order for k in peers if k < j and (order := OrderCheck.fit(sample, j, k))]
             is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
             part = replace(
                 part, number=number, orders=orders, codes_are_blank=is_habit, is_counter=self._rises(j)
@@ -115,7 +120,7 @@ class Fitter:
             if self.columns[j].kind != "number" or rule.error_rate < 2 * c.RARE:
                 return False
             exceptions = (rule(sample.X, cells[sample.rows], True)[0] > 0) & ~np.isnan(sample.X[:, j])
-            return is_gathered(sample, j, np.arange(len(exceptions)), exceptions, binned=True)
+            return is_gathered(sample, sample.inputs(j), np.arange(len(exceptions)), exceptions)
 
         return sorted(
             filterfalse(is_discount, filter(None, rules)),

@@ -33,13 +33,13 @@ def agreements(X: Floats) -> Floats:
     return kappa
 
 
-def collision_chance(X: Floats, kappa: Floats) -> float:
-    """The chance that two different records are equal in all columns."""
+def collision_chance(X: Floats, kappa: Floats, left: Floats | float = 1) -> float:
+    """The chance that two different records are equal. `left` is each column's spread given the others."""
     chances = [(pd.Series(cells).value_counts(True, dropna=False) ** 2).sum() for cells in X.T]
     free: list[int] = []
     for j in np.argsort(chances).tolist():
         free += [] if (kappa[free, j] > c.DETERMINES).any() else [j]
-    return float(np.prod([chances[j] for j in free]))
+    return float(np.minimum(np.divide(chances, left), 1)[free].prod())
 
 
 def first_copies(hashes: Array) -> Ints:
@@ -112,7 +112,7 @@ class KeyRule:
             return None
         obeying *= (
             rate <= c.MOST_ERRORS
-            and obeying >= c.OBEYING[is_frequent] - 0.5 / kept.sum()
+            and obeying >= c.OBEYING[is_frequent] - min(1.5 / kept.sum(), 0.15)
             and not (is_frequent and is_near)
         )
         is_filled = blank.sum() < (same + other).sum()
@@ -126,6 +126,10 @@ class KeyRule:
         same, other = self.counts.T
         other = np.maximum(other + (not in_sample), 1)
         wrong = _log_odds(other, same + other, self.error_rate, self.obeying, self.choices)
+        # Where errors are frequent, a group with a few more than its share is unlucky, and not free.
+        wrong[(other <= min(c.MOST_ERRORS, 2.5 * self.error_rate) * (same + other)) & (self.obeying > 0)] += (
+            c.ODD
+        )
         missing = np.where(self.is_filled & (same > 1), c.SURE + c.BARELY, -np.inf)
         expected, wrong, missing = (
             np.r_[np.nan, part][at] for part in (self.modes, np.where(same > other, wrong, -np.inf), missing)

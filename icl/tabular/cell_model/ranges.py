@@ -87,6 +87,11 @@ class Range:
     def median(self) -> float:
         return float(self.tails.upper.knots[0])
 
+    def reach(self, margin: float) -> tuple[float, float]:
+        """The outermost quantiles, widened by `margin` times their distance."""
+        low, high = -self.tails.lower.knots[-1], self.tails.upper.knots[-1]
+        return low - margin * (high - low), high + margin * (high - low)
+
     def covers(self, values: Floats) -> Array:
         """Which values are amounts: not a blank, a stray, a code, or a zero that means "none"."""
         is_none = self.zero_is_none & (np.abs(values) < 1e-6 * self.step)

@@ -60,6 +60,12 @@ class Shape:
         wrong = [text for text, fit in zip(suspects, fits, strict=True) if not (fit or is_blank(text))]
         return at[pc.is_in(texts.take(at), pa.array(wrong, texts.type)).to_numpy(zero_copy_only=False)]
 
+    def example(self, cells: pa.Array) -> str:
+        """A typical one of `cells` that fits, if any does."""
+        some = as_text(cells[:100])
+        fitting = sorted(some.filter(self._matches(some)).to_pylist(), key=len)
+        return fitting[len(fitting) // 2] if fitting else ""
+
     def _matches(self, texts: pa.Array) -> Array:
         return pc.match_substring_regex(texts, self.pattern).to_numpy(zero_copy_only=False)
 
@@ -129,7 +135,11 @@ def _code_form(texts: list[str]) -> list[tuple[str, str]]:
     is_prose = " " in "".join(separators) and any(
         sum(count for _, count in counts.most_common(12)) < 0.9 * len(cells) for counts in words
     )
-    if is_prose or np.mean([bool(re.search(r"\d", text)) for text in texts]) < 1 - c.MOST_ERRORS:
+    if (
+        is_prose
+        or len(set(map(tuple, cells))) < c.FEWEST
+        or np.mean([bool(re.search(r"\d", text)) for text in texts]) < 1 - c.MOST_ERRORS
+    ):
         return []
     example, pattern = separators[0], _escaped(separators[0])
     for before, runs, after in zip(separators, zip(*cells, strict=True), separators[1:], strict=False):
