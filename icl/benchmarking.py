@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain, product
-from os import PathLike
-from typing import Any, cast
+from typing import Any
 
 from icl import datasets as catalogue
 from icl.compare.results import Results
@@ -16,8 +15,8 @@ from icl.core.param_checks import is_count
 from icl.core.paths import results_dir
 from icl.core.wording import listed
 from icl.harness.durations import parse_duration
-from icl.harness.experiment import dataset_names, positive_count, protocol_changes
-from icl.harness.jobs import Planner, dataset_source, require_devices
+from icl.harness.experiment import positive_count, protocol_changes
+from icl.harness.jobs import Planner, require_devices
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.methods import Method
 from icl.harness.progress import say
@@ -25,7 +24,7 @@ from icl.harness.provenance import parts_of_machine, processor, timestamp
 from icl.harness.published import published_runs
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
-from icl.harness.session import complete, conclude, conclude_rerun, named_sources, plan, records_of
+from icl.harness.session import complete, conclude, conclude_rerun, plan, records_of, sources_of
 from icl.harness.variants import Grid, variants_of
 
 #: In `against`: every method in the published ledger, on the splits that it has there.
@@ -95,7 +94,7 @@ def benchmark(
     seconds = parse_duration("budget", "none" if budget is None else budget)
     workers = None if workers is None else positive_count("workers", workers)
     require_devices([device])
-    own, folder, sources = variants_of(detectors, grid or {}), results_dir(), _sources(datasets)
+    own, folder, sources = variants_of(detectors, grid or {}), results_dir(), sources_of(datasets)
     splits, switches = list(product(sources, _seed_list(seeds))), protocol_changes(protocol)
     rivals = as_names(against)
     if not splits or not (own or rivals):
@@ -157,25 +156,6 @@ def benchmark(
     local += [by_run[run].renamed(name) for name in own for run in own_runs[name] if run in by_run]
     stored |= {run: _with_times_of(by_run[run], stored[run]) for run in timed if run in by_run}
     return Results(local, stored=stored.values())
-
-
-def _sources(datasets: Mapping[str, Any] | Names) -> dict[str, catalogue.Source]:
-    many = isinstance(datasets, Iterable) and not isinstance(datasets, str | Mapping)
-    sources: list[catalogue.Source] = []
-    for item in cast(Iterable[Any], datasets if many else [datasets]):
-        if isinstance(item, str | PathLike):
-            sources += map(dataset_source, dataset_names(item))
-        elif isinstance(item, Mapping) and all(
-            isinstance(pair, tuple | list) and len(pair) == 2 for pair in item.values()
-        ):
-            sources += [catalogue.from_arrays(str(name), *pair) for name, pair in item.items()]
-        else:
-            raise InputError('Give datasets as names or paths, or as in datasets={"mine": (X, y)}.')
-    named = named_sources(sources, results_dir())
-    for name, source in named:
-        if isinstance(source, catalogue.Dataset) and sum(name == other for other, _ in named) > 1:
-            raise InputError(f"Two datasets are called {name!r}. Give one another name.")
-    return dict(named)
 
 
 def _runs_to_time(stored: Mapping[Run, Record], retime: bool | Names) -> list[Run]:

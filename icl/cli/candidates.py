@@ -1,16 +1,15 @@
 """The detectors that `icl select` compares, from its --method and --set flags."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from icl.cli.setting_values import assignment, parse_value
-from icl.core.configs import import_target
 from icl.core.detector import Detector
 from icl.core.errors import InputError, unknown_name
-from icl.core.methods import make_detector, method_config
+from icl.core.methods import make_detector
+from icl.harness.methods import Method
 
 #: Fast detectors, with the settings that the `selection` experiment gives them.
 DEFAULT_POOL: dict[str, dict[str, Any]] = {
@@ -49,7 +48,7 @@ def candidates(methods: Sequence[str], assignments: Sequence[str]) -> list[Candi
     grid: dict[str, list[Any]] = {}
     for key, values in map(_parse, assignments):
         grid.setdefault(key, []).extend(values)
-    known = {name: _setting_names(name) for name in names}
+    known = {name: Method.named(name).parameters.keys() - {"random_state"} for name in names}
     for key in grid:
         if not any(key in own for own in known.values()):
             raise unknown_name(f"setting of {', '.join(names)}", key, set().union(*known.values()))
@@ -66,11 +65,6 @@ def candidates(methods: Sequence[str], assignments: Sequence[str]) -> list[Candi
             "or several values of a setting, as in --method lof --set n_neighbors=5,20,50."
         )
     return list(found.values())
-
-
-def _setting_names(method: str) -> set[str]:
-    target = import_target(method_config(method).get("_target_"), f"The method {method}")
-    return set(inspect.signature(target).parameters) - {"random_state"}
 
 
 def _parse(given: str) -> tuple[str, list[Any]]:

@@ -1,12 +1,10 @@
 """`icl compare`: a leaderboard of any methods, with the tables and figures for a paper."""
 
-import argparse
 from dataclasses import replace
-from importlib import resources
 from pathlib import Path
 
 from icl.benchmarking import ALL_PUBLISHED, benchmark, published
-from icl.cli.overrides import options_of
+from icl.cli.overrides import command_parser, options_of
 from icl.compare.export import PREVIEW
 from icl.compare.leaderboard import retime_hint
 from icl.compare.results import Results
@@ -24,16 +22,8 @@ from icl.render.terminal import show
 
 
 def main(argv: list[str]) -> int:
-    defaults = (resources.files("icl.configs") / "command/compare.yaml").read_text("utf-8")
-    parser = argparse.ArgumentParser(
-        prog="icl compare",
-        description="Rank methods from the published runs, running only what those lack. "
-        "Write LaTeX tables and PDF figures.",
-        epilog=f"keys and their defaults:\n{defaults}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
-    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="your own method/ and dataset/")
+    description = "Rank methods from the published runs, running only what those lack."
+    parser = command_parser("compare", f"{description} Write LaTeX tables and PDF figures.")
     arguments = parser.parse_intermixed_args(argv)
     with using_config_dir(arguments.config_dir):
         options = options_of("compare", [_quote_folder(word) for word in arguments.overrides])

@@ -2,6 +2,7 @@
 
 import os
 import re
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, cast
 
@@ -11,7 +12,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from icl import datasets
-from icl.core.configs import compose, explained, quoted
+from icl.core.configs import SHIPPED, compose, explained, quoted
 from icl.core.errors import InputError, unknown_name
 
 UNUSABLE = "The settings cannot be used; see --help."
@@ -19,6 +20,23 @@ _PATH_KEYS = ("dataset", "dataset.path", "datasets", "skip")
 #: The keys under `hydra` that `icl run` honours, and those that Hydra fills in by itself.
 _SUPPORTED = ("launcher", "sweeper.params", "run.dir", "sweep.dir", "mode", "job.name")
 _FILLED_IN = ("overrides", "runtime", "job.override_dirname")
+
+
+def command_file(command: str) -> str:
+    return (SHIPPED / f"command/{command}.yaml").read_text("utf-8")
+
+
+def command_parser(
+    command: str, description: str, epilog: str = "", words: str = "KEY=VALUE"
+) -> ArgumentParser:
+    """For a command that takes KEY=VALUE. By default its help ends with its file in configs/command/."""
+    epilog = epilog or f"keys and their defaults:\n{command_file(command)}"
+    parser = ArgumentParser(
+        f"icl {command}", description=description, epilog=epilog, formatter_class=RawDescriptionHelpFormatter
+    )
+    parser.add_argument("overrides", nargs="*", metavar=words, help="in Hydra's syntax")
+    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="a folder of your own YAML files")
+    return parser
 
 
 def parse(arguments: Sequence[str], keys: Collection[str]) -> list[Override]:

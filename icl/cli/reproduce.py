@@ -1,9 +1,7 @@
 """`icl reproduce`: run an experiment's missing runs, then draw its tables and figures."""
 
-import argparse
 import os
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,7 @@ from rich.console import Console
 from icl import datasets
 from icl.cli.launchers import Launcher
 from icl.cli.listing import experiment_states
-from icl.cli.overrides import options_of
+from icl.cli.overrides import command_parser, options_of
 from icl.core.configs import using_config_dir
 from icl.core.errors import InputError
 from icl.core.paths import results_dir
@@ -21,40 +19,31 @@ from icl.harness.durations import parse_duration
 from icl.harness.experiment import (
     Experiment,
     as_list,
-    dataset_names,
     experiment_names,
     load_experiment,
     positive_count,
     runs_of,
 )
 from icl.harness.experiment_filters import Choices, narrow
-from icl.harness.jobs import Job, dataset_source, require_devices
+from icl.harness.jobs import Job, require_devices
 from icl.harness.ledger import published_ledger
 from icl.harness.progress import say
 from icl.harness.published import published_runs
 from icl.harness.record import Record, Run
 from icl.harness.schedule import Limits
-from icl.harness.session import complete, conclude, named_sources, plan
+from icl.harness.session import complete, conclude, plan, sources_of
 from icl.harness.store import load_records, read_all
 
 #: It goes first under a budget, unless the user adds a method.
 PAPERS_METHOD = "icl"
-_DEFAULTS = (resources.files("icl.configs") / "command/reproduce.yaml").read_text("utf-8")
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="icl reproduce",
-        description="Do the missing runs of the named experiments, then draw them. With no name, list them.",
-        epilog=f"keys and their defaults:\n{_DEFAULTS}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+    description = (
+        "Do the missing runs of experiments such as table2, or all, then draw them.\nWith no name, list them."
     )
-    parser.add_argument("words", nargs="*", metavar="NAME|KEY=VALUE", help="such as table2, or all")
-    parser.add_argument(
-        "--config-dir", "-cd", metavar="DIR", help="your own method/, dataset/ and experiment/"
-    )
-    arguments = parser.parse_intermixed_args(argv)
-    words = [word.removeprefix("+experiment=").removeprefix("experiment=") for word in arguments.words]
+    arguments = command_parser("reproduce", description, words="NAME|KEY=VALUE").parse_intermixed_args(argv)
+    words = [word.removeprefix("+experiment=").removeprefix("experiment=") for word in arguments.overrides]
     overrides = [word for word in words if "=" in word or word.startswith("~")]
     with using_config_dir(arguments.config_dir):
         return reproduce([word for word in words if word not in overrides], overrides)
@@ -63,20 +52,24 @@ def main(argv: list[str]) -> int:
 def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher | None = None) -> int:
     """The command itself, for `icl run +experiment=NAME` too. Returns the exit status."""
     options = options_of("reproduce", overrides)
-    sources = _chosen_sources(options["datasets"])
+    sources = {} if options["datasets"] is None else sources_of(map(str, as_list(options["datasets"])))
     chosen = experiment_names() if not names or "all" in names else dict.fromkeys(names)
     choices = _choices(options, sources)
     experiments = narrow([load_experiment(name) for name in chosen], choices)
+    skipped = read_all(map(str, as_list(options["skip"])))
     if not names:
-        records = [*_skipped(options), *load_records()]
+        records = [*skipped, *load_records()]
         Console().print(experiment_states(experiments, records, options["device"], sources))
         return 0
 
-    limits, report, skipped = (
-        _limits(options, choices.add or [PAPERS_METHOD]),
-        _switch(options, "report"),
-        _skipped(options),
+    limits = Limits(
+        budget=parse_duration("budget", options["budget"]),
+        whole_rows=_switch(options, "whole_rows"),
+        slow=parse_duration("slow", options["slow"]),
+        slow_seeds=positive_count("slow_seeds", options["slow_seeds"]),
+        subjects=choices.add or [PAPERS_METHOD],
     )
+    report = _switch(options, "report")
     workers = None if options["workers"] is None else positive_count("workers", options["workers"])
     runs = runs_of(block for experiment in experiments for block in experiment.blocks)
     if not runs and any(options[key] is not None for key in ("datasets", "methods")):
@@ -116,16 +109,6 @@ def reproduce(names: Sequence[str], overrides: Sequence[str], launcher: Launcher
     return status or int(bool(runs) and not jobs)
 
 
-def _limits(options: dict[str, Any], subjects: Sequence[str]) -> Limits:
-    return Limits(
-        budget=parse_duration("budget", options["budget"]),
-        whole_rows=_switch(options, "whole_rows"),
-        slow=parse_duration("slow", options["slow"]),
-        slow_seeds=positive_count("slow_seeds", options["slow_seeds"]),
-        subjects=subjects,
-    )
-
-
 def _report(
     experiments: Sequence[Experiment], jobs: Sequence[Job], folder: Path, borrowed: list[Record]
 ) -> Path:
@@ -137,16 +120,6 @@ def _report(
     # An experiment that has no runs left after filtering must not overwrite its tables with empty ones.
     drawn = [experiment for experiment in experiments if experiment.blocks or not jobs]
     return conclude_report(drawn, records, folder, borrowed=borrowed)
-
-
-def _skipped(options: dict[str, Any]) -> list[Record]:
-    return read_all(map(str, as_list(options["skip"])))
-
-
-def _chosen_sources(chosen: Any) -> dict[str, datasets.Source]:
-    """By the names that their records will have."""
-    sources = [dataset_source(name) for name in dataset_names([] if chosen is None else chosen)]
-    return dict(named_sources(sources, results_dir()))
 
 
 def _choices(options: dict[str, Any], sources: dict[str, datasets.Source]) -> Choices:

@@ -1,8 +1,6 @@
 """`icl run`: one method on one dataset, or a sweep with -m."""
 
-import argparse
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 
 import yaml
@@ -10,7 +8,7 @@ from omegaconf import OmegaConf
 
 from icl import datasets
 from icl.cli.launchers import Launcher, launcher_of, offer_joblib
-from icl.cli.overrides import UNUSABLE
+from icl.cli.overrides import UNUSABLE, command_file, command_parser
 from icl.cli.sweep import Combination, Sweep, unique_jobs
 from icl.core.configs import explained, using_config_dir, using_variable
 from icl.core.errors import IclError, InputError
@@ -31,7 +29,15 @@ _EXAMPLES = """examples:
 
 
 def main(argv: list[str]) -> int:
-    arguments = _parser().parse_intermixed_args(argv)
+    keys = command_file("run").split("\n\n")[1]
+    parser = command_parser(
+        "run",
+        "Run a method on a labelled dataset and store the results. Stored runs are not repeated.",
+        f"{_EXAMPLES}\nkeys besides dataset, method and protocol:\n{keys}",
+    )
+    parser.add_argument("--multirun", "-m", action="store_true", help="run each combination of listed values")
+    parser.add_argument("--cfg", "-c", choices=["job"], help="print the settings instead of running")
+    arguments = parser.parse_intermixed_args(argv)
     offer_joblib()
     # Both folders go through environment variables, which workers and cluster jobs inherit.
     with using_config_dir(arguments.config_dir), using_variable("ICL_RESULTS_DIR", results_dir()):
@@ -90,24 +96,6 @@ def _run_experiments(sweep: Sweep, launcher: Launcher) -> int:
                 f"{key} cannot be set for an experiment that lists its runs. See icl reproduce --help."
             )
     return reproduce(sweep.listed_experiments, options, launcher)
-
-
-def _parser() -> argparse.ArgumentParser:
-    config = (resources.files("icl.configs") / "command/run.yaml").read_text("utf-8")
-    keys = config.split("\n\n")[1]
-    parser = argparse.ArgumentParser(
-        prog="icl run",
-        description="Run a method on a labelled dataset and store the results. Stored runs are not repeated.",
-        epilog=f"{_EXAMPLES}\nkeys besides dataset, method and protocol:\n{keys}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="in Hydra's syntax")
-    parser.add_argument(
-        "--multirun", "-m", action="store_true", help="run every combination of listed values"
-    )
-    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="your own method/, dataset/ and protocol/")
-    parser.add_argument("--cfg", "-c", choices=["job"], help="print the settings instead of running")
-    return parser
 
 
 def _summarise(jobs: Sequence[Job], folder: Path) -> None:

@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from icl.core.errors import InputError, unknown_name
+from icl.core.paths import from_environment
 
 CONFIG_DIR = "ICL_CONFIG_DIR"
 #: The groups of which configs/command/run.yaml chooses one file each.
@@ -25,8 +26,7 @@ SHIPPED = Path(str(resources.files("icl.configs")))
 
 
 def user_config_dir() -> Path | None:
-    value = os.environ.get(CONFIG_DIR)
-    return Path(value).expanduser().absolute() if value else None
+    return from_environment(CONFIG_DIR)
 
 
 @contextmanager
@@ -68,10 +68,6 @@ def _shipped_files(group: str) -> dict[str, Path]:
     return _files_in(SHIPPED / group)
 
 
-def _folders() -> list[Path]:
-    return [folder for folder in (SHIPPED, user_config_dir()) if folder]
-
-
 def unknown_config(group: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that no file has. It also says where a file of one's own belongs."""
     folder = user_config_dir()
@@ -111,7 +107,7 @@ def compose(command: str, overrides: Sequence[str] = ()) -> DictConfig:
     import hydra
 
     # Hydra takes the first file of a name, so the user's folder goes before the shipped one.
-    search = ",".join(quoted(f"file://{folder}") for folder in reversed(_folders()))
+    search = ",".join(quoted(f"file://{folder}") for folder in (user_config_dir(), SHIPPED) if folder)
     with _own_hydra():
         return hydra.compose(command, [f"hydra.searchpath=[{search}]", *overrides], return_hydra_config=True)
 

@@ -19,8 +19,7 @@ def unfitted_copy(model: Any) -> Any:
     if not hasattr(model, "get_params"):
         copy = deepcopy(model)
         for name, value in getattr(copy, "__dict__", {}).items():
-            if isinstance(value, FunctionType) and _refers_to(value, model):
-                vars(copy)[name] = _rebound(value, model, copy)
+            vars(copy)[name] = _rebound(value, model, copy)
         return copy
     from sklearn.base import clone
 
@@ -33,12 +32,13 @@ def unfitted_copy(model: Any) -> Any:
             is_fitted = any(name.endswith("_") and name not in made for name in vars(part))
             for name, value in vars(part).items():
                 is_learned = is_fitted and (name.startswith("_") or not isinstance(value, PLAIN))
-                is_extra = name not in arguments and not name.endswith("_") and not is_learned
-                if is_extra and (
-                    name not in made
-                    or (_differ(value, made[name]) and not is_remade(value, made[name], part))
-                ):
-                    made[name] = deepcopy(value, memo)
+                if name not in arguments and not name.endswith("_") and not is_learned:
+                    try:
+                        made[name] = _rebound(deepcopy(value, memo), part, twin)
+                    except Exception:
+                        # A lock or a file cannot be copied, but the constructor may have made another.
+                        if type(made.get(name)) is not type(value):
+                            raise
     return copy
 
 
@@ -70,21 +70,11 @@ def _refers_to(value: Any, model: Any) -> bool:
     return isinstance(value, FunctionType) and any(c.cell_contents is model for c in value.__closure__ or ())
 
 
-def _rebound(function: FunctionType, old: Any, new: Any) -> FunctionType:
+def _rebound(value: Any, old: Any, new: Any) -> Any:
     """`deepcopy` leaves a lambda that uses `self` with the original, which is never fitted."""
-    cells = tuple(CellType(new) if cell.cell_contents is old else cell for cell in function.__closure__ or ())
-    rebound = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, cells)
-    rebound.__kwdefaults__ = function.__kwdefaults__
+    if not (isinstance(value, FunctionType) and _refers_to(value, old)):
+        return value
+    cells = tuple(CellType(new) if cell.cell_contents is old else cell for cell in value.__closure__ or ())
+    rebound = FunctionType(value.__code__, value.__globals__, None, value.__defaults__, cells)
+    rebound.__kwdefaults__ = value.__kwdefaults__
     return rebound
-
-
-def _differ(first: Any, second: Any) -> bool:
-    import joblib
-
-    if isinstance(first, FunctionType | MethodType):
-        return first is not second
-    try:
-        return joblib.hash(first) != joblib.hash(second)
-    except Exception:
-        # Such as a lock that the constructor makes.
-        return type(first) is not type(second)

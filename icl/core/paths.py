@@ -14,22 +14,20 @@ def checkout_root() -> Path | None:
 
 def cache_dir() -> Path:
     """Compiled kernels and checkpoints: anything here can be deleted."""
-    return _from_environment("ICL_CACHE_DIR") or Path(platformdirs.user_cache_dir("icl-anomaly"))
+    return from_environment("ICL_CACHE_DIR") or Path(platformdirs.user_cache_dir("icl-anomaly"))
 
 
 def data_dir() -> Path:
     """Downloaded datasets."""
-    return _from_environment("ICL_DATA_DIR") or (checkout_root() or cache_dir()) / "data"
+    return from_environment("ICL_DATA_DIR") or (checkout_root() or cache_dir()) / "data"
 
 
 def results_dir() -> Path:
     """The user's own run records and the reports made from them."""
     root = checkout_root()
-    return _from_environment("ICL_RESULTS_DIR") or (
-        root / "results/local" if root else Path.cwd() / "results"
-    )
+    return from_environment("ICL_RESULTS_DIR") or (root / "results/local" if root else Path.cwd() / "results")
 
 
-def _from_environment(name: str) -> Path | None:
+def from_environment(name: str) -> Path | None:
     value = os.environ.get(name)
     return Path(value).expanduser().absolute() if value else None

@@ -59,7 +59,7 @@ class Entry:
 
     name: str
     suite: str
-    #: A key of `recipes.RECIPES`; empty for synthetic sets and users' files.
+    #: A function of recipes.py; empty for synthetic sets and users' files.
     recipe: str = ""
     files: tuple[RemoteFile, ...] = ()
     #: What `load` must return.

@@ -1,9 +1,9 @@
 """Download files into the data folder. A file gets its final name only after it has been verified."""
 
 import hashlib
+import io
 import os
 import shutil
-import tempfile
 import time
 import zipfile
 import zlib
@@ -131,6 +131,8 @@ def _require_available(source: str | Path) -> None:
     if isinstance(source, Path):
         if not os.path.isfile(source):
             raise _SourceFailed(f"ICL_DATA_MIRROR has no {source}")
+        if not os.access(source, os.R_OK):
+            raise _SourceFailed(f"{source} is not readable")
     elif network.offline_requested():
         raise _SourceFailed("ICL_OFFLINE forbids downloads")
     elif not network.reachable(source):
@@ -140,47 +142,32 @@ def _require_available(source: str | Path) -> None:
 def _install(file: RemoteFile, source: str | Path) -> None:
     with atomic_path(file.path) as temporary:
         if isinstance(source, Path):
-            if not os.access(source, os.R_OK):
-                raise _SourceFailed(f"{source} is not readable")
             shutil.copyfile(source, temporary)
         else:
-            _download(source, temporary)
+            temporary.write_bytes(_download(source))
         if problem := defect(file, temporary):
             where = f"at {source}" if isinstance(source, Path) else f"from {_host(source)}"
             raise _SourceFailed(f"the copy {where} {problem}")
 
 
-def _download(url: str, target: Path) -> None:
+def _download(url: str) -> bytes:
     """Fetch `url`, and try again after a failure that may be temporary."""
     import requests
 
+    url, _, member = url.partition("#")
     for attempt in range(ATTEMPTS):
         try:
-            return _retrieve(url, target)
+            response = requests.get(url, timeout=TIMEOUT_SECONDS)
+            response.raise_for_status()
+            return zipfile.ZipFile(io.BytesIO(response.content)).read(member) if member else response.content
+        except (zipfile.BadZipFile, zlib.error, KeyError):
+            cause, wait = f"did not send an archive that holds {member}", None
         except requests.RequestException as error:
             cause, wait = _diagnose(error, BACKOFF_SECONDS * 2**attempt)
         if wait is None or attempt == ATTEMPTS - 1:
-            raise _SourceFailed(f"{_host(url)} {cause}")
+            break
         time.sleep(wait)
-
-
-def _retrieve(url: str, target: Path) -> None:
-    import pooch
-
-    url, _, member = url.partition("#")
-    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
-    unzip = pooch.Unzip([member]) if member else None
-    logger = pooch.get_logger()
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-            # Given the hash, pooch would delete a bad file before `defect` could say what is wrong with it.
-            path = pooch.retrieve(url, None, "download", folder, unzip, downloader)
-            os.replace(path[0] if member else path, target)
-    except (zipfile.BadZipFile, zlib.error, IndexError, KeyError) as error:
-        raise _SourceFailed(f"{_host(url)} did not send an archive that holds {member}") from error
-    finally:
-        logger.disabled = was_disabled
+    raise _SourceFailed(f"{_host(url)} {cause}")
 
 
 def _diagnose(error: Exception, backoff: float) -> tuple[str, float | None]:

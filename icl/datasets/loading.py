@@ -92,7 +92,7 @@ def _read(known: Entry, seed: int) -> Labelled:
         return Labelled(table.X, table.y, table.feature_names)
     if known.suite == "synthetic":
         return Labelled(*synthetic.GENERATORS[known.name](seed))
-    from icl.datasets.recipes import RECIPES
+    from icl.datasets import recipes
 
-    paths = [file.path for file in known.files]
-    return RECIPES[known.recipe](*paths, seed=seed) if known.seeded else RECIPES[known.recipe](*paths)
+    recipe, paths = getattr(recipes, known.recipe), [file.path for file in known.files]
+    return recipe(*paths, seed=seed) if known.seeded else recipe(*paths)

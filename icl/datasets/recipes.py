@@ -2,9 +2,10 @@
 
 Nothing is scaled and no repeated row is removed. Column order is part of a recipe, because ICL
 slides a window over consecutive features.
+
+The `recipe` column of catalogue.csv names a function here, which takes the paths of the entry's files.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from icl.core.errors import InputError
-from icl.datasets import kdd
 from icl.datasets.catalogue import Labelled
+from icl.datasets.kdd import kdd as kdd
+from icl.datasets.kdd import kddrev as kddrev
 from icl.io.array_files import load_arrays
 
 WHITESPACE = r"\s+"
@@ -132,9 +134,12 @@ def goix_shuttle(train: Path, test: Path) -> Labelled:
     return _labelled(table.iloc[:, :-1], table[9] != 1)
 
 
-def last_column_is_label(path: Path) -> Labelled:
+def goix_pima(path: Path) -> Labelled:
     table = _read(path)
     return _labelled(table.iloc[:, :-1], table.iloc[:, -1] == 1)
+
+
+goix_spambase = goix_pima
 
 
 def _read(*paths: Path, **options: Any) -> pd.DataFrame:
@@ -156,26 +161,3 @@ def _read_arff(path: Path) -> pd.DataFrame:
 def _labelled(features: pd.DataFrame, is_anomaly: pd.Series) -> Labelled:
     names = [name if isinstance(name, str) else f"x{name}" for name in features.columns]
     return Labelled(features.to_numpy(dtype=np.float64), is_anomaly.to_numpy(dtype=bool), names)
-
-
-#: By the `recipe` column of catalogue.csv. Each takes the paths of the entry's files.
-RECIPES: dict[str, Callable[..., Labelled]] = {
-    "arrays": arrays,
-    "wine": wine,
-    "wbc": wbc,
-    "ecoli": ecoli,
-    "abalone": abalone,
-    "seismic": seismic,
-    "mulcross": mulcross,
-    "kdd": kdd.kdd,
-    "kddrev": kdd.kddrev,
-    "goix_adult": goix_adult,
-    "goix_wilt": goix_wilt,
-    "goix_annthyroid": goix_annthyroid,
-    "goix_arrhythmia": goix_arrhythmia,
-    "goix_ionosphere": goix_ionosphere,
-    "goix_pendigits": goix_pendigits,
-    "goix_shuttle": goix_shuttle,
-    "goix_pima": last_column_is_label,
-    "goix_spambase": last_column_is_label,
-}

@@ -9,7 +9,7 @@ import site
 import sys
 import sysconfig
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, partial
@@ -185,7 +185,7 @@ def _describe(value: Any, seen: dict[int, object], uses: Uses) -> Any:
         # An import inside a function appears among its names.
         uses.modules.update(value.co_names)
         uses.names.update(value.co_names)
-        uses.assigned.update(op.argval for op in dis.get_instructions(value) if op.opname == "STORE_GLOBAL")
+        uses.assigned.update(_globals(value, "STORE_GLOBAL"))
     parts = _parts(value)
     return _hash_state(value) if parts is None else [describe(part) for part in parts]
 
@@ -224,9 +224,8 @@ def _parts(value: Any) -> Iterable[Any] | None:
         case CodeType():
             return [value.co_code, value.co_names, value.co_varnames, value.co_consts]
         case FunctionType():
-            used = {
-                name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__
-            }
+            names = _globals(value.__code__, "LOAD_GLOBAL", "LOAD_NAME")
+            used = {name: value.__globals__[name] for name in names if name in value.__globals__}
             closure = [cell.cell_contents for cell in value.__closure__ or ()]
             return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, used]
         case MethodType():
@@ -261,11 +260,13 @@ def _parts(value: Any) -> Iterable[Any] | None:
     return [type(value), vars(value)] if hasattr(value, "__dict__") and (has_own_code or is_model) else None
 
 
-def _names(code: CodeType) -> list[str]:
-    nested = (
-        name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)
-    )
-    return [*code.co_names, *nested]
+def _globals(code: CodeType, *operations: str) -> Iterator[str]:
+    """Not `co_names`, by which `self.model` would depend on a notebook's own variable `model`."""
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            yield from _globals(step.argval, *operations)
+        elif step.opname in operations:
+            yield step.argval
 
 
 def _hash_state(value: Any) -> str:

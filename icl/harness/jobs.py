@@ -105,12 +105,10 @@ class Planner:
         if device is not None and "device" in method.parameters:
             settings["device"] = device
         method.check(settings)
-        if repr(source) not in self._checksums:
-            self._checksums[repr(source)] = datasets.checksum(source)
         return Job(
             run=run,
             source=source,
-            checksum=self._checksums[repr(source)],
+            checksum=self._checksum(source),
             config={**method.config, **settings},
             definition=method.definition(run.settings),
             measures={name: self._measure(name) for name in measures},
@@ -119,6 +117,17 @@ class Planner:
             costs_like=method.costs_like,
             texts=method.texts(run.settings),
         )
+
+    def outline(self, run: Run, source: datasets.Source, measures: Iterable[str]) -> Job:
+        """A job that can judge stored records, but cannot be run. No shipped detector is imported."""
+        definition = self.method(run.method).definition_without_import(run.settings)
+        configs = {name: self._measure(name) for name in measures}
+        return Job(run, source, self._checksum(source), {}, definition, configs, {})
+
+    def _checksum(self, source: datasets.Source) -> str:
+        if repr(source) not in self._checksums:
+            self._checksums[repr(source)] = datasets.checksum(source)
+        return self._checksums[repr(source)]
 
 
 def dataset_source(name: str, config: Mapping[str, Any] | None = None) -> datasets.Source:

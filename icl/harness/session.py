@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from icl import datasets
 from icl.core.errors import InputError
+from icl.core.paths import results_dir
 from icl.core.wording import listed
 from icl.harness import provenance
 from icl.harness.costs import CostModel
 from icl.harness.durations import format_duration
+from icl.harness.experiment import dataset_names
 from icl.harness.file_names import name_sources, path_fact
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.methods import changed_inputs, same_definition
@@ -41,6 +45,26 @@ def fetch_data(sources: Iterable[datasets.Source]) -> datasets.Availability:
 def named_sources(sources: Iterable[datasets.Source], folder: Path) -> list[tuple[str, datasets.Source]]:
     """Each source with the name that its runs have in this results folder."""
     return name_sources(sources, lambda: read_folder(folder))
+
+
+def sources_of(given: Any) -> dict[str, datasets.Source]:
+    """Names, suites, paths and named arrays, by the names that their records will have."""
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    sources: list[datasets.Source] = []
+    for item in given if is_list else [given]:
+        if isinstance(item, str | PathLike):
+            sources += map(dataset_source, dataset_names(item))
+        elif isinstance(item, Mapping) and all(
+            isinstance(pair, tuple | list) and len(pair) == 2 for pair in item.values()
+        ):
+            sources += [datasets.from_arrays(str(name), *pair) for name, pair in item.items()]
+        else:
+            raise InputError('Give datasets as names or paths, or as in datasets={"mine": (X, y)}.')
+    named = named_sources(sources, results_dir())
+    for name, source in named:
+        if isinstance(source, datasets.Dataset) and sum(name == other for other, _ in named) > 1:
+            raise InputError(f"Two datasets are called {name!r}. Give one another name.")
+    return dict(named)
 
 
 def plan(
@@ -94,7 +118,7 @@ def outstanding(
         f"Runs: {len(jobs)} in all, {len(jobs) - len(lacking)} already stored, {len(missing)} to do."
         + shared * (len(missing) < len(lacking))
     )
-    wanted = {job.run: job for job in missing}
+    wanted = {job.run: job for job in missing if not job.since}
     if stale := {
         r.run: r for r in sorted(stored, key=recency) if r.run in wanted and not wanted[r.run].describes(r)
     }:

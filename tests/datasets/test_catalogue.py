@@ -10,8 +10,7 @@ from scipy.io import loadmat, savemat
 from icl import datasets
 from icl.cli.main import main
 from icl.core.errors import InputError
-from icl.datasets import catalogue, kdd
-from icl.datasets.recipes import RECIPES
+from icl.datasets import catalogue, kdd, recipes
 from icl.papers import printed as papers
 
 
@@ -19,7 +18,7 @@ def test_the_suites_are_complete_and_every_difference_has_a_reason():
     assert set(datasets.suite("paper")) == set(papers.DATASETS)
     assert [len(datasets.suite(name)) for name in ("paper", "goix", "adbench", "odds")] == [30, 12, 43, 23]
     entries = [datasets.entry(name) for name in datasets.expand(["paper", "goix", "adbench"])]
-    assert {known.recipe for known in entries} == set(RECIPES)
+    assert all(callable(getattr(recipes, known.recipe)) for known in entries)
     differing = {known.name: known.note for known in entries if known.paper_shape not in (None, known.shape)}
     assert set(differing) == {"wbc", "abalone", "seismic", "kdd", "kddrev"}
     assert all(differing.values())

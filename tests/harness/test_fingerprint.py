@@ -135,6 +135,11 @@ def test_any_edit_in_a_notebook_changes_the_revision(write):
     assert len({*revisions, revision_in_a_notebook(NOTEBOOK)}) == len(edits) + 2
 
 
+def test_a_notebooks_variable_that_is_named_like_an_attribute_leaves_the_revision(write):
+    write("helper.py", "SIGN = 1\n")
+    assert revision_in_a_notebook(NOTEBOOK + "power = 1") == revision_in_a_notebook(NOTEBOOK)
+
+
 def test_another_process_comment_or_device_leaves_the_revision(write, own_configs):
     write("helper.py", "SIGN = 1\n")
     script = "# A comment.\n\n" + NOTEBOOK.replace("power=3", "power=3, device='auto'")

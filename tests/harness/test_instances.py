@@ -323,7 +323,7 @@ def test_so_it_is_for_a_methods_file_and_its_variants(modules, own_configs, tmp_
     assert [record.run.seed for record in load_records()] == [0, 0]
 
 
-def test_a_rerun_sees_what_the_identity_cannot(modules, tmp_path):
+def test_a_rerun_sees_what_the_identity_cannot(modules, tmp_path, capsys):
     source = (
         "class Mine(Column):\n    def fit(self, X): self.column = int(open(self.column + '/column').read())"
     )
@@ -333,6 +333,7 @@ def test_a_rerun_sees_what_the_identity_cannot(modules, tmp_path):
     (tmp_path / "column").write_text("12")
     assert auc(detector) == auc_of_column(0)
     assert auc(detector, rerun=True) == auc(detector) == auc_of_column(12)
+    assert "has changed" not in capsys.readouterr().err
 
 
 def test_state_that_a_run_keeps_for_itself_is_neither_refused_nor_makes_it_stale(modules, tmp_path, capsys):
