@@ -109,18 +109,20 @@ def scope(scores: Scores) -> str:
 def notes(scores: Scores, board: pd.DataFrame, label: Labeller) -> list[str]:
     """How the columns of `board` are computed, whose runs they are, and what is missing."""
     origin, baseline = label(ANCHOR) if _is_anchored(scores) else "the mean rating", board.attrs["reference"]
-    lead = f"Lead: the mean difference from {label(baseline)} on the splits that both have run."
-    return [
+    found = [
         "Elo: Bradley-Terry ratings from the splits that two methods share, with equal weight for each "
         f"dataset and {origin} at 1000. A 95% interval is a bootstrap over datasets, and needs "
-        f"{FEWEST_DATASETS}.",
-        *[lead] * ("lead" in board),
-        f"p: Wilcoxon's two-sided signed-rank test over datasets against {label(baseline)}, with Holm's "
-        f"correction for {counted(board.p_holm.count(), 'test')}.",
-        time_note(scores, board.seconds, label),
-        *_source_notes(scores, label),
-        *_gap_notes(scores, board, label),
+        f"{FEWEST_DATASETS}."
     ]
+    if "lead" in board:
+        found.append(f"Lead: the mean difference from {label(baseline)} on the splits that both have run.")
+    if "p_holm" in board:
+        found.append(
+            f"p: Wilcoxon's two-sided signed-rank test over datasets against {label(baseline)}, with Holm's "
+            f"correction for {counted(board.p_holm.count(), 'test')}."
+        )
+    found.append(time_note(scores, board.seconds, label))
+    return [*found, *_source_notes(scores, label), *_gap_notes(scores, board, label)]
 
 
 def time_note(scores: Scores, timed: "pd.Series[float]", label: Labeller) -> str:

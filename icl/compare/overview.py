@@ -59,7 +59,7 @@ def all_statistics(name: str, runs: pd.DataFrame, notes: Sequence[str] = ()) -> 
         ]
         if metric != "average_precision" and len(methods) > 1:
             if min(scores.complete().means.shape) > 1:
-                drawn.append(leaderboard_table(f"{stem}-ranks", scores))
+                drawn.append(leaderboard_table(f"{stem}-ranks", scores, tests=False))
             drawn += critical_difference(f"{stem}-ranks-diagram", scores, references[:1])
             for reference in references:
                 whose = f"{stem}-{file_stem(reference)}"

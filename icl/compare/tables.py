@@ -58,9 +58,13 @@ def leaderboard_table(
     highlight: Sequence[str] = (),
     also: Sequence[str] = (),
     reported: bool = False,
+    tests: bool = True,
 ) -> Table:
-    """A row for each method, with notes on the statistics and on every gap. `also` adds metrics' means."""
-    board = leaderboard(scores, reference)
+    """A row for each method, with notes on the statistics and on every gap. `also` adds metrics' means.
+
+    Beside a `leads_table`, pass `tests=False`: two corrections would give one pair of methods two p-values.
+    """
+    board = leaderboard(scores, reference).drop(columns=[] if tests else "p_holm")
     for method in set(highlight).difference(scores.methods):
         raise unknown_name("method to highlight", method, scores.methods)
     # A lead on a few datasets says little, so such methods stand apart and are never in bold.
@@ -78,8 +82,9 @@ def leaderboard_table(
     if reference:
         columns["Lead"] = number_cells(board.lead.drop(reference).reindex(board.index), "+z.1f")
         columns["Lead's interval"] = _intervals(board.lead_low, board.lead_high, "+z.1f")
+    if tests:
+        columns["p"] = [None if math.isnan(p) else p_text(p) for p in board.p_holm]
     columns |= {
-        "p": [None if math.isnan(p) else p_text(p) for p in board.p_holm],
         "Time (s)": [None if math.isnan(seconds) else _rounded(seconds) for seconds in board.seconds],
         "Datasets": board.datasets.tolist(),
         "Splits": [

@@ -18,7 +18,7 @@ import yaml
 from icl.compare.results import Results
 from icl.core.configs import import_target
 from icl.harness.experiment import load_experiment, protocol_changes
-from icl.papers.evidence import Evidence, Found, Names, flat
+from icl.papers.evidence import Evidence, Names, Parts, flat
 from icl.papers.frames import frame_of, under_protocol
 from icl.render.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Verdict
 
@@ -41,10 +41,12 @@ class Statement:
     below: float = inf
     #: The claim also fails if the whole interval lies `below` or `above` these values.
     refuted: Mapping[str, float] = field(default_factory=dict)
+    #: It says that a lead is significant, and so fails where another claim would be too close to call.
+    says_significant: bool = False
     published: str = "–"
     #: Our figures in words. It may quote `mean` in the format `form`, `part`, and the evidence's facts.
     ours: str = "{mean} points of F1"
-    form: str = "+.1f"
+    form: str = "+z.1f"
     #: The arguments of `icl reproduce` that give it enough runs.
     run: list[str] = field(default_factory=list)
     protocol: str | Mapping[str, Any] = field(default_factory=dict)
@@ -61,21 +63,24 @@ class Statement:
     def experiment(self) -> str:
         return self.id.partition(".")[0]
 
-    def measured(self, runs: pd.DataFrame) -> Found:
+    def measured(self, runs: pd.DataFrame) -> Evidence | Parts | None:
         measure = import_target(f"icl.papers.{self.measure}", f"The claim {self.id}")
         return measure(under_protocol(runs, protocol_changes(self.protocol)), **self.arguments)
 
     def verdict(self, found: Evidence | None) -> Verdict:
         if found is None or found.short_of or not isfinite(found.low):
             return "too few runs"
+        # A lead that the test over datasets does not confirm may be 0, whatever its interval.
         low, high = (found.low, found.high) if found.confirmed else (min(found.low, 0), max(found.high, 0))
         if high < self.refuted.get("below", self.above) or low > self.refuted.get("above", self.below):
             return "does not hold"
         if self.above < low and high < self.below:
             return "holds"
-        return "too few runs" if found.is_range else "too close to call"
+        if found.is_range or (self.says_significant and found.is_partial):
+            return "too few runs"
+        return "does not hold" if self.says_significant else "too close to call"
 
-    def judged(self, found: Found) -> Claim:
+    def judged(self, found: Evidence | Parts | None) -> Claim:
         """One part that fails refutes the claim. The worst part with runs is the one that is quoted."""
         parts = found if isinstance(found, Mapping) else {"": found}
         verdicts = {name: self.verdict(part) for name, part in parts.items()}
@@ -88,7 +93,9 @@ class Statement:
             ours = self.ours.format_map({**facts, "mean": format(known[name].mean, self.form)})
             uncertainty = self._uncertainty(known[name])
             if verdict == "too few runs" and len(parts) > 1:
-                uncertainty += f"; {list(verdicts.values()).count(verdict)} of {len(parts)} parts lack runs"
+                uncertainty += (
+                    f"; {list(verdicts.values()).count(verdict)} of {len(parts)} comparisons lack runs"
+                )
         command = shlex.join(["icl", "reproduce", *self.run, "budget=none"])
         return Claim(
             *(self.source, self.statement, self.published, ours, uncertainty, verdict),

@@ -27,9 +27,17 @@ shared:
   - &general_lead  # A lead on datasets like the paper's.
     <<: *table_lead
     over: datasets
-    rule: [*leads, *bootstrap]
+    says_significant: true
+    rule:
+      - >-
+        Holds if the 95% interval of the lead is above 0 against every rival. Otherwise it does not hold, though
+        while ICL lacks a dataset that the rival has, only an interval below 0 refutes it.
+      - *bootstrap
+      - The paper's eleven baselines are corrected for together.
+    headline: true
     paper: beyond
     published: not tested
+    run: [significance, seeds=1]
   - &change  # What one setting does to ICL, on datasets like the paper's.
     measure: evidence.leads
     against: icl
@@ -53,15 +61,15 @@ claims:
   agreement.by_dataset:
     headline: true
     source: Table 2
-    statement: ICL's F1 on each dataset can be reproduced.
+    statement: On most datasets, ICL's F1 lies within the paper's spread over single splits.
     published: the last column of Table 2
     measure: main.agreement.agreeing_datasets
     above: 21.5
-    ours: "{agreeing} of {datasets} agree{misses}"
+    ours: "on {agreeing} of {datasets}{misses}. Within 3 points on {near}"
     rule: >-
       A dataset agrees if F1 is within 3 points or 2 of the paper's SDs, whichever is more, which allows for a
-      single split. Holds if 22 agree; does not hold if so many differ that they no longer can among the 28
-      datasets we could obtain.
+      single split. This is a count and no test of equal means. Holds if 22 agree; does not hold if 22 are out of
+      reach among the 28 datasets we could obtain.
     run: [agreement, "methods=[icl]", seeds=1]
   agreement.mean:
     headline: true
@@ -89,21 +97,13 @@ claims:
     published: ICL 69.7, GOAD (Thyroid) 55.9
     against: *deep
   significance.deep_in_general: &in_general
-    headline: true
-    paper: beyond
-    source: Datasets as pairs
+    <<: *general_lead
+    source: Test over datasets
     evidence: significance-datasets
     statement: Over datasets, ICL's F1 is significantly higher than that of every GOAD and DROCC.
     published: not tested; its cells give p = 0.00018 against DROCC (Abalone), uncorrected
-    measure: main.significance.tests_over_datasets
     against: *deep
-    below: 0.05
-    ours: "against {rival}, win/tie/loss {tally}, Holm's p = {p}"
-    rule: >-
-      Wilcoxon tests that pair datasets, with Holm's correction for the paper's eleven baselines. Holds if each
-      has ICL ahead with p < 0.05; does not hold if one has not, unless ICL has yet to run on a dataset that
-      this baseline has. Each needs 20 datasets.
-    run: [significance, seeds=1]
+    family: [*deep, *classical]
   significance.classical:
     <<: *table_lead
     headline: true
@@ -141,17 +141,15 @@ claims:
     run: [significance, *cheapest, seeds=1]
   significance.scaled_knn_f1:
     <<: *general_lead
-    headline: true
-    source: Control
+    source: Scaled KNN
     evidence: significance-control
-    statement: Over datasets, ICL has a higher F1 than KNN on scaled features.
+    statement: Over datasets, ICL's F1 is significantly higher than that of KNN on scaled features.
     against: knn_scaled
   significance.scaled_knn_auc:
     <<: *general_lead
-    headline: true
-    source: Control
+    source: Scaled KNN
     evidence: significance-auc-control
-    statement: Over datasets, ICL has a higher AUC than KNN on scaled features.
+    statement: Over datasets, ICL's AUC is significantly higher than that of KNN on scaled features.
     against: knn_scaled
     metric: auc
   significance.knn_strongest:
@@ -616,7 +614,7 @@ claims:
     criterion: EM
     above: 0.5
     refuted: {below: 0.8}
-    ours: "{count} ({mean}) by his grids; {exact} by exact areas, without zero hits"
+    ours: "{count} ({mean}) by his grids; {exact} by exact areas, where both volumes could be measured"
     form: ".0%"
     rule: >-
       Does not hold if the 95% interval over datasets lies below 80%; holds if it reaches 80% and lies above a
@@ -651,7 +649,9 @@ claims:
     criterion: EM
     above: 0
     ours: "{mean} points of AUC"
-    rule: Decided by the 95% interval of the mean gain over datasets; needs 8 datasets.
+    rule: >-
+      Decided by the 95% bootstrap interval of the mean gain over datasets, if Wilcoxon's test agrees. It needs 8
+      datasets.
     run: [selection, seeds=1]
   selection.mv_clean:
     <<: *pick

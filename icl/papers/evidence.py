@@ -37,6 +37,8 @@ class Evidence:
     confirmed: bool = True
     #: True if `low` and `high` are no interval, but the least and the most that the missing runs could give.
     is_range: bool = False
+    #: True if the method under test has yet to run on a dataset that its rival has.
+    is_partial: bool = False
 
     @classmethod
     def exact(cls, value: float, basis: str, short_of: str = "", **facts: Any) -> "Evidence":
@@ -46,17 +48,22 @@ class Evidence:
         return replace(self, facts={**self.facts, **facts})
 
 
-#: A claim with several parts has evidence for each, by name. None has no runs.
-Found = Evidence | Mapping[str, Evidence | None] | None
+#: The evidence for each part of a claim, by name. A part without runs has None.
+Parts = Mapping[str, Evidence | None]
 
 
 def over_datasets(found: Estimate | None, needed: int = MIN_DATASETS) -> Evidence | None:
     """For a statement about datasets in general: they are the sample, and one split of each will do."""
     if found is None:
         return None
-    basis = found.basis + (f"; Wilcoxon's p = {p_text(found.p)}" if found.has_interval else "")
-    facts = {"datasets": found.datasets, "losses": found.test.losses}
+    test = f"; {'Holm' if found.tests > 1 else 'Wilcoxon'}'s p = {p_text(found.p)}"
     confirmed = found.reading == ("ahead" if found.mean > 0 else "behind")
+    facts = {
+        "datasets": found.datasets,
+        "losses": found.test.losses,
+        "is_behind": confirmed and found.high < 0,
+    }
+    basis = found.basis + test * found.has_interval
     short_of = "datasets" * (found.datasets < needed)
     return Evidence(found.mean, found.low, found.high, basis, short_of, facts, confirmed)
 
@@ -80,8 +87,8 @@ def mean_of_splits(samples: Mapping[str, Sequence[float]], percent: bool = False
 def over_collection(differences: pd.DataFrame, scores: Scores) -> Evidence | None:
     """For a statement about the paper's datasets, from differences of shape (datasets, seeds).
 
-    Those that lack runs are taken to be like the others, which widens the interval. The variance is that
-    of Pólya's urn, so it also allows for how little the known datasets say about the rest.
+    The interval covers the luck of splits. Datasets without runs widen it: their values are predicted from
+    the other datasets' by Pólya's urn (the Bayesian bootstrap), whose variance is added.
     """
     found = estimate(differences, over="splits")
     if found is None:
@@ -104,15 +111,20 @@ def leads(
     over: Over,
     metric: str = "f1",
     datasets: Sequence[str] | None = None,
-) -> dict[str, Evidence | None]:
-    """The lead of each variant in `of` over each in `against`, on `datasets` or else on the paper's."""
-    scores = scores_of(runs, metric, [*flat(of), *flat(against)], datasets or printed.DATASETS)
+    family: Names = (),
+) -> Parts:
+    """The lead of each variant in `of` over each in `against`, on `datasets` or else on the paper's.
+
+    Over datasets, Holm's correction covers the rivals in `against` and in `family`.
+    """
+    rivals = list(dict.fromkeys(flat([against, family])))
+    scores = scores_of(runs, metric, [*flat(of), *rivals], datasets or printed.DATASETS)
     found: dict[str, Evidence | None] = {}
     for first in flat(of):
-        family = scores.leads(first, list(flat(against))) if over == "datasets" else {}
+        tested = scores.leads(first, rivals) if over == "datasets" else {}
         for rival in flat(against):
             if over == "datasets":
-                lead = over_datasets(family.get(rival))
+                lead = over_datasets(tested.get(rival))
             elif datasets:
                 lead = over_splits(scores.lead(first, rival, over="splits"), len(datasets))
             else:
@@ -122,7 +134,7 @@ def leads(
     return found
 
 
-def leads_in(values: pd.DataFrame, source: Scores, against: Names) -> dict[str, Evidence | None]:
+def leads_in(values: pd.DataFrame, source: Scores, against: Names) -> Parts:
     """ICL's leads over datasets in a statistic of `source` of shape (datasets, methods), such as ranks."""
     scores, splits = Scores.from_means(values), source.select(values.index).splits.to_numpy()
     found = {}
@@ -137,6 +149,7 @@ def between(lead: Evidence | None, scores: Scores, first: str, rival: str) -> Ev
     if lead is None:
         return None
     own = scores.of_method(first).where(scores.of_method(rival).notna()).mean(axis=1).mean()
+    lead = replace(lead, is_partial=bool(scores.means[rival][scores.means[first].isna()].count()))
     return lead.noting(first=scores.label(first), rival=scores.label(rival), own=own, other=own - lead.mean)
 
 

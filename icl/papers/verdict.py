@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from icl.core.wording import counted
 from icl.papers.answer import answer, tally
@@ -11,11 +12,23 @@ from icl.render.outputs import BEYOND, GOIX_PAPER, ICL_PAPER, Claim, Figure, Sec
 
 TITLE = "Does the paper reproduce?"
 COLUMNS = ("Source", "Claim", "Verdict", "Published", "Ours", "Uncertainty", "Rule")
+_FIELDS = (
+    "paper",
+    "source",
+    "statement",
+    "verdict",
+    "published",
+    "ours",
+    "uncertainty",
+    "rule",
+    "command",
+    "id",
+)
 _HEADLINE = "The headline claims and questions"
 _HEADINGS = {
     ICL_PAPER: "The other claims of Shenkar & Wolf (2022)",
-    GOIX_PAPER: "The other claims of Goix (2016)",
-    BEYOND: "Our own questions, which are not counted",
+    GOIX_PAPER: "The other claims of Goix (2016), on Excess-Mass (EM) and Mass-Volume (MV)",
+    BEYOND: "Our own questions",
 }
 
 
@@ -72,10 +85,11 @@ class Verdicts:
     @property
     def introduction(self) -> str:
         return (
-            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. A claim is open "
-            "if it is too close to call, as its interval spans the threshold, or if it has too few runs. In "
-            "that case its row has the command that adds them; skip=results/published leaves out ours. "
-            "Published values are the papers' own, or computed from their tables."
+            f"Generated from {counted(self.runs, 'finished run')} by the rules at the end. Only Shenkar & "
+            "Wolf's claims are counted. An undecided claim is too close to call, as its interval spans the "
+            "threshold, or has too few runs, and then its row has the command that adds them. To skip the "
+            "runs that we have made, add skip=results/published. Published values are the papers' own, or "
+            "computed from their tables."
         )
 
     @property
@@ -95,21 +109,7 @@ class Verdicts:
         return "\n".join(lines) + "\n"
 
     def csv(self) -> str:
-        fields = [
-            "paper",
-            "source",
-            "statement",
-            "verdict",
-            "published",
-            "ours",
-            "uncertainty",
-            "rule",
-            "command",
-            "id",
-        ]
-        return csv_text(
-            [fields, *([getattr(entry.claim, name) for name in fields] for entry in self.entries)]
-        )
+        return csv_text([_FIELDS, *(attrgetter(*_FIELDS)(entry.claim) for entry in self.entries)])
 
 
 def _markdown_cells(entry: Entry, link: Callable[[str], str]) -> list[str]:

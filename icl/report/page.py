@@ -12,9 +12,9 @@ from jinja2 import Environment, StrictUndefined
 from icl import datasets
 from icl.compare.results import Results
 from icl.compare.selection import select
+from icl.compare.tables import leaderboard_table
 from icl.core.errors import InputError
 from icl.papers import verdict
-from icl.papers.main.significance import ranking
 from icl.render import cells
 from icl.render.labels import METRICS
 from icl.render.outputs import Section, Table
@@ -72,6 +72,7 @@ def _leaderboards(results: Results) -> dict[str, dict[str, Table]]:
             scores = select(results.with_failed, metric, names, protocol=protocol).started()
             if len(scores.methods) > 1:
                 key = f"{label}, {_PROTOCOLS[protocol]}"
-                boards.setdefault(key, {})[METRICS[metric]] = ranking("", scores)
+                board = leaderboard_table("", scores, highlight=[*{"icl"} & {*scores.methods}], tests=False)
+                boards.setdefault(key, {})[METRICS[metric]] = board
                 coverage[key] = scores.means.count().get("icl", 0)
     return dict(sorted(boards.items(), key=lambda item: -coverage[item[0]]))

@@ -3,9 +3,8 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
-from icl.compare.overview import comparisons, run_summary
+from icl.compare.overview import run_summary
 from icl.compare.results import Results
 from icl.core.errors import IclError
 from icl.core.wording import counted, listed
@@ -37,14 +36,9 @@ _HEADLINE_METHODS = ("icl", "icl_plus", "knn_scaled", *papers.CLASSICAL_BASELINE
 
 
 def published_report(records: Iterable[Record]) -> Report:
-    """The experiments and one comparison. The studies cover the sweeps and other protocols in the ledger."""
+    """Only the experiments, since a comparison of all runs would answer their questions a second time."""
     report = Report(Results.of(records))
     report.add_experiments()
-    defaults = [r for r in report.results if not r.run.variant and r.run.dataset in papers.DATASETS]
-    for section in comparisons(Results(defaults)):
-        # The experiment `significance` has the ranking and ICL's tests, and a question gets one answer.
-        outputs = [output for output in section.drawn if not re.search("-ranks|-icl-", output.name)]
-        report.add(replace(section, outputs=outputs))
     report.add(run_summary(report.results))
     return report
 
@@ -59,7 +53,7 @@ def published_files(report: Report, verdicts: Verdicts, with_pictures: bool = Tr
 
 
 def with_results(readme: str, results: Results, verdicts: Verdicts) -> str:
-    """The README with the answer, Figure 2 and the table of means between its markers."""
+    """The README with the answer, its chart and the table of means between its markers."""
     if not re.search(f"{START}.*{END}", readme, re.DOTALL):
         raise IclError(f"The README has no place for its results. Add the lines {START} and {END}.")
     parts = [verdicts.answer_markdown, f"[Every claim]({_FOLDER}/verdict.md) has its evidence and its rule."]

@@ -195,3 +195,21 @@ def test_the_command_writes_a_papers_files_from_published_runs_alone(tmp_path, c
     assert not list(out.glob("*.pdf")), "figures of the earlier call must not stay beside the new table"
     assert (out / "my_own.tex").exists() and "Too few shared datasets" in capsys.readouterr().out
     assert main(["compare", "metric=auroc"]) == 1 and "Did you mean 'auc'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("shift", "outcome"), [(0, "1/1 pass"), (-20, "0/1 fail")])
+def test_the_command_checks_a_repeated_run_against_the_stored_one(
+    published_on_wine, tmp_path, capsys, shift, outcome
+):
+    def output():
+        assert main(["compare", "methods=[published]", "datasets=wine", f"out={tmp_path / 'paper'}"]) == 0
+        return " ".join(capsys.readouterr().out.split())
+
+    assert "beside the stored ones" not in output()
+    (stored,) = (r for r in published_on_wine if r.run == Run("wine", "knn", 0))
+    save_record(
+        replace(stored, metrics={**stored.metrics, "auc": stored.metrics["auc"] + shift}), results_dir()
+    )
+    text = output()
+    assert f"{stored.metrics['auc'] + shift:.1f} {outcome}" in text
+    assert ("KNN fails: AUC -20.0 on wine" in text) == bool(shift)

@@ -92,3 +92,8 @@ def test_every_baseline_has_a_reference():
     entries = (resources.files("icl.compare") / "baselines.bib").read_text("utf-8")
     cited = " ".join(re.findall("methods = {(.*)}", entries)).split()
     assert {name for name in method_names() if name not in cited and "icl_plus" not in name} == {"random"}
+
+
+def test_a_folder_that_cannot_be_written_is_named(records, tmp_path):
+    with pytest.raises(icl.IclError, match="Cannot write .*too long"):
+        Results(records("mine", {"wine": [80]})).export(tmp_path / ("x" * 300))

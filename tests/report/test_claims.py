@@ -130,7 +130,8 @@ def test_one_dataset_can_decide_a_lead_on_the_papers_table_but_not_one_in_genera
     records = shifted(records, -56, ["cover"])
     (on_table,) = leads(frame(records), "icl", "knn_scaled", "splits").values()
     assert on_table.high == pytest.approx(-2)
-    assert claim("significance.scaled_knn_f1", records).verdict == "too close to call"
+    in_general = claim("significance.scaled_knn_f1", records)
+    assert "p = 1" in in_general.uncertainty and not in_general.facts["is_behind"]
 
 
 def test_few_datasets_decide_nothing(papers_cells):
@@ -253,7 +254,7 @@ def test_the_verdict_and_the_tables_give_the_same_p(papers_cells, runs):
     claims = {output.id: output for output in outputs if isinstance(output, Claim)}
     rows = {o.name: {row[0]: row for row in o.rows} for o in outputs if isinstance(o, Table)}
     deep, control = claims["significance.deep_in_general"], claims["significance.scaled_knn_f1"]
-    assert rows[deep.evidence][deep.facts["rival"]][6] == deep.facts["p"]
+    assert deep.uncertainty.endswith(f"Holm's p = {rows[deep.evidence][deep.facts['rival']][6]}")
     assert control.uncertainty.endswith(f"p = {rows[control.evidence]['KNN (scaled)'][6]}")
 
 
@@ -266,7 +267,5 @@ def test_todays_methods_on_adbench(runs, lof, verdict, ahead):
     assert (found.verdict, found.facts["ahead"]) == (verdict, ahead)
     assert found.facts["beaten"] == len(experiment.methods) - 1 - ahead
     rivals = len(experiment.methods) - 1
-    expected = (
-        f"On ADBench it clearly beats {rivals - ahead} of {rivals} detectors and loses to {ahead or 'none'}."
-    )
-    assert answer([found])[2] == expected
+    expected = f"ahead of {rivals - ahead} of {rivals} detectors and behind {ahead or 'none'}."
+    assert answer([found])[2] == f"On ADBench it is clearly {expected}"

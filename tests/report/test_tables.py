@@ -100,12 +100,12 @@ def test_figure2s_panels_have_the_same_methods_and_datasets(runs, papers_cells):
 
 def test_table2_is_clean_and_its_differences_are_a_table_of_their_own(runs):
     records = runs("wine", "icl", [60, 70]) + runs("glass", "icl", [27.2] * 3)
-    table, differences, splits = draw_experiment(load_experiment("table2"), records)
+    table, differences = draw_experiment(load_experiment("table2"), records)
     shown = displayed(table)
     assert cell(shown, "wine", "ICL") == Score(65, pytest.approx(50**0.5), 2)
     assert (cell(shown, "in paper", "ICL").mean, cell(shown, "Splits", "ICL")) == (pytest.approx(58.6), "2–3")
-    assert cell(differences, "wine", "ICL") == Score(-25, paper=90, mark="•", form="+.1f")
-    assert (cell(differences, "glass", "ICL").mark, cell(splits, "glass", "ICL")) == ("", 3)
+    assert cell(differences, "wine", "ICL") == Score(-25, paper=90, mark="•", form="+z.1f")
+    assert cell(differences, "glass", "ICL").mark == ""
     assert "known number of anomalies" in table.notes[-1] and "kddrev" in table.notes[-1]
 
 

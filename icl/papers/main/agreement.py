@@ -46,6 +46,7 @@ def agreeing_datasets(runs: pd.DataFrame) -> Evidence | None:
     agreeing, unrun = len(icl.datasets) - len(misses), len(printed.OBTAINED.difference(icl.datasets))
     facts = {
         "agreeing": agreeing,
+        "near": int(((icl.means - icl.reported_means)["icl"].round(1).abs() <= _POINTS).sum()),
         "datasets": len(icl.datasets),
         "misses": f"; not {listed(misses, 10)}" * bool(misses),
         "splits": icl.splits["icl"].tolist(),
@@ -102,9 +103,7 @@ def _as_difference(cell: Cell, is_cell: bool) -> Cell:
         return cell.paper_mark if isinstance(cell, Score) else ""
     gap = _difference(cell)
     mark = _OUTSIDE * (is_cell and gap is not None and not _agrees(cell))
-    # Adding zero turns the -0.0 of a tiny gap into 0.0.
-    shown = None if gap is None else round(gap, 1) + 0.0
-    return Score(shown, paper=cell.paper, paper_mark=cell.paper_mark, mark=mark, form="+.1f")
+    return Score(gap, paper=cell.paper, paper_mark=cell.paper_mark, mark=mark, form="+z.1f")
 
 
 def _icl_table(name: str, f1: Scores, auc: Scores) -> Table:
@@ -116,7 +115,11 @@ def _icl_table(name: str, f1: Scores, auc: Scores) -> Table:
         shown = None if gap is None else f"{gap:+.1f}"
         rows.append([dataset, cell, shown, f"{_tolerance(cell):.1f}", outcome, auc.cell(dataset, "icl")])
     columns = ["Dataset", "F1", "Difference", "Tolerance", "Agrees", "AUC"]
-    return Table(name, "ICL beside the paper", columns, rows, notes=[f"F1 agrees if it is {_TOLERANCE}."])
+    note = (
+        f"F1 agrees if it is {_TOLERANCE}. That allows for a single split, so a mean of many splits can "
+        "agree and yet be clearly lower, as the chart's intervals show."
+    )
+    return Table(name, "ICL beside the paper", columns, rows, notes=[note])
 
 
 def _methods_table(name: str, all_f1: Scores, all_auc: Scores) -> Table:
@@ -129,7 +132,7 @@ def _methods_table(name: str, all_f1: Scores, all_auc: Scores) -> Table:
             else None
             for both in (f1, auc)
         )
-        gap = f"{_difference(mean_f1):+.1f}" if mean_f1 else None
+        gap = f"{_difference(mean_f1):+z.1f}" if mean_f1 else None
         agreeing = sum(_agrees(f1.cell(dataset, method)) for dataset in f1.datasets)
         rows.append([all_f1.label(method), len(f1.datasets), mean_f1, gap, agreeing, mean_auc])
     columns = ["Method", "Datasets", "Mean F1", "Difference", "Agreeing datasets", "Mean AUC"]

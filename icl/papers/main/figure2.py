@@ -1,7 +1,5 @@
 """Figure 2: Dolan-Moré profiles."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 import scipy
@@ -11,7 +9,7 @@ from icl.compare.scores import Scores
 from icl.core.arrays import Floats
 from icl.evaluation.profiles import ratios_to_best
 from icl.papers import printed
-from icl.papers.evidence import MIN_DATASETS, Evidence, Names, flat, leads_in
+from icl.papers.evidence import MIN_DATASETS, Evidence, Names, Parts, flat, leads_in
 from icl.papers.frames import Drawn, label, per_protocol, plan_of, scores_of
 from icl.render.outputs import Cell, Score, Table
 
@@ -33,13 +31,13 @@ def figure2(runs: pd.DataFrame) -> Drawn:
     return outputs
 
 
-def leads_in_area(runs: pd.DataFrame, against: Names) -> Mapping[str, Evidence | None]:
+def leads_in_area(runs: pd.DataFrame, against: Names) -> Parts:
     """The area under a profile is the mean ratio to the best F1."""
     twelve = _twelve(runs)
     return leads_in(_ratios(twelve), twelve, against)
 
 
-def leads_in_worst_quarter(runs: pd.DataFrame, against: Names) -> Mapping[str, Evidence | None]:
+def leads_in_worst_quarter(runs: pd.DataFrame, against: Names) -> Parts:
     def lead(own: Floats, other: Floats, axis: int = -1) -> Floats:
         return np.quantile(own, 0.25, axis=axis) - np.quantile(other, 0.25, axis=axis)
 

@@ -5,14 +5,13 @@ from dataclasses import replace
 import pandas as pd
 
 from icl.compare.scores import Scores
-from icl.compare.tables import dataset_table, mark_best
+from icl.compare.tables import dataset_table, summary_rows
 from icl.core.errors import unknown_name
-from icl.evaluation.significance import mean_ranks
 from icl.papers import printed
 from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
 from icl.papers.main.agreement import differences_table
 from icl.render.labels import METRICS
-from icl.render.outputs import Cell, Score, Table
+from icl.render.outputs import Table
 
 
 @per_protocol
@@ -35,7 +34,7 @@ def leaderboard(runs: pd.DataFrame) -> Drawn:
     table = dataset_table(plan.name, plan.title, scores, [*notes, *plan.options.get("notes", [])])
     if metric == "f1" and not plan.protocol:
         table = _with_papers_ranks(table, scores, scores_of(runs, metric, printed.METHODS, scores.datasets))
-    return [table, *differences_table(f"{plan.name}-differences", table, scores), *_splits(table, scores)]
+    return [table, *differences_table(f"{plan.name}-differences", table, scores)]
 
 
 def _with_papers_ranks(table: Table, shown: Scores, twelve: Scores) -> Table:
@@ -44,19 +43,6 @@ def _with_papers_ranks(table: Table, shown: Scores, twelve: Scores) -> Table:
     names = [name for name in block.datasets if name in printed.DATASETS]
     if not names or len(block.methods) < len(printed.METHODS) or len({*shown.methods} & {*block.methods}) < 2:
         return table
-    block = block.select(names)
-    ranks = zip(mean_ranks(block.means).tolist(), mean_ranks(block.reported_means).tolist(), strict=True)
-    cells = mark_best([Score(ours, paper=theirs) for ours, theirs in ranks], sign=-1)
-    by_method = dict(zip(block.methods, cells, strict=True))
-    row: list[Cell] = ["Rank of 12", *(by_method.get(method, "") for method in shown.methods)]
+    _, ranks = summary_rows(shown, block.select(names))
     note = f"The last rank is among the paper's twelve methods, on the {len(names)} datasets that all have."
-    return replace(table, footer=[*table.footer, row], notes=[*table.notes, note])
-
-
-def _splits(table: Table, scores: Scores) -> list[Table]:
-    """Each cell's number of splits, if the one row for them in `table` gives only a range."""
-    if scores.splits.where(scores.splits > 0).nunique().max() < 2:
-        return []
-    rows = [[name, *(count or None for count in row.tolist())] for name, row in scores.splits.iterrows()]
-    title = "The number of splits in each cell"
-    return [Table(f"{table.name}-splits", title, table.columns, rows, detail=True)]
+    return replace(table, footer=[*table.footer, ranks], notes=[*table.notes, note])

@@ -12,7 +12,7 @@ from icl.compare.tables import leaderboard_table, leads_table, split_leads_table
 from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, ranks
 from icl.papers import printed
-from icl.papers.evidence import MIN_DATASETS, Evidence, Names, flat, leads_in
+from icl.papers.evidence import Evidence, Names, Parts, leads_in
 from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
 from icl.render.labels import p_text, split_range
 from icl.render.outputs import Cell, Table
@@ -27,7 +27,7 @@ def significance(runs: pd.DataFrame) -> Drawn:
         if len(scores.complete().methods) < 2:
             continue
         keep = ["icl"] if "icl" in scores.methods else []
-        drawn: Drawn = [ranking(f"{name}-ranks", scores)]
+        drawn: Drawn = [leaderboard_table(f"{name}-ranks", scores, highlight=keep, tests=False)]
         drawn += critical_difference(f"{name}-ranks-diagram", scores, keep)
         # Each table is one family for Holm's correction, as it is in the verdict.
         for part, family in (("datasets", printed.BASELINES), ("control", ["knn_scaled"])) if keep else ():
@@ -38,51 +38,17 @@ def significance(runs: pd.DataFrame) -> Drawn:
     return outputs
 
 
-def ranking(name: str, scores: Scores) -> Table:
-    """The leaderboard without its tests, whose family for Holm's correction is not that of ICL's tests."""
-    table = leaderboard_table(
-        name, scores, highlight=[method for method in scores.methods if method == "icl"]
-    )
-    table = table.with_columns([index for index, column in enumerate(table.columns) if column != "p"])
-    return replace(table, notes=[note for note in table.notes if not note.startswith("p:")])
-
-
-def leads_in_rank(runs: pd.DataFrame, against: Names) -> Mapping[str, Evidence | None]:
+def leads_in_rank(runs: pd.DataFrame, against: Names) -> Parts:
     twelve = _twelve(runs)
     means = twelve.means.dropna()
-    found = (
-        leads_in(-pd.DataFrame(ranks(means), means.index, means.columns), twelve, against)
-        if len(means)
-        else {}
-    )
+    if means.empty:
+        return {}
+    # Negated, since a lead is positive for the better method and the best rank is the lowest.
+    found = leads_in(-pd.DataFrame(ranks(means), means.index, means.columns), twelve, against)
     return {
         rival: lead and lead.noting(own=-lead.facts["own"], other=-lead.facts["other"])
         for rival, lead in found.items()
     }
-
-
-def tests_over_datasets(runs: pd.DataFrame, against: Names) -> Mapping[str, Evidence | None]:
-    """Holm's p for ICL's lead over each rival. Where ICL is behind it is 2 - p, so a defeat is the worst."""
-    twelve = _twelve(runs)
-    family, found = twelve.leads("icl", printed.BASELINES), dict[str, Evidence | None]()
-    for rival in flat(against):
-        if not (lead := family.get(rival)):
-            found[rival] = None
-            continue
-        p = lead.p if lead.test.ahead else 2 - lead.p
-        # A test that finds nothing may only lack pairs, so it refutes nothing while ICL has some to add.
-        may_fall = (
-            lead.reading != "behind" and (twelve.means["icl"].isna() & twelve.means[rival].notna()).any()
-        )
-        facts = {
-            "rival": twelve.label(rival),
-            "tally": lead.test.tally,
-            "p": p_text(lead.p),
-            "reading": lead.reading,
-        }
-        short_of = "datasets" * (lead.datasets < MIN_DATASETS)
-        found[rival] = Evidence(p, 0 if may_fall else p, p, lead.basis, short_of, facts, is_range=True)
-    return found
 
 
 def papers_wins(runs: pd.DataFrame, level: float) -> Evidence | None:

@@ -11,7 +11,7 @@ from icl.compare.tables import mark_best
 from icl.core.methods import method_label
 from icl.harness.experiment import load_experiment
 from icl.papers import printed
-from icl.papers.evidence import Evidence, leads
+from icl.papers.evidence import Evidence, Parts, leads
 from icl.papers.frames import Drawn, Plan, guests, label, per_protocol, plan_of, scores_of
 from icl.papers.main.significance import largest_p
 from icl.render.outputs import Cell, Score, Table
@@ -48,7 +48,7 @@ def table1(runs: pd.DataFrame) -> Drawn:
     return [Table(plan.name, plan.title, ["Method", *scores.datasets], rows, notes=_NOTES)]
 
 
-def leads_on(runs: pd.DataFrame, dataset: str) -> Mapping[str, Evidence | None]:
+def leads_on(runs: pd.DataFrame, dataset: str) -> Parts:
     return leads(runs, "icl", _rivals(runs, dataset), "splits", datasets=[dataset])
 
 
@@ -61,7 +61,7 @@ def tests_over_splits(runs: pd.DataFrame, level: float) -> Evidence | None:
     return largest_p(tests, level)
 
 
-def strongest_baselines(runs: pd.DataFrame) -> Mapping[str, Evidence | None]:
+def strongest_baselines(runs: pd.DataFrame) -> Parts:
     rows = _baselines(runs)
     rows["DAGMM, min-max on arrhythmia"] = {**rows["DAGMM"], "arrhythmia": _RESCALED}
     scores = scores_of(runs, "f1", [name for row in rows.values() for name in row.values()], _PAPERS_SPLITS)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from icl.core.arrays import Floats
 from icl.core.methods import method_label
-from icl.papers.evidence import Evidence, mean_of_splits
+from icl.papers.evidence import Evidence, Parts, mean_of_splits
 from icl.papers.frames import Drawn, details, per_protocol, plan_of
 from icl.papers.studies import gaussian
 from icl.render.labels import split_range
@@ -74,7 +74,7 @@ def leading_share(runs: pd.DataFrame, example: str) -> Evidence | None:
     return found and found.noting(**{way: np.mean(values) for way, values in shares.items()})
 
 
-def planted_hits(runs: pd.DataFrame) -> Mapping[str, Evidence | None]:
+def planted_hits(runs: pd.DataFrame) -> Parts:
     return {
         words: mean_of_splits(
             {n: _hit_rates(_planted(runs, n, fault), "default") for n in _RELATED}, percent=True

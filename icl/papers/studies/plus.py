@@ -1,13 +1,12 @@
 """The neighbour blend against the cheap controls, with clean training rows and with anomalies among them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
 
 from icl.compare.tables import dataset_table, leads_table
 from icl.core.methods import method_label
-from icl.papers.evidence import Evidence, leads
+from icl.papers.evidence import Parts, leads
 from icl.papers.frames import Drawn, by_protocol, contamination_notes, plan_of, scores_of, under
 from icl.render.labels import assignments, file_stem
 
@@ -33,7 +32,7 @@ def against_controls(runs: pd.DataFrame) -> Drawn:
     return outputs
 
 
-def leads_of_blend(runs: pd.DataFrame, metric: str) -> Mapping[str, Evidence | None]:
+def leads_of_blend(runs: pd.DataFrame, metric: str) -> Parts:
     blend, *controls = _blend_first(runs)
     return leads(runs, blend, controls, "datasets", metric)
 

@@ -1,6 +1,5 @@
 """Tables 9 and 11: the order of the features and the number of repeats, mostly from Table 2's runs."""
 
-from collections.abc import Mapping
 from statistics import mode
 from typing import Any
 
@@ -10,7 +9,7 @@ from icl.compare.tables import mean_row
 from icl.harness.provenance import parts_of_machine
 from icl.harness.record import Record
 from icl.papers import printed
-from icl.papers.evidence import Evidence, leads
+from icl.papers.evidence import Parts, leads
 from icl.papers.frames import Drawn, derived, joined, per_protocol, plan_of, rows_of, scores_of
 from icl.papers.studies.variants import variant_table
 from icl.render.outputs import Cell, Score, Table
@@ -56,7 +55,7 @@ def table11(runs: pd.DataFrame) -> Drawn:
     return [Table(plan.name, plan.title, columns, rows, footer, plan.options["notes"])]
 
 
-def leads_of_repeats(runs: pd.DataFrame, **arguments: Any) -> Mapping[str, Evidence | None]:
+def leads_of_repeats(runs: pd.DataFrame, **arguments: Any) -> Parts:
     """`leads`, which may also name the variants that `_with_repeats` adds."""
     return leads(_with_repeats(runs), **arguments)
 

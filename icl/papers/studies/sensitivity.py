@@ -12,7 +12,7 @@ import pandas as pd
 from icl.compare.leads import FEWEST_SPLITS
 from icl.core.wording import counted
 from icl.papers import printed
-from icl.papers.evidence import Evidence, leads
+from icl.papers.evidence import Evidence, Parts, leads
 from icl.papers.frames import Drawn, details, per_protocol, plan_of, rows_of, scores_of
 from icl.papers.studies.repeats import SUMMARY
 from icl.render.labels import METRICS, split_range
@@ -104,7 +104,7 @@ def figure8(runs: pd.DataFrame) -> Drawn:
     return [Figure(plan.name, plan.title, draw, (6.5, 2.8), [note])] if f1.points else []
 
 
-def changes(runs: pd.DataFrame, setting: str, datasets: Sequence[str]) -> Mapping[str, Evidence | None]:
+def changes(runs: pd.DataFrame, setting: str, datasets: Sequence[str]) -> Parts:
     """What each other value of the experiment's grid does to F1."""
     names = [plan_of(runs).icl(**{setting: value}) for value in plan_of(runs).grid(setting)]
     return leads(runs, [name for name in names if name != "icl"], "icl", "splits", datasets=datasets)
@@ -120,7 +120,7 @@ def spread_over_k(runs: pd.DataFrame) -> Evidence | None:
     return Evidence.exact(max(means) - min(means), basis, short_of, lowest=min(means), highest=max(means))
 
 
-def leads_over_k(runs: pd.DataFrame) -> Mapping[str, Evidence | None]:
+def leads_over_k(runs: pd.DataFrame) -> Parts:
     """On arrhythmia, the lead over the best baseline of the default and of each other k that has runs."""
     plan, present = plan_of(runs), set(runs["name"][runs["dataset"] == "arrhythmia"])
     names = ["icl", *(name for name in plan.variants() if name != "icl" and name in present)]

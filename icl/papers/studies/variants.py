@@ -8,7 +8,7 @@ import pandas as pd
 from icl.compare.leads import Over
 from icl.compare.scores import Scores
 from icl.compare.tables import mean_row
-from icl.papers.evidence import Evidence, leads
+from icl.papers.evidence import Parts, leads
 from icl.papers.frames import Drawn, per_protocol, plan_of, planned_by, scores_of
 from icl.render.outputs import Cell, Score, Table
 
@@ -85,7 +85,7 @@ def authors_code(runs: pd.DataFrame) -> Drawn:
     return outputs
 
 
-def leads_in_loss_gap(runs: pd.DataFrame, of: str, against: str, over: Over) -> Mapping[str, Evidence | None]:
+def leads_in_loss_gap(runs: pd.DataFrame, of: str, against: str, over: Over) -> Parts:
     losses = runs.reindex(columns=["anomalous_loss", "normal_loss"])
     return leads(runs.assign(gap=losses["anomalous_loss"] - losses["normal_loss"]), of, against, over, "gap")
 
