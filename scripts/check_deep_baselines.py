@@ -55,7 +55,7 @@ def main() -> int:
         for method, untrained in UNTRAINED.items()
         for name in DEVELOPMENT
     ]
-    dte = reported_frame("dte").query("metric == 'auc'").set_index(["method", "dataset"])["mean"]
+    dte = reported_frame().query("metric == 'auc'").set_index(["method", "dataset"])["mean"]
     rows += [
         (method, name, auc(method, name, "dte"), dte[theirs, name], "the DTE paper")
         for method, theirs in IN_DTE.items()

@@ -15,7 +15,7 @@ import numpy as np
 from icl.compare.leaderboard import ratings, scope
 from icl.compare.plots import COLUMN_WIDTH, PLOTS
 from icl.compare.scores import Scores
-from icl.compare.tables import dataset_table, leaderboard_table
+from icl.compare.tables import dataset_table
 from icl.core.version import __version__
 from icl.harness.ledger import published_ledger
 from icl.render.files import files_of, write_files
@@ -40,18 +40,17 @@ def version_notes(scores: Scores) -> list[str]:
     return [f"Stored runs: icl-anomaly leaderboard {ledger_version()}."] * bool(scores.runs.stored.any())
 
 
-def outputs_of(scores: Scores, prefix: str = "", board: Table | None = None) -> list[Table | Figure]:
-    """The leaderboard, the figures that the runs allow, and the scores by dataset."""
+def beside_leaderboard(scores: Scores, prefix: str = "") -> list[Table | Figure]:
+    """The figures that the runs allow, and the scores by dataset."""
     figures = [figure for kind, plot in PLOTS.items() for figure in plot(prefix + kind, scores)]
-    board = board or leaderboard_table(f"{prefix}leaderboard", scores)
-    return [board, *figures, *_dataset_tables(f"{prefix}by_dataset", scores)]
+    return [*figures, *dataset_tables(f"{prefix}by_dataset", scores)]
 
 
 def export(scores: Scores, board: Table, folder: Path) -> list[Path]:
     """Write each table and figure, a LaTeX float for each, references, and a document that inputs them."""
     # LaTeX has one set of labels, and takes a picture from the first folder that has a file of its name.
     tag = _tag(folder)
-    outputs = outputs_of(scores, board=replace(board, notes=[*board.notes, *version_notes(scores)]))
+    outputs = [replace(board, notes=[*board.notes, *version_notes(scores)]), *beside_leaderboard(scores)]
     texts: dict[str, str] = {}
     files: dict[str, bytes] = {}
     for output in outputs:
@@ -81,7 +80,7 @@ def export(scores: Scores, board: Table, folder: Path) -> list[Path]:
     return written
 
 
-def _dataset_tables(name: str, scores: Scores) -> list[Table]:
+def dataset_tables(name: str, scores: Scores) -> list[Table]:
     """`dataset_table` with the best methods first, cut into parts that fit the width of a page."""
     ordered = scores.select(scores.started().datasets, ratings(scores).index)
     whole = dataset_table(name, f"By dataset: {scope(scores)}", ordered)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from icl import datasets as catalogue
 from icl.compare.scores import Scores
-from icl.core.configs import config_files
 from icl.core.errors import unknown_name
 from icl.core.wording import counted, listed
 from icl.evaluation.elo import elo, win_shares
@@ -33,10 +32,10 @@ def leaderboard(scores: Scores, reference: str | None = None) -> pd.DataFrame:
         raise unknown_name("reference", reference, scores.methods)
     board, complete = ratings(scores).copy(), scores.complete().means
     wins, runs = _wins(scores), scores.runs
-    # The best on a few datasets would be a poor yardstick, so it is chosen among the methods without gaps.
+    # Without a reference, test against the best of the methods that have every dataset.
     baseline = reference or str(board.elo[complete.columns].fillna(-np.inf).idxmax())
     leads = scores.leads(baseline)
-    stored = runs.get("stored", pd.Series(False, runs.index)).groupby(runs.name).mean()
+    stored = runs.groupby("name").stored.mean()
     board = board.assign(
         mean=complete.mean(),
         mean_rank=pd.Series(mean_ranks(complete), complete.columns),
@@ -149,13 +148,12 @@ def _is_anchored(scores: Scores) -> bool:
 
 @cache
 def _protocol_names() -> dict[str, str]:
-    known = [name for name in _NAMED_PROTOCOLS if name in config_files("protocol")]
-    return {assignments(protocol_changes(name)): _NAMED_PROTOCOLS[name] for name in known}
+    return {assignments(protocol_changes(name)): words for name, words in _NAMED_PROTOCOLS.items()}
 
 
 def _source_notes(scores: Scores, label: Labeller) -> list[str]:
     """Which runs are the user's own, if some are not."""
-    if "stored" not in scores.runs or scores.runs.stored.nunique() < 2:
+    if scores.runs.stored.nunique() < 2:
         return []
     counts = scores.runs.groupby("name").stored.agg(["size", "sum"]).itertuples()
     own = [

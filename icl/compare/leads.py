@@ -105,7 +105,7 @@ def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:
 
 
 def _student(samples: list[Floats]) -> tuple[float, float, float]:
-    """The interval and p of the mean of the samples' means, with Welch and Satterthwaite's freedom."""
+    """The interval and p of the mean of the samples' means, with Welch's degrees of freedom."""
     sizes = np.array([len(values) for values in samples])
     is_known = sizes >= FEWEST_SPLITS
     if not is_known.any():

@@ -11,20 +11,16 @@ from icl.compare.leaderboard import ANCHOR
 from icl.compare.plots import critical_difference, profile
 from icl.compare.results import Results
 from icl.compare.scores import Scores
-from icl.compare.tables import dataset_table, leaderboard_table, leads_table, split_leads_table
+from icl.compare.tables import data_table, dataset_table, leaderboard_table, leads_table, split_leads_table
 from icl.core.wording import listed
 from icl.render.labels import METRICS, file_stem, is_shipped
-from icl.render.outputs import Cell, Figure, Score, Section, Table
+from icl.render.outputs import Cell, Figure, Section, Table
 
 # These keep the report of a large sweep quick to make and to read.
 _MOST_VARIANTS = 6
 _MOST_REFERENCES = 3
 _PROTOCOLS_WITH_FIGURES = 2
 _LONGEST_ERROR = 200
-_COUNTS = {
-    **{"rows": "Rows", "features": "Features", "anomalies": "Anomalies"},
-    "training_anomalies": "Training anomalies",
-}
 
 
 def comparisons(results: Results) -> list[Section]:
@@ -39,7 +35,10 @@ def comparisons(results: Results) -> list[Section]:
         outputs = all_statistics(name, part)
         if len(sections) >= _PROTOCOLS_WITH_FIGURES:
             outputs = [output for output in outputs if not isinstance(output, Figure)]
-        sections.append(Section(name, f"All methods{_under(part)}", [*outputs, _data_table(name, part)]))
+        finished, where = part[~part.failed], _under(part)
+        shapes: dict[str, dict[str, int]] = {dataset: {} for dataset in finished.dataset}
+        data = data_table(f"{name}-data", f"Datasets and copied rows{where}", finished, shapes)
+        sections.append(Section(name, f"All methods{where}", [*outputs, replace(data, detail=True)]))
     return sections
 
 
@@ -50,10 +49,8 @@ def all_statistics(name: str, runs: pd.DataFrame, notes: Sequence[str] = ()) -> 
     references, where = _references(runs[runs.name.isin(methods) & ~runs.failed]), _under(runs)
     outputs: list[Table | Figure] = []
     for metric, label in METRICS.items():
-        scores, stem = (
-            Scores.of(runs, metric, methods=methods),
-            name if metric == "f1" else f"{name}-{metric}",
-        )
+        scores = Scores.of(runs, metric, methods=methods)
+        stem = name if metric == "f1" else f"{name}-{metric}"
         drawn: list[Table | Figure] = [
             dataset_table(stem, f"{label} of all methods{where}", scores, notes, references[:1])
         ]
@@ -93,13 +90,13 @@ def run_summary(results: Results) -> Section:
 def _columns(runs: pd.DataFrame) -> tuple[list[str], list[str]]:
     """The variants to compare, the user's own methods first, and a note if some are left out.
 
-    A method that has run with its defaults appears only so: a sweep's table shows its other variants.
+    Variants that the user ran on the same dataset as the defaults are left to their sweep's table.
     """
     columns, cut = [], []
     groups = sorted(runs.groupby("method"), key=lambda group: (group[1].stored.all(), is_shipped(group[0])))
     for method, own in groups:
-        # A variant is in a sweep with the defaults if the user ran both on some dataset.
-        swept = set(own.name[own.dataset.isin(own.dataset[(own.name == method) & ~own.stored])]) - {method}
+        with_default = own.dataset[(own.name == method) & ~own.stored]
+        swept = set(own.name[own.dataset.isin(with_default)]) - {method}
         names = sorted(set(own.name) - swept, key=lambda name: (len(name), name))
         columns += names[:_MOST_VARIANTS]
         cut += [method] * (len(names) > _MOST_VARIANTS)
@@ -110,7 +107,7 @@ def _columns(runs: pd.DataFrame) -> tuple[list[str], list[str]]:
 
 
 def _references(runs: pd.DataFrame) -> list[str]:
-    """Who is tested against all others: the user's methods, or else ICL, the control or the fullest column.
+    """The methods to test against all others: the user's, or else ICL, scaled KNN or the best covered.
 
     Scores play no part in the choice, since testing whichever method came first would bias the tests.
     """
@@ -120,17 +117,6 @@ def _references(runs: pd.DataFrame) -> list[str]:
     own = [method for method in fullest.index if not is_shipped(method)][:_MOST_REFERENCES]
     usual = [method for method in ("icl", ANCHOR, *fullest.index) if method in fullest]
     return fullest[own or usual[:1]].tolist()
-
-
-def _data_table(name: str, runs: pd.DataFrame) -> Table:
-    splits = runs[~runs.failed].sort_values("seed").drop_duplicates(["dataset", "seed"])
-    rows: list[list[Cell]] = [
-        [dataset, *map(own.record.iloc[0].data.get, _COUNTS), Score.of(100 * own.copied_share.dropna())]
-        for dataset, own in splits.groupby("dataset")
-    ]
-    title, columns = f"Datasets and copied rows{_under(runs)}", ["Dataset", *_COUNTS.values(), "Copied, %"]
-    note = "Copied: the percentage of test rows that have an identical row in training."
-    return Table(f"{name}-data", title, columns, rows, notes=[note], detail=True)
 
 
 def _under(runs: pd.DataFrame) -> str:

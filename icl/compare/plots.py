@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,9 @@ from icl.core.errors import InputError, unknown_name
 from icl.core.wording import listed
 from icl.evaluation.significance import ALPHA, friedman
 from icl.render.labels import p_text
-from icl.render.outputs import Figure
-from icl.render.plots import critical_difference_size, plot_critical_difference, plot_profile, profile_leaders
+from icl.render.outputs import Canvas, Figure
+from icl.render.plots import label_points, plot_critical_difference, plot_profiles, profile_leaders
 from icl.render.style import COLOURS, GREY, canvas_of, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 #: The widths, in inches, of one column of a two-column paper and of its page.
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.5
@@ -45,7 +40,7 @@ def profile(name: str, scores: Scores, keep: Sequence[str] = (), title: str | No
     panels = {
         key: means.rename(columns=block.label) for key, means in list(panels.items())[: 1 + is_reported]
     }
-    own = block.runs.name[~block.runs.get("stored", pd.Series(False, block.runs.index))].unique()
+    own = block.runs.name[~block.runs.stored].unique()
     wanted = [
         block.label(method) for method in keep or (own if len(own) < 4 else []) if method in block.methods
     ]
@@ -55,7 +50,7 @@ def profile(name: str, scores: Scores, keep: Sequence[str] = (), title: str | No
         f"{block.split_counts}.",
         *_left_out(scores, block),
     ]
-    draw = partial(_profiles, panels, leaders, block.metric_label)
+    draw = partial(plot_profiles, panels, leaders, block.metric_label)
     size = (7.5, 3.2) if is_reported else (COLUMN_WIDTH, 2.7)
     return [Figure(name, title or f"Performance profiles: {scope(block)}", draw, size, notes)]
 
@@ -71,12 +66,9 @@ def critical_difference(name: str, scores: Scores, keep: Sequence[str] = ()) -> 
         f"joins methods that Nemenyi's test cannot tell apart at {ALPHA:.0%}.",
         *_left_out(scores, block),
     ]
-
-    def draw(canvas: "Canvas") -> None:
-        plot_critical_difference(canvas.subplots(), means)
-
+    size = (PAGE_WIDTH, 1.0 + 0.15 * len(block.methods))
     return [
-        Figure(name, f"Mean ranks: {scope(block)}", draw, critical_difference_size(means.shape[1]), notes)
+        Figure(name, f"Mean ranks: {scope(block)}", partial(plot_critical_difference, means), size, notes)
     ]
 
 
@@ -125,7 +117,7 @@ PLOTS: dict[str, Callable[[str, Scores], list[Figure]]] = {
 }
 
 
-def captioned(kind: str, scores: Scores) -> "Canvas":
+def captioned(kind: str, scores: Scores) -> Canvas:
     """One of `PLOTS` for the screen, with its title and notes drawn in, so that it states its own gaps."""
     if kind not in PLOTS:
         raise unknown_name("plot", kind, PLOTS)
@@ -138,7 +130,7 @@ def captioned(kind: str, scores: Scores) -> "Canvas":
     figure = figures[0]
     caption = textwrap.wrap(" ".join([*figure.notes, *retime_hint(scores) * (kind == "pareto")]), 115)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         canvas.suptitle(plain_label(textwrap.fill(figure.title, 85)), fontsize=10)
         canvas.supxlabel(plain_label("\n".join(caption)), fontsize=7, color=GREY)
         figure.draw(canvas)  # type: ignore[operator]
@@ -150,7 +142,7 @@ def captioned(kind: str, scores: Scores) -> "Canvas":
     return canvas
 
 
-def _png(canvas: "Canvas") -> bytes:
+def _png(canvas: Canvas) -> bytes:
     buffer = BytesIO()
     canvas.savefig(buffer, format="png", dpi=110)
     return buffer.getvalue()
@@ -161,19 +153,7 @@ def _left_out(scores: Scores, block: Scores) -> list[str]:
     return [f"Not shown, for lack of runs on some datasets: {listed(names, 20)}."] if names else []
 
 
-def _profiles(panels: dict[str, pd.DataFrame], leaders: list[str], metric: str, canvas: "Canvas") -> None:
-    # The axis starts where the first of the labelled curves drops, so that they can be told apart.
-    means = pd.concat(panels.values())
-    lowest = means[leaders].div(means.max(axis=1), axis="index").min(axis=None)
-    axes = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for ax, (title, panel) in zip(axes, panels.items(), strict=True):
-        plot_profile(ax, panel, leaders, metric)
-        ax.set_xlim(left=min(np.floor(10 * np.nan_to_num(lowest)) / 10, 0.9))
-        ax.set_title(f"{title}, {len(panel)} datasets" if len(panels) > 1 else "")
-        ax.label_outer()
-
-
-def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: "Canvas") -> None:
+def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: Canvas) -> None:
     from matplotlib.ticker import LogLocator
 
     ax = canvas.subplots()
@@ -193,41 +173,12 @@ def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: "Canvas") -
     ax.tick_params(which="minor", labelbottom=False)
     for label, level in levels.items():
         ax.axhline(level, color=COLOURS[1], linewidth=0.9, linestyle=":")
-        ax.text(
-            1.01,
-            level,
-            plain_label(label),
-            color=COLOURS[1],
-            fontsize=7,
-            va="center",
-            transform=ax.get_yaxis_transform(),
-        )
-    _label_points(ax, board.seconds, board.elo, list(colours))
+        beside = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": 7}
+        ax.text(1.01, level, plain_label(label), color=COLOURS[1], **beside)
+    label_points(ax, board.seconds, board.elo, dict(zip(board.index, colours, strict=True)))
 
 
-def _label_points(ax: "Axes", x: "pd.Series[float]", y: "pd.Series[float]", colours: list[str]) -> None:
-    """Write each point's name at the nearest place where it covers no other name and no point."""
-    from matplotlib.transforms import Bbox
-
-    ax.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken = [Bbox([point - 4, point + 4]) for point in ax.transData.transform(np.c_[x, y])]
-    places = [(side, rise) for rise in (0, 5, -5, 10, -10, 16, -16, 23, -23) for side in (4, -4)]
-    for name, colour in zip(x.index, colours, strict=True):
-        point = (x[name], y[name])
-        text = ax.annotate(plain_label(name), point, places[0], textcoords="offset points", in_layout=False)
-        text.set(fontsize=7, color=colour, va="center", bbox={"color": "white", "alpha": 0.85, "pad": 0})
-        for side, rise in places:
-            text.set(position=(side, rise), ha="left" if side > 0 else "right")
-            box = text.get_window_extent()
-            if not box.count_overlaps(taken) and ax.bbox.x0 < box.x0 and box.x1 < ax.bbox.x1:
-                break
-        taken.append(box)
-        if abs(rise) > 5:
-            line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0}
-            ax.annotate("", point, (side, rise), textcoords="offset points", arrowprops=line)
-
-
-def _wins(rates: pd.DataFrame, canvas: "Canvas") -> None:
+def _wins(rates: pd.DataFrame, canvas: Canvas) -> None:
     ax, labels = canvas.subplots(), [plain_label(name) for name in rates.index]
     ax.imshow(rates, cmap="RdBu", vmin=0, vmax=100, aspect="auto")
     size = 7 if len(rates) <= 20 else 5.5

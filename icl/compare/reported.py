@@ -22,9 +22,9 @@ _LABELS = {
 }
 
 
-def reported_frame(protocol: str = "dte") -> pd.DataFrame:
-    """A row for each `dataset`, `method` and `metric`, under our names, with the paper's `mean` and `sd`."""
-    with (resources.files("icl.compare") / f"reported_{protocol}.csv").open(encoding="utf-8") as file:
+def reported_frame() -> pd.DataFrame:
+    """A row for each `dataset`, `method` and `metric`, under our names, with DTE's `mean` and `sd`."""
+    with (resources.files("icl.compare") / "reported_dte.csv").open(encoding="utf-8") as file:
         return pd.read_csv(file, comment="#")
 
 

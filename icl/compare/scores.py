@@ -61,13 +61,11 @@ class Scores:
         reported : dict, optional
             By dataset and method, a `Score` with a paper's values.
         """
-        if by not in runs and by == "name":
-            names = (
-                runs.method + " " + runs.get("variant", pd.Series("", runs.index)).fillna("")
-            ).str.strip()
-        else:
-            names = runs[by]
-        runs = runs.assign(name=names, failed=runs.get("failed", False))
+        if "name" not in runs and "method" in runs:
+            runs = runs.assign(
+                name=(runs.method + " " + runs.get("variant", "")).fillna(runs.method).str.strip()
+            )
+        runs = runs.assign(name=runs[by], failed=runs.get("failed", False), stored=runs.get("stored", False))
         if methods is not None:
             runs = runs[runs.name.isin(methods := list(dict.fromkeys(methods)))]
         datasets = in_catalogue_order(runs.dataset) if datasets is None else list(dict.fromkeys(datasets))
@@ -94,14 +92,14 @@ class Scores:
     @cached_property
     def values(self) -> Floats:
         """Shape (datasets, seeds, methods), with NaN for a missing run."""
-        axes: dict[str, Sequence[object]] = {
-            "dataset": self.datasets,
-            "seed": self.seeds,
-            "name": self.methods,
+        axes = {
+            "dataset": pd.Index(self.datasets),
+            "seed": pd.Index(self.seeds),
+            "name": pd.Index(self.methods),
         }
         values = np.full([len(axis) for axis in axes.values()], np.nan)
         if self.metric in self.runs and len(self.runs):
-            places = tuple(pd.Index(axis).get_indexer(self.runs[column]) for column, axis in axes.items())
+            places = tuple(axis.get_indexer(self.runs[column]) for column, axis in axes.items())
             values[places] = self.runs[self.metric].to_numpy(float)
         return values
 
@@ -166,7 +164,7 @@ class Scores:
         return self.select(present.index[present.any(axis=1)], present.columns[present.any()])
 
     def complete(self, keep: Sequence[str] = ()) -> "Scores":
-        """The part without gaps, on which means and ranks can be compared. No score has a say in it.
+        """The part without gaps, on which means and ranks can be compared. It is chosen by coverage alone.
 
         Its datasets are those that the methods in `keep` share, or else the two best-covered methods. Any
         other method with a gap there is dropped, since it may lack the datasets where it does worst.
@@ -211,12 +209,15 @@ def in_catalogue_order(datasets: Iterable[str]) -> list[str]:
     return [name for name in known if name in present] + sorted(present.difference(known))
 
 
+def variant_label(name: str) -> str:
+    """How to print a method with its settings, such as "icl k=1"."""
+    method, _, settings = name.partition(" ")
+    return f"{method_label(method)} {settings}".strip()
+
+
 def _labels(methods: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
-    labels = {}
-    for name in methods:
-        method, _, settings = str(name).partition(" ")
-        labels[name] = printable(given.get(name) or f"{method_label(method)} {settings}".strip())
-    # A user may name a detector as a baseline is labelled, and plots tell methods apart by their labels.
+    labels = {name: printable(given.get(name) or variant_label(str(name))) for name in methods}
+    # Labels must be unique, so a user's detector named like a baseline, such as "KNN", gets a suffix.
     counts = Counter(labels.values())
     for name in sorted(methods, key=lambda name: is_shipped(str(name))):
         while counts[label := labels[name]] > 1:

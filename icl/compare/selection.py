@@ -110,7 +110,8 @@ def _protocol(runs: pd.DataFrame, protocol: ProtocolChoice | None) -> str:
 def _datasets(runs: pd.DataFrame, choice: Names | None) -> list[str]:
     present = in_catalogue_order(runs.dataset)
     if choice is None or (as_names(choice) == [SHARED] and SHARED not in present):
-        # Of the ledger's suites, take the first on which runs were made and not only copied.
+        # Stored runs default to the paper's suite, or else ADBench's. A suite counts only if it has runs of
+        # its own, and not just copies from the other suite's identical datasets.
         suites = (set(catalogue.suite(suite)) for suite in ("paper", "adbench") if runs.stored.all())
         originals = {record.run.dataset for record in runs.record if RUN_ON not in record.provenance}
         suite = next((suite for suite in suites if suite & originals), set(present))

@@ -117,8 +117,8 @@ def _cells(pairs: pd.DataFrame, stored: pd.DataFrame, metric: str, printed: Prin
     )
     seeds = stored.groupby(_CELL)
     for key in _CHECKED:
-        # Few seeds, or a metric that takes few values, can hide a spread. So each cell gets at least its
-        # method's mean variance. At worst the two runs of a seed are independent, which doubles it.
+        # A variance from few seeds can be far too small, so each cell gets at least its method's mean.
+        # The gap between two runs has twice that variance if they are independent, which is the worst case.
         variance = seeds[key].var().where(seeds.size() >= FEWEST_SPLITS)
         variance = np.fmax(variance, variance.groupby(_VARIANT).transform("mean"))
         found[f"{key}_error"] = np.sqrt(2 * variance.reindex(found.index) / found.runs)
@@ -176,7 +176,7 @@ def _remarks(cells: pd.DataFrame) -> list[str]:
         )
     if len(drifted):
         remarks.append(
-            f"Not chaotic, yet not all the same: {listed(drifted.label.unique(), 20)}. Compare the "
+            f"These should repeat exactly, but did not: {listed(drifted.label.unique(), 20)}. Compare the "
             "libraries' versions in the records."
         )
     return remarks

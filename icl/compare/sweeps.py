@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,21 +12,18 @@ from icl.core.methods import method_label
 from icl.core.wording import counted
 from icl.evaluation.split import Protocol
 from icl.harness.record import Record
+from icl.render.curves import Curve, Panel, curves_figure
 from icl.render.labels import METRICS, assignments, file_stem, setting_text
 from icl.render.outputs import Cell, Figure, Score, Section, Table
-from icl.render.style import line_style, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
+from icl.render.style import plain_label
 
 _MOST_LINES = 10
 _MOST_PLOTTED_KEYS = 4
+_MOST_TICKS = 8
 _RESERVE = "max_contamination"
 _ANOMALY_COUNTS = {"training_anomalies": "Training anomalies", "test_anomalies": "Test anomalies"}
 #: By the frame's `variant`, in order: the value of each swept setting.
 Points = dict[str, dict[str, Any]]
-Lines = dict[str, list[tuple[Any, Score]]]
 
 
 def sweep_sections(results: Results) -> list[Section]:
@@ -45,7 +42,7 @@ def sweep_sections(results: Results) -> list[Section]:
             title += f", with protocol.{_RESERVE}={reserve}" * bool(reserve)
             points = swept_values(runs, keys)
             scores = {metric: Scores.of(runs, metric, methods=points, by="variant") for metric in METRICS}
-            outputs = (_table(name, title, points, scores), _figure(name, title, points, scores))
+            outputs = (_table(name, title, points, scores), *_figure(name, title, points, scores))
             sections[name] = Section(name, f"Sweep: {title}", outputs)
     return list(sections.values())
 
@@ -155,65 +152,43 @@ def _table(name: str, title: str, points: Points, scores: dict[str, Scores]) -> 
     )
 
 
-def _figure(name: str, title: str, points: Points, scores: dict[str, Scores]) -> Figure:
+def _figure(name: str, title: str, points: Points, scores: dict[str, Scores]) -> list[Figure]:
     keys = list(next(iter(points.values())))
     varied = [key for key in keys if len({setting_text(values[key]) for values in points.values()}) > 1]
-    panels = {
-        key: {metric: _lines(scores[metric], points, key, varied) for metric in ("f1", "auc")}
+    panels = [
+        _panel(scores[metric], points, key, varied)
         for key in varied[:_MOST_PLOTTED_KEYS] or keys[:1]
-    }
-
-    def draw(canvas: "Canvas") -> None:
-        for (key, pair), row in zip(
-            panels.items(), canvas.subplots(len(panels), 2, squeeze=False), strict=True
-        ):
-            for ax, (metric, lines) in zip(row, pair.items(), strict=True):
-                _plot(ax, key, lines)
-                ax.set_ylabel(METRICS[metric])
-            row[-1].legend(loc="upper left", bbox_to_anchor=(1.02, 1))
-
+        for metric in ("f1", "auc")
+    ]
     notes = [
-        f"Bars are one SD over splits. Beyond {_MOST_LINES} lines, datasets are averaged where they share "
+        f"Bands are one SD over splits. Beyond {_MOST_LINES} lines, datasets are averaged where they share "
         f"every variant, and the first {_MOST_LINES} are drawn. The table has all values."
     ]
-    return Figure(name, title, draw, (8.5, 2.8 * len(panels)), notes)
+    return curves_figure(name, title, panels, 2, notes, sharey=False)
 
 
-def _lines(scores: Scores, points: Points, key: str, varied: list[str]) -> Lines:
+def _panel(scores: Scores, points: Points, key: str, varied: list[str]) -> Panel:
     """A line for each dataset and each value of the other settings, or for the mean over datasets."""
     others = {variant: assignments({k: v[k] for k in varied if k != key}) for variant, v in points.items()}
-    lines: Lines = {}
-    for dataset in scores.datasets:
-        for variant, values in points.items():
-            if (score := scores.cell(dataset, variant)).splits:
-                lines.setdefault(f"{dataset} {others[variant]}".strip(), []).append((values[key], score))
-    if len(lines) > _MOST_LINES and len(shared := scores.means.dropna()) > 1:
-        lines = {}
-        for variant, values in points.items():
-            label = others[variant] or f"mean of {counted(len(shared), 'dataset')}"
-            lines.setdefault(label, []).append((values[key], Score(shared[variant].mean())))
-    return dict(sorted(lines.items(), key=lambda line: -len(line[1]))[:_MOST_LINES])
+    cells = scores.runs.groupby(["dataset", "variant"], as_index=False)[scores.metric].agg(["mean", "std"])
+    cells["line"] = (cells.dataset + " " + cells.variant.map(others)).str.strip()
+    if cells.line.nunique() > _MOST_LINES and len(shared := scores.means.dropna()) > 1:
+        lines = [others[variant] or f"mean of {counted(len(shared), 'dataset')}" for variant in shared]
+        cells = pd.DataFrame({"variant": shared.columns, "mean": shared.mean(), "std": 0.0, "line": lines})
 
+    values = {variant: point[key] for variant, point in points.items()}
+    is_numeric = all(map(_is_number, values.values()))
+    x = values if is_numeric else {variant: setting_text(value) for variant, value in values.items()}
+    ticks = list(dict.fromkeys(x[variant] for variant in sorted(values, key=lambda v: _order(values[v]))))
+    curves = {}
+    for label in cells.groupby("line").size().nlargest(_MOST_LINES).index:
+        line = cells[cells.line == label].set_index("variant").rename(index=x)
+        line = line.loc[[tick for tick in ticks if tick in line.index]].fillna({"std": 0.0})
+        curves[label] = Curve(line["mean"], (line["mean"] - line["std"], line["mean"] + line["std"]))
 
-def _plot(ax: "Axes", key: str, lines: Lines) -> None:
-    found = {setting_text(value): value for line in lines.values() for value, _ in line}
-    texts = sorted(found, key=lambda text: _order(found[text]))
-    is_numeric = all(map(_is_number, found.values()))
-    places = {text: found[text] if is_numeric else index for index, text in enumerate(texts)}
-    for index, (label, line) in enumerate(lines.items()):
-        x = [places[setting_text(value)] for value, _ in line]
-        errors = [score.sd or 0.0 for _, score in line]
-        means: list[Any] = [score.mean for _, score in line]
-        ax.errorbar(
-            x, means, errors, label=plain_label(label), capsize=2, elinewidth=0.6, **line_style(index)
-        )
-    if is_numeric and 0 < 20 * places[texts[0]] <= places[texts[-1]]:
-        ax.set_xscale("log")
-        ax.minorticks_off()
-    if not is_numeric or len(texts) <= 8:
-        slant = 30 if sum(map(len, texts)) > 30 else 0
-        ax.set_xticks(
-            list(places.values()), map(plain_label, texts), rotation=slant, ha="right" if slant else "center"
-        )
-    ax.set_xlabel(plain_label(key))
-    ax.grid(axis="y")
+    axes = {"xlabel": plain_label(key), "ylabel": scores.metric_label}
+    if not is_numeric:
+        return Panel(curves, axes, steps={tick: tick for tick in ticks})
+    scale = {"xscale": "log" if 0 < 20 * ticks[0] <= ticks[-1] else "linear"}
+    marks = {"xticks": ticks, "xticklabels": list(map(str, ticks))} if len(ticks) <= _MOST_TICKS else {}
+    return Panel(curves, axes | scale | marks)

@@ -1,7 +1,7 @@
 """The tables of a comparison: scores by dataset, the leaderboard, and one method's leads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from statistics import fmean
@@ -80,7 +80,9 @@ def leaderboard_table(
         "Wins (%)": ranked_cells(100 * board.win_rate, ".0f", among=is_main),
     }
     if reference:
-        columns["Lead"] = number_cells(board.lead.drop(reference).reindex(board.index), "+z.1f")
+        columns["Lead"] = [
+            None if m == reference else number(lead, "+z.1f") for m, lead in board.lead.items()
+        ]
         columns["Lead's interval"] = _intervals(board.lead_low, board.lead_high, "+z.1f")
     if tests:
         columns["p"] = [None if math.isnan(p) else p_text(p) for p in board.p_holm]
@@ -130,14 +132,17 @@ def leads_table(
     return [Table(name, title, columns, rows, notes=[note])] if rows else []
 
 
-def split_leads_table(name: str, scores: Scores, reference: str) -> list[Table]:
-    """On each dataset, whether `reference` leads the best other method by more than the luck of splits."""
+def split_leads_table(
+    name: str, scores: Scores, reference: str, rivals: Mapping[str, str] | None = None
+) -> list[Table]:
+    """Whether `reference` leads each dataset's rival, by default the best, beyond the luck of splits."""
+    best = scores.means.drop(columns=reference).dropna(how="all").T.idxmax()
     rows: list[list[Cell]] = []
-    for dataset, rival in scores.means.drop(columns=reference).dropna(how="all").T.idxmax().items():
+    for dataset, rival in (rivals or best).items():
         if lead := scores.select([dataset], [reference, rival]).lead(reference, rival, over="splits"):
             outcome = [f"{lead.mean:+z.1f}", lead.interval(), lead.reading, p_text(lead.test.p)]
             rows.append([dataset, scores.label(rival), lead.max_splits, lead.test.tally, *outcome])
-    columns = ["Dataset", "Best other method", "Splits", "Win/tie/loss", "Mean lead", "95% interval"]
+    columns = ["Dataset", "Against", "Splits", "Win/tie/loss", "Mean lead", "95% interval"]
     note = (
         f"The reading is that of Student's interval over the shared splits, and needs {FEWEST_SPLITS}. "
         "Wilcoxon's two-sided test of the same pairs is the ICL paper's. Splits share rows and nothing is "
@@ -146,6 +151,35 @@ def split_leads_table(name: str, scores: Scores, reference: str) -> list[Table]:
     title = f"{scores.label(reference)} against the best other method in {scores.metric_label}, over splits"
     table = Table(name, title, [*columns, "Reading", "Wilcoxon's p"], rows, notes=[note], detail=True)
     return [table] if rows else []
+
+
+def means_table(name: str, title: str, means: pd.DataFrame, notes: Sequence[str]) -> Table:
+    """A row for each method, by its label, and a column for each condition, with the best in bold."""
+    cells = [ranked_cells(means[column], ".1f") for column in means]
+    return Table(name, title, ["Method", *means], list(zip(means.index, *cells, strict=True)), notes=notes)
+
+
+def data_table(name: str, title: str, runs: pd.DataFrame, shapes: Mapping[str, Mapping[str, int]]) -> Table:
+    """Each dataset's size and copied rows. `shapes` has a paper's counts, shown where ours differ."""
+    splits = runs.sort_values("seed").drop_duplicates(["dataset", "seed"])
+    rows = []
+    for dataset, theirs in shapes.items():
+        own = splits[splits.dataset == dataset]
+        ours = own.record.iloc[0].data if len(own) else {}
+        row: dict[str, Cell] = {"Dataset": dataset}
+        for key in ("rows", "features", "anomalies"):
+            differing = None if theirs.get(key) == ours.get(key) else theirs.get(key)
+            row[key.title()] = Score(ours.get(key), paper=differing, form=",.0f")
+        share = 100 * ours["anomalies"] / ours["rows"] if "anomalies" in ours else None
+        row |= {
+            "Anomalies, %": Score(share, form=".2f"),
+            "Copied, %": Score.of(100 * own.copied_share.dropna()),
+        }
+        if ours.get("training_anomalies"):
+            row["Training anomalies"] = ours["training_anomalies"]
+        rows.append(row)
+    note = "Copied: the percentage of test rows that have an identical row in training."
+    return Table.of(name, title, rows, notes=[note])
 
 
 def mark_best(scores: Sequence[Score], sign: int = 1) -> list[Score]:
@@ -166,15 +200,12 @@ def ranked_cells(
     """A column of numbers with its best and second best marked, of all or of those `among`. NaN is a gap."""
     rivals = values.dropna() if among is None else values[among].dropna()
     marked = dict(zip(rivals.index, mark_best([Score(v, form=form) for v in rivals], sign), strict=True))
-    return [marked.get(key, cell) for key, cell in zip(values.index, number_cells(values, form), strict=True)]
+    return [marked.get(key, number(value, form)) for key, value in values.items()]
 
 
-def number_cells(values: "pd.Series[float]", form: str, best: float = math.nan) -> list[Cell]:
-    """Numbers in the format `form`, in bold where they print as `best` does. NaN is a gap."""
-    return [
-        None if math.isnan(value) else Score(value, form=form, best=f"{value:{form}}" == f"{best:{form}}")
-        for value in values
-    ]
+def number(value: float, form: str = ".1f") -> Cell:
+    """A number in the format `form`. NaN is a gap."""
+    return None if math.isnan(value) else Score(value, form=form)
 
 
 def mean_row(rows: Sequence[Sequence[Cell]]) -> list[Cell]:

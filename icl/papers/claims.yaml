@@ -44,7 +44,7 @@ shared:
     over: datasets
   - &small_cost
     <<: *change
-    above: -5  # The paper calls losses of 2.5 to 2.8 points small and one of 10.2 large. The line is ours.
+    above: -5  # The paper calls losses of 2.5 to 2.8 points small and one of 10.2 large. The limit of 5 is ours.
     rule: [Holds if mean F1 on the same splits falls by less than 5 points., *bootstrap]
   - &lower
     <<: *change

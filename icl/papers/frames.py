@@ -13,7 +13,6 @@ import pandas as pd
 from icl.compare.frame import run_name
 from icl.compare.results import Results
 from icl.compare.scores import Scores
-from icl.core.methods import method_label
 from icl.core.wording import listed
 from icl.harness.experiment import Experiment
 from icl.harness.record import Run
@@ -146,11 +145,6 @@ def guests(runs: pd.DataFrame) -> list[str]:
     plan = plan_of(runs)
     present = set(runs["name"][runs["dataset"].isin(plan.datasets)])
     return [name for name in plan.options.get("also", ()) if name in present]
-
-
-def label(name: str) -> str:
-    method, _, settings = name.partition(" ")
-    return f"{method_label(method)} {settings}".strip()
 
 
 def rows_of(runs: pd.DataFrame, name: str, dataset: str) -> pd.DataFrame:

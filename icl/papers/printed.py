@@ -10,7 +10,7 @@ from icl.render.outputs import Score
 #: One method's cells, by dataset and metric. They have only the paper's fields.
 PaperColumn = Mapping[tuple[str, str], Score]
 
-#: The marks in papers.csv: the paper has no value, it quotes another paper's, or it evidently misprints it.
+#: The marks in printed.csv: the paper has no value, it quotes another paper's, or it evidently misprints it.
 NOT_AVAILABLE, QUOTED, MISPRINT = "N/A", "†", "?"
 
 _ROWS = list(csv.DictReader((resources.files("icl.papers") / "printed.csv").read_text("utf-8").splitlines()))

@@ -10,7 +10,7 @@ from icl.core.errors import InputError
 from icl.core.wording import counted
 
 METRICS = {"f1": "F1", "auc": "AUC", "average_precision": "Average precision"}
-# Unicode reserves these two for a program's own use. The second keeps a formula on one line.
+# Unicode noncharacters. The first encloses a formula; the second replaces its spaces, so that it never wraps.
 MATHS, _MATHS_SPACE = "\ufdd0", "\ufdd1"
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

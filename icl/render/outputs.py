@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
     from matplotlib.figure import Figure as Canvas
+else:
+    # For annotations only: matplotlib is slow to import, and printing a table does not need it.
+    Axes = Canvas = Any
 
 Verdict = Literal["holds", "does not hold", "too close to call", "too few runs"]
 #: Whose claim it is. `BEYOND` is for those that neither paper makes.
@@ -93,6 +97,12 @@ class Table:
         for row in self.all_rows:
             if len(row) != len(self.columns):
                 raise ValueError(f"{self.name}: a row has {len(row)} cells for {len(self.columns)} columns.")
+
+    @classmethod
+    def of(cls, name: str, title: str, rows: Sequence[Mapping[str, Cell]], **fields: Any) -> "Table":
+        """From rows that map headings to cells. A row is blank under a heading that it lacks."""
+        columns = list(dict.fromkeys(heading for row in rows for heading in row))
+        return cls(name, title, columns, [[row.get(c, "") for c in columns] for row in rows], **fields)
 
     def with_columns(self, indices: Sequence[int]) -> "Table":
         rows, footer = ([[row[i] for i in indices] for row in part] for part in (self.rows, self.footer))

@@ -1,12 +1,11 @@
-"""Performance profiles and critical-difference diagrams.
+"""Performance profiles, critical-difference diagrams, and the names of points.
 
-Both take `means`: a row for each dataset, a column for each method under its label, and no gaps.
+`means` has a row for each dataset, a column for each method under its label, and no gaps.
 """
 
 import math
 import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,8 @@ import pandas as pd
 from icl.core.arrays import Floats
 from icl.evaluation.profiles import dolan_more, ratios_to_best
 from icl.evaluation.significance import friedman
+from icl.render.outputs import Axes, Canvas
 from icl.render.style import GREY, line_style, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LEADERS = 4
 # A line of a label, in characters and as a share of the profile's height.
@@ -31,14 +28,24 @@ def profile_leaders(means: pd.DataFrame, keep: Sequence[str] = ()) -> list[str]:
     return list(dict.fromkeys([*keep, *by_area]))[:most]
 
 
-def plot_profile(
-    ax: "Axes", means: pd.DataFrame, leaders: Sequence[str] | None = None, metric: str = "score"
+def plot_profiles(
+    panels: Mapping[str, pd.DataFrame], leaders: list[str], metric: str, canvas: Canvas
 ) -> None:
-    """Dolan-Moré profiles. The `leaders` are in colour and labelled at their ends; the others are grey."""
-    leaders = profile_leaders(means) if leaders is None else leaders
-    ratios = ratios_to_best(means)
-    start = min(math.floor(10 * ratios.min()) / 10, 0.9)
-    thetas = np.unique([start, 1.0, *ratios.ravel()])
+    """Dolan-Moré profiles, by title. The `leaders` are in colour and labelled; the others are grey."""
+    # The axis starts where the first of the labelled curves drops, so that they can be told apart.
+    means = pd.concat(panels.values())
+    lowest = ratios_to_best(means)[:, means.columns.isin(leaders)].min()
+    axes = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for ax, (title, panel) in zip(axes, panels.items(), strict=True):
+        _profile(ax, panel, leaders)
+        ax.set(xlim=(min(math.floor(10 * lowest) / 10, 0.9), 1), ylim=(-0.02, 1.02))
+        ax.set(xlabel=f"θ, as a share of the best {metric}", ylabel="Share of datasets that reach θ")
+        ax.set_title(f"{title}, {len(panel)} datasets" if len(panels) > 1 else "")
+        ax.label_outer()
+
+
+def _profile(ax: Axes, means: pd.DataFrame, leaders: list[str]) -> None:
+    thetas = np.unique([0.0, 1.0, *ratios_to_best(means).ravel()])
     curves = dict(zip(means.columns, dolan_more(means, thetas), strict=True))
     styles = {label: {**line_style(index), "marker": ""} for index, label in enumerate(leaders)}
     for label, shares in curves.items():
@@ -64,18 +71,11 @@ def plot_profile(
         )
     if others := len(curves) - len(leaders):
         ax.text(0.03, 0.03, f"Grey: {others} other methods", color=GREY, fontsize=8, transform=ax.transAxes)
-    ax.set(xlim=(start, 1), ylim=(-0.02, 1.02), xlabel=f"θ, as a share of the best {metric}")
-    ax.set_ylabel("Share of datasets that reach θ")
 
 
-def critical_difference_size(methods: int) -> tuple[float, float]:
-    """Width and height in inches."""
-    return 6.5, 1.0 + 0.15 * methods
-
-
-def plot_critical_difference(ax: "Axes", means: pd.DataFrame) -> None:
+def plot_critical_difference(means: pd.DataFrame, canvas: Canvas) -> None:
     """Demšar's diagram: mean ranks on an axis, and a bar across each group that cannot be told apart."""
-    test = friedman(means)
+    ax, test = canvas.subplots(), friedman(means)
     order = np.argsort(test.mean_ranks, kind="stable")
     ranks, count = test.mean_ranks[order], len(order)
     groups = indistinct_groups(ranks, test.critical_difference)
@@ -111,3 +111,25 @@ def indistinct_groups(ranks: Floats, critical_difference: float) -> list[tuple[i
         if last > first and (not groups or last > groups[-1][1]):
             groups.append((first, last))
     return groups
+
+
+def label_points(ax: Axes, x: "pd.Series[float]", y: "pd.Series[float]", colours: Mapping[str, str]) -> None:
+    """Name the points in `colours`, each at the nearest place where it covers no other name and no point."""
+    from matplotlib.transforms import Bbox
+
+    ax.figure.draw_without_rendering()  # type: ignore[union-attr]
+    taken = [Bbox([point - 4, point + 4]) for point in ax.transData.transform(np.c_[x, y])]
+    places = [(side, rise) for rise in (0, 5, -5, 10, -10, 16, -16, 23, -23) for side in (4, -4)]
+    for name, colour in colours.items():
+        point = (x[name], y[name])
+        text = ax.annotate(plain_label(name), point, places[0], textcoords="offset points", in_layout=False)
+        text.set(fontsize=7, color=colour, va="center", bbox={"color": "white", "alpha": 0.85, "pad": 0})
+        for side, rise in places:
+            text.set(position=(side, rise), ha="left" if side > 0 else "right")
+            box = text.get_window_extent()
+            if not box.count_overlaps(taken) and ax.bbox.x0 < box.x0 and box.x1 < ax.bbox.x1:
+                break
+        taken.append(box)
+        if abs(rise) > 5:
+            line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0}
+            ax.annotate("", point, (side, rise), textcoords="offset points", arrowprops=line)

@@ -62,7 +62,7 @@ def plain_label(text: str) -> str:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Draw in the project's style. The user's matplotlibrc has no say, and is left as it was."""
+    """Draw in the project's style. The user's matplotlibrc is ignored, and is left as it was."""
     import matplotlib.style
     from cycler import cycler
 

@@ -22,7 +22,7 @@ from icl.render.outputs import Figure, Section, Table
 from icl.render.style import styled
 
 PAGE = "report.html"
-# Table 2's gaps say what remains of the main job, and any run describes its dataset for Table 5.
+# Even an empty Table 2 shows what is left to run, and Table 5 can be drawn from any method's runs.
 _ALWAYS_DRAWN = ("table2", "table5")
 # The paper's main results come first, then its other tables and figures, then the rest.
 _ORDER = (

@@ -96,10 +96,10 @@ def test_both_protocols_stand_side_by_side_with_the_copied_rows(records):
     for protocol in ({}, dte):
         runs += records("knn", {large: [60]}, protocol=protocol, data={"rows": 1831})
         runs += records("lof", {large: [50]}, protocol=protocol, data={"rows": 1831})
-    by_method, by_dataset, _, cells, *_ = draw_experiment(load_experiment("adbench_protocols"), runs)
+    by_method, by_dataset, _, _, cells = draw_experiment(load_experiment("adbench_protocols"), runs)
     assert list(rows_of(by_method)["KNN"].values())[1:] == [65, 1.5, 79.5, 1, 29, 0]
-    assert list(rows_of(by_dataset)[small].values())[1:] == ["resampled", 0, 90, 75, 94.5, "LOF", "KNN"]
-    assert rows_of(cells)[small]["KNN (DTE)"] == 99 and "PCA" in by_method.notes[2]
+    assert list(rows_of(by_dataset)[small].values())[1:] == ["resampled", 0, 75, "LOF", 90, 94.5, "KNN"]
+    assert rows_of(cells)[small]["KNN"] == 99 and "DTE" in cells.title and "PCA" in by_method.notes[2]
 
 
 def test_the_adbench_leaderboard_names_what_has_not_run(records, capsys):
@@ -115,7 +115,7 @@ def test_the_adbench_leaderboard_names_what_has_not_run(records, capsys):
 
 def test_our_runs_beside_the_dte_papers_numbers(records):
     dte = {"setting": "dte", "scaling": "zscore"}
-    theirs = reported_frame("dte").query("metric == 'auc' and method == 'copod'").set_index("dataset")["mean"]
+    theirs = reported_frame().query("metric == 'auc' and method == 'copod'").set_index("dataset")["mean"]
     wine, cardio = "adbench_wine", "adbench_cardio"
     # On mnist the paper reports 50 with an SD of 0, which is no target.
     aucs = {wine: [theirs[wine] - 1, theirs[wine]], cardio: [theirs[cardio] + 3], "adbench_mnist": [77]}

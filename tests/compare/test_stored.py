@@ -51,7 +51,7 @@ def test_networks_are_named_as_chaotic_and_other_differences_are_not_excused(run
     )
     chaotic, other = check_tables(own, stored)[0].notes[1:]
     assert chaotic.startswith("Chaotic training: ICL.") and other.startswith(
-        "Not chaotic, yet not all the same: KNN."
+        "These should repeat exactly, but did not: KNN."
     )
 
 

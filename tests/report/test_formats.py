@@ -125,9 +125,7 @@ def test_bars_join_only_the_longest_groups_within_the_critical_difference():
 
 def test_each_bar_of_the_diagram_has_a_dot_on_the_ranks_of_its_methods():
     means = pd.DataFrame([[3, 2, 1]] * 10, columns=["a", "b", "c"])
-    ax = canvas_of(Figure("f", "F", lambda canvas: plot_critical_difference(canvas.subplots(), means))).axes[
-        0
-    ]
+    (ax,) = canvas_of(Figure("f", "F", lambda canvas: plot_critical_difference(means, canvas))).axes
     # The critical difference of three methods on ten datasets is 1.05.
     assert [list(line.get_xdata()) for line in ax.lines if line.get_marker() == "o"] == [[1, 2], [2, 3]]
 

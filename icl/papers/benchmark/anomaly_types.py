@@ -1,11 +1,14 @@
 """Which method finds which of ADBench's four types of anomaly, and where ICL leads."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from icl.compare.leads import Estimate
-from icl.compare.tables import number_cells
+from icl.compare.scores import variant_label
+from icl.compare.tables import means_table
 from icl.evaluation.anomaly_types import ANOMALY_TYPES
-from icl.papers.frames import Drawn, label, plan_of, scores_of, under_protocol
+from icl.papers.frames import Drawn, plan_of, scores_of, under_protocol
 from icl.render.outputs import Cell, Table
 
 _DESIGN = (
@@ -28,16 +31,18 @@ def draw(runs: pd.DataFrame) -> Drawn:
     complete = {kind: found.complete() for kind, found in scores.items()}
     means = pd.DataFrame({kind: found.means.mean() for kind, found in complete.items()})
     means = means.loc[means.mean(axis=1).sort_values(ascending=False, kind="stable").index]
-    cells = [number_cells(means[kind], ".1f", best=means[kind].max()) for kind in scores]
-    rows = list(zip(map(label, means.index), *cells, strict=True))
     footer: list[list[Cell]] = [["Datasets", *(len(found.datasets) for found in complete.values())]]
     splits = "; ".join(dict.fromkeys(found.split_counts for found in complete.values()))
     notes = [f"Mean AUC over datasets, with {splits} each. A method with gaps has no mean.", _DESIGN]
-    tables: Drawn = [Table(plan.name, plan.title, ["Method", *scores], rows, footer, notes)]
+    tables: Drawn = [
+        replace(means_table(plan.name, plan.title, means.rename(index=variant_label), notes), footer=footer)
+    ]
 
     leads = [found.leads("icl") if "icl" in found.methods else {} for found in scores.values()]
     if rivals := dict.fromkeys(rival for by_rival in leads for rival in by_rival):
-        rows = [(label(rival), *(_lead(by_rival.get(rival)) for by_rival in leads)) for rival in rivals]
+        rows = [
+            (variant_label(rival), *(_lead(by_rival.get(rival)) for by_rival in leads)) for rival in rivals
+        ]
         title = "ICL's lead in AUC, by type of anomaly"
         tables.append(Table(f"{plan.name}_leads", title, ["Over", *scores], rows, notes=[_TEST]))
     return tables

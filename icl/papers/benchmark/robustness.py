@@ -1,24 +1,18 @@
 """Curves of a metric against anomalies in training, irrelevant columns and training size."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import pandas as pd
 
-from icl.compare.plots import PAGE_WIDTH
 from icl.compare.scores import Scores
-from icl.compare.tables import number_cells
+from icl.compare.tables import means_table
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.evaluation.split import Protocol
 from icl.harness.experiment import Experiment
 from icl.papers.frames import Drawn, plan_of
-from icl.render.labels import METRICS, assignments, split_range
-from icl.render.outputs import Figure, Table
-from icl.render.style import line_style, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+from icl.render.curves import Curve, Panel, curves_figure
+from icl.render.labels import METRICS, assignments
 
 #: The protocol's switches that leave the test rows as they are, and their axes' labels.
 AXES = {
@@ -30,34 +24,33 @@ AXES = {
 
 def study(runs: pd.DataFrame) -> Drawn:
     """A panel and a table for each switch that the blocks vary from the first block's protocol."""
-    experiment = plan_of(runs)
-    metric = experiment.options["metric"]
-    curves, tables, scopes = {}, [], []
+    plan = plan_of(runs)
+    metric = plan.options["metric"]
+    by_protocol = runs.set_index(["method", "dataset", "seed", "protocol"])[metric].unstack()
+    panels, tables, scopes = [], [], {}
     for switch, axis in AXES.items():
-        levels = _levels(experiment, switch)
-        splits = runs.set_index(["method", "dataset", "seed", "protocol"])[metric].unstack()
+        levels = _levels(plan, switch)
         # A split counts only with all its levels, so that every point is a mean over the same test sets.
-        splits = splits.reindex(columns=list(levels)).dropna().rename(columns=levels)
+        splits = by_protocol.reindex(columns=list(levels)).dropna()
         if len(levels) < 2 or splits.empty:
             continue
-        counts = splits.groupby(["dataset", "method"]).size().unstack()
-        counts = Scores.from_means(counts.reindex(columns=experiment.methods)).complete().means
-        means = splits.groupby(["method", "dataset"]).mean().query("dataset in @counts.index")
-        curves[axis] = curve = means.groupby("method").mean().loc[counts.columns].rename(index=method_label)
-        notes = [_scope(experiment, counts)]
-        cells = [number_cells(curve[level], ".1f", best=curve[level].max()) for level in curve]
-        columns, rows = ["Method", *(f"{level:g}" for level in curve)], zip(curve.index, *cells, strict=True)
+        block = Scores.of(splits.reset_index(), splits.columns[0], methods=plan.methods).complete()
+        by_level = {level: replace(block, metric=column).means.mean() for column, level in levels.items()}
+        means = pd.DataFrame(by_level).rename(index=block.label)
+        curves = {label: Curve(values) for label, values in means.iterrows()}
+        panels.append(Panel(curves, {"xlabel": axis, "ylabel": METRICS[metric]}))
+        scopes[axis] = _scope(plan, block)
         title = f"{METRICS[metric]} against {axis[0].lower()}{axis[1:]}"
-        tables.append(Table(f"{experiment.name}_{switch}", title, columns, list(rows), notes=notes))
-        scopes.append(notes[0])
-    if not curves:
-        return []
-    notes = (
-        scopes[:1] if len(set(scopes)) == 1 else [f"{a}: {s}" for a, s in zip(curves, scopes, strict=True)]
-    )
-    notes = [*notes, *experiment.options.get("notes", [])]
-    draw = partial(_draw, curves, METRICS[metric])
-    return [Figure(experiment.name, experiment.title, draw, (PAGE_WIDTH, 3.0), notes), *tables]
+        tables.append(
+            means_table(f"{plan.name}_{switch}", title, means.rename(columns="{:g}".format), [scopes[axis]])
+        )
+    notes = [*{*scopes.values()}]
+    if len(notes) > 1:
+        notes = [f"{axis}: {scope}" for axis, scope in scopes.items()]
+    return [
+        *curves_figure(plan.name, plan.title, panels, 3, [*notes, *plan.options.get("notes", [])]),
+        *tables,
+    ]
 
 
 def _levels(experiment: Experiment, switch: str) -> dict[str, float]:
@@ -71,29 +64,12 @@ def _levels(experiment: Experiment, switch: str) -> dict[str, float]:
     return dict(sorted(levels.items(), key=lambda item: item[1]))
 
 
-def _scope(experiment: Experiment, counts: pd.DataFrame) -> str:
-    splits = split_range(counts.to_numpy(int).ravel().tolist())
-    lacking = [method_label(name) for name in experiment.methods if name not in counts]
-    lacking += [name for name in experiment.datasets if name not in counts.index]
+def _scope(experiment: Experiment, block: Scores) -> str:
+    lacking = [method_label(name) for name in experiment.methods if name not in block.methods]
+    lacking += [name for name in experiment.datasets if name not in block.datasets]
     return (
-        f"Means over {counted(len(counts), 'dataset')} with {splits} each. All points of a curve have the "
-        "same test rows." + f" Left out, for missing or failed runs: {listed(lacking, 20)}." * bool(lacking)
-    )
-
-
-def _draw(curves: dict[str, pd.DataFrame], metric: str, canvas: "Canvas") -> None:
-    panels = canvas.subplots(1, len(curves), sharey=True, squeeze=False)[0]
-    methods = list(dict.fromkeys(method for curve in curves.values() for method in curve.index))
-    lines = {}
-    for ax, (axis, curve) in zip(panels, curves.items(), strict=True):
-        for method, values in curve.iterrows():
-            (lines[method],) = ax.plot(
-                curve.columns, values, markersize=3, **line_style(methods.index(method))
-            )
-        ax.set_xlabel(axis)
-        ax.grid(axis="y")
-    panels[0].set_ylabel(metric)
-    labels = [plain_label(str(method)) for method in lines]
-    canvas.legend(
-        lines.values(), labels, loc="outside lower center", ncols=min(len(lines), 4), handlelength=3
+        f"Means over {counted(len(block.datasets), 'dataset')} with {block.split_counts} each. All points "
+        "of a curve have the same test rows."
+        + f" Left out, for missing or failed runs: {listed(lacking, 20)}."
+        * bool(lacking)
     )

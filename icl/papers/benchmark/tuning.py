@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from icl.compare.leads import estimate
-from icl.compare.tables import number_cells
+from icl.compare.scores import Scores
+from icl.compare.tables import number
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.harness.experiment import Experiment
 from icl.papers.evidence import lead_text
 from icl.papers.frames import Drawn, plan_of
 from icl.render.labels import METRICS, assignments, setting_text, split_range
-from icl.render.outputs import Cell, Table
+from icl.render.outputs import Table
 
 DEFAULT, TUNED, BY_EM, BY_MV = "Default", "Tuned with labels", "Tuned by EM", "Tuned by MV"
 HINDSIGHT = "Best in hindsight (upper bound)"
@@ -35,8 +35,9 @@ def study(runs: pd.DataFrame) -> Drawn:
             continue
         means = splits[_CHOICES].groupby("dataset").mean()
         means = means.reindex([name for name in experiment.datasets if name in means.index])
-        summary.append([label, *number_cells(means.mean(), ".1f"), _gain(means), len(means)])
-        details += [[label, name, *number_cells(row, ".1f")] for name, row in means.iterrows()]
+        gain = Scores.from_means(means).lead(TUNED, DEFAULT, over="datasets")
+        summary.append([label, *map(number, means.mean()), lead_text(gain), len(means)])
+        details += [[label, name, *map(number, row)] for name, row in means.iterrows()]
         split_counts += list(splits.groupby("dataset").size())
         notes.append(f"{label}: {_grid_text(experiment, method)}.")
         if not splits.has_emmv.all():
@@ -76,11 +77,6 @@ def chosen_scores(runs: pd.DataFrame, grid: list[str], metric: str) -> pd.DataFr
     choices = {DEFAULT: test[""], TUNED: choose(labelled), BY_EM: choose(em), BY_MV: choose(-mv)}
     has_emmv = em.loc[test.index].notna().any(axis=1)
     return pd.DataFrame({**choices, HINDSIGHT: choose(test), "has_emmv": has_emmv}, test.index)
-
-
-def _gain(means: pd.DataFrame) -> Cell:
-    gain = estimate((means[TUNED] - means[DEFAULT]).to_frame(), over="datasets")
-    return lead_text(gain)
 
 
 def _grid_text(experiment: Experiment, method: str) -> str:

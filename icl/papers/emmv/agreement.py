@@ -32,14 +32,18 @@ class Count:
         return float(low), float(high)
 
 
+#: Agreement with ROC, with PR, and with both where they agree.
+Counts = tuple[Count, Count, Count]
+
+
 def pair_orders(goodness: Floats) -> Floats:
     """From (datasets, methods), higher being better, to (datasets, pairs) of 1, -1, 0 for a tie, or NaN."""
     first, second = np.array(list(combinations(range(goodness.shape[1]), 2))).T
     return np.sign(goodness[:, first] - goodness[:, second])
 
 
-def counts(criterion: Array, roc: Array, pr: Array) -> tuple[Count, Count, Count]:
-    """Agreement with ROC, with PR, and with both where they agree, from three results of `pair_orders`.
+def counts(criterion: Array, roc: Array, pr: Array) -> Counts:
+    """From three results of `pair_orders`.
 
     A tie agrees with nothing, and a pair that the criterion cannot order (NaN) does not count.
     """

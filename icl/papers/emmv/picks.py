@@ -1,14 +1,16 @@
 """What each way of choosing a detector would have picked, and the AUC it would have got."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from icl.compare.leads import Estimate
+from icl.compare.scores import Scores
 from icl.core.arrays import Floats
+from icl.core.methods import method_label
+from icl.core.wording import counted
 from icl.evaluation.sketch import decode_ranks
-from icl.harness.record import Record
 from icl.papers.frames import plan_of, under_protocol
 
 EM, MV, RANDOM, CONSENSUS, HINDSIGHT = "EM", "MV", "Random pick", "Consensus", "Best in hindsight"
@@ -22,51 +24,61 @@ class Picks:
     """The study on one pool. Only splits on which the whole pool has run and could be judged count."""
 
     pool: list[str]
-    #: By dataset, then by strategy or member of the pool: the test AUC in each split.
-    aucs: dict[str, dict[str, list[float]]]
-    #: By dataset, then by criterion: the method picked in each split.
-    picked: dict[str, dict[str, list[str]]]
+    #: The test AUC of each strategy, and of always taking one member of the pool. The column `pick` of its
+    #: runs has the method that a criterion picked.
+    scores: Scores
     #: Datasets on which the criteria gave no pick, with the cause.
     refused: dict[str, str]
 
-    def means(self, strategy: str) -> Floats:
-        """Shape (datasets,): the mean AUC over each dataset's splits."""
-        return np.array([np.mean(by_strategy[strategy]) for by_strategy in self.aucs.values()])
+    @property
+    def main_strategies(self) -> list[str]:
+        return [EM, MV, CONSENSUS, RANDOM, *self.fixed_choices, HINDSIGHT]
+
+    @property
+    def fixed_choices(self) -> list[str]:
+        return [method for method in ("iforest", "knn_scaled") if method in self.pool]
+
+    @property
+    def coverage(self) -> str:
+        return f"{counted(len(self.scores.datasets), 'dataset')}, {self.scores.split_counts} each"
+
+    def gain(self, strategy: str, rival: str = RANDOM) -> Estimate | None:
+        return self.scores.lead(strategy, rival, over="datasets")
 
 
 def picks_of(runs: pd.DataFrame, measure: str) -> Picks:
     """Replay every strategy on the experiment's runs that take `measure`."""
     plan = replace(plan_of(runs), blocks=[b for b in plan_of(runs).blocks if measure in b.measures])
-    pool, own = plan.methods, under_protocol(runs, plan.protocol)
-    by_cell = own.groupby(["name", "dataset"])["record"].agg(list).to_dict()
-    splits: dict[tuple[str, int], dict[str, Record]] = defaultdict(dict)
-    for name, datasets in plan.variants().items():
-        for record in (record for dataset in datasets for record in by_cell.get((name, dataset), [])):
-            if record.details.get(measure):
-                splits[record.run.dataset, record.run.seed][record.run.method] = record
-
-    picks = Picks(pool, {}, {}, {})
-    for (dataset, _), found in splits.items():
-        if len(found) < max(len(pool), 2):
+    own = under_protocol(runs, plan.protocol)
+    own = own.loc[[bool(record.details.get(measure)) for record in own["record"]]]
+    pool, own = plan.methods, own[own["name"].isin(plan.variants())]
+    rows, refused = [], {}
+    for (dataset, seed), split in own.groupby(["dataset", "seed"]):
+        if len(split) < max(len(pool), 2):
             continue
-        details = [found[method].details[measure] for method in pool]
-        goodness = _goodness(details)
-        if goodness is None:
-            causes = [own["refused"] for own in details if "refused" in own]
-            picks.refused[dataset] = causes[0] if causes else "No draw had hits for every detector."
+        split = split.set_index("method").loc[pool]
+        auc, details = split["auc"], [record.details[measure] for record in split["record"]]
+        if (goodness := _goodness(details)) is None:
+            causes = (kept["refused"] for kept in details if "refused" in kept)
+            refused[dataset] = next(causes, "No draw had hits for every detector.")
             continue
-        auc = np.array([found[method].metrics["auc"] for method in pool])
-        goodness[CONSENSUS] = centrality(np.array([decode_ranks(own["ranks"]) for own in details]))
-        # A tie is broken at random, so it earns the mean of the tied detectors.
-        outcomes = {name: auc[values == values.max()].mean() for name, values in goodness.items()}
-        outcomes |= {RANDOM: auc.mean(), HINDSIGHT: auc.max(), **dict(zip(pool, auc, strict=True))}
-        for name, value in outcomes.items():
-            picks.aucs.setdefault(dataset, defaultdict(list))[name].append(float(value))
+        goodness[CONSENSUS] = centrality(np.array([decode_ranks(kept["ranks"]) for kept in details]))
         for name, values in goodness.items():
-            picks.picked.setdefault(dataset, defaultdict(list))[name].append(pool[int(np.argmax(values))])
-    for dataset in picks.aucs:
-        picks.refused.pop(dataset, None)
-    return picks
+            # A tie is broken at random, so it earns the mean of the tied detectors.
+            rows.append((dataset, seed, name, auc[values == values.max()].mean(), pool[values.argmax()]))
+        fixed = {RANDOM: auc.mean(), HINDSIGHT: auc.max(), **auc}
+        rows += [(dataset, seed, name, value, "") for name, value in fixed.items()]
+
+    frame = pd.DataFrame(rows, columns=["dataset", "seed", "name", "auc", "pick"])
+    datasets = [name for name in plan.datasets if name in set(frame["dataset"])]
+    labels = {name: name for name in (*CRITERIA, CONSENSUS, RANDOM)}
+    labels |= {method: f"Always {method_label(method)}" for method in pool} | {HINDSIGHT: HINDSIGHT}
+    scores = Scores.of(frame, "auc", datasets=datasets, methods=labels, labels=labels)
+    return Picks(
+        pool,
+        scores,
+        {name: refused[name] for name in plan.datasets if name in refused and name not in datasets},
+    )
 
 
 def centrality(scores: Floats) -> Floats:

@@ -6,11 +6,10 @@ from typing import Any
 
 from icl.compare.results import Results
 from icl.core.errors import InputError
-from icl.evaluation.significance import bootstrap_interval
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
 from icl.papers.emmv.picks import EM, MV, RANDOM, picks_of
-from icl.papers.emmv.selection import MIN_DATASETS, coverage, gains, main_strategies, strategy_label
+from icl.papers.emmv.selection import MIN_DATASETS
 from icl.papers.frames import frame_of
 from icl.render.outputs import Cell, Score, Table
 
@@ -21,17 +20,15 @@ VERSION = 1
 def measure_track_record(records: list[Record]) -> dict[str, Any]:
     """The content of `FILE`, from the runs of `selection` that do what `icl select` does."""
     picks = picks_of(frame_of(load_experiment("selection"), Results.of(records)), "emmv")
-    if len(picks.aucs) < MIN_DATASETS:
-        raise InputError(f"The runs cover only {coverage(picks)}. Run `icl reproduce selection` first.")
+    if len(picks.scores.datasets) < MIN_DATASETS:
+        raise InputError(f"The runs cover only {picks.coverage}. Run `icl reproduce selection` first.")
     choices = {}
-    for strategy in main_strategies(picks):
-        gained = gains(picks, strategy)
-        figures = (picks.means(strategy).mean(), gained.mean(), *bootstrap_interval(gained))
-        rounded = (round(float(figure), 1) for figure in figures)
-        choices[strategy_label(strategy, picks)] = dict(
-            zip(("auc", "gain", "low", "high"), rounded, strict=True)
-        )
-    return {"version": VERSION, "coverage": coverage(picks), "pool": picks.pool, "choices": choices}
+    for strategy in picks.main_strategies:
+        if gain := picks.gain(strategy):
+            auc = picks.scores.means[strategy].mean()
+            figures = {"auc": auc, "gain": gain.mean, "low": gain.low, "high": gain.high}
+            choices[picks.scores.label(strategy)] = {key: round(float(x), 1) for key, x in figures.items()}
+    return {"version": VERSION, "coverage": picks.coverage, "pool": picks.pool, "choices": choices}
 
 
 def shipped_track_record() -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """How close our numbers come to the ones that the paper prints."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,11 +10,8 @@ from icl.core.wording import listed
 from icl.papers import printed
 from icl.papers.evidence import Evidence, over_collection
 from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
-from icl.render.outputs import Cell, Figure, Score, Table
+from icl.render.outputs import Canvas, Cell, Figure, Score, Table
 from icl.render.style import COLOURS, GREY
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _POINTS, _SDS = 3.0, 2
 _TOLERANCE = f"within {_POINTS:g} points or {_SDS} of the paper's SDs, whichever is more"
@@ -144,7 +140,7 @@ def _methods_table(name: str, all_f1: Scores, all_auc: Scores) -> Table:
     return Table(name, "Every method beside the paper", columns, rows, notes=[note])
 
 
-def _draw(icl: Scores, canvas: "Canvas") -> None:
+def _draw(icl: Scores, canvas: Canvas) -> None:
     ax, theirs = canvas.subplots(), icl.reported_means["icl"].sort_values(kind="stable")
     cells, rows = [icl.cell(name, "icl") for name in theirs.index], range(len(theirs))
     widths = pd.Series(map(_tolerance, cells), theirs.index)

@@ -5,12 +5,12 @@ import pandas as pd
 import scipy
 
 from icl.compare.plots import profile
-from icl.compare.scores import Scores
+from icl.compare.scores import Scores, variant_label
 from icl.core.arrays import Floats
 from icl.evaluation.profiles import ratios_to_best
 from icl.papers import printed
 from icl.papers.evidence import MIN_DATASETS, Evidence, Names, Parts, flat, leads_in
-from icl.papers.frames import Drawn, label, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
 from icl.render.outputs import Cell, Score, Table
 
 
@@ -47,7 +47,7 @@ def leads_in_worst_quarter(runs: pd.DataFrame, against: Names) -> Parts:
         draws = scipy.stats.bootstrap(pair, lead, paired=True, method="percentile", random_state=rng)
         own, other = (values.quantile(0.25) for values in pair)
         basis, short_of = f"{len(ratios)} datasets", "datasets" * (len(ratios) < MIN_DATASETS)
-        facts = {"first": "ICL", "rival": label(rival), "own": own, "other": other}
+        facts = {"first": "ICL", "rival": variant_label(rival), "own": own, "other": other}
         low, high = draws.confidence_interval
         found[rival] = Evidence(own - other, low, high, basis, short_of, facts)
     return found

@@ -14,8 +14,10 @@ from icl.evaluation.significance import ALPHA, ranks
 from icl.papers import printed
 from icl.papers.evidence import Evidence, Names, Parts, leads_in
 from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
-from icl.render.labels import p_text, split_range
-from icl.render.outputs import Cell, Table
+from icl.render.labels import split_range
+from icl.render.outputs import Table
+
+_WINS = "ICL against the paper's runner-up in F1, where it reports a win with p < 0.0001 from 20 splits"
 
 
 @per_protocol
@@ -33,7 +35,11 @@ def significance(runs: pd.DataFrame) -> Drawn:
         for part, family in (("datasets", printed.BASELINES), ("control", ["knn_scaled"])) if keep else ():
             drawn += leads_table(f"{name}-{part}", scores, "icl", [m for m in family if m in scores.methods])
         if keep and metric == "f1":
-            drawn += [*split_leads_table(f"{name}-splits", scores, "icl"), *_wins_table(f"{name}-wins", runs)]
+            twelve = _twelve(runs)
+            drawn += split_leads_table(f"{name}-splits", scores, "icl")
+            if rivals := _runners_up(twelve):
+                wins = split_leads_table(f"{name}-wins", twelve, "icl", rivals)
+                drawn += [replace(table, title=_WINS) for table in wins]
         outputs += [replace(o, detail=True) if isinstance(o, Table) and metric != "f1" else o for o in drawn]
     return outputs
 
@@ -52,7 +58,12 @@ def leads_in_rank(runs: pd.DataFrame, against: Names) -> Parts:
 
 
 def papers_wins(runs: pd.DataFrame, level: float) -> Evidence | None:
-    return largest_p({name: (lead, 20) for name, (_, lead) in _wins(runs).items()}, level)
+    twelve = _twelve(runs)
+    tests = {
+        name: (twelve.select([name]).lead("icl", rival, over="splits"), 20)
+        for name, rival in _runners_up(twelve).items()
+    }
+    return largest_p(tests, level)
 
 
 def largest_p(tests: Mapping[str, tuple[Estimate | None, int]], level: float) -> Evidence | None:
@@ -84,24 +95,7 @@ def _twelve(runs: pd.DataFrame) -> Scores:
     return scores_of(runs, "f1", printed.METHODS, printed.DATASETS)
 
 
-def _wins(runs: pd.DataFrame) -> dict[str, tuple[str, Estimate | None]]:
-    """Where the paper has ICL strictly first: its runner-up, and our lead over that one."""
-    twelve = _twelve(runs)
-    theirs = twelve.reported_means
-    others = theirs.drop(columns="icl")
-    return {
-        name: (twelve.label(rival), twelve.select([name]).lead("icl", rival, over="splits"))
-        for name, rival in others[theirs["icl"] > others.max(axis=1)].idxmax(axis=1).items()
-    }
-
-
-def _wins_table(name: str, runs: pd.DataFrame) -> list[Table]:
-    rows: list[list[Cell]] = [
-        [dataset, rival, lead.test.pairs, lead.test.tally, p_text(lead.test.p)]
-        for dataset, (rival, lead) in _wins(runs).items()
-        if lead
-    ]
-    columns = ["Dataset", "The paper's runner-up", "Splits", "Win/tie/loss", "Two-sided p"]
-    note = "Where the paper has ICL strictly first. It reports p < 0.0001 on each, from 20 splits."
-    title = "The paper's wins in F1: Wilcoxon test over splits"
-    return [Table(name, title, columns, rows, notes=[note], detail=True)] if rows else []
+def _runners_up(twelve: Scores) -> dict[str, str]:
+    """The paper's second method on each dataset where it has ICL strictly first."""
+    others = twelve.reported_means.drop(columns="icl")
+    return others[twelve.reported_means["icl"] > others.max(axis=1)].idxmax(axis=1).to_dict()

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 
 from icl.compare.leads import estimate
-from icl.compare.scores import Scores
+from icl.compare.scores import Scores, variant_label
 from icl.compare.tables import mark_best
 from icl.core.methods import method_label
 from icl.harness.experiment import load_experiment
 from icl.papers import printed
 from icl.papers.evidence import Evidence, Parts, leads
-from icl.papers.frames import Drawn, Plan, guests, label, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, Plan, guests, per_protocol, plan_of, scores_of
 from icl.papers.main.significance import largest_p
 from icl.render.outputs import Cell, Score, Table
 
@@ -38,7 +38,11 @@ def table1(runs: pd.DataFrame) -> Drawn:
     usual, grid = _grid(Plan(**vars(load_experiment("table1")))), dict[str, dict[str, Score]]()
     for name, datasets in {**plan.variants(), **dict.fromkeys(guests(runs), scores.datasets)}.items():
         for dataset in datasets:
-            row = _row_label(name) if usual.get(_row_label(name), {}).get(dataset) == name else label(name)
+            row = (
+                _row_label(name)
+                if usual.get(_row_label(name), {}).get(dataset) == name
+                else variant_label(name)
+            )
             cell = scores.cell(dataset, name)
             if (name, dataset) == ("dagmm", "arrhythmia") and cell.splits:
                 cell = replace(cell, mark=cell.mark + _HANDICAPPED)

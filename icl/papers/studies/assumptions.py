@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,17 +18,12 @@ from icl.papers.frames import Drawn, per_protocol, plan_of
 from icl.papers.studies import symmetric
 from icl.papers.studies.repeats import SUMMARY, single_repeat
 from icl.render.labels import p_text, split_range
-from icl.render.outputs import Figure
+from icl.render.outputs import Axes, Canvas, Figure
+from icl.render.plots import label_points
 from icl.render.style import COLOURS, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _BOXES = [(order, kind) for order in ("original", "permuted") for kind in ("normal", "anomalous")]
 _PER_ROW, _PER_FIGURE = 8, 16
-#: The room that a dataset's name takes in Figure 5, in points of F1.
-_NAME_WIDTH = 22
 #: Losses of exactly zero are common, and a logarithmic axis needs a floor.
 _FLOOR = 1e-6
 
@@ -85,27 +80,22 @@ def figure5(runs: pd.DataFrame) -> Drawn:
     }
     found = {column: correlation(runs, column) for column in sides}
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         for ax, (column, (label, theirs)) in zip(canvas.subplots(1, 2), sides.items(), strict=True):
-            f1, losses, ours = means["f1"].to_numpy(), means[column].to_numpy(), found[column]
-            ax.plot(f1, losses, "o")
+            ours = found[column]
             text = (
                 f"r = {ours.mean:+.2f}, p = {p_text(ours.facts['p'])}" if ours else "too few datasets for r"
             )
+            ax.plot(means["f1"], means[column], "o")
             ax.set(xlabel="F1", ylabel=label, xlim=(-3, 103), title=f"{text} (the paper: r = {theirs:+.2f})")
             ax.grid()
-            for i, right in _named_points(f1, losses):
-                place = {
-                    "xytext": (5 if right else -5, 0),
-                    "ha": "left" if right else "right",
-                    "va": "center",
-                }
-                name = plain_label(means.index[i])
-                ax.annotate(name, (f1[i], losses[i]), textcoords="offset points", fontsize=7, **place)
+        for ax, column in zip(canvas.axes, sides, strict=True):
+            extreme = means[column].abs().nlargest(4).index
+            label_points(ax, means["f1"], means[column], dict.fromkeys(extreme, "black"))
 
     note = (
         f"A point is one of {counted(len(means), 'dataset')}, averaged over {split_range(means['splits'])}; "
-        "some of the most extreme ones are named. A loss is the mean over test rows, windows and repeats. "
+        "the four most extreme are named. A loss is the mean over test rows, windows and repeats. "
         "The paper does not name its coefficient: r is Pearson's."
     )
     return [Figure(plan.name, plan.title, draw, (8.0, 3.4), [note])] if len(means) else []
@@ -161,7 +151,7 @@ def _panel(dataset: str, by_order: Mapping[str, pd.DataFrame]) -> _Panel | None:
     return _Panel(label, math.log(windows), boxes, len(rows["original"]))
 
 
-def _draw_boxes(panels: Sequence[_Panel], canvas: "Canvas") -> None:
+def _draw_boxes(panels: Sequence[_Panel], canvas: Canvas) -> None:
     from matplotlib.patches import Patch
 
     axes = canvas.subplots(math.ceil(len(panels) / _PER_ROW), squeeze=False, sharey=True)[:, 0]
@@ -171,7 +161,7 @@ def _draw_boxes(panels: Sequence[_Panel], canvas: "Canvas") -> None:
     canvas.legend(handles=handles, loc="outside lower center", ncols=4)
 
 
-def _draw_row(ax: "Axes", panels: Sequence[_Panel]) -> None:
+def _draw_row(ax: Axes, panels: Sequence[_Panel]) -> None:
     ax.set_yscale("log")
     for slot, (order, kind) in enumerate(_BOXES):
         having = [i for i, panel in enumerate(panels) if (order, kind) in panel.boxes]
@@ -195,23 +185,3 @@ def _draw_row(ax: "Axes", panels: Sequence[_Panel]) -> None:
 def _box_style(order: str, kind: str) -> dict[str, Any]:
     colour = COLOURS[kind == "anomalous"]
     return {"edgecolor": colour, "facecolor": colour if order == "original" else "white"}
-
-
-def _named_points(f1: Floats, losses: Floats) -> list[tuple[int, bool]]:
-    """Up to four of the points farthest from zero, and whether each has room for its name on the right.
-
-    One whose name would cover another point or name on either side is left out.
-    """
-    chosen: list[tuple[int, bool]] = []
-    for i in np.argsort(-np.abs(losses))[:4]:
-        level = np.abs(losses - losses[i]) < 0.04 * np.ptp(losses)
-        offsets = f1[level] - f1[i]
-        free = [
-            side > 0
-            for side in (1, -1)
-            if 0 < f1[i] + side * _NAME_WIDTH < 100
-            and not ((offsets * side > 0) & (offsets * side < _NAME_WIDTH)).any()
-        ]
-        if free and not any(level[other] and abs(f1[other] - f1[i]) < 2 * _NAME_WIDTH for other, _ in chosen):
-            chosen.append((int(i), free[0]))
-    return chosen

@@ -1,23 +1,19 @@
 """Which column an explanation names: the paper's two examples, and faults that we planted."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from icl.core.arrays import Floats
 from icl.core.methods import method_label
 from icl.papers.evidence import Evidence, Parts, mean_of_splits
 from icl.papers.frames import Drawn, details, per_protocol, plan_of
 from icl.papers.studies import gaussian
+from icl.render.curves import Curve, Panel, curves_figure
 from icl.render.labels import split_range
 from icl.render.outputs import Cell, Figure, Score, Table
-from icl.render.style import line_style
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _EXPLAINERS = {
     "default": "Counterfactual",
@@ -119,11 +115,10 @@ def _hit_rates(runs: Iterable[Mapping[str, Any]], explainer: str) -> list[float]
     return [100 * sum(run["hits"][explainer]) / sum(run["planted"]) for run in runs]
 
 
-def _by_column(runs: Sequence[Mapping[str, Any]], explainer: str) -> Floats:
-    """The hit rate in each column, pooled over runs; NaN where nothing could be planted."""
-    planted = np.sum([run["planted"] for run in runs], axis=0)
-    hits = np.sum([run["hits"][explainer] for run in runs], axis=0)
-    return np.divide(100 * hits, planted, out=np.full(len(planted), np.nan), where=planted > 0)
+def _by_column(runs: Sequence[Mapping[str, Any]], explainer: str) -> "pd.Series[float]":
+    """The hit rate in each column from 1, pooled over runs; NaN where nothing could be planted."""
+    hits = pd.DataFrame(run["hits"][explainer] for run in runs).sum()
+    return (100 * hits / pd.DataFrame(run["planted"] for run in runs).sum()).rename(lambda column: column + 1)
 
 
 def _faults_table(runs: pd.DataFrame, datasets: Sequence[str], others: Sequence[str]) -> Table:
@@ -141,49 +136,35 @@ def _faults_table(runs: pd.DataFrame, datasets: Sequence[str], others: Sequence[
                     Score.of(_hit_rates(known, "z_scores")),
                     Score.of(_hit_rates(icl, "windows")),
                     Score.of(_hit_rates(icl, "default")),
-                    Score(float(np.nanmin(_by_column(icl, "default"))) if icl else None),
+                    Score(_by_column(icl, "default").min() if icl else None),
                     *(Score.of(_hit_rates(found, "default")) for found in rivals),
                 ]
             )
     columns = ["Fault", "Dataset", "Chance", "z-scores", "ICL, windows", "ICL", "ICL, worst column"]
     note = (
         "Percent of rows in which the spoiled column leads. Each run spoils one cell in about 240 normal "
-        "test rows, every column equally often. A shift is 5 SDs outwards. A broken relation takes the "
-        "value half of the column's ranks away, which is ordinary by itself; in real data, a column that "
-        "follows no other one leaves nothing to find. The synthetic columns follow 2 or 4 common factors, "
+        "test rows, every column equally often. A shift is 5 SDs outwards. A broken relation moves the "
+        "cell by 50 percentiles of its column, to a value that is ordinary by itself, so it cannot be "
+        "found in a column that follows no other. The synthetic columns follow 2 or 4 common factors, "
         "with noise of SD 0.1."
     )
     title = "Planted faults: how often the explanation names the spoiled cell"
     return Table(plan_of(runs).name, title, [*columns, *map(method_label, others)], rows, notes=[note])
 
 
-def _positions_figure(runs: pd.DataFrame) -> Drawn:
-    panels = {(fault, name): _planted(runs, name, fault) for fault in _FAULTS for name in _RELATED}
-    if not any(panels.values()):
-        return []
-    note = (
-        f"ICL on the synthetic sets, pooled over {split_range(map(len, panels.values()))}. The dotted line "
-        "is chance."
-    )
+def _positions_figure(runs: pd.DataFrame) -> list[Figure]:
+    panels, splits = [], []
+    for (fault, words), dataset in product(_FAULTS.items(), _RELATED):
+        if found := _planted(runs, dataset, fault):
+            d = len(found[0]["planted"])
+            curves = {
+                _EXPLAINERS[way]: Curve(_by_column(found, way)) for way in ("default", "windows", "z_scores")
+            }
+            labels = {"xlabel": "Spoiled column", "ylabel": "Named first (%)", "ylim": (-4, 104)}
+            panels.append(
+                Panel(curves, {"title": f"{words.capitalize()}, {d} columns", **labels}, chance=100 / d)
+            )
+            splits.append(len(found))
+    note = f"ICL on the synthetic sets, pooled over {split_range(splits)}. The dotted line is chance."
     title = "Planted faults by the position of the spoiled column"
-    name = f"{plan_of(runs).name}-positions"
-    return [Figure(name, title, partial(_draw_positions, panels), (7.0, 4.2), [note])]
-
-
-def _draw_positions(panels: Mapping[tuple[str, str], Sequence[Mapping[str, Any]]], canvas: "Canvas") -> None:
-    axes = canvas.subplots(2, 2, sharey=True, sharex="col", width_ratios=(1, 2))
-    legend = {}
-    for ax, ((fault, _), runs) in zip(axes.flat, panels.items(), strict=True):
-        if not runs:
-            continue
-        d = len(runs[0]["planted"])
-        for index, explainer in enumerate(("default", "windows", "z_scores")):
-            style = {**line_style(index), "markersize": 5 if index == 0 else 3}
-            (legend[_EXPLAINERS[explainer]],) = ax.plot(range(1, d + 1), _by_column(runs, explainer), **style)
-        ax.axhline(100 / d, color="#555555", linewidth=0.9, linestyle=":")
-        ax.set(title=f"{_FAULTS[fault].capitalize()}, {d} columns", ylim=(-4, 104))
-        ax.locator_params(axis="x", integer=True)
-    for left, bottom in zip(axes[:, 0], axes[-1], strict=True):
-        left.set_ylabel("Named first (%)")
-        bottom.set_xlabel("Spoiled column")
-    canvas.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=3)
+    return curves_figure(f"{plan_of(runs).name}-positions", title, panels, len(_RELATED), [note])

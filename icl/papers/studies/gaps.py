@@ -3,10 +3,10 @@
 import pandas as pd
 
 from icl.compare.leads import FEWEST_SPLITS, estimate
-from icl.compare.scores import Scores
+from icl.compare.scores import Scores, variant_label
 from icl.papers import printed
 from icl.papers.evidence import lead_text
-from icl.papers.frames import Drawn, label, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
 from icl.render.outputs import Cell, Score, Table
 
 _COLUMNS = ["F1", "Change in F1", "AUC", "Change in AUC"]
@@ -22,7 +22,7 @@ def gaps(runs: pd.DataFrame) -> Drawn:
         for name, datasets in plan.variants().items():
             method, _, settings = name.partition(" ")
             if dataset in datasets and both[0].splits.loc[dataset, name]:
-                rows.append([dataset, label(method), settings or "default"])
+                rows.append([dataset, variant_label(method), settings or "default"])
                 for scores in both:
                     lead = scores.select([dataset]).lead(name, method, over="splits") if settings else None
                     rows[-1] += [scores.cell(dataset, name), lead_text(lead) if settings else ""]

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from icl.compare.scores import variant_label
 from icl.core.arrays import Floats
 from icl.datasets.synthetic import CORRELATION, NORMAL_ROWS
 from icl.papers.evidence import Evidence
-from icl.papers.frames import Drawn, label, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
 from icl.render.outputs import Cell, Score, Table
 
 DATASET = "synthetic_correlated"
@@ -34,7 +35,9 @@ def density_auc(correlation: float = CORRELATION) -> float:
 @per_protocol
 def table10(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    labels = {method: label(method) for method in plan.methods if method != "icl"} | {plan.icl(): "ICL"}
+    labels = {method: variant_label(method) for method in plan.methods if method != "icl"} | {
+        plan.icl(): "ICL"
+    }
     auc = scores_of(runs, "auc", labels, [DATASET])
     rows: list[list[Cell]] = [[labels[name], auc.cell(DATASET, name)] for name in labels]
     ideals: list[list[Cell]] = [

@@ -4,17 +4,13 @@ import math
 from collections.abc import Collection, Mapping
 from functools import partial
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from icl.papers.frames import Drawn, details, per_protocol, plan_of
-from icl.render.outputs import Figure
+from icl.render.outputs import Axes, Canvas, Figure
 from icl.render.style import COLOURS, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _REST, _NEGATIVE, _POSITIVE = COLOURS[:3]
 #: The paper illustrates the third window.
@@ -41,7 +37,7 @@ def figure1(runs: pd.DataFrame) -> Drawn:
     return []
 
 
-def _draw(example: Mapping[str, Any], k: int, j: int, canvas: "Canvas") -> None:
+def _draw(example: Mapping[str, Any], k: int, j: int, canvas: Canvas) -> None:
     values, m = example["values"][:_MOST_COLUMNS], len(example["losses"])
     d = len(values)
     ax = canvas.subplots()
@@ -76,9 +72,7 @@ def _draw(example: Mapping[str, Any], k: int, j: int, canvas: "Canvas") -> None:
         ax.text(d + 2.9 + 0.6 * (y > 4), y + 0.4, words, color=colour, va="center", fontsize=8)
 
 
-def _strip(
-    ax: "Axes", y: float, label: str, values: list[float], shown: Collection[int], colour: str
-) -> None:
+def _strip(ax: Axes, y: float, label: str, values: list[float], shown: Collection[int], colour: str) -> None:
     """One line of cells; those not `shown` are faint outlines."""
     ax.text(-0.2, y, label, ha="right", va="center")
     columns = range(len(values))

@@ -1,12 +1,9 @@
 """Figures 7 and 8: F1 as one setting varies."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from icl.compare.leads import FEWEST_SPLITS
@@ -15,13 +12,10 @@ from icl.papers import printed
 from icl.papers.evidence import Evidence, Parts, leads
 from icl.papers.frames import Drawn, details, per_protocol, plan_of, rows_of, scores_of
 from icl.papers.studies.repeats import SUMMARY
+from icl.render.curves import Curve, Panel, curves_figure, legend_below, plot_curve
 from icl.render.labels import METRICS, split_range
-from icl.render.outputs import Figure, Score
-from icl.render.style import COLOURS, line_style, plain_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
+from icl.render.outputs import Canvas, Figure
+from icl.render.style import COLOURS
 
 _AXES = {"k": "Window width k", "u": "Embedding size u", "tau": "Temperature τ", "r": "Repeats r"}
 #: Appendix C on Arrhythmia: the lowest and highest mean over k.
@@ -34,74 +28,79 @@ _NOISE_NOTE = (
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Scores by a setting's value, all on the same splits."""
+class Sweep:
+    """One metric on one dataset: a row for each split, and a column for each value of a setting."""
 
-    points: Mapping[float, Score]
-    #: The default setting's SD over all its splits, for points with too few to have their own.
-    default_sd: float | None = None
+    scores: pd.DataFrame
+    #: The default setting's SD over all its splits, for values with too few to have their own.
+    default_sd: float
+
+    @property
+    def size(self) -> int:
+        return 0 if self.scores.empty else len(self.scores.columns)
 
     @property
     def splits(self) -> int:
-        return min((score.splits for score in self.points.values()), default=0)
+        return int(min(self.scores.count(), default=0))
 
-    def plot(self, ax: "Axes", x: Any, style: Mapping[str, Any]) -> Any:
-        means, spreads = np.array([(score.mean, score.sd) for score in self.points.values()], float).T
-        if self.splits < FEWEST_SPLITS:
-            error = self.default_sd and self.default_sd / math.sqrt(self.splits)
-            return ax.errorbar(x, means, error, elinewidth=0.7, capsize=1.5, **{**style, "linestyle": ""})
-        errors = spreads / math.sqrt(self.splits)
-        ax.fill_between(x, means - errors, means + errors, color=style["color"], alpha=0.18, linewidth=0)
-        return ax.plot(x, means, **style)[0]
+    @property
+    def curve(self) -> Curve:
+        has_sd, means = self.splits >= FEWEST_SPLITS, self.scores.mean()
+        errors = (self.scores.std() if has_sd else self.default_sd) / math.sqrt(self.splits)
+        return Curve(means, (means - errors, means + errors), joined=has_sd)
 
 
 @per_protocol
 def figure7(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    datasets = printed.in_paper_order(plan.datasets)
-    found = {key: {name: _curve(runs, name, key) for name in datasets} for key in _AXES}
-    curves = {(key, name): c for key in found for name, c in found[key].items() if len(c.points) > 1}
-    # Pairs of points, and points whose noise is unknown, are shown only if there is nothing else.
-    curves = {key: c for key, c in curves.items() if len(c.points) > 2 and c.default_sd is not None} or curves
+    found = {
+        (key, name): _sweep(runs, name, key)
+        for key in _AXES
+        for name in printed.in_paper_order(plan.datasets)
+    }
+    sound = {
+        key: sweep for key, sweep in found.items() if sweep.size > 2 and not math.isnan(sweep.default_sd)
+    }
+    shown = sound or {key: sweep for key, sweep in found.items() if sweep.size > 1}
+    panels = []
+    for setting, label in _AXES.items():
+        if curves := {name: sweep.curve for (key, name), sweep in shown.items() if key == setting}:
+            values = sorted({x for curve in curves.values() for x in curve.values.index})
+            axes = {"xlabel": label, "ylabel": "F1", "ylim": (0, 102)}
+            panels.append(Panel(curves, axes, steps={x: f"{x:g}" for x in values}))
     notes = [
-        f"Mean F1 over {split_range(curve.splits for curve in curves.values())}. {_NOISE_NOTE} A dataset is "
+        f"Mean F1 over {split_range(sweep.splits for sweep in shown.values())}. {_NOISE_NOTE} A dataset is "
         "left out of a panel until it has three values, and two splits of the default. The other settings "
         "keep their defaults, which are k = 2, u = 200 and τ = 0.01 here. The paper's text does not list its "
         "values, so the grids are ours. "
         "The values of r are the first repeats of the default runs, so each line ends at its default."
     ]
-    size = (6.5, 0.4 + 2.1 * math.ceil(len({key for key, _ in curves}) / 2))
-    draw = partial(_draw_panels, curves, datasets)
-    return [Figure(plan.name, plan.title, draw, size, notes)] if curves else []
+    return [*curves_figure(plan.name, plan.title, panels, 2, notes)]
 
 
 @per_protocol
 def figure8(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
     dataset = "arrhythmia" if "arrhythmia" in plan.datasets else next(iter(plan.datasets), "")
-    curves = {metric: _curve(runs, dataset, "k", metric) for metric in _PAPERS_RANGE}
-    default_k = _default_k(runs, dataset)
+    sweeps = {metric: _sweep(runs, dataset, "k", metric) for metric in _PAPERS_RANGE}
+    f1, default_k = sweeps["f1"], _default_k(runs, dataset)
 
-    def draw(canvas: "Canvas") -> None:
-        for ax, (metric, curve) in zip(canvas.subplots(1, 2), curves.items(), strict=True):
+    def draw(canvas: Canvas) -> None:
+        for ax, (metric, sweep) in zip(canvas.subplots(1, 2), sweeps.items(), strict=True):
             if dataset == "arrhythmia":
-                ax.axhspan(
-                    *_PAPERS_RANGE[metric], color="#e8e8e8", label="The paper's range over k", zorder=0
-                )
-            label = f"Ours, {counted(curve.splits, 'split')}"
-            curve.plot(ax, list(curve.points), {**line_style(0), "markersize": 3, "label": label})
+                ax.axhspan(*_PAPERS_RANGE[metric], color="#e8e8e8", label="The paper's range", zorder=0)
+            plot_curve(ax, sweep.curve, f"Ours, {counted(sweep.splits, 'split')}")
             if default_k:
                 ax.axvline(default_k, color=COLOURS[1], linestyle=":", label=f"Default k = {default_k}")
             ax.set(xlabel=_AXES["k"], ylabel=METRICS[metric])
-        canvas.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        legend_below(canvas)
 
-    f1 = curves["f1"]
     note = (
-        f"{counted(len(f1.points), 'value')} of k on {dataset}, of the {len(plan.grid('k'))} listed, on the "
+        f"{counted(f1.size, 'value')} of k on {dataset}, of the {len(plan.grid('k'))} listed, on the "
         f"{counted(f1.splits, 'split')} that all of them have. {_NOISE_NOTE} The paper averages 10 splits "
         "and finds its best F1 at k = 63."
     )
-    return [Figure(plan.name, plan.title, draw, (6.5, 2.8), [note])] if f1.points else []
+    return [Figure(plan.name, plan.title, draw, (6.5, 2.8), [note])] if f1.size else []
 
 
 def changes(runs: pd.DataFrame, setting: str, datasets: Sequence[str]) -> Parts:
@@ -111,13 +110,13 @@ def changes(runs: pd.DataFrame, setting: str, datasets: Sequence[str]) -> Parts:
 
 
 def spread_over_k(runs: pd.DataFrame) -> Evidence | None:
-    curve = _curve(runs, "arrhythmia", "k")
-    means = [score.mean for score in curve.points.values() if score.mean is not None]
-    if len(means) < 2:
+    sweep = _sweep(runs, "arrhythmia", "k")
+    if sweep.size < 2:
         return None
-    short_of = "values" if len(means) < _LEAST_WIDTHS else "splits" * (curve.splits < FEWEST_SPLITS)
-    basis = f"{counted(len(means), 'value')} of k, {counted(curve.splits, 'split')}"
-    return Evidence.exact(max(means) - min(means), basis, short_of, lowest=min(means), highest=max(means))
+    lowest, highest = sweep.scores.mean().agg(["min", "max"])
+    short_of = "values" if sweep.size < _LEAST_WIDTHS else "splits" * (sweep.splits < FEWEST_SPLITS)
+    basis = f"{counted(sweep.size, 'value')} of k, {counted(sweep.splits, 'split')}"
+    return Evidence.exact(highest - lowest, basis, short_of, lowest=lowest, highest=highest)
 
 
 def leads_over_k(runs: pd.DataFrame) -> Parts:
@@ -133,11 +132,11 @@ def _default_k(runs: pd.DataFrame, dataset: str) -> int | None:
     return next((record.diagnostics.get("k") for record in rows_of(runs, "icl", dataset)["record"]), None)
 
 
-def _curve(runs: pd.DataFrame, dataset: str, setting: str, metric: str = "f1") -> Curve:
+def _sweep(runs: pd.DataFrame, dataset: str, setting: str, metric: str = "f1") -> Sweep:
     """Scores on common splits: the default has many more runs, and other splits would look like an effect."""
     plan = plan_of(runs)
     if dataset not in set(runs["dataset"][runs["method"] == "icl"]):
-        return Curve({})
+        return Sweep(pd.DataFrame(), math.nan)
     if setting == "r":
         summaries = details(runs, "icl", dataset, SUMMARY).values()
         points = pd.DataFrame([dict(enumerate(kept["up_to"].get(metric, ()), 1)) for kept in summaries])
@@ -146,20 +145,4 @@ def _curve(runs: pd.DataFrame, dataset: str, setting: str, metric: str = "f1") -
         names = {plan.icl(**{setting: x}): x or default_k for x in plan.grid(setting)}
         own = runs[(runs["dataset"] == dataset) & runs["name"].isin([name for name in names if names[name]])]
         points = own.pivot_table(metric, "seed", "name").rename(columns=names).dropna()
-    scores = {x: Score.of(points[x].dropna()) for x in sorted(points) if len(points)}
-    return Curve(scores, Score.of(rows_of(runs, "icl", dataset)[metric].dropna()).sd)
-
-
-def _draw_panels(curves: Mapping[tuple[str, str], Curve], datasets: list[str], canvas: "Canvas") -> None:
-    settings, legend = list(dict.fromkeys(setting for setting, _ in curves)), {}
-    for number, setting in enumerate(settings):
-        ax = canvas.add_subplot(math.ceil(len(settings) / 2), min(len(settings), 2), number + 1)
-        panel = {name: curve for (key, name), curve in curves.items() if key == setting}
-        values = sorted({value for curve in panel.values() for value in curve.points})
-        for name, curve in panel.items():
-            x = [values.index(value) for value in curve.points]
-            legend[plain_label(name)] = curve.plot(ax, x, line_style(datasets.index(name)))
-        ax.set_xticks(range(len(values)), [f"{value:g}" for value in values])
-        ax.set(xlabel=_AXES[setting], ylabel="" if number % 2 else "F1", ylim=(0, 102))
-        ax.grid(axis="y")
-    canvas.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
+    return Sweep(points.sort_index(axis="columns"), rows_of(runs, "icl", dataset)[metric].std())

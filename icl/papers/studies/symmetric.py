@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from icl.papers.frames import Drawn, derived, joined, label, per_protocol, plan_of, scores_of
+from icl.compare.scores import variant_label
+from icl.papers.frames import Drawn, derived, joined, per_protocol, plan_of, scores_of
 from icl.render.outputs import Cell, Table
 
 DATASET = "synthetic_symmetric"
@@ -19,7 +20,7 @@ def appendix_e(runs: pd.DataFrame) -> Drawn:
         "shared": "ICL, original order, norms shared",
         plan.icl(permute="all"): "ICL, permuted",
     }
-    labels = icl | {method: label(method) for method in plan.methods if method != "icl"}
+    labels = icl | {method: variant_label(method) for method in plan.methods if method != "icl"}
     scores = {metric: scores_of(runs, metric, labels) for metric in _FORMS}
     rows: list[list[Cell]] = []
     for dataset in scores["f1"].datasets:
