@@ -1,6 +1,5 @@
 """The leaderboard's statistics, and the sentences that state their method and their gaps."""
 
-from collections.abc import Callable
 from functools import cache, lru_cache
 
 import numpy as np
@@ -19,10 +18,9 @@ from icl.render.labels import assignments
 ANCHOR = "knn_scaled"
 _SUITES = {"odds": "ODDS", "paper": "the ICL paper", "adbench": "ADBench", "goix": "Goix's paper"}
 _NAMED_PROTOCOLS = {"dte": "DTE's protocol", "unsupervised": "the unsupervised protocol"}
-Labeller = Callable[[str], str]
 
 
-def leaderboard(scores: Scores, reference: str | None = None) -> pd.DataFrame:
+def leaderboard(scores: Scores, reference: str | None = None, tests: bool = True) -> pd.DataFrame:
     """A row for each method, highest Elo first. `Results.leaderboard` describes the columns.
 
     Elo, win rates and leads compare two methods at a time, on the splits that both have. Means, mean ranks
@@ -54,8 +52,8 @@ def leaderboard(scores: Scores, reference: str | None = None) -> pd.DataFrame:
         columns = ["lead", "lead_low", "lead_high"]
         found = pd.DataFrame.from_dict({reference: [0.0, np.nan, np.nan], **bounds}, "index", columns=columns)
         board = board.join(found.where(np.isfinite(found)))
-    board.attrs = {"reference": baseline}
-    board.attrs["notes"] = [f"{scope(scores)}.", *notes(scores, board, str)]
+    board = board.drop(columns=[] if tests else "p_holm")
+    board.attrs = {"notes": _notes(scores, board, scores.label(baseline))}
     return board
 
 
@@ -105,28 +103,30 @@ def scope(scores: Scores) -> str:
     return f"{scores.metric_label} on {where}{protocol}"
 
 
-def notes(scores: Scores, board: pd.DataFrame, label: Labeller) -> list[str]:
+def _notes(scores: Scores, board: pd.DataFrame, baseline: str) -> list[str]:
     """How the columns of `board` are computed, whose runs they are, and what is missing."""
-    origin, baseline = label(ANCHOR) if _is_anchored(scores) else "the mean rating", board.attrs["reference"]
+    origin = scores.label(ANCHOR) if _is_anchored(scores) else "the mean rating"
     found = [
         "Elo: Bradley-Terry ratings from the splits that two methods share, with equal weight for each "
         f"dataset and {origin} at 1000. A 95% interval is a bootstrap over datasets, and needs "
         f"{FEWEST_DATASETS}."
     ]
     if "lead" in board:
-        found.append(f"Lead: the mean difference from {label(baseline)} on the splits that both have run.")
+        found.append(f"Lead: the mean difference from {baseline} on the splits that both have run.")
     if "p_holm" in board:
         found.append(
-            f"p: Wilcoxon's two-sided signed-rank test over datasets against {label(baseline)}, with Holm's "
+            f"p: Wilcoxon's two-sided signed-rank test over datasets against {baseline}, with Holm's "
             f"correction for {counted(board.p_holm.count(), 'test')}."
         )
-    found.append(time_note(scores, board.seconds, label))
-    return [*found, *_source_notes(scores, label), *_gap_notes(scores, board, label)]
+    found.append(time_note(scores, board.seconds))
+    return [*found, *_source_notes(scores), *_gap_notes(scores, board)]
 
 
-def time_note(scores: Scores, timed: "pd.Series[float]", label: Labeller) -> str:
+def time_note(scores: Scores, timed: "pd.Series[float]") -> str:
     note = "Time: to fit and score one split, as the median over datasets"
-    if others := [label(method) for method in scores.complete().methods if method not in timed.dropna()]:
+    if others := [
+        scores.label(method) for method in scores.complete().methods if method not in timed.dropna()
+    ]:
         return f"{note}. Only one machine's times are compared, which leaves out {listed(others)}."
     return f"{note}, on one machine."
 
@@ -151,30 +151,32 @@ def _protocol_names() -> dict[str, str]:
     return {assignments(protocol_changes(name)): words for name, words in _NAMED_PROTOCOLS.items()}
 
 
-def _source_notes(scores: Scores, label: Labeller) -> list[str]:
+def _source_notes(scores: Scores) -> list[str]:
     """Which runs are the user's own, if some are not."""
     if scores.runs.stored.nunique() < 2:
         return []
     counts = scores.runs.groupby("name").stored.agg(["size", "sum"]).itertuples()
     own = [
-        label(method) + f" ({total - stored} of {total} runs)" * bool(stored)
+        scores.label(method) + f" ({total - stored} of {total} runs)" * bool(stored)
         for method, total, stored in counts
         if stored < total
     ]
     return [f"Run for this table: {listed(own, 20)}. The other runs are those stored with icl-anomaly."]
 
 
-def _gap_notes(scores: Scores, board: pd.DataFrame, label: Labeller) -> list[str]:
+def _gap_notes(scores: Scores, board: pd.DataFrame) -> list[str]:
     started, complete, found = scores.started().datasets, scores.complete(), []
     if left_out := [name for name in started if name not in complete.datasets]:
         found.append(f"Means, ranks and times leave out {listed(left_out)}, for gaps in the runs.")
     if partial := [method for method in board.index if method not in complete.methods]:
-        counts = ", ".join(f"{label(method)} has {board.datasets[method]}" for method in partial)
+        counts = ", ".join(f"{scores.label(method)} has {board.datasets[method]}" for method in partial)
         found.append(f"No mean, rank or time, for lacking some of the {len(started)} datasets: {counts}.")
     if (board.min_splits[complete.methods] < board.max_splits.max()).any():
         found.append("A mean is over the splits that its method has, which are fewer for some.")
     if board.failed.any():
-        counts = ", ".join(f"{count} of {label(method)}" for method, count in board.failed.items() if count)
+        counts = ", ".join(
+            f"{count} of {scores.label(method)}" for method, count in board.failed.items() if count
+        )
         found.append(f"Failed runs, which count neither as wins nor as losses: {counts}.")
     if empty := [name for name in scores.datasets if name not in started]:
         found.append(f"No finished run on {listed(empty)}.")

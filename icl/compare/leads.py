@@ -31,8 +31,6 @@ class Estimate:
     #: Infinite if the runs are too few.
     low: float
     high: float
-    #: Of the datasets' means.
-    median: float
     #: Wilcoxon's over datasets, or Student's over splits. `p` is corrected for a family of `tests`.
     p: float
     raw_p: float
@@ -91,8 +89,7 @@ def estimate(samples: Mapping[str, ArrayLike] | pd.DataFrame, over: Over) -> Est
     else:
         low, high = bootstrap_interval(means) if len(means) >= FEWEST_DATASETS else (-np.inf, np.inf)
         p = test.p
-    mean, median = float(means.mean()), float(np.median(means))
-    return Estimate(over, mean, low, high, median, p, p, test, len(means), min(sizes), max(sizes))
+    return Estimate(over, float(means.mean()), low, high, p, p, test, len(means), min(sizes), max(sizes))
 
 
 def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:

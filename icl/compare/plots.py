@@ -87,7 +87,7 @@ def pareto(name: str, scores: Scores) -> list[Figure]:
     notes = [
         "The dashed line joins the methods that no faster method beats.",
         *["Bars are 95% intervals."] * bool(board.elo_low.notna().any()),
-        time_note(scores, times, scores.label),
+        time_note(scores, times),
         *["A dotted line marks the Elo of such a method."] * (len(levels) > 0),
         *_left_out(scores, block),
     ]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from icl.compare.export import export, ledger_version
 from icl.compare.frame import INTERNAL, run_name, runs_frame
-from icl.compare.leaderboard import leaderboard, retime_hint
+from icl.compare.leaderboard import leaderboard, retime_hint, scope
 from icl.compare.plots import captioned
 from icl.compare.reported import reported_rows
 from icl.compare.scores import Scores, in_catalogue_order
@@ -103,9 +103,8 @@ class Results(list[Record]):
     ) -> Score:
         """A table cell: the mean, SD and number of those values."""
         runs = self._variant(method, settings, protocol)
-        return Scores.of(runs, metric, datasets=[dataset], methods=[method], by="method").cell(
-            dataset, method
-        )
+        scores = Scores.of(runs, metric, datasets=[dataset], methods=[method], by="method")
+        return scores.cell(dataset, method)
 
     def leaderboard(
         self,
@@ -144,9 +143,9 @@ class Results(list[Record]):
             `attrs["notes"]` says how they are computed and what is missing, and `attrs["version"]` is the
             version of the stored runs.
         """
-        scores = select(self.with_failed, metric, datasets, methods, protocol)
+        scores = _as_typed(select(self.with_failed, metric, datasets, methods, protocol))
         board = leaderboard(scores, reference)
-        notes = [*board.attrs["notes"], *retime_hint(scores)]
+        notes = [f"{scope(scores)}.", *board.attrs["notes"], *retime_hint(scores)]
         if reported:
             rows, note = reported_rows(scores)
             board, notes = pd.concat([board, rows]).rename_axis("method"), [*notes, note]
@@ -261,11 +260,12 @@ class Results(list[Record]):
             scores = select(self.with_failed)
         except InputError as error:
             return heading, pd.DataFrame(), [printable(str(error))]
-        # These are the names to type, where a table for a paper has labels.
-        table = leaderboard_table("", scores.labelled({name: name for name in scores.methods}), heading)
+        table = leaderboard_table("", _as_typed(scores), heading)
         rows = [list(map(cell_text, row)) for row in table.all_rows]
-        return (
-            printable(table.title),
-            pd.DataFrame(rows, columns=table.columns),
-            list(map(printable, [*table.notes, *retime_hint(scores)])),
-        )
+        notes = [printable(note) for note in (*table.notes, *retime_hint(scores))]
+        return printable(table.title), pd.DataFrame(rows, columns=table.columns), notes
+
+
+def _as_typed(scores: Scores) -> Scores:
+    """In Python a method goes by the name that a user types, not by its label for a paper."""
+    return scores.labelled({name: name for name in scores.methods})

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import pandas as pd
 
-from icl.compare.leaderboard import leaderboard, notes, scope
+from icl.compare.leaderboard import leaderboard, scope
 from icl.compare.leads import FEWEST_SPLITS
 from icl.compare.reported import reported_label, reported_rows
 from icl.compare.scores import Scores
@@ -64,7 +64,7 @@ def leaderboard_table(
 
     Beside a `leads_table`, pass `tests=False`: two corrections would give one pair of methods two p-values.
     """
-    board = leaderboard(scores, reference).drop(columns=[] if tests else "p_holm")
+    board = leaderboard(scores, reference, tests)
     for method in set(highlight).difference(scores.methods):
         raise unknown_name("method to highlight", method, scores.methods)
     # A lead on a few datasets says little, so such methods stand apart and are never in bold.
@@ -96,7 +96,7 @@ def leaderboard_table(
     }
     rows = list(zip(*columns.values(), strict=True))
     main, apart = list(compress(rows, is_main)), list(compress(rows, ~is_main))
-    remarks = notes(scores, board, scores.label)
+    remarks = board.attrs["notes"]
     remarks += [f"Elo, ranks, wins and p are of {scores.metric_label}."] * bool(also)
     remarks += ["The methods with fewer than half of the datasets are listed last."] * bool(apart)
     if reported:

@@ -80,7 +80,9 @@ def plot_curve(ax: Axes, curve: Curve, label: str, number: int = 0, steps: Seque
     if not curve.joined or len(y) == 1:
         ax.errorbar(x, y, [y - low, high - y], elinewidth=0.7, capsize=1.5, **{**style, "linestyle": ""})
         return
-    ax.plot(x, y.to_numpy(), **style, markersize=3.5 * (len(y) <= _MOST_MARKERS))
+    # The first curve's markers are larger, so that a curve with the same values cannot hide it.
+    size = 0 if len(y) > _MOST_MARKERS else 3 if number else 5
+    ax.plot(x, y.to_numpy(), **style, markersize=size)
     if curve.bounds:
         ax.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
 

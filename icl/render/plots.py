@@ -118,7 +118,7 @@ def label_points(ax: Axes, x: "pd.Series[float]", y: "pd.Series[float]", colours
     from matplotlib.transforms import Bbox
 
     ax.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken = [Bbox([point - 4, point + 4]) for point in ax.transData.transform(np.c_[x, y])]
+    taken = [Bbox([point - 5, point + 5]) for point in ax.transData.transform(np.c_[x, y])]
     places = [(side, rise) for rise in (0, 5, -5, 10, -10, 16, -16, 23, -23) for side in (4, -4)]
     for name, colour in colours.items():
         point = (x[name], y[name])

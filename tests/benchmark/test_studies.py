@@ -108,7 +108,7 @@ def test_the_adbench_leaderboard_names_what_has_not_run(records, capsys):
     runs = [*records("knn_scaled", aucs), *records("lof", aucs), *records("dte_c", cheapest)]
     overall, on_cheapest, held_out, *_, by_dataset, _ = draw_experiment(load_experiment("adbench"), runs)
     assert rows_of(overall)["DTE-C"]["AUC"] is None and rows_of(on_cheapest)["DTE-C"]["AUC"] == 90
-    assert "9 datasets" in held_out.title and "Not run yet: KNN," in overall.notes[-1]
+    assert "9 datasets" in held_out.title and overall.notes[-1].startswith("Not run yet: 1-NN (scaled), KNN,")
     show(by_dataset)
     assert "adbench_donors" in capsys.readouterr().out
 

@@ -49,7 +49,10 @@ def leaderboards(runs: pd.DataFrame) -> Drawn:
     board = leaderboard_table(plan.name, overall, reference="icl" if "icl" in overall.methods else None)
     subsets = {
         "cheapest": ("The cheapest datasets", plan.datasets[: plan.options["cheapest"]]),
-        "held_out": ("The datasets that were used to choose no setting", datasets.suite("adbench_held_out")),
+        "held_out": (
+            "The held-out datasets, on which no setting was chosen",
+            datasets.suite("adbench_held_out"),
+        ),
     }
     tables = [
         replace(leaderboard_table(f"{plan.name}_{key}", part, title), detail=True)

@@ -88,9 +88,10 @@ def _dataset_table(plan: Plan, parts: dict[str, pd.DataFrame]) -> Table:
 
 
 def _results_table(plan: Plan, setting: str, runs: pd.DataFrame) -> Table:
+    methods = [method for method in dict.fromkeys([*METHODS, *plan.methods]) if method in plan.methods]
     rows: list[list[Cell]] = []
     for dataset in plan.datasets:
-        by_method = {method: rows_of(runs, method, dataset) for method in plan.methods}
+        by_method = {method: rows_of(runs, method, dataset) for method in methods}
         figures = [_cells(setting, dataset, by_method, heading) for heading in FIGURES]
         rows += [
             [_short(dataset), method_label(method), *cells, *_hits(own["kept"])]

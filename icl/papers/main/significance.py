@@ -8,7 +8,7 @@ import pandas as pd
 from icl.compare.leads import Estimate
 from icl.compare.plots import critical_difference
 from icl.compare.scores import Scores
-from icl.compare.tables import leaderboard_table, leads_table, split_leads_table
+from icl.compare.tables import leads_table, split_leads_table
 from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, ranks
 from icl.papers import printed
@@ -29,8 +29,7 @@ def significance(runs: pd.DataFrame) -> Drawn:
         if len(scores.complete().methods) < 2:
             continue
         keep = ["icl"] if "icl" in scores.methods else []
-        drawn: Drawn = [leaderboard_table(f"{name}-ranks", scores, highlight=keep, tests=False)]
-        drawn += critical_difference(f"{name}-ranks-diagram", scores, keep)
+        drawn: Drawn = [*critical_difference(f"{name}-ranks-diagram", scores, keep)]
         # Each table is one family for Holm's correction, as it is in the verdict.
         for part, family in (("datasets", printed.BASELINES), ("control", ["knn_scaled"])) if keep else ():
             drawn += leads_table(f"{name}-{part}", scores, "icl", [m for m in family if m in scores.methods])
