@@ -99,7 +99,8 @@ def _blocks_of_nearby_rows(X: Floats, size: int) -> list[Ints]:
     """The indices of X in groups of at most `size`, and at least a quarter as many if there are several."""
     if max(X.max(), -X.min()) > _LARGEST_VALUE:
         raise ValueError("their squared distances overflow")
-    blocks, pending = [], [np.arange(len(X))]
+    blocks: list[Ints] = []
+    pending: list[Ints] = [np.arange(len(X))]
     while pending:
         rows = pending.pop()
         if len(rows) <= size:
