@@ -15,8 +15,9 @@ _ENCODINGS += ["gb18030", "euc_jp", "koi8-r", "iso8859-2"]
 _PRIORS = {"cp1252": 2.0, "iso8859-2": 0.75, "gb18030": 0.7, "big5hkscs": 0.7, "cp949": 0.7}
 #: Added to that of cp1252, which is therefore read when the text says little, as £12 does.
 _WESTERN_FLOOR = 0.006
-#: How many times as likely the best reading must be as the next.
-_CLEAR_LEAD = 1.3
+#: How many times as likely the best reading must be as the next. The two-byte code pages make real characters of
+#: each other's bytes, so a few phrases tell them apart less well.
+_CLEAR_LEAD, _CLEAR_TWO_BYTE_LEAD, _FEW_PHRASES = 1.3, 3.0, 10
 _PHRASE = re.compile(rb"[ \x40-\xff]+")
 _ACCENT_IN_WORD = re.compile(rb"[\x40-\xff][\x80-\xff]|[\x80-\xff][\x40-\xff]")
 
@@ -48,7 +49,10 @@ def find_encoding(stream: IO[bytes], name: str, notes: list[str]) -> str:
     for encoding in sorted(confidence, key=lambda encoding: -confidence[encoding]):
         readings.setdefault(sample.decode(encoding, errors="replace"), encoding)
     best = next(iter(readings.values()))
-    rivals = {e: text for text, e in readings.items() if _CLEAR_LEAD * confidence[e] >= confidence[best]}
+    two_byte = {e for text, e in readings.items() if len(text) < len(sample)}
+    alike = two_byte if best in two_byte and len(set(phrases)) < _FEW_PHRASES else set()
+    leads = {e: _CLEAR_TWO_BYTE_LEAD if e in alike else _CLEAR_LEAD for e in readings.values()}
+    rivals = [e for e, lead in leads.items() if lead * confidence[e] >= confidence[best]]
     words = [word for word in re.findall(rb"[0-9\x40-\xff]+", sample) if not word.isascii()]
     word = max(dict.fromkeys(words), key=lambda word: len({word.decode(e, "replace") for e in rivals}))
     examples = {encoding: shown(word.decode(encoding, "replace")) for encoding in rivals}

@@ -278,6 +278,12 @@ def test_an_ambiguous_code_page_is_shown_in_each_reading(write):
     assert as_frame(read_table(path, TableOptions(encoding="cp1254")))["item"].tolist() == cells
 
 
+def test_a_few_kanji_are_not_taken_for_chinese(write):
+    _, text = among_english("山下|渡辺|山田")
+    with pytest.raises(InputError, match="euc_jis_2004 to read '(山下|渡辺|山田)'"):
+        read_table(write(text.encode("euc_jp")))
+
+
 def test_one_bad_byte_does_not_garble_a_utf8_file(write):
     with pytest.raises(InputError, match="not utf-8 text"):
         read_table(write(among_english("Köln|Gießen")[1].encode() + b"x,K\xf6ln,y,z\r\n"))
