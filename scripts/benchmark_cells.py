@@ -36,7 +36,7 @@ def without(part: str | None) -> AbstractContextManager[Any]:
     return patch(f"icl.tabular.{PARTS[part][0]}", PARTS[part][1]) if part else nullcontext()
 
 
-def public(folder: Path, args: argparse.Namespace) -> dict[str, float]:
+def public(folder: Path, args: argparse.Namespace, with_clean: bool) -> dict[str, float]:
     """Over cells. Each subfolder has dirty.csv and clean.csv, and those named typos_* are pooled."""
 
     def plain(text: str) -> str:
@@ -52,7 +52,8 @@ def public(folder: Path, args: argparse.Namespace) -> dict[str, float]:
     for dirty in sorted(folder.glob("*/dirty.csv")):
         paths = dirty, dirty.with_name("clean.csv")
         written, right = (pd.read_csv(p, dtype=str, na_filter=False).map(plain).to_numpy() for p in paths)
-        (cells, false), name = map(flagged, paths), dirty.parent.name.partition("_")[0]
+        cells, false = flagged(dirty), flagged(paths[1]) if with_clean else set()
+        name = dirty.parent.name.partition("_")[0]
         wrong = written != right
         counts.append((name, sum(wrong[at] for at in cells), len(cells), wrong.sum(), len(false), wrong.size))
     n = (
@@ -61,7 +62,8 @@ def public(folder: Path, args: argparse.Namespace) -> dict[str, float]:
         .sum()
     )
     f1, total = 2 * n.hits / (n["flags"] + n.wrong), n.sum()
-    return {**f1, "precision": total.hits / total["flags"], "clean %": 100 * total.false / total.cells}
+    clean = {"clean %": 100 * total.false / total.cells} if with_clean else {}
+    return {**f1, "precision": total.hits / total["flags"], **clean}
 
 
 def planted(args: argparse.Namespace) -> dict[str, float]:
@@ -104,7 +106,7 @@ def main() -> None:
     for part in [None, *(args.ablate or PARTS if args.ablate is not None else ())]:
         with without(part):
             figures = labelled(args.labelled, args) if args.labelled else planted(args)
-            figures |= public(args.public, args) if args.public else {}
+            figures |= public(args.public, args, not part) if args.public else {}
         print(f"{part or 'All parts'}:", ", ".join(f"{k} {v:.3f}" for k, v in figures.items()), flush=True)
 
 

@@ -211,15 +211,15 @@ def train(
         cells, scores = Fitter(reader.used, values, recipe.seed, recipe.contaminated, private).fit(progress)
         # Identifiers and free text make chance copies rarer still.
         collision = cells.collision / (len(rows) if reader.checked != reader.used else 1)
-        cells = replace(cells, shapes=shapes, collision=collision)
+        cells, every = replace(cells, shapes=shapes, collision=collision), list(range(len(reader.used)))
         if not recipe.contaminated:
             known = np.zeros(table.n_rows)
-            known[rows], own = scores, replace(cells, own=list(range(len(reader.used))))
-            practice = Examination(CellScorer(own), reader, known, progress).learn_practice()
-            cells, scores = replace(cells, practice=practice), known[rows]
+            known[rows] = scores
+            found = Examination(CellScorer(replace(cells, own=every)), reader, known, progress)
+            cells, scores = replace(cells, practice=found.learn_practice()), known[rows]
         threshold, rule = cell_threshold(scores, rate, THRESHOLD)
         model = TableModel(columns, recipe.method, replace(cells, threshold=threshold), threshold, rule, rate)
-        own = CellScorer(replace(cells, threshold=threshold, own=list(range(len(reader.used)))))
+        own = CellScorer(replace(cells, threshold=threshold, own=every))
         return Training(model, reader, own, rows, scores)
 
     progress(f"Fitting {recipe.method}", 0, 0)

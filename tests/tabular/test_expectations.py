@@ -94,6 +94,11 @@ def quiet_tables():
     yield {"kind": kind, "price": base * np.where(kind == "laptop", 100, 1), "fee": base * (kind == "cable")}
     yield {"profit": rng.normal(1, 1, n), "pack": rng.choice([1, 10, 100], n, p=[0.75, 0.17, 0.08])}
     yield dict(sample_orders(n, faults=False).loc[:, "quantity":"weight_kg"])
+    yield {
+        "partner": (pair := rng.random(n) < 0.5) * 1,
+        "children": 1 * (rng.random(n) < 0.1 + 0.4 * pair),
+        "x": base,
+    }
     yield {"planned": planned, "actual": planned + pd.to_timedelta(rng.normal(6, 5, n).round(), "D")}
     yield {
         "job": [f"job {i}" for i in job],

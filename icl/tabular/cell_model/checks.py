@@ -213,7 +213,9 @@ class OrderCheck:
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
         is_span = sample.columns[column].kind == "date" and np.median(gaps) > 0.2 * np.std(b)
         is_ordered = (is_wall and beyond <= 2 * near) or (is_span and beyond <= 1.5 * near)
-        if is_ordered and rate <= c.MOST_ERRORS and if_unrelated > max(0.1, 1.25 * rate):
+        # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
+        most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
+        if is_ordered and rate <= most and if_unrelated > max(0.1, 1.25 * rate):
             is_habit = rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0)
             return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
         return None

@@ -44,6 +44,7 @@ OBEYING = (
     0.92,
 )  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
+SHAPE_ROWS = 500  # Enough to tell a majority of two thirds, at a few microseconds a cell.
 MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
 GATHERED = 0.15  # Exceptions are a second practice if other columns explain this share of their entropy.
 MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.

@@ -40,7 +40,8 @@ class Fitter:
         self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
         self.X = X = cleaned(columns, self.codes, values[order])
         self.kappa = agreements(X)
-        people, self.hidden = self._people() if self.private else ([], None)
+        people, hidden = self._people() if self.private else ([], [])
+        self.hidden = hidden if self.private else None
         collision, joined = collision_chance(X, self.kappa), joined_columns(X, self.kappa, people)
         self.is_first = firsts(X if collision * len(X) < c.RARE else X[:, :0])
         records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]

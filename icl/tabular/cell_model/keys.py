@@ -104,7 +104,7 @@ class KeyRule:
         in_order = modes[kept][np.argsort(levels)]
         if by.kind == "number" and len(levels) > c.SMALL_BATCH and np.mean(np.diff(in_order) == 0) > 0.5:
             return None
-        # A mere tendency looks like a rule if groups are few or small, or if amounts lie near their group's mode.
+        # A mere tendency looks like a rule if groups are few or small, or amounts lie near their mode.
         distances = np.abs(cells - modes[groups])[(outcomes == 1) & kept[groups]]
         is_near = of.kind == "number" and len(distances) and np.median(distances) < 0.1 * np.std(modes[kept])
         is_frequent = rate > 2 * c.RARE

@@ -39,7 +39,7 @@ class Shape:
 
     @classmethod
     def fit(cls, column: Column, cells: pa.Array) -> Self | None:
-        some = as_text(cells.take(np.random.default_rng(0).permutation(len(cells))[: c.LINEAR_ROWS]))
+        some = as_text(cells.take(np.random.default_rng(0).permutation(len(cells))[: c.SHAPE_ROWS]))
         texts = [tidy(text) for text in some.to_pylist() if not is_blank(text)]
         if len(texts) < 4 * c.FEWEST:
             return None
