@@ -173,8 +173,8 @@ def _pareto(board: pd.DataFrame, levels: "pd.Series[float]", canvas: Canvas) -> 
     ax.tick_params(which="minor", labelbottom=False)
     for label, level in levels.items():
         ax.axhline(level, color=COLOURS[1], linewidth=0.9, linestyle=":")
-        beside = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": 7}
-        ax.text(1.01, level, plain_label(label), color=COLOURS[1], **beside)
+        text = ax.text(1.01, level, plain_label(label), transform=ax.get_yaxis_transform())
+        text.set(color=COLOURS[1], fontsize=7, va="center")
     label_points(ax, board.seconds, board.elo, dict(zip(board.index, colours, strict=True)))
 
 

@@ -14,7 +14,7 @@ from icl.evaluation.split import Protocol
 from icl.harness.record import Record
 from icl.render.curves import Curve, Panel, curves_figure
 from icl.render.labels import METRICS, assignments, file_stem, setting_text
-from icl.render.outputs import Cell, Figure, Score, Section, Table
+from icl.render.outputs import Cell, Figure, Output, Score, Section, Table
 from icl.render.style import plain_label
 
 _MOST_LINES = 10
@@ -42,7 +42,10 @@ def sweep_sections(results: Results) -> list[Section]:
             title += f", with protocol.{_RESERVE}={reserve}" * bool(reserve)
             points = swept_values(runs, keys)
             scores = {metric: Scores.of(runs, metric, methods=points, by="variant") for metric in METRICS}
-            outputs = (_table(name, title, points, scores), *_figure(name, title, points, scores))
+            outputs: list[Output] = [
+                _table(name, title, points, scores),
+                *_figure(name, title, points, scores),
+            ]
             sections[name] = Section(name, f"Sweep: {title}", outputs)
     return list(sections.values())
 
@@ -178,7 +181,9 @@ def _panel(scores: Scores, points: Points, key: str, varied: list[str]) -> Panel
 
     values = {variant: point[key] for variant, point in points.items()}
     is_numeric = all(map(_is_number, values.values()))
-    x = values if is_numeric else {variant: setting_text(value) for variant, value in values.items()}
+    x: dict[str, Any] = (
+        values if is_numeric else {variant: setting_text(value) for variant, value in values.items()}
+    )
     ticks = list(dict.fromkeys(x[variant] for variant in sorted(values, key=lambda v: _order(values[v]))))
     curves = {}
     for label in cells.groupby("line").size().nlargest(_MOST_LINES).index:

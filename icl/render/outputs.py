@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 if TYPE_CHECKING:
+    import matplotlib.figure
     from matplotlib.axes import Axes as Axes
-    from matplotlib.figure import Figure as Canvas
+
+    Canvas = matplotlib.figure.Figure
 else:
     # For annotations only: matplotlib is slow to import, and printing a table does not need it.
     Axes = Canvas = Any

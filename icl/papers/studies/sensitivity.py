@@ -125,7 +125,7 @@ def leads_over_k(runs: pd.DataFrame) -> Parts:
     names = ["icl", *(name for name in plan.variants() if name != "icl" and name in present)]
     best = scores_of(runs, "f1", printed.BASELINES, ["arrhythmia"]).means.iloc[0].fillna(-1).idxmax()
     found = leads(runs, names, best, "splits", datasets=["arrhythmia"]) if names[1:] else {}
-    return found | {f"value {number + 1}": None for number in range(len(found), _LEAST_WIDTHS)}
+    return {**found, **{f"value {number + 1}": None for number in range(len(found), _LEAST_WIDTHS)}}
 
 
 def _default_k(runs: pd.DataFrame, dataset: str) -> int | None:
