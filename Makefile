@@ -20,6 +20,7 @@ OWN_PYTHON = $(shell test -f gpu-bundle/manifest.json && { test ! -f $(READY) ||
 endif
 
 GPU_RUN = "$(or $(OWN_PYTHON),$(PYTHON))" -m scripts.gpu.offline -m
+GPU_BUDGET := $(if $(filter command line,$(origin BUDGET)),$(BUDGET),$(MINUTES)m)
 GPU_READY := $(if $(OWN_PYTHON),,$(READY))
 
 RUN := "$(PYTHON)" -m
@@ -87,5 +88,5 @@ gpu-bundle: $(READY)
 # The finished runs are exported even if others failed.
 gpu-run: $(GPU_READY)
 	@set -f; $(GPU_RUN) icl reproduce skip=[results/published/ledger.jsonl.gz] report=false \
-		device=$(DEVICE) budget=$(MINUTES)m $(or $(ARGS),table2 methods=[icl]); runs=$$?; \
+		device=$(DEVICE) budget=$(GPU_BUDGET) $(or $(ARGS),table2 methods=[icl]); runs=$$?; \
 	$(GPU_RUN) scripts.export_ledger --out "$(or $(ICL_RESULTS_DIR),results/local)/gpu-run.jsonl.gz" && exit $$runs
