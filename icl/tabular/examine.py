@@ -98,10 +98,8 @@ class Examination:
         usual = float(np.median(self.given))
         for cell in (cell for finding in findings for cell in finding.cells):
             partner = cell.reason.partner if cell.reason and cell.reason.kind == "swap" else None
-            rest = [
-                o for o in self.cells[cell.row] if o is not cell and o.reason and o.reason.column != partner
-            ]
-            self.cells[cell.row] = rest
+            rest = [other for other in self.cells[cell.row] if other is not cell]
+            self.cells[cell.row] = rest = [o for o in rest if o.reason and o.reason.column != partner]
             self.scores[cell.row] = max([min(usual, c.DISAGREES - 1), *(other.score for other in rest)])
 
     def findings(self, threshold: float) -> list[Finding]:

@@ -69,13 +69,9 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
             is_changed = ("changed", common[k]) in speller.neighbours(key)
             is_plain = is_noisy or (not is_changed and _WORD.search(common[k][-4:]))
             least = min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total)
-            if counts[common[k]] >= least and (
-                is_noisy
-                or not (
-                    (is_changed and key[0] != common[k][0])
-                    or (counts[key] >= COMMON_LEVEL and is_vouched(key))
-                )
-            ):
+            if counts[common[k]] < least or (is_changed and key[0] != common[k][0] and not is_noisy):
+                continue
+            if is_noisy or counts[key] < COMMON_LEVEL or not is_vouched(key):
                 kept.remove(key)
     return kept
 

@@ -213,7 +213,7 @@ def train(
         collision = cells.collision / (len(rows) if reader.checked != reader.used else 1)
         cells, every = replace(cells, shapes=shapes, collision=collision), list(range(len(reader.used)))
         if not recipe.contaminated:
-            known = np.zeros(table.n_rows)
+            known = np.full(table.n_rows, np.nan)
             known[rows] = scores
             found = Examination(CellScorer(replace(cells, own=every)), reader, known, progress)
             cells, scores = replace(cells, practice=found.learn_practice()), known[rows]

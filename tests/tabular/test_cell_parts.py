@@ -9,11 +9,13 @@ from scipy import stats
 from scipy.spatial.distance import mahalanobis
 
 from icl.tabular.cell_model.groups import Factor, GroupMedians, group_keys
+from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.linear import Linear, Terms
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.rows import Clusters, _cluster_means
 from icl.tabular.cell_model.tails import Tails
 from icl.tabular.cell_model.trees import Trees
+from icl.tabular.columns import Column
 from icl.tabular.misspellings import Speller
 
 
@@ -112,3 +114,14 @@ def test_trees_predict_what_lightgbm_does(objective):
     trees = Trees.parse(booster.model_to_string(), 2.0)
     assert len(trees.left_levels)
     np.testing.assert_allclose(trees(X), 2 * booster.predict(X, num_threads=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize(("rate", "free"), [(0.01, 0.15), (0.1, 0.0), (0.25, 0.03)])
+def test_a_key_rule_recovers_the_rate_of_errors_and_the_share_of_free_groups(rate, free):
+    rng = np.random.default_rng(0)
+    key, category = np.repeat(np.arange(400.0), 30), Column("any", "category")
+    rates = np.repeat(np.where(np.arange(400) < 400 * free, rng.uniform(0.4, 0.9, 400), rate), 30)
+    cells = np.where(rng.random(len(key)) < rates, 50 + rng.integers(0, 50, len(key)), key % 50)
+    rule = KeyRule.fit(key[:, None], 0, cells, category, category)
+    assert rule.error_rate == pytest.approx(rate, rel=0.15)
+    assert rule.obeying == pytest.approx(1 - free, abs=0.03)

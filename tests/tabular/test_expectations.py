@@ -144,6 +144,20 @@ def test_the_copies_of_a_row_do_not_vouch_for_it():
     assert found(joined()) == {"value:weight:high": [12, 13, 14]}
 
 
+def test_real_words_are_no_misspellings():
+    table = sales().assign(city=np.resize(["Asheville", "Portland"], ROWS))
+    table.loc[:2, "city"], table.loc[3:5, "city"] = "Nashville", "Cortland"
+    # Two stores have a spelling of their own, in all their rows.
+    table["aisle"] = np.where(table.store.isin(["store 1", "store 2"]), "cheeses", "cheese")
+    assert not [key for key in found(table) if key.startswith("misspelt")]
+
+
+def test_a_discount_that_the_quantity_explains_is_no_error():
+    table = sales()[["store", "units", "channel"]]
+    usual = 3 + 7 * table.store.str[-1].astype(int)
+    assert found(table.assign(price=np.where(table.units > 25, usual - 2.5, usual))) == {}
+
+
 def test_a_shifted_row_is_one_finding():
     table = sales().astype(str)
     table.iloc[9, 3:] = table.iloc[9, 2:-1].to_numpy()

@@ -30,12 +30,12 @@ class Shape:
     name: str
     #: For RE2, whose time is linear in the text whatever the pattern.
     pattern: str
-    #: The pattern in words, such as "written like AA-999". It holds no letter or digit of any cell.
+    #: The pattern in words, such as "written like AA-999". It quotes no cell, since it is saved.
     words: str
     is_unique: bool = False
 
     def __post_init__(self) -> None:
-        self.misfits(pa.array(["a"]))
+        self.misfits(pa.array(["a"]))  # Raises an error if a model file holds no valid pattern.
 
     @classmethod
     def fit(cls, column: Column, cells: pa.Array) -> Self | None:
@@ -43,8 +43,8 @@ class Shape:
         texts = [tidy(text) for text in some.to_pylist() if not is_blank(text)]
         if len(texts) < 4 * c.FEWEST:
             return None
-        forms = [_number_form(texts)] if column.kind == "number" else [*_KNOWN.items()]
-        forms[2:2] = [] if column.kind == "number" else _code_form(texts)
+        *known, last = _KNOWN.items()
+        forms = [_number_form(texts)] if column.kind == "number" else [*known, *_code_form(texts), last]
         for words, pattern in forms:
             shape = cls(column.name, f"^(?:{pattern})$", words)
             if len(shape.misfits(pa.array(texts))) <= c.MOST_ERRORS * len(texts):
@@ -77,10 +77,8 @@ class Shape:
         odd = pd.Series(texts.take(self.misfits(cells)).to_pylist(), dtype=object)
         forms = odd.groupby(odd.map(lambda text: difference(text, self.words))).agg(["size", "nunique"])
         forms = forms[(forms.index != "symbols") & (forms["size"] >= c.RARE * len(texts))]
-        return (
-            repeats >= 2
-            and (forms["size"] / forms["nunique"] >= np.clip(repeats / 2, 2, c.MOST_COPIES)).any()
-        )
+        least = np.clip(repeats / 2, 2, c.MOST_COPIES)
+        return repeats >= 2 and (forms["size"] >= least * forms["nunique"]).any()
 
 
 def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
@@ -135,11 +133,8 @@ def _code_form(texts: list[str]) -> list[tuple[str, str]]:
     is_prose = " " in "".join(separators) and any(
         sum(count for _, count in counts.most_common(12)) < 0.9 * len(cells) for counts in words
     )
-    if (
-        is_prose
-        or len(set(map(tuple, cells))) < c.FEWEST
-        or np.mean([bool(re.search(r"\d", text)) for text in texts]) < 1 - c.MOST_ERRORS
-    ):
+    has_digits = np.mean([bool(re.search(r"\d", text)) for text in texts]) >= 1 - c.MOST_ERRORS
+    if is_prose or not has_digits or len(set(map(tuple, cells))) < c.FEWEST:
         return []
     example, pattern = separators[0], _escaped(separators[0])
     for before, runs, after in zip(separators, zip(*cells, strict=True), separators[1:], strict=False):
