@@ -9,15 +9,15 @@ from icl.tabular.cell_model import constants as c
 def slipped(y: Floats, expected: Floats) -> Array:
     """Which of `y` are a power of ten off, or have the wrong sign."""
     ratios = np.log10(np.maximum(np.abs(y), 1e-300)) - np.log10(np.maximum(np.abs(expected), 1e-100))
-    core = np.ones(len(y), dtype=bool)
+    core = some = ratios[: c.TREE_ROWS[1]]
     for _ in range(3):
-        centre = np.median(ratios[core])
-        spread = max(1.5 * np.median(np.abs(ratios[core] - centre)), 0.01)
-        core = np.abs(ratios - centre) < 2.5 * spread
+        centre = np.median(core)
+        spread = max(1.5 * np.median(np.abs(core - centre)), 0.01)
+        core = some[np.abs(some - centre) < 2.5 * spread]
     ratios -= centre
     found = [_cluster(ratios, power, spread) for power in (*range(-6, 0), *range(1, 7))]
     # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
-    found = [rows for rows in found if len(np.unique(y[rows])) >= c.FEWEST]
+    found = [rows for rows in found if is_frequent(rows) and len(np.unique(y[rows])) >= c.FEWEST]
     # Values that pass smoothly through zero have no wrong sign.
     if (expected > 0).mean() > 1 - c.RARE and (ratios < -1).mean() < 2 * c.RARE and (y < 0).any():
         found.append((y < 0) & (abs(np.median(ratios[y < 0])) < spread))
@@ -28,8 +28,9 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
     """Which of `y` break a relation that is tight for the others, and whether it is exact for those."""
     misses = np.maximum(np.abs(y - expected) - step, 0)
     for units in (1, np.maximum(np.abs(expected), step)):
-        sizes, spreads = misses / units, (np.abs(y - np.median(y)) - step) / np.median(units)
-        usual, width = np.quantile([sizes, spreads], 1 - c.MOST_ERRORS, axis=1)
+        sizes, some = misses / units, y[: c.TREE_ROWS[1]]
+        spreads = (np.abs(some - np.median(some)) - step) / np.median(units)
+        usual, width = np.quantile([sizes[: len(some)], spreads], 1 - c.MOST_ERRORS, axis=1)
         far = (sizes > 8 * usual) & (misses > step)
         # A heavy tail thins out gradually, while errors leave a gap around the relation.
         if usual < c.FORMULA * width and far.sum() > 2 * (~far & (sizes > 3 * usual)).sum():
@@ -41,8 +42,10 @@ def far_value(y: Floats) -> Array:
     """Which of `y` hold one repeated value that lies further from the others than those are wide."""
     values, counts = np.unique(y[~np.isnan(y)], return_counts=True)
     for value in values[np.argsort(-counts)[:3]] if len(values) > 4 * c.FEWEST else ():
+        if not is_frequent(y == value):
+            continue
         low, high = np.nanquantile(y[y != value], [c.RARE, 1 - c.RARE])
-        if max(low - value, value - high) > high - low and is_frequent(y == value):
+        if max(low - value, value - high) > high - low:
             return y == value
     return np.zeros(len(y), dtype=bool)
 
@@ -55,6 +58,8 @@ def is_frequent(errors: Array) -> bool:
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:
     """The ratios near `power`, if they peak there."""
     reach = min(3 * spread, abs(power) / 2)
+    if not is_frequent(members := np.abs(ratios - power) < reach):
+        return members
     peak, *sides = ((np.abs(ratios - power - shift) < reach / 3).sum() for shift in (0, -reach, reach))
     is_peak = reach > spread and peak > 1.5 * max(sides) + 2 * np.sqrt(max(sides))
-    return (np.abs(ratios - power) < reach) & is_peak
+    return members & is_peak

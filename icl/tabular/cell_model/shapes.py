@@ -54,7 +54,8 @@ class Shape:
     def misfits(self, cells: pa.Array) -> Ints:
         """The positions of the filled cells that are written otherwise."""
         texts = as_text(cells)
-        at = np.flatnonzero(~self._matches(texts))
+        if not len(at := np.flatnonzero(~self._matches(texts))):
+            return at
         suspects = pc.unique(texts.take(at)).to_pylist()
         fits = self._matches(pa.array(map(tidy, suspects), texts.type))
         wrong = [text for text, fit in zip(suspects, fits, strict=True) if not (fit or is_blank(text))]
