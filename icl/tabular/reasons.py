@@ -1,15 +1,17 @@
 """Why a row is odd, in the one form that the cell model and the detectors both give."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from icl.tabular.cell_model.ranges import CODE
 from icl.tabular.columns import Column
 
 MAX_REASONS = 3
 #: The column of a reason that is about the whole row.
 WHOLE_ROW = -1
+#: How codes for missing are written: -1, nines, or a round negative number.
+CODE = re.compile(r"-1|-9|-?9{2,}(\.9+)?|-\d0{2,}")
 
 
 @dataclass(frozen=True, slots=True)

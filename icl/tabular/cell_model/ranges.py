@@ -1,6 +1,5 @@
 """What a number may be, whatever the rest of its row holds."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,9 +8,7 @@ import numpy as np
 from icl.core.arrays import Array, Floats
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.tails import Tails
-
-#: How codes for missing are written: -1, nines, or a round negative number.
-CODE = re.compile(r"-1|-9|-?9{2,}(\.9+)?|-\d0{2,}")
+from icl.tabular.reasons import CODE
 
 
 def to_scale(values: Floats, floor: float) -> Floats:
