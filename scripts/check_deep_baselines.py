@@ -52,7 +52,7 @@ def auc(method: str, dataset: str, protocol: str, **settings: Any) -> float:
 
 
 def main() -> int:
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (method, name, auc(method, name, "few rows"), auc(method, name, "few rows", **untrained), "untrained")
         for method, untrained in UNTRAINED.items()
         for name in DEVELOPMENT

@@ -15,8 +15,8 @@ _ENCODINGS += ["gb18030", "euc_jp", "koi8-r", "iso8859-2"]
 _PRIORS = {"cp1252": 2.0, "iso8859-2": 0.75, "gb18030": 0.7, "big5hkscs": 0.7, "cp949": 0.7}
 #: Added to that of cp1252, which is therefore read when the text says little, as £12 does.
 _WESTERN_FLOOR = 0.006
-#: How many times as likely the best reading must be as the next. The two-byte code pages make real characters of
-#: each other's bytes, so a few phrases tell them apart less well.
+#: How many times as likely the best reading must be as the next. The two-byte code pages make real
+#: characters of each other's bytes, so a few phrases tell them apart less well.
 _CLEAR_LEAD, _CLEAR_TWO_BYTE_LEAD, _FEW_PHRASES = 1.3, 3.0, 10
 _PHRASE = re.compile(rb"[ \x40-\xff]+")
 _ACCENT_IN_WORD = re.compile(rb"[\x40-\xff][\x80-\xff]|[\x80-\xff][\x40-\xff]")

@@ -110,9 +110,10 @@ class ICLPlus(Detector):
         members, blend = members if self.members is None else self.members, self.blend or blend
         if isinstance(members, str) or not isinstance(members, Sequence) or not members:
             raise InputError(f"members must be a list of some of {', '.join(MEMBERS)}, not {members!r}.")
-        for kind, name, known in [("blend", blend, BLENDS), *(("member", name, MEMBERS) for name in members)]:
-            if name not in list(known):
-                raise unknown_name(kind, name, list(known))
+        if blend not in list(BLENDS):
+            raise unknown_name("blend", blend, BLENDS)
+        if unknown := [name for name in members if name not in list(MEMBERS)]:
+            raise unknown_name("member", unknown[0], MEMBERS)
         return members, blend
 
     def _score(self, X: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The members of `icl_plus`, by name. The constants were chosen on development data: docs/icl-plus.md."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,7 @@ MEMBERS: dict[str, Callable[["Recipe"], Member]] = {
     "quantile_ranks": lambda recipe: recipe.quantile_distances_to_core[1],
 }
 #: The members and their blend for clean training rows (False) and for contaminated ones (True).
-DEFAULTS = {
+DEFAULTS: dict[bool, tuple[Sequence[str], str]] = {
     False: (("plane", "steps", "ranks1"), "mean"),
     True: (("plane", "quantile_whitened", "quantile_ranks"), "max"),
 }
@@ -44,12 +44,12 @@ class Recipe:
     """What the members learn from the training `rows`, of shape (n, d)."""
 
     def __init__(self, rows: Floats, contaminated: bool, seed: int, device: str = "cpu") -> None:
-        self.rows = rows
+        self.rows: Floats = rows
         self.contaminated = contaminated
         self.rng = np.random.default_rng(seed)
         self.device = device
         # The square root of n is the z-score that one differing row among n would have.
-        self.soft = SoftScores(rows, move=np.sqrt(len(rows)))
+        self.soft: SoftScores = SoftScores(rows, move=np.sqrt(len(rows)))
         self.reference = _without_surplus_copies(rows, PLANE_NEIGHBOURS + 1)
 
     def nearest(self, view: View, k: int) -> Member:
