@@ -68,21 +68,28 @@ class Neighbours:
         varying, centre = np.flatnonzero(low < high), low.copy()
         centre[varying] = np.median(queries[:: 1 + n // 32, varying], axis=0)
         centred = queries[:, varying] - centre[varying]
-        lengths, factors = _squares(centred), np.column_stack([-2 * centred, np.ones(n)])
+        lengths = _squares(centred)
+        # Single precision is twice as fast, and serves wherever it neither overflows nor underflows.
+        extent = max(np.abs(self._low - centre).max(), np.abs(self._high - centre).max())
+        dtype = np.float32 if extent < 1e15 and 1e-20 < lengths.max() < 1e30 else np.float64
+        factors = np.column_stack([-2 * centred, np.ones(n)]).astype(dtype)
+        error = 2 * (len(varying) + 8) * float(np.finfo(dtype).eps) + 4 * d * np.finfo(float).eps
 
         def with_rounding(squares: Floats) -> Floats:
-            return squares + 8 * (d + 8) * np.finfo(float).eps * (4 * lengths + np.abs(squares))
+            return squares + error * (4 * lengths + np.abs(squares)) + 4 * d * np.finfo(dtype).tiny
 
         best, reach, count, proposed = np.empty((n, 0)), np.full(n, np.inf), _FIRST_BLOCKS, []
         while len(ahead):
             rows = np.concatenate([self._blocks[block] for block in ahead[:count]])
-            offsets = self.rows[rows]
+            offsets = self.rows.take(rows, axis=0)
             offsets -= centre
             asking = np.flatnonzero(reach >= gaps[ahead[0]])
-            rough = factors[asking] @ np.column_stack([offsets[:, varying], _squares(offsets)]).T
+            terms = np.empty((len(rows), len(varying) + 1), dtype)
+            terms[:, :-1], terms[:, -1] = offsets.take(varying, axis=1), _squares(offsets)
+            rough = factors[asking] @ terms.T
             if not best.size:
                 reach = with_rounding(np.partition(rough, k - 1)[:, k - 1] + lengths)
-            within = np.flatnonzero(rough <= (reach - lengths)[asking, None])
+            within = np.flatnonzero(rough <= (reach - lengths).astype(dtype)[asking, None])
             askers = asking[within // len(rows)]
             squares = rough.ravel()[within] + lengths[askers]
             proposed.append((askers, rows[within % len(rows)], squares))

@@ -187,6 +187,14 @@ def test_skipping_far_blocks_loses_no_neighbour(monkeypatch, sentinel):
     np.testing.assert_array_equal(found, cdist(queries, train).argsort(kind="stable")[:, :5])
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e-9, 1.0, 1e14, 1e30])
+def test_single_precision_loses_no_neighbour_in_tight_clusters_far_apart(unit):
+    rng = np.random.default_rng(0)
+    X = unit * (rng.normal(size=(4, 6))[rng.integers(4, size=1300)] + 1e-4 * rng.normal(size=(1300, 6)))
+    found = Neighbours(X[:1200], 3)(X[1200:], 3)[1]
+    np.testing.assert_array_equal(found, cdist(X[1200:], X[:1200]).argsort()[:, :3])
+
+
 def test_knn_keeps_the_digits_that_pyod_loses_beside_byte_counts():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.choice([0, 7e8], 300), 0.01 * rng.random((300, 20))])
