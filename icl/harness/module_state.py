@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from types import FunctionType, ModuleType
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from icl.core.copies import PLAIN
@@ -148,16 +149,33 @@ def _was_edited(name: str, attributes: list[Attribute]) -> bool:
     module = sys.modules[name]
     content = hash_file(module.__file__ or "")
     digests = {attribute.label: attribute.digest for attribute in attributes if attribute.module == name}
+    remedy = f"Reload it with importlib.reload({name}), or restart."
     if name not in _first_seen or _first_seen[name][0] is not module.__spec__:
+        # A worker would run the file's new code on the values of the old import.
+        if _has_outdated_code(module):
+            raise InputError(f"{name} was edited after its import. {remedy}")
         _first_seen[name] = (module.__spec__, content, digests)
     _, first_content, first_digests = _first_seen[name]
     if content == first_content:
         first_digests.update(digests)
         return False
-    remedy = f"Reload it with importlib.reload({name}), or restart."
     for label in (label for label, digest in digests.items() if first_digests.get(label, digest) != digest):
         raise InputError(
             f"{label} was set here, but the file of {name} has changed since its import. {remedy}"
         )
     warn(f"{name} was edited after its import. The runs use its file, and no value set on it here. {remedy}")
     return True
+
+
+def _has_outdated_code(module: ModuleType) -> bool:
+    """Whether a function or method of a module differs from the one of that name in its file."""
+    loader = module.__loader__
+    if not isinstance(loader, SourceFileLoader):
+        return False
+    in_file = [loader.get_code(loader.name)]
+    for code in in_file:
+        in_file += [inner for inner in getattr(code, "co_consts", ()) if isinstance(inner, CodeType)]
+    names = {code.co_qualname for code in in_file if code}
+    owners = [module, *(value for value in vars(module).values() if isinstance(value, type))]
+    loaded = (f.__code__ for owner in owners for f in vars(owner).values() if isinstance(f, FunctionType))
+    return any(c.co_filename == loader.path and c.co_qualname in names and c not in in_file for c in loaded)

@@ -266,6 +266,16 @@ def test_an_edited_file_wins_over_the_values_of_its_earlier_import(modules, caps
     assert sent()
 
 
+def test_code_edited_before_the_first_benchmark_is_not_run_on_the_earlier_values(modules):
+    source = CELL + "COLUMN = 0\nclass Mine(Column):\n    def fit(self, X): self.column = COLUMN"
+    module = imported(modules, "edited_early", source + "\ndef removed_later(): pass")
+    (modules / "edited_early.py").write_text(source.replace("COLUMN = 0", "COLUMN = 12") + " - 1")
+    with pytest.raises(icl.IclError, match="edited_early was edited after its import. Reload"):
+        InstanceMethod.of("mine", module.Mine())
+    importlib.reload(module)
+    assert b"edited_early.COLUMN" in InstanceMethod.of("mine", module.Mine()).config["state"]
+
+
 READS = """
 class Reads(Column):
     def __init__(self, files):
