@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 #: The sections by their module in scripts/timings/. Each is a function that yields the rows of a table.
 MODULES = {
     "engines": ("step", "scoring", "fits", "split"),
-    "detectors": ("neighbours", "plus", "explain", "estimator"),
+    "detectors": ("neighbours", "plus", "explain"),
     "commands": ("start_up", "memory", "cores", "score", "select", "harness", "leaderboard", "report"),
 }
 SECTIONS = {name: f"scripts.timings.{module}:{name}" for module, names in MODULES.items() for name in names}

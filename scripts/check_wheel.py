@@ -1,6 +1,5 @@
 """Build the wheel, compare it with the tree, and reproduce a tiny Table 2 with it outside the checkout."""
 
-import argparse
 import csv
 import os
 import shutil
@@ -55,14 +54,14 @@ def build(scratch: Path) -> Path:
     return wheel
 
 
-def try_out(requirement: str | Path, scratch: Path) -> None:
+def try_out(wheel: Path, scratch: Path) -> None:
     """The new environment borrows this one's libraries, but not its editable install."""
     home, work = scratch / "environment", scratch / "another folder"
     venv.create(home, symlinks=True)
     [site] = home.glob("lib/python*/site-packages")
     (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     flags = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
-    run(home / "bin/python", "-m", "pip", "install", *flags, requirement, cwd=scratch)
+    run(home / "bin/python", "-m", "pip", "install", *flags, wheel, cwd=scratch)
     work.mkdir()
     env = {key: value for key, value in os.environ.items() if not key.startswith(("ICL_", "PYTHONPATH"))}
     env |= {"ICL_OFFLINE": "1", "ICL_CACHE_DIR": str(scratch / "cache")}
@@ -78,12 +77,9 @@ def try_out(requirement: str | Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--git", action="store_true", help="install the last commit from its git URL instead")
-    from_git = parser.parse_args().git
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
-        try_out(f"git+{ROOT.as_uri()}" if from_git else build(scratch), scratch)
+        try_out(build(scratch), scratch)
     print("The installed package works outside the checkout.")
 
 

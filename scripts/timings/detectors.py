@@ -1,4 +1,4 @@
-"""Detectors and criteria, timed in this process."""
+"""Detectors, timed in this process."""
 
 from argparse import Namespace
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 
 import icl
 from icl.evaluation.split import make_split
-from scripts.timings import CPU, Row, Rows, timed
+from scripts.timings import Row, Rows, timed
 
 
 def fit_and_score(detector: Any, train: Any, test: Any) -> Row:
@@ -49,12 +49,3 @@ def explain(options: Namespace) -> Rows:
     detector = icl.ICL(max_epochs=1, device="cpu", n_jobs=1).fit(X[:500])
     detector.explain(X[:1])
     yield {"rows": n, **timed(partial(detector.explain, X[-n:]))}
-
-
-def estimator(options: Namespace) -> Rows:
-    """The EM and MV areas from the scores of 100,000 rows and as many uniform points: the median of 9."""
-    from icl.evaluation.emmv.exact import level_sets
-
-    rows, points = np.random.default_rng(0).normal(size=(2, 100_000))
-    costs = [timed(lambda: level_sets(rows, points + 1).areas())[CPU] for _ in range(9)]
-    yield {"CPU milliseconds": 1000 * np.median(costs)}
