@@ -1,5 +1,6 @@
 title: "Appendix E: the symmetric case"
-draw: icl.papers.studies.symmetric.appendix_e
+draw: icl.papers.studies.variants.appendix_e
+dataset_labels: {synthetic_symmetric: exact, synthetic_symmetric_noisy: with noise}
 notes:
   - >-
     Normal rows are (0, 1, 0, 0, 0) and anomalies (0, 0, 0, 1, 0); k = 2, one repeat. The sizes are our choice, 200

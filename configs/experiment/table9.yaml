@@ -1,6 +1,7 @@
 title: "Table 9: no permutation against one permutation"
 draw: icl.papers.studies.repeats.table9
 all_runs: true
+columns: {icl repeats=1: Original, icl permute=all repeats=1: Permuted}
 notes:
   - >-
     One repeat each: the paper's r = 0 and r = 1. They are the first and second repeat of a default run; sets with

@@ -9,7 +9,7 @@ import pandas as pd
 from icl.core.files import write_atomically
 from icl.core.methods import method_names
 from icl.harness.methods import Method
-from icl.harness.record import Record
+from icl.harness.record import Record, Run
 from icl.render.formats import csv_text
 from icl.render.labels import METRICS, assignments
 
@@ -48,6 +48,10 @@ def runs_frame(
     return frame.sort_values(["dataset", "method", "variant", "seed"], ignore_index=True)
 
 
+def name_of(run: Run) -> str:
+    return f"{run.method} {assignments(run.settings)}".strip()
+
+
 def run_name(method: str, settings: Mapping[str, Any] | None = None) -> str:
     """The `name` of a method's runs with these settings. A setting at its default value is no part of it."""
     if settings and method in method_names():
@@ -66,7 +70,7 @@ def write_runs_csv(records: Sequence[Record], folder: Path) -> Path:
 
 
 def _row(record: Record, is_stored: bool) -> dict[str, object]:
-    run, settings = record.run, assignments(record.run.settings)
+    run = record.run
     return {
         **(record.metrics if record.status == "finished" else {}),
         "dataset": run.dataset,
@@ -80,9 +84,9 @@ def _row(record: Record, is_stored: bool) -> dict[str, object]:
         "subsampled_rows": record.diagnostics.get("subsampled_rows") or None,
         "commit": record.provenance.get("commit"),
         "machine": record.provenance.get("machine"),
-        "settings": settings,
+        "settings": assignments(run.settings),
         "protocol": assignments(run.protocol),
-        "name": f"{run.method} {settings}" if settings else run.method,
+        "name": name_of(run),
         "stored": is_stored,
         "failed": record.status != "finished",
         "seconds": record.seconds,

@@ -1,7 +1,8 @@
 """Does one method lead another? The one estimate, test and answer, for these datasets or for others."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -34,12 +35,17 @@ class Estimate:
     #: Wilcoxon's over datasets, or Student's over splits. `p` is corrected for a family of `tests`.
     p: float
     raw_p: float
-    #: Wilcoxon's test, whose pairs are datasets or splits.
-    test: Paired
+    #: One value for each dataset, or for each split.
+    values: Floats = field(compare=False)
     datasets: int
     min_splits: int
     max_splits: int
     tests: int = 1
+
+    @cached_property
+    def test(self) -> Paired:
+        """Wilcoxon's test of `values`. It is slow for hundreds of splits, so it waits until it is needed."""
+        return wilcoxon(self.values, np.zeros_like(self.values))
 
     @property
     def has_interval(self) -> bool:
@@ -82,14 +88,12 @@ def estimate(samples: Mapping[str, ArrayLike] | pd.DataFrame, over: Over) -> Est
     if not present:
         return None
     means, sizes = np.array([values.mean() for values in present]), [len(values) for values in present]
-    pairs = means if over == "datasets" else np.concatenate(present)
-    test = wilcoxon(pairs, np.zeros_like(pairs))
     if over == "splits":
-        low, high, p = _student(present)
+        values, (low, high, p) = np.concatenate(present), _student(present)
     else:
+        values, p = means, wilcoxon(means, np.zeros_like(means)).p
         low, high = bootstrap_interval(means) if len(means) >= FEWEST_DATASETS else (-np.inf, np.inf)
-        p = test.p
-    return Estimate(over, float(means.mean()), low, high, p, p, test, len(means), min(sizes), max(sizes))
+    return Estimate(over, float(means.mean()), low, high, p, p, values, len(means), min(sizes), max(sizes))
 
 
 def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:

@@ -1,6 +1,5 @@
 """Compare whatever has been run, a user's own methods and datasets too: one section for each protocol."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,7 +13,7 @@ from icl.compare.scores import Scores
 from icl.compare.tables import data_table, dataset_table, leaderboard_table, leads_table, split_leads_table
 from icl.core.wording import listed
 from icl.render.labels import METRICS, file_stem, is_shipped
-from icl.render.outputs import Cell, Figure, Section, Table
+from icl.render.outputs import Figure, Section, Table
 
 # These keep the report of a large sweep quick to make and to read.
 _MOST_VARIANTS = 6
@@ -48,8 +47,9 @@ def all_statistics(name: str, runs: pd.DataFrame, notes: Sequence[str] = ()) -> 
     notes = [*notes, *cut]
     references, where = _references(runs[runs.name.isin(methods) & ~runs.failed]), _under(runs)
     outputs: list[Table | Figure] = []
+    every = Scores.of(runs, methods=methods)
     for metric, label in METRICS.items():
-        scores = Scores.of(runs, metric, methods=methods)
+        scores = every.in_metric(metric)
         stem = name if metric == "f1" else f"{name}-{metric}"
         drawn: list[Table | Figure] = [
             dataset_table(stem, f"{label} of all methods{where}", scores, notes, references[:1])
@@ -70,19 +70,15 @@ def all_statistics(name: str, runs: pd.DataFrame, notes: Sequence[str] = ()) -> 
 
 def run_summary(results: Results) -> Section:
     """Where the runs were made, and which of them failed."""
-    origins = (
-        results.full_frame[["machine", "device", "commit"]].fillna("unknown").value_counts().sort_index()
-    )
-    rows: list[list[Cell]] = [[*origin, count] for origin, count in origins.items()]
-    tables = [Table("provenance", "Where the runs were made", ["Machine", "Device", "Commit", "Runs"], rows)]
-    errors = defaultdict(list)
-    for record in results:
-        if record.status == "failed":
-            errors[record.run.dataset, record.run.method, record.run.variant].append(record.error or "")
-    if errors:
-        rows = [[*cell, len(texts), texts[0][:_LONGEST_ERROR]] for cell, texts in sorted(errors.items())]
+    origins = results.full_frame[["machine", "device", "commit"]].rename(columns=str.title).fillna("unknown")
+    counts = origins.value_counts().sort_index().to_frame("Runs")
+    tables = [Table.of("provenance", "Where the runs were made", counts)]
+    if failed := [(record.run, record.error or "") for record in results if record.status == "failed"]:
+        rows = [(run.dataset, run.method, run.variant, error[:_LONGEST_ERROR]) for run, error in failed]
+        cell = ["Dataset", "Method", "Variant"]
+        errors = pd.DataFrame(rows, columns=[*cell, "error"]).groupby(cell).error
         tables.append(
-            Table("failures", "Failed runs", ["Dataset", "Method", "Variant", "Runs", "First error"], rows)
+            Table.of("failures", "Failed runs", errors.agg(Runs="size", **{"First error": "first"}))
         )
     return Section("provenance", "The runs", tables)
 

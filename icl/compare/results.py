@@ -1,10 +1,10 @@
-"""Run records as one DataFrame, and the selection of its rows."""
+"""Run records as one DataFrame, with their leaderboard, plots and exports."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -13,27 +13,19 @@ from icl.compare.frame import INTERNAL, run_name, runs_frame
 from icl.compare.leaderboard import leaderboard, retime_hint, scope
 from icl.compare.plots import captioned
 from icl.compare.reported import reported_rows
-from icl.compare.scores import Scores, in_catalogue_order
+from icl.compare.scores import Scores
 from icl.compare.selection import Names, ProtocolChoice, as_names, one_run, select
 from icl.compare.tables import leaderboard_table
 from icl.core.errors import InputError
 from icl.core.wording import counted
 from icl.harness.record import Record
 from icl.render.cells import cell_text
-from icl.render.labels import assignments, printable
-from icl.render.outputs import Score
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-Settings = Mapping[str, Any] | None
+from icl.render.labels import printable
+from icl.render.outputs import Canvas
 
 
 class Results(list[Record]):
     """A list of run records, failed ones included, and the DataFrame of those that finished.
-
-    The methods that select runs never mix two variants. Their `settings` and `protocol` are the changes to
-    the method's defaults and to the paper's protocol; a setting given with its default value is ignored.
 
     Parameters
     ----------
@@ -68,43 +60,6 @@ class Results(list[Record]):
     def with_failed(self) -> pd.DataFrame:
         """`full_frame`, and a row without metrics for each run that has only failed."""
         return runs_frame(self._own, self._stored, failed=True)
-
-    def datasets(self, method: str, settings: Settings = None, protocol: Settings = None) -> list[str]:
-        """The datasets on which one variant has a finished run."""
-        runs = self._variant(method, settings, protocol)
-        return in_catalogue_order(runs.dataset[~runs.failed])
-
-    def runs(
-        self, dataset: str, method: str, settings: Settings = None, protocol: Settings = None
-    ) -> list[Record]:
-        """The finished runs of one variant, in the order of their seeds."""
-        runs = self._variant(method, settings, protocol)
-        return list(runs.record[(runs.dataset == dataset) & ~runs.failed])
-
-    def values(
-        self,
-        dataset: str,
-        method: str,
-        settings: Settings = None,
-        protocol: Settings = None,
-        metric: str = "f1",
-    ) -> dict[int, float]:
-        """One metric of those runs, by seed."""
-        records = self.runs(dataset, method, settings, protocol)
-        return {record.run.seed: record.metrics[metric] for record in records if metric in record.metrics}
-
-    def score(
-        self,
-        dataset: str,
-        method: str,
-        settings: Settings = None,
-        protocol: Settings = None,
-        metric: str = "f1",
-    ) -> Score:
-        """A table cell: the mean, SD and number of those values."""
-        runs = self._variant(method, settings, protocol)
-        scores = Scores.of(runs, metric, datasets=[dataset], methods=[method], by="method")
-        return scores.cell(dataset, method)
 
     def leaderboard(
         self,
@@ -158,7 +113,7 @@ class Results(list[Record]):
         dataset: str,
         seed: int = 0,
         protocol: ProtocolChoice | None = None,
-        settings: Settings = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
         """One run's score for each test row: read if it is kept, else recomputed and checked against its AUC.
 
@@ -183,7 +138,7 @@ class Results(list[Record]):
             {"row": arrays["test_rows"], "label": arrays["y_test"], "score": arrays["scores"]}
         )
 
-    def plot(self, kind: str, metric: str = "auc", **choices: Any) -> "Canvas":
+    def plot(self, kind: str, metric: str = "auc", **choices: Any) -> Canvas:
         """A matplotlib figure of the leaderboard.
 
         Parameters
@@ -246,12 +201,6 @@ class Results(list[Record]):
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(heading)}</b></p>{grid}'
             f"<p><small>{'<br>'.join(map(escape, notes))}</small></p></div>"
         )
-
-    def _variant(self, method: str, settings: Settings, protocol: Settings) -> pd.DataFrame:
-        runs = self.with_failed
-        return runs[
-            (runs.name == run_name(method, settings)) & (runs.protocol == assignments(protocol or {}))
-        ]
 
     def _summary(self) -> tuple[str, pd.DataFrame, list[str]]:
         """The default leaderboard as text, or why there is none. Showing results must never raise."""

@@ -16,7 +16,8 @@ from icl.core.methods import method_label
 from icl.render.labels import METRICS, is_shipped, printable, split_range, with_maths
 from icl.render.outputs import FAILED, SUBSAMPLED, Score
 
-Cells = Mapping[tuple[str, str], Score]
+#: By dataset, method and metric.
+Cells = Mapping[tuple[str, str, str], Score]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Scores:
     methods: list[str]
     #: No two methods have the same label.
     labels: Mapping[str, str]
-    #: Somebody else's values by dataset and method, which tables show beside ours.
+    #: Somebody else's values, which tables show beside ours.
     reported: Cells = field(default_factory=dict)
 
     @classmethod
@@ -59,7 +60,7 @@ class Scores:
         labels : dict, optional
             How to print each method.
         reported : dict, optional
-            By dataset and method, a `Score` with a paper's values.
+            By dataset, method and metric, a `Score` with a paper's values.
         """
         if "name" not in runs and "method" in runs:
             runs = runs.assign(
@@ -68,7 +69,7 @@ class Scores:
         runs = runs.assign(name=runs[by], failed=runs.get("failed", False), stored=runs.get("stored", False))
         if methods is not None:
             runs = runs[runs.name.isin(methods := list(dict.fromkeys(methods)))]
-        datasets = in_catalogue_order(runs.dataset) if datasets is None else list(dict.fromkeys(datasets))
+        datasets = in_order(runs.dataset) if datasets is None else list(dict.fromkeys(datasets))
         runs = runs[runs.dataset.isin(datasets)]
         methods = sorted(runs.name.unique()) if methods is None else list(methods)
         if len(repeated := runs[runs.duplicated(["dataset", "seed", "name"])]):
@@ -115,7 +116,7 @@ class Scores:
 
     @cached_property
     def reported_means(self) -> pd.DataFrame:
-        cells = [[self.reported.get((d, m), Score()).paper for m in self.methods] for d in self.datasets]
+        cells = [[self._theirs(d, m).paper for m in self.methods] for d in self.datasets]
         return pd.DataFrame(cells, self.datasets, self.methods, dtype=float)
 
     @property
@@ -148,8 +149,17 @@ class Scores:
         values = self.values[self.datasets.index(dataset), :, self.methods.index(method)]
         ours = Score.of(values[~np.isnan(values)])
         mark = "".join(sign for sign, cells in self._marked.items() if (dataset, method) in cells)
-        theirs = self.reported.get((dataset, method), Score())
+        theirs = self._theirs(dataset, method)
         return replace(theirs, mean=ours.mean, sd=ours.sd, splits=ours.splits, mark=mark, form=form)
+
+    def mean(self, method: str, form: str = ".1f") -> Score:
+        """The mean over datasets, beside the reported one. A gap leaves no mean."""
+        both = (means[method].mean(skipna=False) for means in (self.means, self.reported_means))
+        ours, theirs = (None if np.isnan(mean) else mean for mean in both)
+        return Score(ours, paper=theirs, form=form)
+
+    def in_metric(self, metric: str) -> "Scores":
+        return replace(self, metric=metric)
 
     def select(self, datasets: Iterable[str] | None = None, methods: Iterable[str] | None = None) -> "Scores":
         datasets = self.datasets if datasets is None else list(dict.fromkeys(datasets))
@@ -192,6 +202,9 @@ class Scores:
         others = [rival for rival in (self.methods if rivals is None else rivals) if rival != a]
         return corrected({b: lead for b in others if (lead := self.lead(a, b, over="datasets"))})
 
+    def _theirs(self, dataset: str, method: str) -> Score:
+        return self.reported.get((dataset, method, self.metric), Score())
+
     @cached_property
     def _marked(self) -> dict[str, set[tuple[str, str]]]:
         columns = {SUBSAMPLED: "subsampled_rows", FAILED: "failed"}
@@ -203,9 +216,9 @@ class Scores:
         return {sign: set(zip(runs.dataset, runs.name, strict=True)) for sign, runs in marked.items()}
 
 
-def in_catalogue_order(datasets: Iterable[str]) -> list[str]:
-    """The catalogue's datasets as it lists them, then the others by name."""
-    present, known = set(datasets), catalogue.names()
+def in_order(datasets: Iterable[str], known: Sequence[str] = ()) -> list[str]:
+    """The `known` datasets, by default the catalogue's, as they are listed, then the others by name."""
+    present, known = set(datasets), known or catalogue.names()
     return [name for name in known if name in present] + sorted(present.difference(known))
 
 

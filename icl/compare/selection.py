@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from icl import datasets as catalogue
-from icl.compare.scores import Scores, in_catalogue_order
+from icl.compare.scores import Scores, in_order
 from icl.core.errors import InputError, unknown_name
 from icl.core.wording import counted, listed
 from icl.harness.experiment import protocol_changes
@@ -108,7 +108,7 @@ def _protocol(runs: pd.DataFrame, protocol: ProtocolChoice | None) -> str:
 
 
 def _datasets(runs: pd.DataFrame, choice: Names | None) -> list[str]:
-    present = in_catalogue_order(runs.dataset)
+    present = in_order(runs.dataset)
     if choice is None or (as_names(choice) == [SHARED] and SHARED not in present):
         # Stored runs default to the paper's suite, or else ADBench's. A suite counts only if it has runs of
         # its own, and not just copies from the other suite's identical datasets.

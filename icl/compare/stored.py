@@ -9,7 +9,7 @@ from icl.compare.frame import runs_frame
 from icl.compare.leads import FEWEST_SPLITS
 from icl.compare.overview import all_statistics
 from icl.compare.results import Results
-from icl.compare.scores import in_catalogue_order
+from icl.compare.scores import in_order
 from icl.core.errors import InputError
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
@@ -123,7 +123,7 @@ def _cells(pairs: pd.DataFrame, stored: pd.DataFrame, metric: str, printed: Prin
         variance = np.fmax(variance, variance.groupby(_VARIANT).transform("mean"))
         found[f"{key}_error"] = np.sqrt(2 * variance.reindex(found.index) / found.runs)
     found = found.assign(all=seeds[metric].mean()).reset_index()
-    order = {name: place for place, name in enumerate(in_catalogue_order(found.dataset))}
+    order = {name: place for place, name in enumerate(in_order(found.dataset))}
     labels = [
         " ".join(filter(None, [method_label(row.method), row.settings, row.protocol and f"[{row.protocol}]"]))
         for row in found.itertuples()

@@ -41,7 +41,7 @@ def sweep_sections(results: Results) -> list[Section]:
             title = f"{method_label(method)} by {', '.join(keys)}"
             title += f", with protocol.{_RESERVE}={reserve}" * bool(reserve)
             points = swept_values(runs, keys)
-            scores = {metric: Scores.of(runs, metric, methods=points, by="variant") for metric in METRICS}
+            scores = Scores.of(runs, methods=points, by="variant")
             outputs: list[Output] = [
                 _table(name, title, points, scores),
                 *_figure(name, title, points, scores),
@@ -99,53 +99,43 @@ def summary_table(runs: pd.DataFrame) -> Table:
     rows: list[list[Cell]] = []
     for method, own in runs.groupby("method"):
         points = swept_values(own)
-        scores = [Scores.of(own, metric, methods=points, by="variant") for metric in METRICS]
-        splits = own.groupby(["dataset", "variant"]).size()
-        rows += [
-            [
-                *(dataset, f"{method} {assignments(values)}".strip()),
-                *(replace(each.cell(dataset, variant), splits=0) for each in scores),
-                int(splits[dataset, variant]),
-            ]
-            for dataset in scores[0].datasets
-            for variant, values in points.items()
-            if (dataset, variant) in splits
-        ]
+        for dataset, variant, cells in _cells(Scores.of(own, methods=points, by="variant")):
+            name = f"{method} {assignments(points[variant])}".strip()
+            rows.append([dataset, name, *(replace(cell, splits=0) for cell in cells), cells[0].splits])
     rows.sort(key=lambda row: str(row[0]))
     return Table("", "Mean±SD over splits", ["Dataset", "Method", "F1", "AUC", "AP", "Splits"], rows)
 
 
-def _table(name: str, title: str, points: Points, scores: dict[str, Scores]) -> Table:
-    f1, keys = scores["f1"], list(next(iter(points.values())))
+def _cells(scores: Scores) -> Iterator[tuple[str, str, list[Score]]]:
+    """Each dataset and variant that has runs, with a cell for each metric."""
+    metrics = [scores.in_metric(metric) for metric in METRICS]
+    for (dataset, variant), splits in scores.splits.stack().items():
+        if splits:
+            yield dataset, variant, [each.cell(dataset, variant) for each in metrics]
+
+
+def _table(name: str, title: str, points: Points, scores: Scores) -> Table:
+    keys = list(next(iter(points.values())))
     counts = _ANOMALY_COUNTS if "protocol.contamination" in keys else {}
-    cells = (
-        f1.runs.groupby(["dataset", "variant"]).agg({"seconds": "median", "record": "first"}).to_dict("index")
-    )
-    rows: list[list[Cell]] = [
-        [
-            *(dataset, *map(setting_text, values.values())),
-            *(scores[metric].cell(dataset, variant) for metric in METRICS),
-            *(Score(cell["seconds"], form=".2f"), *map(cell["record"].data.get, counts)),
-        ]
-        for dataset in f1.datasets
-        for variant, values in points.items()
-        if (cell := cells.get((dataset, variant)))
-    ]
-    shared = f1.means.dropna().index
+    texts = {variant: list(map(setting_text, values.values())) for variant, values in points.items()}
+    runs = scores.runs.groupby(["dataset", "variant"])
+    seconds, records = runs.seconds.median(), runs.record.first()
+    rows: list[list[Cell]] = []
+    for dataset, variant, cells in _cells(scores):
+        time, data = Score(seconds[dataset, variant], form=".2f"), records[dataset, variant].data
+        rows.append([dataset, *texts[variant], *cells, time, *map(data.get, counts)])
+    shared = scores.select(scores.means.dropna().index)
+    means, blanks = [shared.in_metric(metric) for metric in METRICS], [""] * (1 + len(counts))
     footer: list[list[Cell]] = [
-        [
-            *(f"Mean of {len(shared)}", *map(setting_text, values.values())),
-            *(Score(scores[metric].means.loc[shared, variant].mean()) for metric in METRICS),
-            *[""] * (1 + len(counts)),
-        ]
-        for variant, values in points.items()
-        if len(shared) > 1
+        [f"Mean of {len(shared.datasets)}", *texts[variant], *(each.mean(variant) for each in means), *blanks]
+        for variant in points
+        if len(shared.datasets) > 1
     ]
     notes = [
         "Rows are never averaged with each other. Seconds: the median to fit and score one split. A "
         "setting picked for its score here has seen the test labels, so that score is optimistic."
     ]
-    if counts and not f1.runs.reserve.any():
+    if counts and not scores.runs.reserve.any():
         notes.append(
             "These levels were run apart, so each has other anomalies left to test on, which alone moves F1. "
             f"One sweep with -m, or protocol.{_RESERVE}, gives them one test set."
@@ -155,11 +145,11 @@ def _table(name: str, title: str, points: Points, scores: dict[str, Scores]) -> 
     )
 
 
-def _figure(name: str, title: str, points: Points, scores: dict[str, Scores]) -> list[Figure]:
+def _figure(name: str, title: str, points: Points, scores: Scores) -> list[Figure]:
     keys = list(next(iter(points.values())))
     varied = [key for key in keys if len({setting_text(values[key]) for values in points.values()}) > 1]
     panels = [
-        _panel(scores[metric], points, key, varied)
+        _panel(scores.in_metric(metric), points, key, varied)
         for key in varied[:_MOST_PLOTTED_KEYS] or keys[:1]
         for metric in ("f1", "auc")
     ]

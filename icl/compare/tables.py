@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from statistics import fmean
 
 import pandas as pd
 
@@ -15,7 +14,7 @@ from icl.compare.scores import Scores
 from icl.core.errors import unknown_name
 from icl.evaluation.significance import ALPHA, FEWEST_DATASETS, mean_ranks
 from icl.render.labels import METRICS, p_text
-from icl.render.outputs import Cell, Score, Table
+from icl.render.outputs import Cell, Score, Table, number
 
 
 def dataset_table(
@@ -36,18 +35,14 @@ def dataset_table(
 
 def summary_rows(scores: Scores, block: Scores) -> list[list[Cell]]:
     """The means and mean ranks of `block`, which has no gap, under the columns of `scores`."""
-    ours, theirs = block.means, block.reported_means
-
-    def row(label: str, own: Sequence[float], reported: Sequence[float], sign: int) -> list[Cell]:
-        cells = [Score(a, paper=None if math.isnan(b) else b) for a, b in zip(own, reported, strict=True)]
-        by_method = dict(zip(block.methods, mark_best(cells, sign), strict=True))
-        return [label, *(by_method.get(method, "") for method in scores.methods)]
-
-    means = row(f"Mean of {len(ours)}", ours.mean().tolist(), theirs.mean(skipna=False).tolist(), 1)
-    if len(block.methods) < 2:
-        return [means]
-    reported = mean_ranks(theirs).tolist() if theirs.notna().any().all() else [math.nan] * len(block.methods)
-    return [means, row(f"Rank of {len(block.methods)}", mean_ranks(ours).tolist(), reported, -1)]
+    theirs = block.reported_means
+    reported = mean_ranks(theirs) if theirs.notna().any().all() else [None] * len(block.methods)
+    ranks = [Score(own, paper=other) for own, other in zip(mean_ranks(block.means), reported, strict=True)]
+    rows = {f"Mean of {len(block.datasets)}": mark_best([block.mean(method) for method in block.methods])}
+    if len(ranks) > 1:
+        rows[f"Rank of {len(ranks)}"] = mark_best(ranks, sign=-1)
+    cells = pd.DataFrame(rows, block.methods).reindex(scores.methods, fill_value="")
+    return [[label, *row] for label, row in cells.items()]
 
 
 def leaderboard_table(
@@ -69,14 +64,14 @@ def leaderboard_table(
         raise unknown_name("method to highlight", method, scores.methods)
     # A lead on a few datasets says little, so such methods stand apart and are never in bold.
     is_main = board.coverage >= 0.5
-    means = {metric: replace(scores, metric=metric).complete().means.mean() for metric in also}
+    means = {metric: scores.in_metric(metric).complete().means.mean() for metric in also}
     columns: dict[str, list[Cell]] = {
         "Method": [scores.label(method) for method in board.index],
         "Elo": ranked_cells(board.elo, ".0f", among=is_main),
         "95% interval": _intervals(board.elo_low, board.elo_high, ".0f"),
-        scores.metric_label: ranked_cells(board["mean"], ".1f"),
-        **{METRICS[metric]: ranked_cells(mean.reindex(board.index), ".1f") for metric, mean in means.items()},
-        "Mean rank": ranked_cells(board.mean_rank, ".1f", sign=-1),
+        scores.metric_label: ranked_cells(board["mean"]),
+        **{METRICS[metric]: ranked_cells(mean.reindex(board.index)) for metric, mean in means.items()},
+        "Mean rank": ranked_cells(board.mean_rank, sign=-1),
         "Wins (%)": ranked_cells(100 * board.win_rate, ".0f", among=is_main),
     }
     if reference:
@@ -101,7 +96,7 @@ def leaderboard_table(
     remarks += ["The methods with fewer than half of the datasets are listed last."] * bool(apart)
     if reported:
         theirs, note = reported_rows(scores)
-        others = {METRICS[metric]: reported_rows(replace(scores, metric=metric))[0] for metric in also}
+        others = {METRICS[metric]: reported_rows(scores.in_metric(metric))[0] for metric in also}
         for method, row in theirs.iterrows():
             cells: dict[str, Cell] = {label: Score(found["mean"][method]) for label, found in others.items()}
             cells |= {"Method": reported_label(method), scores.metric_label: Score(row["mean"])}
@@ -138,7 +133,7 @@ def split_leads_table(
     """Whether `reference` leads each dataset's rival, by default the best, beyond the luck of splits."""
     best = scores.means.drop(columns=reference).dropna(how="all").T.idxmax()
     rows: list[list[Cell]] = []
-    for dataset, rival in (rivals or best).items():
+    for dataset, rival in (best if rivals is None else rivals).items():
         if lead := scores.select([dataset], [reference, rival]).lead(reference, rival, over="splits"):
             outcome = [f"{lead.mean:+z.1f}", lead.interval(), lead.reading, p_text(lead.test.p)]
             rows.append([dataset, scores.label(rival), lead.max_splits, lead.test.tally, *outcome])
@@ -151,12 +146,6 @@ def split_leads_table(
     title = f"{scores.label(reference)} against the best other method in {scores.metric_label}, over splits"
     table = Table(name, title, [*columns, "Reading", "Wilcoxon's p"], rows, notes=[note], detail=True)
     return [table] if rows else []
-
-
-def means_table(name: str, title: str, means: pd.DataFrame, notes: Sequence[str]) -> Table:
-    """A row for each method, by its label, and a column for each condition, with the best in bold."""
-    cells = [ranked_cells(means[column], ".1f") for column in means]
-    return Table(name, title, ["Method", *means], list(zip(means.index, *cells, strict=True)), notes=notes)
 
 
 def data_table(name: str, title: str, runs: pd.DataFrame, shapes: Mapping[str, Mapping[str, int]]) -> Table:
@@ -179,7 +168,7 @@ def data_table(name: str, title: str, runs: pd.DataFrame, shapes: Mapping[str, M
             row["Training anomalies"] = ours["training_anomalies"]
         rows.append(row)
     note = "Copied: the percentage of test rows that have an identical row in training."
-    return Table.of(name, title, rows, notes=[note])
+    return Table.of(name, title, pd.DataFrame(rows, dtype=object), notes=[note])
 
 
 def mark_best(scores: Sequence[Score], sign: int = 1) -> list[Score]:
@@ -195,33 +184,12 @@ def mark_best(scores: Sequence[Score], sign: int = 1) -> list[Score]:
 
 
 def ranked_cells(
-    values: "pd.Series[float]", form: str, sign: int = 1, among: "pd.Series[bool] | None" = None
+    values: "pd.Series[float]", form: str = ".1f", sign: int = 1, among: "pd.Series[bool] | None" = None
 ) -> list[Cell]:
     """A column of numbers with its best and second best marked, of all or of those `among`. NaN is a gap."""
     rivals = values.dropna() if among is None else values[among].dropna()
     marked = dict(zip(rivals.index, mark_best([Score(v, form=form) for v in rivals], sign), strict=True))
     return [marked.get(key, number(value, form)) for key, value in values.items()]
-
-
-def number(value: float, form: str = ".1f") -> Cell:
-    """A number in the format `form`. NaN is a gap."""
-    return None if math.isnan(value) else Score(value, form=form)
-
-
-def mean_row(rows: Sequence[Sequence[Cell]]) -> list[Cell]:
-    """A footer of column means for rows that start with a dataset's name.
-
-    Only rows without a gap count, so every mean, the paper's too, covers the same datasets.
-    """
-    complete = [row for row in rows if all(cell.mean is not None for cell in row if isinstance(cell, Score))]
-    means: list[Cell] = []
-    for index in range(1, len(rows[0]) if rows else 0):
-        scores = [cell for row in complete if isinstance(cell := row[index], Score)]
-        ours = [score.mean for score in scores if score.mean is not None]
-        theirs = [score.paper for score in scores if score.paper is not None]
-        paper = fmean(theirs) if scores and len(theirs) == len(scores) else None
-        means.append(Score(fmean(ours), paper=paper, form=scores[0].form) if scores else "")
-    return [f"Mean of {len(complete)}", *means]
 
 
 def _intervals(low: "pd.Series[float]", high: "pd.Series[float]", form: str) -> list[Cell]:

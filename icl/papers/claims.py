@@ -135,8 +135,7 @@ def judge(experiment: str, results: Results) -> list[Claim]:
     own = [statement for statement in statements().values() if statement.experiment == experiment]
     if not own:
         return []
-    shipped = load_experiment(experiment)
-    runs = frame_of(replace(shipped, options={**shipped.options, "all_runs": True}), results)
+    runs = frame_of(load_experiment(experiment), results)
     claims = {statement.id: statement.judged(statement.measured(runs)) for statement in own}
     return [_excused(statement, claims) for statement in own]
 

@@ -351,8 +351,8 @@ claims:
     statement: The original order of the features has no clear advantage over a permuted one.
     published: +0.3 points of F1 when permuted
     measure: studies.repeats.leads_of_repeats
-    of: Permuted
-    against: Original
+    of: icl permute=all repeats=1
+    against: icl repeats=1
     over: datasets
     above: -3
     below: 3
@@ -364,7 +364,7 @@ claims:
     source: Appendix D
     statement: Even one repeat has a higher mean F1 than GOAD and COPOD.
     published: 64.1 against at most 55.9
-    of: Original
+    of: icl repeats=1
     against: [goad_thyroid, goad_kddrev, goad_kdd, copod]
     above: 0
     below: .inf
@@ -420,7 +420,7 @@ claims:
     statement: Stopping at two repeats costs little F1.
     published: -2.5 points of F1
     measure: studies.repeats.leads_of_repeats
-    of: Two repeats
+    of: icl repeats=faster
     run: &default_icl [figure5, *cheapest, seeds=1]
   table11.more_repeats:
     <<: *change
@@ -429,7 +429,7 @@ claims:
     published: +5.5 points of F1, from Tables 2 and 9
     measure: studies.repeats.leads_of_repeats
     of: icl
-    against: One repeat
+    against: icl repeats=1
     above: 0
     rule: [Holds if the default repeats have a higher mean F1 than the first alone., *bootstrap]
     run: *default_icl
@@ -609,7 +609,7 @@ claims:
     evidence: emmv_agreement
     statement: &em Where ROC and PR agree on the better of two detectors, EM finds it in about 80% of cases.
     published: 27/33
-    measure: emmv.goix.agreement_share
+    measure: emmv.agreement.share
     protocol: goix_novelty
     criterion: EM
     above: 0.5
@@ -674,7 +674,10 @@ claims:
     source: Neighbour blend
     evidence: icl_plus_f1-leads
     statement: Over datasets, the neighbour blend has a higher F1 than the cheap controls.
-    measure: studies.plus.leads_of_blend
+    measure: evidence.leads
+    of: icl_plus
+    against: [knn_scaled, iforest]
+    over: datasets
     metric: f1
     above: 0
     ours: "{own:.1f}, {rival} {other:.1f}: lead {mean}"
@@ -690,6 +693,7 @@ claims:
     evidence: icl_plus_unsupervised_f1-leads
     statement: Fitted and scored on all rows, the neighbour blend has a higher F1 than the cheap controls.
     protocol: unsupervised
+    of: icl_plus_contaminated
   icl_plus.unsupervised_auc:
     <<: *contaminated
     evidence: icl_plus_unsupervised_auc-leads

@@ -67,12 +67,9 @@ def _as_output(drawn: Any, experiment: Experiment, number: int) -> Output:
         return drawn
     if isinstance(drawn, pd.DataFrame | pd.Series):
         flat = pd.DataFrame(drawn).reset_index(drop=isinstance(drawn.index, pd.RangeIndex))
-        columns = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in flat.columns]
-        rows = [
-            [cell if isinstance(cell, int | float) else str(cell) for cell in row]
-            for row in flat.to_dict("split")["data"]
-        ]
-        return Table(name, experiment.title, columns, rows)
+        flat.columns = [" ".join(map(str, c)).strip() if isinstance(c, tuple) else str(c) for c in flat]
+        cells = flat.astype(object).map(lambda cell: cell if isinstance(cell, int | float) else str(cell))
+        return Table.of(name, experiment.title, cells, ".4g")
     from matplotlib.figure import Figure as Canvas
 
     if isinstance(canvas := getattr(drawn, "figure", None), Canvas):

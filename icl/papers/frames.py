@@ -3,19 +3,18 @@
 A variant is named as in the frame's column `name`: a method and its changed settings, such as "icl k=1".
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any
 
 import pandas as pd
 
-from icl.compare.frame import run_name
+from icl.compare.frame import name_of, run_name
 from icl.compare.results import Results
-from icl.compare.scores import Scores
+from icl.compare.scores import Scores, in_order
 from icl.core.wording import listed
 from icl.harness.experiment import Experiment
-from icl.harness.record import Run
 from icl.papers import printed
 from icl.render.labels import assignments, file_stem
 from icl.render.outputs import Figure, Table
@@ -40,12 +39,21 @@ class Plan(Experiment):
     def protocol(self) -> dict[str, Any]:
         return self.blocks[0].protocol if self.blocks else {}
 
+    @property
+    def ordered_datasets(self) -> list[str]:
+        return in_order(self.datasets, printed.DATASETS)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.options.get("notes", [])
+
+    @cached_property
     def variants(self) -> dict[str, list[str]]:
         """Each variant that the blocks list, with its datasets."""
         found: dict[str, dict[str, None]] = {}
         for block in self.blocks:
             for run in block.cells():
-                found.setdefault(_name(run), {})[run.dataset] = None
+                found.setdefault(name_of(run), {})[run.dataset] = None
         return {name: list(datasets) for name, datasets in found.items()}
 
     def grid(self, setting: str) -> list[Any]:
@@ -60,11 +68,11 @@ class Plan(Experiment):
 
 def frame_of(experiment: Experiment, results: Results) -> pd.DataFrame:
     """The experiment's finished runs; all runs if it lists none, or if its file says `all_runs: true`."""
-    runs = results.with_failed
+    runs, failed = results.full_frame, results.with_failed[results.with_failed["failed"]]
     if experiment.blocks and not experiment.options.get("all_runs"):
-        planned = experiment.runs()
-        runs = runs.loc[[record.run in planned for record in runs["record"]]]
-    return planned_by(runs[~runs["failed"]], Plan(**{**vars(experiment), "failed": runs[runs["failed"]]}))
+        planned = {run.key for run in experiment.runs()}
+        runs, failed = (part.loc[[r.run.key in planned for r in part["record"]]] for part in (runs, failed))
+    return planned_by(runs, Plan(**{**vars(experiment), "failed": failed}))
 
 
 def planned_by(runs: pd.DataFrame, plan: Plan) -> pd.DataFrame:
@@ -104,8 +112,10 @@ def per_protocol(draw: Draw) -> Draw:
         for number, part in enumerate(parts):
             plan = plan_of(part)
             suffix = f"-{file_stem(assignments(plan.protocol) or 'paper')}" if number else ""
-            drawn = draw(planned_by(part, replace(plan, name=plan.name + suffix)))
-            outputs += _labelled(drawn, part) if plan.protocol or len(parts) > 1 else drawn
+            where = f", {under(plan.protocol)}" if plan.protocol or len(parts) > 1 else ""
+            for output in draw(planned_by(part, replace(plan, name=plan.name + suffix))):
+                added = contamination_notes(part) if isinstance(output, Table) else []
+                outputs.append(replace(output, title=output.title + where, notes=[*output.notes, *added]))
         return outputs
 
     return draw_each
@@ -116,28 +126,30 @@ def scores_of(
     metric: str = "f1",
     names: Iterable[str] | None = None,
     datasets: Iterable[str] | None = None,
-    printed_as: Mapping[str, str] | None = None,
 ) -> Scores:
     """One metric of runs under one protocol, with the values that the ICL paper prints.
 
     By default it has the experiment's datasets and variants, and those of its key `also` that have runs.
-    `names` may map each name to its label, and `printed_as` to its column in printed.csv.
+    `names` may map each name to its label.
     """
     plan = plan_of(runs)
-    datasets = list(printed.in_paper_order(plan.datasets) if datasets is None else datasets)
-    names = [*plan.variants(), *guests(runs)] if names is None else names
+    datasets = plan.ordered_datasets if datasets is None else datasets
+    names = [*plan.variants, *guests(runs)] if names is None else names
     labels = dict(names) if isinstance(names, Mapping) else dict.fromkeys(names, "")
-    table = str(plan.options.get("paper_table", ""))
     reported = {
-        (dataset, name): cell
+        (dataset, name, kind): cell
         # The paper's numbers say nothing of another protocol.
         for name in ({} if plan.protocol else labels)
-        for (dataset, kind), cell in printed.column((printed_as or {}).get(name, name), table).items()
-        if kind == metric
+        for (dataset, kind), cell in printed.column(name, str(plan.options.get("paper_table", ""))).items()
     }
     return Scores.of(
         with_failed(runs), metric, datasets=datasets, methods=list(labels), labels=labels, reported=reported
     )
+
+
+def twelve(runs: pd.DataFrame) -> Scores:
+    """F1 of the methods and on the datasets of Tables 2 and 3."""
+    return scores_of(runs, "f1", printed.METHODS, printed.DATASETS)
 
 
 def guests(runs: pd.DataFrame) -> list[str]:
@@ -172,9 +184,11 @@ def derived(
 
 
 def joined(runs: pd.DataFrame, variants: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """`runs` and some derived variants, by their names."""
+    """`runs` with some derived variants, which replace any runs of their names."""
     parts = [rows.assign(name=name) for name, rows in variants.items() if len(rows)]
-    return planned_by(pd.concat([runs, *parts], ignore_index=True), plan_of(runs))
+    return planned_by(
+        pd.concat([runs[~runs["name"].isin(variants)], *parts], ignore_index=True), plan_of(runs)
+    )
 
 
 def under(protocol: Mapping[str, Any]) -> str:
@@ -184,21 +198,8 @@ def under(protocol: Mapping[str, Any]) -> str:
 def contamination_notes(runs: pd.DataFrame) -> list[str]:
     """How many anomalies a contaminated protocol put among each dataset's training rows."""
     plan = plan_of(runs)
+    if not plan.protocol.get("contamination"):
+        return []
     first = runs[runs["dataset"].isin(plan.datasets)].groupby("dataset")["record"].first()
-    counts = [
-        f"{name} {record.data['training_anomalies']:,}"
-        for name, record in first.items()
-        if plan.protocol.get("contamination") and "training_anomalies" in record.data
-    ]
+    counts = [f"{name} {record.data.get('training_anomalies', 0):,}" for name, record in first.items()]
     return [f"Anomalies among the training rows: {listed(counts, len(counts))}."] if counts else []
-
-
-def _labelled(outputs: Drawn, runs: pd.DataFrame) -> Iterator[Table | Figure]:
-    where, notes = under(plan_of(runs).protocol), contamination_notes(runs)
-    for output in outputs:
-        added = notes if isinstance(output, Table) else []
-        yield replace(output, title=f"{output.title}, {where}", notes=[*output.notes, *added])
-
-
-def _name(run: Run) -> str:
-    return f"{run.method} {assignments(run.settings)}".strip()

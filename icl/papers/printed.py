@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib import resources
 
 from icl.render.outputs import Score
@@ -46,9 +46,3 @@ GOIX_COUNTS = {
 def column(name: str, table: str = "") -> PaperColumn:
     """The cells of a method and its settings, such as "icl k=1". Those of `table` replace the others."""
     return {**_COLUMNS.get(("", name), {}), **_COLUMNS.get((table, name), {})}
-
-
-def in_paper_order(datasets: Iterable[str]) -> list[str]:
-    """The paper's datasets as it lists them, then the others by name."""
-    names = set(datasets)
-    return [name for name in DATASETS if name in names] + sorted(names.difference(DATASETS))

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from icl.render.cells import cell_text, claims_table, displayed, is_bold, is_underlined, text_columns
 from icl.render.labels import escaped
@@ -105,8 +106,11 @@ def csv_text(rows: Sequence[Sequence[object]]) -> str:
 def _csv_value(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6g}" if value == value else ""
-    if not isinstance(value, str):
-        return value
-    text = escaped(value)
+    return _inert(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=1024)
+def _inert(text: str) -> str:
+    text = escaped(text)
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(text)
     return f"'{text}" if is_formula else text

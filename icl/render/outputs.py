@@ -8,6 +8,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     import matplotlib.figure
+    import pandas as pd
     from matplotlib.axes import Axes as Axes
 
     Canvas = matplotlib.figure.Figure
@@ -57,6 +58,11 @@ class Score:
 Cell = str | int | float | Score | None
 
 
+def number(value: float, form: str = ".1f") -> Cell:
+    """A number in the format `form`. NaN is a gap."""
+    return None if np.isnan(value) else Score(value, form=form)
+
+
 @dataclass(frozen=True)
 class Table:
     """A table, written as Markdown, CSV and LaTeX. All text is plain; each format escapes it.
@@ -101,10 +107,11 @@ class Table:
                 raise ValueError(f"{self.name}: a row has {len(row)} cells for {len(self.columns)} columns.")
 
     @classmethod
-    def of(cls, name: str, title: str, rows: Sequence[Mapping[str, Cell]], **fields: Any) -> "Table":
-        """From rows that map headings to cells. A row is blank under a heading that it lacks."""
-        columns = list(dict.fromkeys(heading for row in rows for heading in row))
-        return cls(name, title, columns, [[row.get(c, "") for c in columns] for row in rows], **fields)
+    def of(cls, name: str, title: str, frame: "pd.DataFrame", form: str = ".1f", **fields: Any) -> "Table":
+        """From a DataFrame of cells, with its index first if that has a name. `form` is for its floats."""
+        flat = frame.reset_index(drop=not any(frame.index.names)).to_dict("split")
+        rows = [[number(c, form) if isinstance(c, float) else c for c in row] for row in flat["data"]]
+        return cls(name, title, flat["columns"], rows, **fields)
 
     def with_columns(self, indices: Sequence[int]) -> "Table":
         rows, footer = ([[row[i] for i in indices] for row in part] for part in (self.rows, self.footer))

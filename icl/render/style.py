@@ -4,13 +4,10 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from icl.render.labels import escaped
-from icl.render.outputs import Figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+from icl.render.outputs import Canvas, Figure
 
 #: Okabe and Ito's palette for colour-blind readers, without its yellow, which fades in print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -72,18 +69,19 @@ def styled() -> Iterator[None]:
         yield
 
 
-def canvas_of(figure: Figure) -> "Canvas":
+def canvas_of(figure: Figure) -> Canvas:
     """The drawn matplotlib figure."""
-    from matplotlib.figure import Figure as Canvas
+    import matplotlib.figure
 
-    if isinstance(figure.draw, Canvas):
+    if isinstance(figure.draw, matplotlib.figure.Figure):
         return figure.draw
     with styled():
-        canvas = Canvas(figsize=figure.size, dpi=_STYLE["savefig.dpi"], layout="constrained")
+        canvas = matplotlib.figure.Figure(figsize=figure.size, dpi=_STYLE["savefig.dpi"])
         figure.draw(canvas)
-        # Laid out once: every format then looks the same, whichever others are asked for.
+        # Laid out here and never again: saving is quicker, and every format looks the same.
         if engine := canvas.get_layout_engine():
             engine.execute(canvas)
+        matplotlib.rcParams["figure.constrained_layout.use"] = False
         canvas.set_layout_engine(None)
     return canvas
 

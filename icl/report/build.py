@@ -4,9 +4,6 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-
-from joblib import Parallel, cpu_count, delayed
 
 from icl.compare.frame import RUNS_CSV, runs_csv
 from icl.compare.overview import comparisons
@@ -18,7 +15,7 @@ from icl.papers.experiments import draw_experiment, noting_failure, with_f1_note
 from icl.papers.verdict import Verdicts
 from icl.render.files import files_of
 from icl.render.formats import section_markdown
-from icl.render.outputs import Figure, Section, Table
+from icl.render.outputs import Output, Section
 from icl.render.style import styled
 
 PAGE = "report.html"
@@ -35,8 +32,6 @@ _ORDER = (
     "appendix_.",
     ".*",
 )
-# A worker takes about as long to start as this many figures take to draw.
-_FIGURES_PER_WORKER = 4
 
 
 @dataclass
@@ -91,13 +86,18 @@ class Report:
     ) -> dict[str, bytes]:
         """Every file's content by path. A `page_title` adds the HTML page, and the PNGs that it embeds."""
         files = {RUNS_CSV: runs_csv(self.results.full_frame).encode()}
-        files |= self._rendered([*formats, "png"] if page_title else formats)
-        for section in self.sections:
-            if section.drawn and "md" in formats:
-                name = f"{section.name}.md"
-                files[name] = section_markdown(section, partial(self._link, name)).encode()
+        for number, section in enumerate(self.sections):
+            kept: list[Output] = []
+            for output in section.drawn:
+                with noting_failure(output.name, self.problems):
+                    files |= files_of([output], [*formats, "png"] if page_title else formats)
+                    kept.append(output)
+            # No page may show or link to an output that failed.
+            self.sections[number] = section = replace(section, outputs=[*kept, *section.claims])
+            if kept and "md" in formats:
+                files[f"{section.name}.md"] = section_markdown(section, self._links(section.name)).encode()
         if verdicts:
-            files["verdict.md"] = verdicts.markdown(partial(self._link, "verdict.md")).encode()
+            files["verdict.md"] = verdicts.markdown(self._links("verdict")).encode()
             files["verdict.csv"] = verdicts.csv().encode()
         if page_title:
             from icl.report.page import html_page
@@ -111,37 +111,7 @@ class Report:
                 "\n  ".join(["The runs are stored, but these could not be drawn:", *self.problems])
             )
 
-    def _link(self, page: str, target: str) -> str:
-        return posixpath.relpath(self.place(target), posixpath.dirname(self.place(page)) or ".")
-
-    def _rendered(self, formats: Sequence[str]) -> dict[str, bytes]:
-        """The files of every table and figure. One that fails is dropped from its section."""
-        outputs = [output for section in self.sections for output in section.drawn]
-        # Figures take most of the time. A user's stay in this process, as they may not survive pickling.
-        shared = [output for output in outputs if isinstance(output, Figure) and _is_ours(output)]
-        workers = max(1, min(cpu_count(), len(shared) // _FIGURES_PER_WORKER))
-        done = Parallel(workers)(delayed(_render)(figure, formats) for figure in shared)
-        by_id = dict(zip(map(id, shared), done, strict=True))
-        files: dict[str, bytes] = {}
-        failed: set[int] = set()
-        for output in outputs:
-            made, problems = by_id.get(id(output)) or _render(output, formats)
-            files |= made
-            self.problems += problems
-            if problems:
-                failed.add(id(output))
-        self.sections = [
-            replace(s, outputs=[o for o in s.outputs if id(o) not in failed]) for s in self.sections
-        ]
-        return files
-
-
-def _is_ours(figure: Figure) -> bool:
-    return str(getattr(getattr(figure.draw, "func", figure.draw), "__module__", "")).startswith("icl.")
-
-
-def _render(output: Table | Figure, formats: Sequence[str]) -> tuple[dict[str, bytes], list[str]]:
-    problems: list[str] = []
-    with noting_failure(output.name, problems):
-        return files_of([output], formats), problems
-    return {}, problems
+    def _links(self, page: str) -> Callable[[str], str]:
+        """From a file's name to its path, as seen from a Markdown page."""
+        folder = posixpath.dirname(self.place(f"{page}.md")) or "."
+        return lambda target: posixpath.relpath(self.place(target), folder)

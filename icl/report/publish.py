@@ -57,7 +57,7 @@ def with_results(readme: str, results: Results, verdicts: Verdicts) -> str:
     if not re.search(f"{START}.*{END}", readme, re.DOTALL):
         raise IclError(f"The README has no place for its results. Add the lines {START} and {END}.")
     parts = [verdicts.answer_markdown, f"[Every claim]({_FOLDER}/verdict.md) has its evidence and its rule."]
-    if len(results.datasets("icl")):
+    if len(results.full_frame.query("method == 'icl' and variant == ''")):
         parts.append(
             f'<img src="{_FOLDER}/{CHART}.png" width="460" alt="ICL\'s F1 beside the paper\'s, by dataset">'
         )

@@ -96,7 +96,7 @@ def test_both_protocols_stand_side_by_side_with_the_copied_rows(records):
     for protocol in ({}, dte):
         runs += records("knn", {large: [60]}, protocol=protocol, data={"rows": 1831})
         runs += records("lof", {large: [50]}, protocol=protocol, data={"rows": 1831})
-    by_method, by_dataset, _, _, cells = draw_experiment(load_experiment("adbench_protocols"), runs)
+    by_method, by_dataset, _, cells = draw_experiment(load_experiment("adbench_protocols"), runs)
     assert list(rows_of(by_method)["KNN"].values())[1:] == [65, 1.5, 79.5, 1, 29, 0]
     assert list(rows_of(by_dataset)[small].values())[1:] == ["resampled", 0, 75, "LOF", 90, 94.5, "KNN"]
     assert rows_of(cells)[small]["KNN"] == 99 and "DTE" in cells.title and "PCA" in by_method.notes[2]

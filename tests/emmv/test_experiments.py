@@ -18,7 +18,7 @@ from icl.harness.measures import Trial, take_measure
 from icl.harness.record import Record, Run
 from icl.harness.store import load_records
 from icl.papers import printed as papers
-from icl.papers.emmv import goix, track_record
+from icl.papers.emmv import agreement, goix, track_record
 from icl.papers.experiments import draw_experiment
 from icl.render.files import files_of
 from icl.report import Claim, Table
@@ -74,8 +74,8 @@ def test_fed_goixs_table_the_counts_are_his():
     experiment, records = load_experiment("emmv"), []
     for run in experiment.runs():
         column = papers.column(run.method, f"goix {goix.SETTINGS[run.protocol['setting']]}")
-        his = {name: column[run.dataset, name].paper for name in goix.FIGURES}
-        metrics = {metric: his[name] / factor for name, (metric, factor, *_) in goix.FIGURES.items()}
+        his = {name: column[run.dataset, name].paper for name in agreement.FIGURES}
+        metrics = {metric: his[name] / factor for name, (metric, factor, *_) in agreement.FIGURES.items()}
         logs = {f"log_{name.lower()}": [np.log(his[name])] for name in ("EM", "MV")}
         if (run.dataset, run.method) == ("goix_shuttle", "lof"):
             logs = {"log_em": [None], "log_mv": [None]}

@@ -26,8 +26,7 @@ def frame(records):
 
 def claim(name, records):
     statement = statements()[name]
-    shipped = load_experiment(statement.experiment)
-    runs = frame_of(replace(shipped, options={**shipped.options, "all_runs": True}), Results(records))
+    runs = frame_of(load_experiment(statement.experiment), Results(records))
     return statement.judged(statement.measured(runs))
 
 

@@ -1,4 +1,5 @@
 import csv
+import math
 import os
 import re
 import shlex
@@ -14,7 +15,9 @@ from icl.core.errors import InputError
 from icl.harness.experiment import load_experiment
 from icl.harness.ledger import write_ledger
 from icl.papers.experiments import draw_experiment
-from icl.report import Results, build
+from icl.render.outputs import Section
+from icl.report import Figure, Results, Score, Table
+from icl.report.build import Report
 
 DOCS = Path(__file__).parents[2] / "docs/statistics.md"
 ODD_NAME = "<img src=x>$_{&"
@@ -141,7 +144,10 @@ def test_the_manuals_own_figure(runs, tmp_path, monkeypatch):
     records += runs("glass", "centroid", [0])
     figure, table = draw_experiment(load_experiment("power"), records)
     assert figure.draw.axes[0].lines[0].get_xydata().tolist() == [[2, 85], [4, 60]]
-    assert (table.columns, table.rows) == (["power", "wine"], [[2, 85], [4, 60]])
+    assert (table.columns, table.rows) == (
+        ["power", "wine"],
+        [[2, Score(85, form=".4g")], [4, Score(60, form=".4g")]],
+    )
     write_ledger(records, tmp_path / "runs.jsonl.gz")
     assert (
         main(["report", "power", "--results", str(tmp_path / "runs.jsonl.gz"), "--out", str(tmp_path)]) == 0
@@ -165,13 +171,11 @@ def test_a_drawing_function_takes_the_frame_and_may_return_a_claim(runs, tmp_pat
         draw_experiment(replace(experiment, draw="own_tables.of_records"), records)
 
 
-def test_figures_drawn_by_several_processes_have_the_same_bytes(runs, monkeypatch):
-    records = [record for k in (1, 2) for record in runs("wine", "mine", [k], {"k": k})]
-    records += [record for k in (1, 2) for record in runs("wine", "other", [k], {"k": k})]
-    report = build.Report(Results(records))
-    report.add_comparisons()
-    alone = report.files(["svg"])
-    monkeypatch.setattr(build, "cpu_count", lambda: 2)
-    monkeypatch.setattr(build, "_FIGURES_PER_WORKER", 1)
-    assert report.files(["svg"]) == alone
-    assert (len(alone), report.problems) == (3, [])
+def test_a_figure_that_fails_leaves_its_page_and_costs_no_other_output():
+    report = Report(Results([]))
+    report.add(
+        Section("both", "Both", [Figure("bad", "Bad", math.sqrt), Table("good", "Good", ["A"], [[1]])])
+    )
+    files = report.files(["md", "png"])
+    assert files.keys() == {"runs.csv", "good.md", "both.md"} and b"bad.png" not in files["both.md"]
+    assert [problem[:14] for problem in report.problems] == ["bad (TypeError"]

@@ -18,25 +18,20 @@ def cell(table, row, column):
 
 
 def test_variants_and_protocols_are_never_averaged(runs):
-    results = Results(
-        runs("wine", "knn", [10, 20, 30])
-        + runs("wine", "knn", [90], {"n_neighbors": 1})
-        + runs("wine", "knn", [70], protocol={"scaling": "zscore"})
-    )
-    assert results.score("wine", "knn") == Score(20, 10, 3)
-    assert results.score("wine", "knn", {"n_neighbors": 5}) == Score(20, 10, 3)
-    assert results.score("wine", "knn", {"n_neighbors": 1}) == Score(90, None, 1)
-    assert results.score("wine", "knn", protocol={"scaling": "zscore"}).mean == 70
-    assert results.score("glass", "knn") == Score()
+    records = runs("wine", "knn", [10, 20, 30]) + runs("wine", "knn", [90], {"n_neighbors": 1})
+    records += runs("wine", "knn", [70], protocol={"scaling": "zscore"})
+    table = draw_experiment(load_experiment("knn_k"), records)[0]
+    assert cell(table, "wine", "KNN").ours == Score(20, 10, 3)
+    assert cell(table, "wine", "KNN n_neighbors=1").ours == Score(90, None, 1, best=True)
+    assert cell(table, "glass", "KNN").ours == Score()
 
 
 def test_subsampled_and_failed_runs_are_marked(runs):
-    results = Results(
-        runs("kdd", "ocsvm", [50], diagnostics={"subsampled_rows": 10_000})
-        + runs("kdd", "lof", [None], status="failed")
-    )
-    assert results.score("kdd", "ocsvm").mark == "‡"
-    assert results.score("kdd", "lof") == Score(mark="!")
+    records = runs("kdd", "knn", [50], diagnostics={"subsampled_rows": 10_000})
+    records += runs("kdd", "rrcf", [None], status="failed")
+    table, _ = draw_experiment(load_experiment("table3"), records)
+    assert cell(table, "kdd", "KNN").mark == "‡"
+    assert cell(table, "kdd", "RRCF").ours == Score(mark="!")
 
 
 def test_icl_plus_joins_table2_only_where_it_has_runs(runs):

@@ -11,7 +11,6 @@ from icl.papers import printed as papers
 from icl.papers.claims import statements
 from icl.papers.evidence import mean_of_splits
 from icl.papers.experiments import draw_experiment
-from icl.papers.studies.convergence import LossCurve
 from icl.papers.studies.gaussian import best_auc, density_auc
 from icl.render.style import canvas_of
 from icl.report import Claim, Table
@@ -189,10 +188,27 @@ def test_the_bounds_of_table_10_agree_with_simulation():
 
 
 def test_curves_are_compared_by_epochs_not_by_points():
-    epochs = np.array([1, 10, 100])
-    first, second = LossCurve(epochs, np.array([1, 1, 0.2])), LossCurve(epochs, np.array([2, 2, 0.1]))
-    assert first.share_above(second) == pytest.approx(0.9)
-    assert (first.epochs_to(1), second.epochs_to(0.1), first.epochs_to(0.1)) == (1, 100, None)
+    fixed, records = {"repeats": 1, "stop_loss": 0.0, "max_epochs": 300}, []
+    for noise, changes, losses in (
+        ("uniform", {}, [1, 1, 0.2]),
+        ("uniform", {"first_activation": "leaky_relu"}, [2, 2, 0.1]),
+        ("gaussian", {}, [1, 0.1, 0.05]),
+    ):
+        curve = {"loss_curve": {"epochs": [1, 10, 100], "losses": losses}}
+        records += [
+            r for d in (6, 15, 30) for r in runs(f"synthetic_{noise}_{d}", {}, fixed | changes, curve)
+        ]
+    (table,), (ratio,) = drawn("figure9", records)
+    assert [(cell.mean, cell.mark) for cell in table.rows[0][1:]] == [
+        (100, "+"),
+        (100, ""),
+        (10, ""),
+        (None, ""),
+    ]
+    assert (ratio.ours, drawn("figure6", records)[1][0].ours) == (
+        "0.10 of the epochs",
+        "higher in 90% of the epochs",
+    )
 
 
 @pytest.mark.parametrize(

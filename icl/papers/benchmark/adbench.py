@@ -10,7 +10,7 @@ from icl.compare.export import beside_leaderboard, dataset_tables
 from icl.compare.reported import reported_frame
 from icl.compare.scores import Scores
 from icl.compare.selection import select
-from icl.compare.tables import leaderboard_table, number, ranked_cells
+from icl.compare.tables import leaderboard_table, ranked_cells
 from icl.core.errors import InputError
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
@@ -18,7 +18,7 @@ from icl.evaluation.significance import mean_ranks
 from icl.papers.evidence import MIN_DATASETS, Evidence
 from icl.papers.frames import Drawn, plan_of, scores_of, with_failed
 from icl.render.labels import METRICS
-from icl.render.outputs import Cell, Score, Table
+from icl.render.outputs import Cell, Score, Table, number
 
 _DTE_NOTE = (
     "DTE's protocol draws 1,000 rows with replacement from a smaller dataset (resampled), draws 50,000 "
@@ -43,7 +43,7 @@ def leaderboards(runs: pd.DataFrame) -> Drawn:
         f"A dataset with more than {cap:,} rows is sampled down to that many."
         for cap in sorted(filter(None, caps))
     ]
-    notes += plan.options.get("notes", [])
+    notes += plan.notes
     if waiting := [method_label(name) for name in plan.methods if name not in overall.methods]:
         notes.append(f"Not run yet: {listed(waiting, 20)}.")
     board = leaderboard_table(plan.name, overall, reference="icl" if "icl" in overall.methods else None)
@@ -68,8 +68,7 @@ def leaderboards(runs: pd.DataFrame) -> Drawn:
 
 def rivals_ahead(runs: pd.DataFrame) -> Evidence | None:
     """How many of the leaderboard's methods have a significantly higher AUC than ICL."""
-    planned = plan_of(runs).runs()
-    scores = scores_of(runs.loc[[record.run in planned for record in runs["record"]]], "auc")
+    scores = scores_of(runs, "auc")
     leads = {rival: lead for rival, lead in scores.leads("icl").items() if lead.datasets >= MIN_DATASETS}
     if not leads:
         return None
@@ -92,9 +91,8 @@ def protocols(runs: pd.DataFrame) -> Drawn:
     changes = Scores.from_means(both["DTE"].means - both["ours"].means).complete().means
     if changes.empty:
         return reported
-    cells = [
-        t for under, s in both.items() for t in dataset_tables(f"{plan.name}_{under.lower()}", s.started())
-    ]
+    # The experiment adbench has the cells under our protocol.
+    cells = dataset_tables(f"{plan.name}_dte", both["DTE"].started())
     both = {under: scores.select(changes.index, changes.columns) for under, scores in both.items()}
     rows = runs.groupby("dataset").record.first().map(lambda record: record.data["rows"])
     treatment = pd.cut(
@@ -114,34 +112,31 @@ def protocols(runs: pd.DataFrame) -> Drawn:
 
 def _by_method(name: str, both: dict[str, Scores], treatment: "pd.Series[str]", notes: list[str]) -> Table:
     order = both["ours"].means.columns[np.argsort(mean_ranks(both["ours"].means), kind="stable")]
-    columns: dict[str, list[Cell]] = {"Method": [method_label(method) for method in order]}
+    cells = pd.DataFrame({"Method": order.map(method_label)}, order)
     for under, scores in both.items():
-        columns[f"AUC ({under})"] = ranked_cells(scores.means[order].mean(), ".1f")
-        columns[f"Rank ({under})"] = ranked_cells(pd.Series(mean_ranks(scores.means[order])), ".1f", sign=-1)
+        cells[f"AUC ({under})"] = ranked_cells(scores.means[order].mean())
+        cells[f"Rank ({under})"] = ranked_cells(pd.Series(mean_ranks(scores.means[order])), sign=-1)
     for kind, part in (both["DTE"].means - both["ours"].means).groupby(treatment, observed=True):
-        columns[f"Change ({len(part)} {kind})"] = [number(change, "+z.1f") for change in part[order].mean()]
+        cells[f"Change ({len(part)} {kind})"] = part.mean()
     legend = (
         "Rank is the mean rank. Change is the mean AUC under DTE's protocol less ours, by kind of dataset."
     )
-    title, rows = "The ranking under our protocol and DTE's", list(zip(*columns.values(), strict=True))
-    return Table(name, title, list(columns), rows, notes=[legend, *notes])
+    return Table.of(name, "The ranking under our protocol and DTE's", cells, "+z.1f", notes=[legend, *notes])
 
 
 def _by_dataset(name: str, both: dict[str, Scores], treatment: "pd.Series[str]", notes: list[str]) -> Table:
-    rows: list[dict[str, Cell]] = [
-        {"Dataset": dataset, "Under DTE": kind} for dataset, kind in treatment.items()
-    ]
+    cells = treatment.rename_axis("Dataset").to_frame("Under DTE")
     for under, scores in both.items():
-        copied = 100 * scores.runs.drop_duplicates(["dataset", "seed"]).groupby("dataset").copied_share.mean()
-        for row, (dataset, means) in zip(rows, scores.means.iterrows(), strict=True):
-            best = means.index[means.round(1) == means.round(1).max()]
-            row[f"Copied % ({under})"] = number(copied[dataset])
-            row[f"Mean AUC ({under})"] = number(means.mean())
-            row[f"Best ({under})"] = scores.label(best[0]) if len(best) == 1 else f"{len(best)} tied"
+        splits, shown = scores.runs.drop_duplicates(["dataset", "seed"]), scores.means.round(1)
+        ties = shown.eq(shown.max(axis=1), axis=0).sum(axis=1)
+        cells[f"Copied % ({under})"] = 100 * splits.groupby("dataset").copied_share.mean()
+        cells[f"Mean AUC ({under})"] = scores.means.mean(axis=1)
+        cells[f"Best ({under})"] = (
+            shown.idxmax(axis=1).map(scores.label).where(ties == 1, ties.map("{} tied".format))
+        )
     legend = "Copied is the percentage of test rows that have an exact copy among the training rows."
-    return Table.of(
-        name, "Each dataset under our protocol and DTE's", rows, notes=[legend, *notes], detail=True
-    )
+    title = "Each dataset under our protocol and DTE's"
+    return Table.of(name, title, cells, notes=[legend, *notes], detail=True)
 
 
 def _beside_reported(name: str, runs: pd.DataFrame) -> Drawn:
@@ -167,4 +162,4 @@ def _beside_reported(name: str, runs: pd.DataFrame) -> Drawn:
         "temperature of 0.1, and their DTE-NP varies on fixed splits though the method is deterministic.",
     ]
     title = "Our runs under DTE's protocol, beside that paper's own"
-    return [Table.of(name, title, rows, notes=notes)] if rows else []
+    return [Table.of(name, title, pd.DataFrame(rows), notes=notes)] if rows else []

@@ -1,12 +1,9 @@
 """Which method finds which of ADBench's four types of anomaly, and where ICL leads."""
 
-from dataclasses import replace
-
 import pandas as pd
 
-from icl.compare.leads import Estimate
-from icl.compare.scores import variant_label
-from icl.compare.tables import means_table
+from icl.compare.scores import Scores, variant_label
+from icl.compare.tables import ranked_cells
 from icl.evaluation.anomaly_types import ANOMALY_TYPES
 from icl.papers.frames import Drawn, plan_of, scores_of, under_protocol
 from icl.render.outputs import Cell, Table
@@ -34,19 +31,18 @@ def draw(runs: pd.DataFrame) -> Drawn:
     footer: list[list[Cell]] = [["Datasets", *(len(found.datasets) for found in complete.values())]]
     splits = "; ".join(dict.fromkeys(found.split_counts for found in complete.values()))
     notes = [f"Mean AUC over datasets, with {splits} each. A method with gaps has no mean.", _DESIGN]
-    tables: Drawn = [
-        replace(means_table(plan.name, plan.title, means.rename(index=variant_label), notes), footer=footer)
-    ]
+    cells = means.rename(index=variant_label).rename_axis("Method").apply(ranked_cells)
+    tables: Drawn = [Table.of(plan.name, plan.title, cells, footer=footer, notes=notes)]
 
-    leads = [found.leads("icl") if "icl" in found.methods else {} for found in scores.values()]
-    if rivals := dict.fromkeys(rival for by_rival in leads for rival in by_rival):
-        rows = [
-            (variant_label(rival), *(_lead(by_rival.get(rival)) for by_rival in leads)) for rival in rivals
-        ]
+    leads = {kind: _leads(found) for kind, found in scores.items()}
+    if len(cells := pd.DataFrame(leads).rename_axis("Over")):
         title = "ICL's lead in AUC, by type of anomaly"
-        tables.append(Table(f"{plan.name}_leads", title, ["Over", *scores], rows, notes=[_TEST]))
+        tables.append(Table.of(f"{plan.name}_leads", title, cells, notes=[_TEST]))
     return tables
 
 
-def _lead(lead: Estimate | None) -> str | None:
-    return f"{lead.mean:+.1f}, {lead.reading} ({lead.datasets})" if lead else None
+def _leads(scores: Scores) -> dict[str, str]:
+    leads = scores.leads("icl") if "icl" in scores.methods else {}
+    return {
+        scores.label(m): f"{lead.mean:+.1f}, {lead.reading} ({lead.datasets})" for m, lead in leads.items()
+    }

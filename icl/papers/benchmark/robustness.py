@@ -1,11 +1,9 @@
 """Curves of a metric against anomalies in training, irrelevant columns and training size."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from icl.compare.scores import Scores
-from icl.compare.tables import means_table
+from icl.compare.tables import ranked_cells
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.evaluation.split import Protocol
@@ -13,6 +11,7 @@ from icl.harness.experiment import Experiment
 from icl.papers.frames import Drawn, plan_of
 from icl.render.curves import Curve, Panel, curves_figure
 from icl.render.labels import METRICS, assignments
+from icl.render.outputs import Table
 
 #: The protocol's switches that leave the test rows as they are, and their axes' labels.
 AXES = {
@@ -35,22 +34,18 @@ def study(runs: pd.DataFrame) -> Drawn:
         if len(levels) < 2 or splits.empty:
             continue
         block = Scores.of(splits.reset_index(), splits.columns[0], methods=plan.methods).complete()
-        by_level = {level: replace(block, metric=column).means.mean() for column, level in levels.items()}
+        by_level = {level: block.in_metric(column).means.mean() for column, level in levels.items()}
         means = pd.DataFrame(by_level).rename(index=block.label)
         curves = {label: Curve(values) for label, values in means.iterrows()}
         panels.append(Panel(curves, {"xlabel": axis, "ylabel": METRICS[metric]}))
         scopes[axis] = _scope(plan, block)
         title = f"{METRICS[metric]} against {axis[0].lower()}{axis[1:]}"
-        tables.append(
-            means_table(f"{plan.name}_{switch}", title, means.rename(columns="{:g}".format), [scopes[axis]])
-        )
+        cells = means.rename(columns="{:g}".format).rename_axis("Method").apply(ranked_cells)
+        tables.append(Table.of(f"{plan.name}_{switch}", title, cells, notes=[scopes[axis]]))
     notes = [*{*scopes.values()}]
     if len(notes) > 1:
         notes = [f"{axis}: {scope}" for axis, scope in scopes.items()]
-    return [
-        *curves_figure(plan.name, plan.title, panels, 3, [*notes, *plan.options.get("notes", [])]),
-        *tables,
-    ]
+    return [*curves_figure(plan.name, plan.title, panels, 3, [*notes, *plan.notes]), *tables]
 
 
 def _levels(experiment: Experiment, switch: str) -> dict[str, float]:
@@ -67,9 +62,8 @@ def _levels(experiment: Experiment, switch: str) -> dict[str, float]:
 def _scope(experiment: Experiment, block: Scores) -> str:
     lacking = [method_label(name) for name in experiment.methods if name not in block.methods]
     lacking += [name for name in experiment.datasets if name not in block.datasets]
+    gaps = f" Left out, for missing or failed runs: {listed(lacking, 20)}." if lacking else ""
     return (
         f"Means over {counted(len(block.datasets), 'dataset')} with {block.split_counts} each. All points "
-        "of a curve have the same test rows."
-        + f" Left out, for missing or failed runs: {listed(lacking, 20)}."
-        * bool(lacking)
+        f"of a curve have the same test rows.{gaps}"
     )

@@ -3,14 +3,13 @@
 import pandas as pd
 
 from icl.compare.scores import Scores
-from icl.compare.tables import number
 from icl.core.methods import method_label
 from icl.core.wording import counted, listed
 from icl.harness.experiment import Experiment
 from icl.papers.evidence import lead_text
 from icl.papers.frames import Drawn, plan_of
-from icl.render.labels import METRICS, assignments, setting_text, split_range
-from icl.render.outputs import Table
+from icl.render.labels import METRICS, setting_text, split_range
+from icl.render.outputs import Table, number
 
 DEFAULT, TUNED, BY_EM, BY_MV = "Default", "Tuned with labels", "Tuned by EM", "Tuned by MV"
 HINDSIGHT = "Best in hindsight (upper bound)"
@@ -21,13 +20,12 @@ def study(runs: pd.DataFrame) -> Drawn:
     """A row for each method, and a second table with a row for each method and dataset."""
     experiment = plan_of(runs)
     metric = experiment.options["metric"]
-    grids = pd.DataFrame([(run.method, assignments(run.settings)) for run in experiment.runs()])
     summary, details, notes, split_counts = [], [], [], []
     for method in experiment.methods:
-        grid = list(grids[1][grids[0] == method].unique())
-        splits, label = chosen_scores(runs[runs.method == method], grid, metric), method_label(method)
+        grid = [name for name in experiment.variants if name.partition(" ")[0] == method]
+        splits, label = _chosen_scores(runs, method, grid, metric), method_label(method)
         if len(grid) < 2 or splits.empty:
-            usable = len(grid) > 1 and "" in grid
+            usable = len(grid) > 1 and method in grid
             cause = (
                 "lacks finished runs" if usable else "needs settings.KEY=[...], with its default among them"
             )
@@ -59,14 +57,14 @@ def study(runs: pd.DataFrame) -> Drawn:
     ]
 
 
-def chosen_scores(runs: pd.DataFrame, grid: list[str], metric: str) -> pd.DataFrame:
+def _chosen_scores(runs: pd.DataFrame, default: str, grid: list[str], metric: str) -> pd.DataFrame:
     """For each split on which one method has run its whole grid, the test score of each way to choose.
 
-    `grid` holds values of the column `settings`, with "" for the default. The default wins every tie.
+    `default` and `grid` are names of variants. The default wins every tie.
     """
     criteria = [metric, f"validation_{metric}", "validation_em", "validation_mv"]
-    by_setting = runs.set_index(["dataset", "seed", "settings"]).reindex(columns=criteria).astype(float)
-    order = ["", *(settings for settings in grid if settings)]
+    by_setting = runs.set_index(["dataset", "seed", "name"]).reindex(columns=criteria).astype(float)
+    order = list(dict.fromkeys([default, *grid]))
     test, labelled, em, mv = (by_setting[name].unstack().reindex(columns=order) for name in criteria)
     test = test[test.notna().all(axis=1) & labelled.notna().all(axis=1)]
 
@@ -74,7 +72,7 @@ def chosen_scores(runs: pd.DataFrame, grid: list[str], metric: str) -> pd.DataFr
         best = criterion.loc[test.index].fillna(float("-inf")).to_numpy().argmax(axis=1)
         return list(test.to_numpy()[range(len(test)), best])
 
-    choices = {DEFAULT: test[""], TUNED: choose(labelled), BY_EM: choose(em), BY_MV: choose(-mv)}
+    choices = {DEFAULT: test[default], TUNED: choose(labelled), BY_EM: choose(em), BY_MV: choose(-mv)}
     has_emmv = em.loc[test.index].notna().any(axis=1)
     return pd.DataFrame({**choices, HINDSIGHT: choose(test), "has_emmv": has_emmv}, test.index)
 

@@ -51,7 +51,7 @@ def picks_of(runs: pd.DataFrame, measure: str) -> Picks:
     plan = replace(plan_of(runs), blocks=[b for b in plan_of(runs).blocks if measure in b.measures])
     own = under_protocol(runs, plan.protocol)
     own = own.loc[[bool(record.details.get(measure)) for record in own["record"]]]
-    pool, own = plan.methods, own[own["name"].isin(plan.variants())]
+    pool, own = plan.methods, own[own["name"].isin(plan.variants)]
     rows, refused = [], {}
     for (dataset, seed), split in own.groupby(["dataset", "seed"]):
         if len(split) < max(len(pool), 2):
@@ -74,11 +74,8 @@ def picks_of(runs: pd.DataFrame, measure: str) -> Picks:
     labels = {name: name for name in (*CRITERIA, CONSENSUS, RANDOM)}
     labels |= {method: f"Always {method_label(method)}" for method in pool} | {HINDSIGHT: HINDSIGHT}
     scores = Scores.of(frame, "auc", datasets=datasets, methods=labels, labels=labels)
-    return Picks(
-        pool,
-        scores,
-        {name: refused[name] for name in plan.datasets if name in refused and name not in datasets},
-    )
+    unpicked = [name for name in plan.datasets if name in refused and name not in datasets]
+    return Picks(pool, scores, {name: refused[name] for name in unpicked})
 
 
 def centrality(scores: Floats) -> Floats:

@@ -5,12 +5,11 @@ from textwrap import fill
 
 import pandas as pd
 
-from icl.compare.tables import mean_row, number
 from icl.core.methods import method_label
 from icl.papers.emmv.picks import CONSENSUS, EM, HINDSIGHT, MV, RANDOM, Picks, picks_of
 from icl.papers.evidence import Evidence, lead_text, over_datasets
 from icl.papers.frames import Drawn, plan_of
-from icl.render.outputs import Canvas, Cell, Figure, Table
+from icl.render.outputs import Canvas, Cell, Figure, Table, number
 from icl.render.style import COLOURS, plain_label
 
 #: By measure: the name in file names, and what the setting is.
@@ -71,7 +70,7 @@ def _by_dataset(name: str, description: str, picks: Picks) -> Table:
         for dataset, aucs in means.iterrows()
     ]
     columns = ["Dataset", *map(picks.scores.label, means), "EM picked", "MV picked"]
-    footer = [mean_row(rows)] if rows else []
+    footer: list[list[Cell]] = [[f"Mean of {len(rows)}", *map(number, means.mean()), "", ""]] if rows else []
     title = f"AUC of the chosen detector by dataset: {description}"
     return Table(f"{name}_datasets", title, columns, rows, footer, [f"{picks.coverage}."], detail=True)
 

@@ -8,7 +8,7 @@ from icl.compare.results import Results
 from icl.core.errors import InputError
 from icl.harness.experiment import load_experiment
 from icl.harness.record import Record
-from icl.papers.emmv.picks import EM, MV, RANDOM, picks_of
+from icl.papers.emmv.picks import CONSENSUS, EM, HINDSIGHT, MV, RANDOM, picks_of
 from icl.papers.emmv.selection import MIN_DATASETS
 from icl.papers.frames import frame_of
 from icl.render.outputs import Cell, Score, Table
@@ -23,7 +23,7 @@ def measure_track_record(records: list[Record]) -> dict[str, Any]:
     if len(picks.scores.datasets) < MIN_DATASETS:
         raise InputError(f"The runs cover only {picks.coverage}. Run `icl reproduce selection` first.")
     choices = {}
-    for strategy in picks.main_strategies:
+    for strategy in [EM, MV, CONSENSUS, RANDOM, *picks.fixed_choices, HINDSIGHT]:
         if gain := picks.gain(strategy):
             auc = picks.scores.means[strategy].mean()
             figures = {"auc": auc, "gain": gain.mean, "low": gain.low, "high": gain.high}

@@ -9,7 +9,7 @@ from icl.compare.scores import Scores
 from icl.core.wording import listed
 from icl.papers import printed
 from icl.papers.evidence import Evidence, over_collection
-from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of, twelve
 from icl.render.outputs import Canvas, Cell, Figure, Score, Table
 from icl.render.style import COLOURS, GREY
 
@@ -21,8 +21,8 @@ _OUTSIDE = "•"
 @per_protocol
 def agreement(runs: pd.DataFrame) -> Drawn:
     """ICL dataset by dataset, and each of the twelve methods on average."""
-    name = plan_of(runs).name
-    f1, auc = (scores_of(runs, metric, printed.METHODS, printed.DATASETS) for metric in ("f1", "auc"))
+    name, f1 = plan_of(runs).name, twelve(runs)
+    auc = f1.in_metric("auc")
     icl = _beside_paper(f1, "icl")
     note = (
         f"A grey bar spans the values {_TOLERANCE}. A dot is our mean, with its 95% interval over splits; "
@@ -35,7 +35,7 @@ def agreement(runs: pd.DataFrame) -> Drawn:
 
 
 def agreeing_datasets(runs: pd.DataFrame) -> Evidence | None:
-    icl = _beside_paper(scores_of(runs, "f1", ["icl"], printed.DATASETS), "icl")
+    icl = _beside_paper(twelve(runs), "icl")
     if not icl.datasets:
         return None
     misses = [name for name in icl.datasets if not _agrees(icl.cell(name, "icl"))]
@@ -122,12 +122,7 @@ def _methods_table(name: str, all_f1: Scores, all_auc: Scores) -> Table:
     rows: list[list[Cell]] = []
     for method in all_f1.methods:
         f1, auc = _beside_paper(all_f1, method), _beside_paper(all_auc, method)
-        mean_f1, mean_auc = (
-            Score(both.means[method].mean(), paper=both.reported_means[method].mean())
-            if both.datasets
-            else None
-            for both in (f1, auc)
-        )
+        mean_f1, mean_auc = (both.mean(method) if both.datasets else None for both in (f1, auc))
         gap = f"{_difference(mean_f1):+z.1f}" if mean_f1 else None
         agreeing = sum(_agrees(f1.cell(dataset, method)) for dataset in f1.datasets)
         rows.append([all_f1.label(method), len(f1.datasets), mean_f1, gap, agreeing, mean_auc])

@@ -8,9 +8,8 @@ from icl.compare.plots import profile
 from icl.compare.scores import Scores, variant_label
 from icl.core.arrays import Floats
 from icl.evaluation.profiles import ratios_to_best
-from icl.papers import printed
 from icl.papers.evidence import MIN_DATASETS, Evidence, Names, Parts, flat, leads_in
-from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of, twelve
 from icl.render.outputs import Cell, Score, Table
 
 
@@ -33,15 +32,15 @@ def figure2(runs: pd.DataFrame) -> Drawn:
 
 def leads_in_area(runs: pd.DataFrame, against: Names) -> Parts:
     """The area under a profile is the mean ratio to the best F1."""
-    twelve = _twelve(runs)
-    return leads_in(_ratios(twelve), twelve, against)
+    scores = _as_printed(twelve(runs))
+    return leads_in(_ratios(scores), scores, against)
 
 
 def leads_in_worst_quarter(runs: pd.DataFrame, against: Names) -> Parts:
     def lead(own: Floats, other: Floats, axis: int = -1) -> Floats:
         return np.quantile(own, 0.25, axis=axis) - np.quantile(other, 0.25, axis=axis)
 
-    ratios, found = _ratios(_twelve(runs)), {}
+    ratios, found = _ratios(_as_printed(twelve(runs))), {}
     for rival in flat(against) if len(ratios) > 1 else ():
         pair, rng = [ratios["icl"], ratios[rival]], np.random.default_rng(0)
         draws = scipy.stats.bootstrap(pair, lead, paired=True, method="percentile", random_state=rng)
@@ -57,10 +56,6 @@ def _as_printed(scores: Scores) -> Scores:
     """The methods that the paper has, on the datasets where it has them all."""
     cells = scores.reported_means.dropna(axis="columns", how="all").dropna()
     return scores.select(list(cells.index), list(cells.columns))
-
-
-def _twelve(runs: pd.DataFrame) -> Scores:
-    return _as_printed(scores_of(runs, "f1", printed.METHODS, printed.DATASETS))
 
 
 def _ratios(scores: Scores) -> pd.DataFrame:

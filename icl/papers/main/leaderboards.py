@@ -31,7 +31,7 @@ def leaderboard(runs: pd.DataFrame) -> Drawn:
         raise unknown_name(f"metric of the experiment {plan.name}", metric, known)
     scores = scores_of(runs, metric)
     notes = [] if scores.metric_label in plan.title else [f"The metric is {scores.metric_label}."]
-    table = dataset_table(plan.name, plan.title, scores, [*notes, *plan.options.get("notes", [])])
+    table = dataset_table(plan.name, plan.title, scores, [*notes, *plan.notes])
     if metric == "f1" and not plan.protocol:
         table = _with_papers_ranks(table, scores, scores_of(runs, metric, printed.METHODS, scores.datasets))
     return [table, *differences_table(f"{plan.name}-differences", table, scores)]

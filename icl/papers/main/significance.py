@@ -7,13 +7,12 @@ import pandas as pd
 
 from icl.compare.leads import Estimate
 from icl.compare.plots import critical_difference
-from icl.compare.scores import Scores
 from icl.compare.tables import leads_table, split_leads_table
 from icl.core.wording import counted, listed
 from icl.evaluation.significance import ALPHA, ranks
 from icl.papers import printed
 from icl.papers.evidence import Evidence, Names, Parts, leads_in
-from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
+from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of, twelve
 from icl.render.labels import split_range
 from icl.render.outputs import Table
 
@@ -34,22 +33,20 @@ def significance(runs: pd.DataFrame) -> Drawn:
         for part, family in (("datasets", printed.BASELINES), ("control", ["knn_scaled"])) if keep else ():
             drawn += leads_table(f"{name}-{part}", scores, "icl", [m for m in family if m in scores.methods])
         if keep and metric == "f1":
-            twelve = _twelve(runs)
             drawn += split_leads_table(f"{name}-splits", scores, "icl")
-            if rivals := _runners_up(twelve):
-                wins = split_leads_table(f"{name}-wins", twelve, "icl", rivals)
-                drawn += [replace(table, title=_WINS) for table in wins]
+            wins = split_leads_table(f"{name}-wins", twelve(runs), "icl", _runners_up(runs))
+            drawn += [replace(table, title=_WINS) for table in wins]
         outputs += [replace(o, detail=True) if isinstance(o, Table) and metric != "f1" else o for o in drawn]
     return outputs
 
 
 def leads_in_rank(runs: pd.DataFrame, against: Names) -> Parts:
-    twelve = _twelve(runs)
-    means = twelve.means.dropna()
+    scores = twelve(runs)
+    means = scores.means.dropna()
     if means.empty:
         return {}
     # Negated, since a lead is positive for the better method and the best rank is the lowest.
-    found = leads_in(-pd.DataFrame(ranks(means), means.index, means.columns), twelve, against)
+    found = leads_in(-pd.DataFrame(ranks(means), means.index, means.columns), scores, against)
     return {
         rival: lead and lead.noting(own=-lead.facts["own"], other=-lead.facts["other"])
         for rival, lead in found.items()
@@ -57,11 +54,8 @@ def leads_in_rank(runs: pd.DataFrame, against: Names) -> Parts:
 
 
 def papers_wins(runs: pd.DataFrame, level: float) -> Evidence | None:
-    twelve = _twelve(runs)
-    tests = {
-        name: (twelve.select([name]).lead("icl", rival, over="splits"), 20)
-        for name, rival in _runners_up(twelve).items()
-    }
+    scores, rivals = twelve(runs), _runners_up(runs)
+    tests = {name: (scores.select([name]).lead("icl", rivals[name], over="splits"), 20) for name in rivals}
     return largest_p(tests, level)
 
 
@@ -90,11 +84,8 @@ def largest_p(tests: Mapping[str, tuple[Estimate | None, int]], level: float) ->
     return Evidence(most, least, most, basis, facts={"outcome": outcome}, is_range=True)
 
 
-def _twelve(runs: pd.DataFrame) -> Scores:
-    return scores_of(runs, "f1", printed.METHODS, printed.DATASETS)
-
-
-def _runners_up(twelve: Scores) -> dict[str, str]:
+def _runners_up(runs: pd.DataFrame) -> dict[str, str]:
     """The paper's second method on each dataset where it has ICL strictly first."""
-    others = twelve.reported_means.drop(columns="icl")
-    return others[twelve.reported_means["icl"] > others.max(axis=1)].idxmax(axis=1).to_dict()
+    cells = twelve(runs).reported_means
+    others = cells.drop(columns="icl")
+    return others[cells["icl"] > others.max(axis=1)].idxmax(axis=1).to_dict()

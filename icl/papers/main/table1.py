@@ -8,48 +8,31 @@ import pandas as pd
 from icl.compare.leads import estimate
 from icl.compare.scores import Scores, variant_label
 from icl.compare.tables import mark_best
-from icl.core.methods import method_label
-from icl.harness.experiment import load_experiment
 from icl.papers import printed
 from icl.papers.evidence import Evidence, Parts, leads
 from icl.papers.frames import Drawn, Plan, guests, per_protocol, plan_of, scores_of
 from icl.papers.main.significance import largest_p
-from icl.render.outputs import Cell, Score, Table
+from icl.render.outputs import Score, Table
 
 _PAPERS_SPLITS = {"arrhythmia": 500, "thyroid": 500, "kdd": 10, "kddrev": 10}
 #: Our z-scores handicap DAGMM on arrhythmia, so a claim must also hold against this variant there.
 _RESCALED, _HANDICAPPED = "dagmm scale=minmax", "*"
-_NOTES = (
-    f"{printed.QUOTED} Quoted by the paper from other protocols, so not comparable with ours. OC-SVM and "
-    "DAGMM come from Zong et al., whose test sets hold half of the anomalies. LOF, FB-AE and GOAD come from "
-    "Bergman & Hoshen, who do not shuffle arrhythmia and thyroid.",
-    f"{_HANDICAPPED} An effect of our z-scores, which magnify arrhythmia's nearly constant columns; DAGMM's "
-    "paper names no scaling. The experiment gaps runs it with others. No scaling is best on every dataset.",
-    "GOAD runs in each dataset's own configuration. DROCC runs in the one that the paper reports: "
-    "Thyroid's on arrhythmia and Abalone's on thyroid; on kdd and kddrev, where it reports none, "
-    "Thyroid's. OC-SVM and LOF see z-scores. FB-AE's sizes are unpublished, and are our choice.",
-)
 
 
 @per_protocol
 def table1(runs: pd.DataFrame) -> Drawn:
     """Methods as rows, as in the paper."""
     plan, scores = plan_of(runs), scores_of(runs)
-    usual, grid = _grid(Plan(**vars(load_experiment("table1")))), dict[str, dict[str, Score]]()
-    for name, datasets in {**plan.variants(), **dict.fromkeys(guests(runs), scores.datasets)}.items():
-        for dataset in datasets:
-            row = (
-                _row_label(name)
-                if usual.get(_row_label(name), {}).get(dataset) == name
-                else variant_label(name)
-            )
-            cell = scores.cell(dataset, name)
-            if (name, dataset) == ("dagmm", "arrhythmia") and cell.splits:
-                cell = replace(cell, mark=cell.mark + _HANDICAPPED)
-            grid.setdefault(row, {})[dataset] = cell
-    columns = [mark_best([cells.get(name, Score()) for cells in grid.values()]) for name in scores.datasets]
-    rows: list[list[Cell]] = [[row, *cells] for row, *cells in zip(grid, *columns, strict=True)]
-    return [Table(plan.name, plan.title, ["Method", *scores.datasets], rows, notes=_NOTES)]
+    grid = _grid(plan) | {scores.label(name): dict.fromkeys(scores.datasets, name) for name in guests(runs)}
+
+    def cell(dataset: str, name: str | None) -> Score:
+        found = scores.cell(dataset, name) if name else Score()
+        is_handicapped = (name, dataset) == ("dagmm", "arrhythmia") and found.splits > 0
+        return replace(found, mark=found.mark + _HANDICAPPED * is_handicapped)
+
+    columns = {d: mark_best([cell(d, names.get(d)) for names in grid.values()]) for d in scores.datasets}
+    cells = pd.DataFrame(columns, pd.Index(grid, name="Method"))
+    return [Table.of(plan.name, plan.title, cells, notes=plan.notes)]
 
 
 def leads_on(runs: pd.DataFrame, dataset: str) -> Parts:
@@ -89,17 +72,12 @@ def _lead(scores: Scores, own: Mapping[str, str], other: Mapping[str, str]) -> E
     return Evidence(found.mean, found.low, found.high, found.basis, "splits" * (not found.has_interval))
 
 
-def _row_label(name: str) -> str:
-    """All configurations of GOAD share a row, and so do DROCC's."""
-    method = name.partition(" ")[0]
-    return method_label(method).split()[0] if method in printed.DEEP_BASELINES else method_label(method)
-
-
 def _grid(plan: Plan) -> dict[str, dict[str, str]]:
     """The variant behind each cell, by the row's label and the dataset."""
     grid: dict[str, dict[str, str]] = {}
-    for name, datasets in plan.variants().items():
-        grid.setdefault(_row_label(name), {}).update(dict.fromkeys(datasets, name))
+    for name, datasets in plan.variants.items():
+        row = plan.options["rows"].get(name) or variant_label(name)
+        grid.setdefault(row, {}).update(dict.fromkeys(datasets, name))
     return grid
 
 

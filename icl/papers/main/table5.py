@@ -6,14 +6,13 @@ import pandas as pd
 
 from icl import datasets
 from icl.compare.tables import data_table
-from icl.papers import printed
 from icl.papers.frames import Drawn, per_protocol, plan_of
 
 
 @per_protocol
 def table5(runs: pd.DataFrame) -> Drawn:
     plan, paper = plan_of(runs), datasets.suite("paper")
-    shapes: dict[str, dict[str, int]] = {name: {} for name in printed.in_paper_order(plan.datasets)}
+    shapes: dict[str, dict[str, int]] = {name: {} for name in plan.ordered_datasets}
     notes = []
     for entry in (datasets.entry(name) for name in shapes if name in paper):
         shapes[entry.name] = entry.paper_shape._asdict() if entry.paper_shape else {}

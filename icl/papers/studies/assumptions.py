@@ -12,16 +12,16 @@ import scipy
 
 from icl.core.arrays import Floats
 from icl.core.wording import counted, listed
-from icl.papers import printed
 from icl.papers.evidence import MIN_DATASETS, Evidence
 from icl.papers.frames import Drawn, per_protocol, plan_of
-from icl.papers.studies import symmetric
 from icl.papers.studies.repeats import SUMMARY, single_repeat
 from icl.render.labels import p_text, split_range
 from icl.render.outputs import Axes, Canvas, Figure
 from icl.render.plots import label_points
 from icl.render.style import COLOURS, plain_label
 
+#: The rows of Appendix E.
+_COUNTER_EXAMPLE = "synthetic_symmetric"
 _BOXES = [(order, kind) for order in ("original", "permuted") for kind in ("normal", "anomalous")]
 _PER_ROW, _PER_FIGURE = 8, 16
 #: Losses of exactly zero are common, and a logarithmic axis needs a floor.
@@ -40,12 +40,12 @@ class _Panel:
 @per_protocol
 def figure3(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    names = sorted(printed.in_paper_order(plan.datasets), key=lambda name: name == symmetric.DATASET)
+    names = sorted(plan.ordered_datasets, key=lambda name: name == _COUNTER_EXAMPLE)
     usual, example = (
         {order: single_repeat(runs, order, **settings) for order in ("original", "permuted")}
         for settings in ({}, {"repeats": 1})
     )
-    found = {name: _panel(name, example if name == symmetric.DATASET else usual) for name in names}
+    found = {name: _panel(name, example if name == _COUNTER_EXAMPLE else usual) for name in names}
     panels = [panel for panel in found.values() if panel]
     notes = [
         "Loss (Equation 1) over all test rows and windows of one repeat. Boxes span the quartiles and "
@@ -133,7 +133,9 @@ def _class_losses(runs: pd.DataFrame) -> pd.DataFrame:
     own = runs[runs["name"] == "icl"].reindex(columns=["dataset", "record", *metrics]).dropna()
     own["windows"] = [record.details[SUMMARY]["windows"] for record in own["record"]]
     means = own.groupby("dataset")[[*metrics, "windows"]].mean().assign(splits=own["dataset"].value_counts())
-    names = printed.in_paper_order({*plan_of(runs).datasets} & {*means.index} - {symmetric.DATASET})
+    names = [
+        name for name in plan_of(runs).ordered_datasets if name in means.index and name != _COUNTER_EXAMPLE
+    ]
     return means.assign(gap=means["normal_loss"] - means["anomalous_loss"]).loc[names]
 
 
@@ -147,7 +149,7 @@ def _panel(dataset: str, by_order: Mapping[str, pd.DataFrame]) -> _Panel | None:
         if kind in rows[order] and (quantiles := rows[order][kind].dropna().tolist())
     }
     windows = rows["original"]["record"].iloc[0].details[SUMMARY]["windows"]
-    label = "counter-example" if dataset == symmetric.DATASET else dataset
+    label = "counter-example" if dataset == _COUNTER_EXAMPLE else dataset
     return _Panel(label, math.log(windows), boxes, len(rows["original"]))
 
 

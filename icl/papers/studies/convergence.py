@@ -1,12 +1,10 @@
 """Figures 6 and 9: how fast the matching is learned on noise, where no class can be learned."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from icl.core.arrays import Floats, Ints
 from icl.datasets.synthetic import NORMAL_ROWS
 from icl.papers.evidence import Evidence, mean_of_splits
 from icl.papers.frames import Drawn, details, per_protocol, plan_of
@@ -26,23 +24,6 @@ _SERIES = {
 _TARGET_LOSS = 0.1
 
 
-@dataclass(frozen=True)
-class LossCurve:
-    """The median training loss within stretches of epochs, each given by its last."""
-
-    epochs: Ints
-    losses: Floats
-
-    def epochs_to(self, loss: float) -> int | None:
-        """The end of the first stretch that is at or below `loss`; None if there is none."""
-        reached = self.epochs[self.losses <= loss]
-        return int(reached[0]) if len(reached) else None
-
-    def share_above(self, other: "LossCurve") -> float:
-        """The share of epochs in which this curve lies above one with the same stretches."""
-        return float(np.average(self.losses > other.losses, weights=np.diff(self.epochs, prepend=0)))
-
-
 @per_protocol
 def figure6(runs: pd.DataFrame) -> Drawn:
     return [*_figure(runs, ["uniform"])]
@@ -57,8 +38,10 @@ def epochs_behind_with_tanh(runs: pd.DataFrame) -> Evidence | None:
     """The percentage of epochs in which the loss on uniform noise is higher with tanh than without."""
     shares = {}
     for d in _WIDTHS:
-        tanh, leaky = (_curves(runs, "uniform", d, activation) for activation in _ACTIVATIONS)
-        shares[str(d)] = [100 * tanh[seed].share_above(leaky[seed]) for seed in tanh if seed in leaky]
+        tanh, leaky = (_losses(runs, "uniform", d, activation) for activation in _ACTIVATIONS)
+        tanh, leaky = tanh.align(leaky, join="inner")
+        lengths = np.diff(tanh.index, prepend=0)
+        shares[str(d)] = [100 * np.average(tanh[seed] > leaky[seed], weights=lengths) for seed in tanh]
     return mean_of_splits(shares, percent=True)
 
 
@@ -66,21 +49,22 @@ def ratio_of_epochs(runs: pd.DataFrame) -> Evidence | None:
     """The epochs that Gaussian noise takes to the target loss, over those that uniform noise takes."""
     ratios = {}
     for d in _WIDTHS:
-        uniform, gaussian = (_curves(runs, noise, d, "tanh") for noise in _NOISES)
-        ratios[str(d)] = [
-            _epochs(gaussian[seed]) / _epochs(uniform[seed]) for seed in uniform if seed in gaussian
-        ]
+        uniform, gaussian = (_epochs(_losses(runs, noise, d, "tanh")) for noise in _NOISES)
+        ratios[str(d)] = (gaussian / uniform).tolist()
     return mean_of_splits(ratios)
 
 
-def _curves(runs: pd.DataFrame, noise: str, d: int, activation: str) -> dict[int, LossCurve]:
+def _losses(runs: pd.DataFrame, noise: str, d: int, activation: str) -> pd.DataFrame:
+    """A column for each seed: the median loss within stretches of epochs, each given by its last."""
     name = plan_of(runs).icl(first_activation=activation)
     kept = details(runs, name, f"synthetic_{noise}_{d}", "loss_curve")
-    return {seed: LossCurve(np.array(c["epochs"]), np.array(c["losses"])) for seed, c in kept.items()}
+    return pd.DataFrame({seed: pd.Series(curve["losses"], curve["epochs"]) for seed, curve in kept.items()})
 
 
-def _epochs(curve: LossCurve) -> int:
-    return curve.epochs_to(_TARGET_LOSS) or int(curve.epochs[-1])
+def _epochs(losses: pd.DataFrame) -> "pd.Series[float]":
+    """By seed, the end of the first stretch at or below the target loss, or else of the last."""
+    reached = losses <= _TARGET_LOSS
+    return reached.idxmax().where(reached.any(), losses.index.max())
 
 
 def _figure(runs: pd.DataFrame, noises: Sequence[str]) -> list[Figure]:
@@ -88,11 +72,10 @@ def _figure(runs: pd.DataFrame, noises: Sequence[str]) -> list[Figure]:
     for d in _WIDTHS:
         curves = {}
         for label, (noise, activation) in _SERIES.items():
-            if noise in noises and (found := list(_curves(runs, noise, d, activation).values())):
-                losses = pd.DataFrame([run.losses for run in found], columns=found[0].epochs).clip(1e-6)
+            if noise in noises and len(losses := _losses(runs, noise, d, activation).T.clip(1e-6)):
                 curves[label] = Curve(losses.median(), (losses.min(), losses.max()))
-                splits.append(len(found))
-                epochs = max(epochs, found[0].epochs[-1])
+                splits.append(len(losses))
+                epochs = max(epochs, losses.columns[-1])
         axes = {"title": f"d = {d}", "xlabel": "Epoch", "ylabel": "Training loss", "yscale": "log"}
         panels.append(Panel(curves, axes, chance=np.log(d - 1)))
     note = (
@@ -109,9 +92,9 @@ def _table(runs: pd.DataFrame) -> Table:
     for d in _WIDTHS:
         row: list[Cell] = [f"d = {d}"]
         for noise, activation in _SERIES.values():
-            curves = _curves(runs, noise, d, activation).values()
-            cut_short = any(run.epochs_to(_TARGET_LOSS) is None for run in curves)
-            row.append(Score.of(map(_epochs, curves), form=".0f", mark="+" * cut_short))
+            losses = _losses(runs, noise, d, activation)
+            cut_short = bool((losses.min() > _TARGET_LOSS).any())
+            row.append(Score.of(_epochs(losses), form=".0f", mark="+" * cut_short))
         rows.append(row)
     note = (
         "Curves are stored at intervals of epochs, so a count may be 14% off. + marks runs that never got "

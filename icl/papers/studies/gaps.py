@@ -1,56 +1,52 @@
 """Where our F1 is far from the paper's: whether another setting, or the authors' network, closes the gap."""
 
+from collections.abc import Iterator
+from itertools import product
+
 import pandas as pd
 
-from icl.compare.leads import FEWEST_SPLITS, estimate
+from icl.compare.leads import FEWEST_SPLITS
 from icl.compare.scores import Scores, variant_label
 from icl.papers import printed
 from icl.papers.evidence import lead_text
-from icl.papers.frames import Drawn, per_protocol, plan_of, scores_of
-from icl.render.outputs import Cell, Score, Table
+from icl.papers.frames import Drawn, joined, per_protocol, plan_of, scores_of
+from icl.render.outputs import Cell, Table
 
+_AUTHORS = "The authors' network"
 _COLUMNS = ["F1", "Change in F1", "AUC", "Change in AUC"]
 _INTERVAL = f"on the same splits, with Student's 95% interval if there are {FEWEST_SPLITS}"
+_NOTES = (
+    f"A change is from the default {_INTERVAL}.",
+    f"{printed.QUOTED} The paper quotes this value from another protocol.",
+)
+_WINE_NOTE = (
+    "The authors' network and loss were run separately, with all repeats permuted, on our splits. "
+    f"A change is from that network {_INTERVAL}."
+)
 
 
 @per_protocol
 def gaps(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    both = [scores_of(runs, metric, [*plan.methods, *plan.variants()]) for metric in ("f1", "auc")]
+    theirs = pd.DataFrame(plan.options["authors_network"]).reset_index(names="seed").assign(dataset="wine")
+    scores = scores_of(joined(runs, {_AUTHORS: theirs}), "f1", [*plan.methods, *plan.variants, _AUTHORS])
     rows: list[list[Cell]] = []
-    for dataset in plan.datasets:
-        for name, datasets in plan.variants().items():
+    on_wine: list[list[Cell]] = [[_AUTHORS, *_cells(scores, "wine", _AUTHORS, _AUTHORS)]]
+    for dataset, name in product(plan.datasets, plan.variants):
+        if dataset in plan.variants[name] and scores.splits.loc[dataset, name]:
             method, _, settings = name.partition(" ")
-            if dataset in datasets and both[0].splits.loc[dataset, name]:
-                rows.append([dataset, variant_label(method), settings or "default"])
-                for scores in both:
-                    lead = scores.select([dataset]).lead(name, method, over="splits") if settings else None
-                    rows[-1] += [scores.cell(dataset, name), lead_text(lead) if settings else ""]
-    notes = [
-        f"A change is from the default {_INTERVAL}.",
-        f"{printed.QUOTED} The paper quotes this value from another protocol.",
-    ]
-    table = Table(plan.name, plan.title, ["Dataset", "Method", "Setting", *_COLUMNS], rows, notes=notes)
-    return [table, *([] if plan.protocol else _beside_authors_network(runs, both))]
+            settings = settings or "default"
+            rows.append([dataset, variant_label(method), settings, *_cells(scores, dataset, name, method)])
+            if (dataset, method) == ("wine", "icl") and not plan.protocol:
+                on_wine.append([f"Ours, {settings}", *_cells(scores, dataset, name, _AUTHORS)])
+    table = Table(plan.name, plan.title, ["Dataset", "Method", "Setting", *_COLUMNS], rows, notes=_NOTES)
+    title = "ICL on wine, beside the authors' network"
+    wine = Table(f"{plan.name}-wine", title, ["Network", *_COLUMNS], on_wine, notes=[_WINE_NOTE])
+    return [table, wine] if on_wine[1:] else [table]
 
 
-def _beside_authors_network(runs: pd.DataFrame, both: list[Scores]) -> list[Table]:
-    """Pairs our runs on wine, split by split, with those of the authors' network."""
-    plan = plan_of(runs)
-    theirs = plan.options["authors_network"]
-    rows: list[list[Cell]] = [
-        ["The authors' network", Score.of(theirs["f1"]), "", Score.of(theirs["auc"]), ""]
-    ]
-    for name, datasets in plan.variants().items():
-        method, _, settings = name.partition(" ")
-        if "wine" in datasets and method == "icl" and both[0].splits.loc["wine", name]:
-            rows.append([f"Ours, {settings or 'default'}"])
-            for scores in both:
-                paired = scores.of_method(name).loc[["wine"]] - pd.Series(theirs[scores.metric])
-                rows[-1] += [scores.cell("wine", name), lead_text(estimate(paired, over="splits"))]
-    note = (
-        "The authors' network and loss were run separately, with all repeats permuted, on our splits. "
-        f"A change is from that network {_INTERVAL}."
-    )
-    name, title = f"{plan.name}-wine", "ICL on wine, beside the authors' network"
-    return [Table(name, title, ["Network", *_COLUMNS], rows, notes=[note])] if rows[1:] else []
+def _cells(scores: Scores, dataset: str, name: str, base: str) -> Iterator[Cell]:
+    """A variant's F1 and AUC on one dataset, each with its change from `base`."""
+    for each in map(scores.select([dataset]).in_metric, ("f1", "auc")):
+        yield each.cell(dataset, name)
+        yield "" if name == base else lead_text(each.lead(name, base, over="splits"))

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from icl.compare.scores import variant_label
 from icl.core.arrays import Floats
 from icl.datasets.synthetic import CORRELATION, NORMAL_ROWS
 from icl.papers.evidence import Evidence
@@ -35,11 +34,9 @@ def density_auc(correlation: float = CORRELATION) -> float:
 @per_protocol
 def table10(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    labels = {method: variant_label(method) for method in plan.methods if method != "icl"} | {
-        plan.icl(): "ICL"
-    }
+    labels = {method: "" for method in plan.methods if method != "icl"} | {plan.icl(): "ICL"}
     auc = scores_of(runs, "auc", labels, [DATASET])
-    rows: list[list[Cell]] = [[labels[name], auc.cell(DATASET, name)] for name in labels]
+    rows: list[list[Cell]] = [[auc.label(name), auc.cell(DATASET, name)] for name in labels]
     ideals: list[list[Cell]] = [
         ["True density of normal rows", Score(density_auc())],
         ["Best possible: likelihood ratio", Score(best_auc())],

@@ -6,7 +6,6 @@ import pandas as pd
 
 from icl.compare.tables import dataset_table, leads_table
 from icl.core.methods import method_label
-from icl.papers.evidence import Parts, leads
 from icl.papers.frames import Drawn, by_protocol, contamination_notes, plan_of, scores_of, under
 from icl.render.labels import assignments, file_stem
 
@@ -16,13 +15,11 @@ def against_controls(runs: pd.DataFrame) -> Drawn:
     outputs = Drawn()
     for number, part in enumerate(by_protocol(runs)):
         plan = plan_of(part)
-        stem, where = (
-            plan.name + f"-{file_stem(assignments(plan.protocol))}" * bool(number),
-            under(plan.protocol),
-        )
+        stem = plan.name + f"-{file_stem(assignments(plan.protocol))}" * bool(number)
+        where = under(plan.protocol)
         if plan.protocol == {"setting": "unsupervised"}:
             stem, where = f"{plan.name}_unsupervised", "fitted and scored on all rows"
-        names = _blend_first(part)
+        names = sorted(plan.variants, key=lambda name: not name.startswith("icl_plus"))
         for metric in ("f1", "auc"):
             scores = scores_of(part, metric, names)
             title = f"{method_label('icl_plus')}: {scores.metric_label} {where}"
@@ -30,12 +27,3 @@ def against_controls(runs: pd.DataFrame) -> Drawn:
             tables += leads_table(f"{stem}_{metric}-leads", scores, names[0])
             outputs += [replace(table, detail=metric != "f1") for table in tables]
     return outputs
-
-
-def leads_of_blend(runs: pd.DataFrame, metric: str) -> Parts:
-    blend, *controls = _blend_first(runs)
-    return leads(runs, blend, controls, "datasets", metric)
-
-
-def _blend_first(runs: pd.DataFrame) -> list[str]:
-    return sorted(plan_of(runs).variants(), key=lambda name: not name.startswith("icl_plus"))

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from icl.compare.tables import mean_row
 from icl.harness.provenance import parts_of_machine
 from icl.harness.record import Record
 from icl.papers import printed
@@ -16,13 +15,6 @@ from icl.render.outputs import Cell, Score, Table
 
 SUMMARY = "window_summary"
 _FASTER, _FASTER_REPEATS = "icl repeats=faster", 2
-
-
-def first_repeats(runs: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The metrics of the default runs' first `count` repeats, or of all where they have fewer."""
-    return derived(
-        runs, "icl", SUMMARY, lambda kept: {k: row[:count][-1] for k, row in kept["up_to"].items()}
-    )
 
 
 def single_repeat(runs: pd.DataFrame, order: str, **settings: Any) -> pd.DataFrame:
@@ -37,33 +29,38 @@ def single_repeat(runs: pd.DataFrame, order: str, **settings: Any) -> pd.DataFra
 
 @per_protocol
 def table9(runs: pd.DataFrame) -> Drawn:
-    printed_as = {"Original": "icl repeats=1", "Permuted": "icl permute=all repeats=1"}
-    return [variant_table(_with_repeats(runs), {name: name for name in printed_as}, printed_as)]
+    return [variant_table(_with_repeats(runs), plan_of(runs).options)]
 
 
 @per_protocol
 def table11(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    f1 = scores_of(_with_repeats(runs), "f1", ["icl", "Two repeats"], printed_as={"Two repeats": _FASTER})
-    rows = [
-        [*_times(runs, dataset), *(f1.cell(dataset, name) for name in f1.methods)] for dataset in f1.datasets
-    ]
-    heading, *means = mean_row([[row[0], *row[-2:]] for row in rows])
-    footer = [[heading, "", "", "", "", *means]] if any(means) else []
+    f1 = scores_of(_with_repeats(runs), "f1", ["icl", _FASTER])
+    rows = [[*_times(runs, name), f1.cell(name, "icl"), f1.cell(name, _FASTER)] for name in f1.datasets]
+    both = f1.select(f1.means.dropna().index)
+    means: list[Cell] = [f"Mean of {len(both.datasets)}", "", "", "", "", *map(both.mean, f1.methods)]
     columns = ["Dataset", "Repeats", "Device"]
     columns += [f"{what}: {how}" for what in ("Seconds", "F1") for how in ("Default", "Faster")]
-    return [Table(plan.name, plan.title, columns, rows, footer, plan.options["notes"])]
+    return [Table(plan.name, plan.title, columns, rows, [means] if both.datasets else [], plan.notes)]
 
 
 def leads_of_repeats(runs: pd.DataFrame, **arguments: Any) -> Parts:
-    """`leads`, which may also name the variants that `_with_repeats` adds."""
+    """`leads` among the variants of `_with_repeats`."""
     return leads(_with_repeats(runs), **arguments)
 
 
 def _with_repeats(runs: pd.DataFrame) -> pd.DataFrame:
-    orders = {order.capitalize(): single_repeat(runs, order) for order in ("original", "permuted")}
-    counts = {"One repeat": first_repeats(runs, 1), "Two repeats": first_repeats(runs, _FASTER_REPEATS)}
-    return joined(runs, orders | counts)
+    """With the variants that have fewer repeats taken from the default runs, whose first repeats they are."""
+
+    def first_two(kept: dict[str, Any]) -> dict[str, float]:
+        return {metric: values[:_FASTER_REPEATS][-1] for metric, values in kept["up_to"].items()}
+
+    variants = {
+        "icl repeats=1": single_repeat(runs, "original"),
+        "icl permute=all repeats=1": single_repeat(runs, "permuted"),
+        _FASTER: derived(runs, "icl", SUMMARY, first_two),
+    }
+    return joined(runs, variants)
 
 
 def _times(runs: pd.DataFrame, dataset: str) -> list[Cell]:

@@ -53,11 +53,7 @@ class Sweep:
 @per_protocol
 def figure7(runs: pd.DataFrame) -> Drawn:
     plan = plan_of(runs)
-    found = {
-        (key, name): _sweep(runs, name, key)
-        for key in _AXES
-        for name in printed.in_paper_order(plan.datasets)
-    }
+    found = {(key, name): _sweep(runs, name, key) for key in _AXES for name in plan.ordered_datasets}
     sound = {
         key: sweep for key, sweep in found.items() if sweep.size > 2 and not math.isnan(sweep.default_sd)
     }
@@ -122,7 +118,7 @@ def spread_over_k(runs: pd.DataFrame) -> Evidence | None:
 def leads_over_k(runs: pd.DataFrame) -> Parts:
     """On arrhythmia, the lead over the best baseline of the default and of each other k that has runs."""
     plan, present = plan_of(runs), set(runs["name"][runs["dataset"] == "arrhythmia"])
-    names = ["icl", *(name for name in plan.variants() if name != "icl" and name in present)]
+    names = ["icl", *(name for name in plan.variants if name != "icl" and name in present)]
     best = scores_of(runs, "f1", printed.BASELINES, ["arrhythmia"]).means.iloc[0].fillna(-1).idxmax()
     found = leads(runs, names, best, "splits", datasets=["arrhythmia"]) if names[1:] else {}
     return {**found, **{f"value {number + 1}": None for number in range(len(found), _LEAST_WIDTHS)}}
