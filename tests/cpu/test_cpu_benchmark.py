@@ -4,12 +4,9 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 
-import numpy as np
 import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
-from icl.model.architecture import Architecture, initial_weights
 from icl.model.plain import PlainEngine
 
 
@@ -21,22 +18,8 @@ def checkout(monkeypatch):
     torch.set_num_threads(threads)
 
 
-@pytest.mark.parametrize("training", [True, False])
-def test_the_products_are_those_of_the_plain_version(training):
-    architecture, x = Architecture(9, 3, u=20), torch.ones(4, 9)
-    plain = PlainEngine(architecture, initial_weights(architecture, np.random.default_rng(0)))
-    with FlopCounterMode(display=False) as counter:
-        (plain.step if training else plain.window_losses)(x)
-
-    products = import_module("scripts.timings.engines").products_of(architecture, 4, "float32", training)
-
-    assert (
-        sum(2 * p.rows * p.depth * p.columns * max(p.stack, 1) for p in products) == counter.get_total_flops()
-    )
-
-
 def test_the_step_is_reported_in_microseconds_per_window(monkeypatch, capsys):
-    """With a clock on which a plain step takes 7.2 ms and all else 1.8 ms, for wine's 60 × 12 windows."""
+    """With a clock on which a plain step takes 7.2 ms and the engine's 1.8 ms, for wine's 60 × 12 windows."""
 
     def timed(call):
         call()
@@ -49,7 +32,7 @@ def test_the_step_is_reported_in_microseconds_per_window(monkeypatch, capsys):
     import_module("scripts.benchmark").main(["step", "--quick", "--in-process"])
 
     (row,) = [line for line in capsys.readouterr().out.splitlines() if "60, 13, 2 | float32" in line]
-    plain, engine, _, speed_up, _ = (cell.strip() for cell in row.split("|")[3:-1])
+    plain, engine, speed_up = (cell.strip() for cell in row.split("|")[3:-1])
     assert (plain, engine, speed_up) == ("10.00", "2.50", "4.00")
 
 
