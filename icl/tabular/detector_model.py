@@ -38,8 +38,8 @@ class DetectorModel:
     #: Added to the score for each of `Encoder.novelties`. It lifts any row over the threshold, because
     #: some detectors, such as forests, are blind to a feature that never varied in training.
     novelty_score: float = 0.0
-    #: A detector sees no change to a whole column, its scores have no fixed scale, and its reasons are slow.
-    changes, sure_score, always_explained = (), -math.inf, 0
+    #: A detector sees no change to a whole column, and its reasons are slow.
+    changes, always_explained = (), 0
 
     @property
     def stand_in(self) -> str:

@@ -49,25 +49,12 @@ def group(cells: Iterable[Cell], columns: Sequence[Column]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -finding.cells[0].score - math.log(finding.count))
 
 
-def with_chance(findings: list[Finding], sure: float, chance: float) -> list[Finding]:
-    """A threshold from training rows flags some sound rows on purpose, and one last finding takes those.
-
-    A surprising value stays a finding of its own if it scores above `sure` or has more than `chance` rows.
-    """
-    kept = [f for f in findings if f.cells[0].score > sure or f.count > chance or f.kind in OUTRIGHT]
-    told = {cell.row for finding in kept for cell in finding.cells}
-    rest = {cell.row: cell for finding in findings for cell in finding.cells if cell.row not in told}
-    weak = sorted(rest.values(), key=lambda cell: -cell.score)
-    sentence = f"{_rows_are(len(weak))} mildly unusual, as the rate of false alarms would have it."
-    return kept + [Finding("chance::", None, "chance", sentence, len(weak), weak)] * bool(weak)
-
-
 def _finding(name: str, cells: list[Cell], columns: Sequence[Column]) -> Finding:
     first, count = cells[0].reason, len(cells)
     if first is None or first.column == WHOLE_ROW:
         claim = first.claim if first else "unusual as a whole, with no one cell to blame"
         return Finding(
-            name, None, first.kind if first else "row", f"{_rows_are(count)} {claim}.", count, cells
+            name, None, first.kind if first else "row", f"{rows_are(count)} {claim}.", count, cells
         )
     sentence = f"{shown(columns[first.column].name, NAME_WIDTH)} {first.claim} in {counted(count, 'row')}"
     if first.kind in ("stray", "misspelt", "unseen", "shape", "repeated"):
@@ -84,5 +71,5 @@ def _slip(cell: Cell) -> str:
     return " for ".join("..." * bool(start) + shown(text[start:]) for text in (cell.text, cell.expected))
 
 
-def _rows_are(count: int) -> str:
+def rows_are(count: int) -> str:
     return f"{counted(count, 'row')} {'is' if count == 1 else 'are'}"

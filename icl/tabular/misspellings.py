@@ -71,7 +71,7 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
             least = min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total)
             if counts[common[k]] < least or (is_changed and key[0] != common[k][0] and not is_noisy):
                 continue
-            if is_noisy or counts[key] < COMMON_LEVEL or not is_vouched(key):
+            if is_noisy or not is_vouched(key):
                 kept.remove(key)
     return kept
 

@@ -39,7 +39,7 @@ from icl.tabular.thresholds import (
 )
 from icl.tabular.training_rows import cell_sample, training_sample
 
-#: Both have `scores`, `reasons`, `changes`, `sure_score`, `always_explained` and `stand_in`.
+#: Both have `scores`, `reasons`, `changes`, `always_explained` and `stand_in`.
 Scorer = CellScorer | DetectorModel
 _SAMPLED_ROWS = 20_000
 

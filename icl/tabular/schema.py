@@ -309,8 +309,10 @@ def _with_levels(column: Column, cells: pa.Array, by_cell: bool, others: list[pa
     if by_cell:
 
         def is_vouched(key: str) -> bool:
+            if others is None or counts[key] < COMMON_LEVEL:
+                return others is None
             rows = map_distinct(cells, lambda text: column.level_key(text) == key) > 0
-            return others is None or any(_has_own_keys(other, rows) for other in others)
+            return any(_has_own_keys(other, rows) for other in others)
 
         keys = without_slips(keys, counts, is_vouched)
         column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))

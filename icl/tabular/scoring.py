@@ -14,8 +14,9 @@ from icl.io.labels import read_labels
 from icl.io.options import TableOptions
 from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
+from icl.tabular.chance import with_chance
 from icl.tabular.examine import Examination
-from icl.tabular.findings import ROUTINE, Finding, finding_id, group, with_chance
+from icl.tabular.findings import ROUTINE, Finding, finding_id, group
 from icl.tabular.model import TableModel, Training
 from icl.tabular.progress import Progress, no_progress
 from icl.tabular.reasons import MAX_REASONS, WHOLE_ROW, Cell
@@ -161,9 +162,8 @@ def score(
     scored.last_explained = last_explained
     scored.rank(top)
     findings = scored.findings
-    if top is None:
-        # False alarms come in clusters, such as the lines of one invoice, so their number varies widely.
-        findings = with_chance(findings, scorer.sure_score, 3 + 3 * model.false_alarms * len(scores))
+    if top is None and found.model:
+        findings = with_chance(findings, found.model, len(scores), model.false_alarms)
     for j, kind, claim, mark in scorer.changes:
         sentence = f"{shown(scored.name(j), NAME_WIDTH)} {claim}."
         findings.append(

@@ -52,8 +52,8 @@ class CellScorer:
     changes: list[Change] = field(default_factory=list)
     #: Fitted on the scored table, for the rows that hold a new category: training says nothing about them.
     for_new: CellModel | None = None
-    #: Above this score a row is no false alarm. Reasons are cheap, so findings do not depend on --explain.
-    sure_score, always_explained, stand_in = c.THRESHOLD, 200_000, ""
+    #: Reasons are cheap, so findings do not depend on --explain.
+    always_explained, stand_in = 200_000, ""
     #: For each column, the number of levels in training.
     trained: list[float] = field(default_factory=list)
 
@@ -190,7 +190,7 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
 
 
 def _vanished(part: ColumnModel, j: int, column: Column, values: Floats) -> Change | None:
-    shares = next((check.shares for check in part.aspects if check.aspect == "level"), np.empty(0))
+    shares = part.shares
     common = np.flatnonzero((shares * (values >= 0).sum() >= c.VANISHED[0]) & (shares >= c.VANISHED[1]))
     absent = [column.levels[k] for k in common if k not in values and column.levels[k]]
     claim = f"no longer has {listed(map(shown, absent), 5)}, which training had often"

@@ -53,6 +53,7 @@ CHANCE = 0.2  # Copies are errors if chance explains less than this share of the
 
 # Training rows and batches.
 GROWTH = 3.0  # A habit that is this many times as frequent as in training is a finding again.
+UNLIKELY = 0.05  # Surprising values fail the gate if a sound batch has as many less often than this.
 SMALL_BATCH = 30  # Fewer rows cannot show that a column has changed.
 VANISHED = (20, 0.02)  # The rows and the share from which an absence is no chance, though rows come in runs.
 IDENTIFYING = (8, 40, 60)  # Values may name people if 8 or more have under 40 rows each, or if over 60.

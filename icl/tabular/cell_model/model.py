@@ -53,6 +53,18 @@ class ColumnModel:
         return [*([self.number] if self.number else []), *self.aspects, *self.orders, *keys]
 
     @property
+    def shares(self) -> Floats:
+        """Of a category's values in training."""
+        return next((check.shares for check in self.aspects if check.aspect == "level"), np.empty(0))
+
+    @property
+    def is_ruled(self) -> bool:
+        """Whether a formula or a key settles its cells, so that no exception is due to chance."""
+        if self.number and not self.is_counter and self.number.regressions[0].looseness <= c.FORMULA:
+            return True
+        return any(rule.obeying for rule in self.keys)
+
+    @property
     def needs(self) -> set[int]:
         """The other columns on which its checks rest."""
         return {j for check in self.checks for j in check.needs}

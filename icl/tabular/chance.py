@@ -1,0 +1,42 @@
+"""A threshold from training rows flags some sound rows on purpose. Those must not fail a gate."""
+
+import numpy as np
+from scipy.stats import poisson
+
+from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.model import CellModel
+from icl.tabular.findings import OUTRIGHT, Finding, rows_are
+
+#: The marks of a value that is merely far out. Others, such as a power of ten, are those of an error.
+_DEGREES = ("", "low", "high", "early", "late", "rare", "weekend", "hour")
+
+
+def with_chance(findings: list[Finding], model: CellModel, rows: int, false_alarms: float) -> list[Finding]:
+    """`findings`, with those that as many sound `rows` could have given merged into a last one."""
+    # False alarms come in clusters, such as the lines of one invoice, so their number varies widely.
+    most = c.GROWTH * (1 + false_alarms * rows)
+    kept = [f for f in findings if f.count > most or not _is_chance(f, model, rows, false_alarms > 0)]
+    told = {cell.row for finding in kept for cell in finding.cells}
+    rest = {cell.row: cell for finding in findings for cell in finding.cells if cell.row not in told}
+    weak = sorted(rest.values(), key=lambda cell: -cell.score)
+    sentence = f"{rows_are(len(weak))} unusual, but no more than chance allows among so many."
+    return kept + [Finding("chance::", None, "chance", sentence, len(weak), weak)] * bool(weak)
+
+
+def _is_chance(finding: Finding, model: CellModel, rows: int, is_trained: bool) -> bool:
+    if finding.kind in OUTRIGHT:
+        return False
+    grave = np.array([cell.score for cell in finding.cells if cell.score > c.THRESHOLD])
+    if not len(grave) or not is_trained:
+        return not len(grave)
+    if reason := finding.cells[0].reason:
+        j = reason.column
+        if reason.kind == "unseen":
+            # A long tail of rare values, as of countries, goes on beyond those of training.
+            rare = (model.parts[j].shares < c.RARE).sum()
+            return rare >= max(c.FEWEST, 2 * len({cell.text for cell in finding.cells}))
+        is_degree = reason.kind in ("value", "date") and reason.mark in _DEGREES
+        if not is_degree or model.parts[j].is_ruled or model.columns[j].constant is not None:
+            return False
+    # A sound row exceeds the score s with a chance of exp(-s). The cells come highest first.
+    return bool((poisson.sf(np.arange(len(grave)), rows * np.exp(-grave)) > c.UNLIKELY).all())

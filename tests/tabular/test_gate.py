@@ -1,0 +1,84 @@
+"""A sound month of a shop's export passes the gate, and a month with a mistake fails it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import icl
+
+COUNTRIES = ["Norway", "France", "Spain", "Italy", "Japan", "Brazil", "Canada", "Greece", "Israel", "Malta"]
+
+
+def export(month, invoices=500):
+    """Lines of invoices, with long tails, cancellations, postage, guests and a few customers abroad."""
+    catalogue, rng = np.random.default_rng(0), np.random.default_rng(month)
+    prices = catalogue.lognormal(1, 0.9, 300).round(2)
+    invoice = np.repeat(np.arange(invoices), rng.geometric(1 / 8, invoices))
+    item, customer = rng.integers(0, 300, len(invoice)), rng.integers(0, 400, invoices)[invoice]
+    is_cancelled, is_postage = (rng.random(invoices) < 0.04)[invoice], rng.random(len(invoice)) < 0.01
+    quantity = np.ceil(rng.lognormal(1.2, 1.1, len(invoice))).astype(int) * np.where(is_cancelled, -1, 1)
+    minutes = np.sort(rng.integers(0, 28, invoices) * 1440 + rng.integers(480, 1080, invoices))[invoice]
+    numbers = (530_000 + invoices * month + invoice).astype(str)
+    table = pd.DataFrame(
+        {
+            "invoice": np.where(is_cancelled, np.char.add("C", numbers), numbers),
+            "item": np.where(is_postage, "POST", (21_000 + item).astype(str)),
+            "quantity": quantity,
+            "date": pd.Timestamp(2024, month, 1) + pd.to_timedelta(minutes, "min"),
+            "price": np.where(is_postage, 18, prices[item]),
+            "customer": np.where(customer % 5 == 1, np.nan, 12_000 + customer),
+            "country": [COUNTRIES[k // 5] if k < 50 and k % 5 == 0 else "Britain" for k in customer],
+            "weight": rng.lognormal(0, 1, len(invoice)).round(3),
+        }
+    )
+    return table.assign(total=(table.quantity * table.price).round(2))
+
+
+def failing(table, model=None, **options):
+    findings = icl.score_table(table, model=model, **options).attrs["findings"]
+    return {f["id"]: sorted(f["rows"]) for f in findings if f["kind"] not in ("period", "chance")}
+
+
+@pytest.fixture(scope="module")
+def may():
+    return icl.fit_table(export(5))
+
+
+@pytest.mark.parametrize(
+    ("column", "rows", "wrong"),
+    [
+        ("weight", 1, lambda cells: 4006381333931),
+        ("weight", 1, lambda cells: -cells),
+        ("weight", 20, lambda cells: cells + 150),
+        ("country", 1, lambda cells: "Britian"),
+        ("country", 12, lambda cells: [f"zone {i}" for i in cells.index]),
+    ],
+)
+def test_a_mistake_fails_the_gate(may, column, rows, wrong):
+    june = export(6)
+    at = june.query("total > 10 and country == 'Britain'").index[::50][:rows]
+    june.loc[at, column] = wrong(june.loc[at, column])
+    assert set(at) <= set().union(*failing(june, may).values())
+
+
+def test_a_new_value_is_chance_only_in_a_column_with_many_rare_ones():
+    def parcels(seed, countries):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(
+            {"weight": rng.normal(9, 1, 2000), "country": np.resize(["Peru", "Chile"], 2000)}
+        )
+        table.loc[: 6 * len(countries) - 1, "country"] = np.repeat(countries, 6)
+        return table
+
+    later = parcels(1, ["Norway"])
+    later.loc[99, "country"] = "Iceland"
+    assert failing(later, train=parcels(0, COUNTRIES)) == {}
+    assert failing(later, train=parcels(0, ["Norway"])) == {"unseen:country:": [99]}
+
+
+def test_a_rare_spelling_that_training_repeats_is_a_value():
+    sizes = np.resize(["small", "medium", "large", "xlarge"], 800).astype(object)
+    sizes[:3] = "xxlarge"
+    table = pd.DataFrame({"size": sizes, "weight": np.random.default_rng(0).normal(9, 1, 800)})
+    assert failing(table) == {"misspelt:size:": [0, 1, 2]}
+    assert failing(table, train=table) == {}
