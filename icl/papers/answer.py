@@ -83,8 +83,9 @@ def _todays(judged: Mapping[str, Claim], adbench: Claim | None) -> str:
     elif unclear:
         clauses.append(f"it neither clearly beats nor loses to scaled KNN in {unclear}")
     if adbench and adbench.facts:
-        words = "on ADBench it is clearly ahead of {beaten} of {rivals} detectors and behind {ahead}"
-        clauses.append(words.format_map({**adbench.facts, "ahead": adbench.facts["ahead"] or "none"}))
+        counts = {key: adbench.facts[key] or "none" for key in ("beaten", "ahead")}
+        words = "on {sets} ADBench sets it clearly beats {beaten} of {rivals} rivals and loses to {ahead}"
+        clauses.append(words.format_map({**adbench.facts, **counts}))
     text = "; ".join(clauses) or "there are too few runs to set it beside today's methods"
     return f"{text[0].upper()}{text[1:]}."
 

@@ -266,5 +266,5 @@ def test_todays_methods_on_adbench(runs, lof, verdict, ahead):
     assert (found.verdict, found.facts["ahead"]) == (verdict, ahead)
     assert found.facts["beaten"] == len(experiment.methods) - 1 - ahead
     rivals = len(experiment.methods) - 1
-    expected = f"ahead of {rivals - ahead} of {rivals} detectors and behind {ahead or 'none'}."
-    assert answer([found])[2] == f"On ADBench it is clearly {expected}"
+    expected = f"beats {rivals - ahead} of {rivals} rivals and loses to {ahead or 'none'}."
+    assert answer([found])[2] == f"On 20 ADBench sets it clearly {expected}"

@@ -74,10 +74,10 @@ def rivals_ahead(runs: pd.DataFrame) -> Evidence | None:
         return None
     ahead = [scores.label(rival) for rival, lead in leads.items() if lead.reading == "behind"]
     beaten = sum(lead.reading == "ahead" for lead in leads.values())
-    basis = min(leads.values(), key=lambda lead: lead.datasets).basis
-    found = Evidence.exact(len(ahead), basis, "methods" * (len(leads) < len(scores.methods) - 1))
+    fewest = min(leads.values(), key=lambda lead: lead.datasets)
+    found = Evidence.exact(len(ahead), fewest.basis, "methods" * (len(leads) < len(scores.methods) - 1))
     names = f": {listed(ahead, 10)}" * bool(ahead)
-    return found.noting(rivals=len(leads), beaten=beaten, ahead=len(ahead), names=names)
+    return found.noting(rivals=len(leads), beaten=beaten, ahead=len(ahead), names=names, sets=fewest.datasets)
 
 
 def protocols(runs: pd.DataFrame) -> Drawn:
