@@ -24,19 +24,23 @@ def with_chance(findings: list[Finding], model: CellModel, rows: int, false_alar
 
 
 def _is_chance(finding: Finding, model: CellModel, rows: int, is_trained: bool) -> bool:
-    if finding.kind in OUTRIGHT:
+    reason = finding.cells[0].reason
+    # A value that only looks like a code, as a refund of 100 does, is judged by its score.
+    is_lookalike = reason and reason.kind == "code" and reason.value not in model.codes[reason.column]
+    if finding.kind in OUTRIGHT and not is_lookalike:
         return False
     grave = np.array([cell.score for cell in finding.cells if cell.score > c.THRESHOLD])
+    if reason and reason.kind == "unseen" and is_trained:
+        part, new = model.parts[reason.column], len({cell.text for cell in finding.cells})
+        # A long tail of rare values, as of countries, goes on beyond those of training.
+        is_tail = (part.shares < c.RARE).sum() >= max(c.FEWEST, new)
+        return is_tail or (not len(grave) and new <= c.GROWTH * (1 + rows * np.exp(-part.novelty)))
     if not len(grave) or not is_trained:
         return not len(grave)
-    if reason := finding.cells[0].reason:
-        j = reason.column
-        if reason.kind == "unseen":
-            # A long tail of rare values, as of countries, goes on beyond those of training.
-            rare = (model.parts[j].shares < c.RARE).sum()
-            return rare >= max(c.FEWEST, 2 * len({cell.text for cell in finding.cells}))
+    if reason:
         is_degree = reason.kind in ("value", "date") and reason.mark in _DEGREES
-        if not is_degree or model.parts[j].is_ruled or model.columns[j].constant is not None:
+        is_constant = model.columns[reason.column].constant is not None
+        if not is_degree or is_constant or model.parts[reason.column].is_ruled:
             return False
     # A sound row exceeds the score s with a chance of exp(-s). The cells come highest first.
     return bool((poisson.sf(np.arange(len(grave)), rows * np.exp(-grave)) > c.UNLIKELY).all())

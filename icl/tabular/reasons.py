@@ -56,7 +56,7 @@ def mismatch(
     ratio = value / expected if expected and column.kind == "number" else math.nan
     power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
     # Only a tight expectation can show a power of ten, and not just a long tail.
-    is_power = not high - low > expected and (
+    is_power = not high - low > abs(expected) and (
         0.8 < ratio / 10**power < 1.25 or abs(value / 10**power - expected) < high - low
     )
     if column.blanks(value):

@@ -7,6 +7,7 @@ import pytest
 import icl
 
 COUNTRIES = ["Norway", "France", "Spain", "Italy", "Japan", "Brazil", "Canada", "Greece", "Israel", "Malta"]
+COUNTRIES += ["Sweden", "Poland", "Cyprus", "Finland", "Belgium", "Denmark", "Lebanon", "Portugal"]
 
 
 def export(month, invoices=500):
@@ -27,7 +28,9 @@ def export(month, invoices=500):
             "date": pd.Timestamp(2024, month, 1) + pd.to_timedelta(minutes, "min"),
             "price": np.where(is_postage, 18, prices[item]),
             "customer": np.where(customer % 5 == 1, np.nan, 12_000 + customer),
-            "country": [COUNTRIES[k // 5] if k < 50 and k % 5 == 0 else "Britain" for k in customer],
+            "country": [
+                COUNTRIES[k // 5] if k < 5 * len(COUNTRIES) and k % 5 == 0 else "Britain" for k in customer
+            ],
             "weight": rng.lognormal(0, 1, len(invoice)).round(3),
         }
     )
@@ -44,14 +47,21 @@ def may():
     return icl.fit_table(export(5))
 
 
+def test_sound_months_pass_although_some_of_their_rows_score_high(may):
+    results = [icl.score_table(export(month), model=may) for month in (6, 7, 8)]
+    assert {f["kind"] for result in results for f in result.attrs["findings"]} == {"period", "chance"}
+    assert max(result.anomaly_score.max() for result in results) > 8
+
+
 @pytest.mark.parametrize(
     ("column", "rows", "wrong"),
     [
+        ("total", 1, lambda cells: (1.1 * cells).round(2)),
         ("weight", 1, lambda cells: 4006381333931),
         ("weight", 1, lambda cells: -cells),
         ("weight", 20, lambda cells: cells + 150),
         ("country", 1, lambda cells: "Britian"),
-        ("country", 12, lambda cells: [f"zone {i}" for i in cells.index]),
+        ("country", 20, lambda cells: [f"zone {i}" for i in cells.index]),
     ],
 )
 def test_a_mistake_fails_the_gate(may, column, rows, wrong):
@@ -82,3 +92,35 @@ def test_a_rare_spelling_that_training_repeats_is_a_value():
     table = pd.DataFrame({"size": sizes, "weight": np.random.default_rng(0).normal(9, 1, 800)})
     assert failing(table) == {"misspelt:size:": [0, 1, 2]}
     assert failing(table, train=table) == {}
+
+
+def test_a_product_holds_for_refunds_too():
+    table = export(5)[["quantity", "price", "total"]].assign(
+        kind=lambda t: np.where(t.total < 0, "refund", "sale")
+    )
+    first, second = table.query("total < -10").index[:2]
+    right = table.total[first]
+    table.loc[first, "total"] *= 10
+    table.loc[second, "total"] *= -1
+    result = icl.score_table(table)
+    assert result.reasons[first].endswith(f"(expected about {right:g})")
+    assert result.is_anomaly[[first, second]].all() and result.is_anomaly.sum() <= 3
+    assert "total is about 10 times too large in 1 row; elsewhere it is quantity times price." in [
+        finding["sentence"] for finding in result.attrs["findings"]
+    ]
+
+
+def test_a_large_total_does_not_put_the_blame_on_its_ordinary_price():
+    table = export(5).query("quantity > 0")[["quantity", "price", "total"]].reset_index(drop=True)
+    table.loc[0] = 900, 18.0, 16_200.0
+    assert {key.split(":")[1] for key, rows in failing(table).items() if 0 in rows} <= {"quantity", "total"}
+
+
+@pytest.mark.parametrize("name", [lambda order: 5000 + order, "SO-{:05}".format])
+def test_lines_of_an_order_that_were_loaded_twice(name):
+    lines = export(5).drop_duplicates(["invoice", "item"]).reset_index(drop=True)
+    lines["invoice"] = [name(order) for order in pd.factorize(lines.invoice)[0]]
+    lines = lines[["invoice", "item", "quantity", "price", "customer"]]
+    twice = pd.concat([lines, lines.iloc[[30, 700, 2100]]], ignore_index=True)
+    assert failing(twice)["duplicate::"] == [len(lines), len(lines) + 1, len(lines) + 2]
+    assert "duplicate::" not in failing(lines.drop(columns="invoice"))

@@ -82,7 +82,7 @@ def with_new_levels(column: Column, cells: pa.Array, novelty: float) -> Column:
     share = sum(count for _, count, _ in new) / len(cells)
     if share > 1 - c.RARE and all(_PERIOD.search(text) for text, _, _ in new):
         return replace(column, levels=(*column.levels, *(text for text, _, _ in new)))
-    least = 2 if share >= max(0.1, c.GROWTH * np.exp(-novelty)) else max(c.FEWEST, c.RARE * len(cells))
+    least = 2 if share >= max(c.NOTABLE, c.GROWTH * np.exp(-novelty)) else max(c.FEWEST, c.RARE * len(cells))
     most = c.MOST_ERRORS * len(cells)
     added = [text for text, count, code in new if count >= (least if code == UNSEEN else most)]
     return replace(column, levels=(*column.levels, *added)) if len(cells) >= c.SMALL_BATCH else column
@@ -158,7 +158,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     for k in (k for k, other in enumerate(columns) if other.kind == "date" and np.median(known) > high):
         days = pd.to_datetime(np.clip(values[:, k], 0, 4e9), unit="s")
         is_next |= any((cells == unit).mean() > 0.9 for unit in (days.month, days.year))
-    is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= 0.1
+    is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
 
 
@@ -172,8 +172,10 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
         kind = "period" if old > c.IDENTIFYING[2] and is_routine else "values"
         return Change(j, kind, f"has the new value{'s' * (len(added) > 1)} {names} in {rows}", mark)
     blanks, before = int(column.blanks(values).sum()), part.blank_share
-    # Fewer blanks than this are flagged one by one where the column is expected to be filled.
-    least = (c.MOST_ERRORS if part.is_filled or part.keys else 0.1) * (1 - before) * len(values)
+    # Fewer blanks than this are flagged one by one where the column is expected to be filled,
+    # and are a matter of the month where it was often blank.
+    is_new = not (part.is_filled or part.keys) and blanks > c.GROWTH * before * len(values)
+    least = (c.NOTABLE if is_new else c.MOST_ERRORS) * (1 - before) * len(values)
     if blanks - before * len(values) > max(least, 2 * np.sqrt(len(values))):
         claim = f"is blank in {counted(blanks, 'row')}; in training {before:.0%} of it was"
         return Change(j, "blank", claim, "most")

@@ -12,7 +12,7 @@ from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.marks import detached, far_value, slipped
-from icl.tabular.cell_model.ranges import Range, from_scale
+from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe
 from icl.tabular.cell_model.sample import Sample
@@ -60,11 +60,9 @@ class NumberCheck:
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked
-        y, formula = (
-            sample.X[rows := rows[is_whole], j],
-            from_scale(baseline.overall(sample.X), baseline.floor),
-        )
-        broken, is_exact = detached(y, formula[rows], step)
+        rows = rows[is_whole]
+        y = sample.X[rows, j]
+        broken, is_exact = detached(y, baseline.formula(sample.X)[rows], step)
         if not is_exact:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, expected[0][is_whole], step)

@@ -13,6 +13,7 @@ MOST_BLAMED = 6  # Each further cell of a row costs a round of trial repairs.
 RARE = 0.01  # Fewer errors than this cannot distort a fit, and so few zeros or signs are no habit.
 MOST_ERRORS = 1 / 3  # Beyond this the exceptions are a second practice, or the whole column has changed.
 POPULATION = 0.04  # A detached group of this size is sound, unless it has the marks of an error.
+MOSTLY = 0.9  # What holds for this share of the rows holds for all, but for errors and blanks.
 FEWEST = 5  # So many equal cells are no coincidence.
 MIN_GROUP = 3  # Two rows cannot outvote each other, and their summary would give them away.
 
@@ -54,6 +55,7 @@ CHANCE = 0.2  # Copies are errors if chance explains less than this share of the
 # Training rows and batches.
 GROWTH = 3.0  # A habit that is this many times as frequent as in training is a finding again.
 UNLIKELY = 0.05  # Surprising values fail the gate if a sound batch has as many less often than this.
+NOTABLE = 0.1  # So large a share of a batch that is new, later or newly blank is a change to the column.
 SMALL_BATCH = 30  # Fewer rows cannot show that a column has changed.
 VANISHED = (20, 0.02)  # The rows and the share from which an absence is no chance, though rows come in runs.
 IDENTIFYING = (8, 40, 60)  # Values may name people if 8 or more have under 40 rows each, or if over 60.

@@ -65,7 +65,11 @@ class Fitter:
         for j, number in reversed([(j, part.number) for j, part in enumerate(parts) if part.number]):
             if (left[number.regressions[0].linear.terms.columns] == 1).all():
                 left[j] = np.clip(number.regressions[0].looseness, 1e-9, 1)
-        model = CellModel(columns, parts, row_check, collision_chance(X, self.kappa, left))
+        collision = collision_chance(X, self.kappa, left)
+        # An order lists an item once, so its lines are no independent draws that could be equal by chance.
+        if collision * len(X) < c.POPULATION and any(map(self._names_events, range(len(columns)))):
+            collision /= len(X)
+        model = CellModel(columns, parts, row_check, collision)
         whole = self._completed(fitted, samples[-1], lambda rest: model.row_surprises(values[order[rest]]))
         for j in range(len(columns)):
             np.maximum(worst, model.outright(j, values[order, j]), out=worst)
@@ -139,6 +143,16 @@ class Fitter:
             groups = frame.groupby(k)[people]
             hidden += [k] if (groups.nunique().eq(1) & groups.count().ge(c.MIN_GROUP)).any(axis=None) else []
         return people, people + hidden
+
+    def _names_events(self, j: int) -> bool:
+        """Whether column j is a time of day, or an identifier whose rows stand together, as an order's do."""
+        column, known = self.columns[j], self.values[np.isfinite(self.values[:, j]), j]
+        is_label = column.kind == "number" and not column.decimals and self.kappa[j].max() > c.DETERMINES
+        if not (column.has_time or column.kind == "key" or is_label):
+            return False
+        distinct = len(pd.unique(known))
+        in_runs = np.count_nonzero(known[1:] != known[:-1]) < 2 * distinct
+        return distinct >= c.SMALL_BATCH and (in_runs or column.has_time or column.why == "--id")
 
     def _rises(self, j: int) -> bool:
         dates = [k for k, column in enumerate(self.columns) if column.kind == "date" and k != j]

@@ -12,9 +12,12 @@ from icl.tabular.reasons import CODE
 
 
 def to_scale(values: Floats, floor: float) -> Floats:
-    """The logarithm, continued below a positive `floor` to zero and negative values; unchanged for 0."""
-    if not floor:
-        return values
+    """The logarithm, continued below a positive `floor` to zero and negative values; unchanged for 0.
+
+    A negative `floor` stands for the logarithm of the values' sizes, whatever their signs.
+    """
+    if floor <= 0:
+        return to_scale(np.abs(values), -floor) if floor else values
     return np.log(np.maximum(values, floor) / floor) - np.log1p(np.maximum(1 - values / floor, 0))
 
 
@@ -22,7 +25,7 @@ def from_scale(scaled: Floats, floor: float) -> Floats:
     if not floor:
         return scaled
     growth = np.exp(np.minimum(np.abs(scaled), 300))
-    return floor * np.where(scaled > 0, growth, 2 - growth)
+    return abs(floor) * np.where(scaled > 0, growth, 2 - growth)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,15 @@ class Baseline:
             return self.overall(X), np.ones(len(X))
         return self.blend(X, *self.groups(X))
 
+    def signs(self, X: Floats) -> Floats:
+        """Where sizes are predicted, the sign is that of a product of the inputs."""
+        terms = self.overall.terms
+        return (-1.0) ** (X[:, terms.columns[(terms.floors < 0) & (self.floor < 0)]] < 0).sum(axis=1)
+
+    def formula(self, X: Floats) -> Floats:
+        """The linear fit alone, in the column's units."""
+        return self.signs(X) * from_scale(self.overall(X), self.floor)
+
     def blend(self, X: Floats, medians: Floats, sizes: Floats) -> tuple[Floats, Floats]:
         assert self.within is not None
         overall, weight = self.overall(X), sizes / np.maximum(sizes + self.shrinkage, 1)
@@ -151,7 +160,7 @@ class Regression:
         step, y = sample.ranges[column].step, X[:, column]
         baseline, _, sizes = fit = _fit_baseline(sample, column, rows, X, inputs)
         scaled = to_scale(y, baseline.floor)
-        misses = np.abs(y - from_scale(baseline.overall(X), baseline.floor)) > 0.51 * step
+        misses = np.abs(y - baseline.formula(X)) > 0.51 * step
         is_exact = len(baseline.overall.weights) > 0 and len(rows) >= 30 and misses.mean() < 0.05
         least_size = step * c.LEAST_STEPS[int(is_exact)]
         boosted = inputs if boost and len(rows) >= c.TREE_ROWS[0] and not is_exact else []
@@ -169,13 +178,13 @@ class Regression:
             tails=Tails.fit(np.zeros(1), 1.0),
         )
         size, doubt = uncalibrated._size(X, mean, sizes)
-        tails = Tails.fit(uncalibrated._residuals(y, mean) / size, 0.5, population)
+        tails = Tails.fit(uncalibrated._residuals(X, mean) / size, 0.5, population)
         regression = replace(uncalibrated, tails=tails)
-        return regression, regression._prediction(y, mean, size, doubt)
+        return regression, regression._prediction(X, mean, size, doubt)
 
     def __call__(self, X: Floats) -> Prediction:
         mean, sizes = self.stages.mean(X)
-        return self._prediction(X[:, self.column], mean, *self._size(X, mean, sizes))
+        return self._prediction(X, mean, *self._size(X, mean, sizes))
 
     @property
     def linear(self) -> Linear:
@@ -192,19 +201,20 @@ class Regression:
         doubt = np.sqrt(np.isnan(X[:, self.needs]) @ self.doubts**2 + (sizes == 0) * self.group_doubt**2)
         return np.hypot(np.maximum(self.stages.residual_size(X, mean, sizes), least), doubt), doubt
 
-    def _residuals(self, y: Floats, mean: Floats) -> Floats:
+    def _residuals(self, X: Floats, mean: Floats) -> Floats:
         """What rounding to the column's step cannot explain."""
-        floor = self.stages.baseline.floor
+        y, floor = X[:, self.column] * self.stages.baseline.signs(X), abs(self.stages.baseline.floor)
         return to_scale(y + np.clip(from_scale(mean, floor) - y, -self.step / 2, self.step / 2), floor) - mean
 
-    def _prediction(self, y: Floats, mean: Floats, size: Floats, doubt: Floats) -> Prediction:
-        residuals = self._residuals(y, mean)
+    def _prediction(self, X: Floats, mean: Floats, size: Floats, doubt: Floats) -> Prediction:
+        residuals, baseline = self._residuals(X, mean), self.stages.baseline
         surprise, unsure = self.tails.surprise(residuals / size), doubt > size / 2
         # The tails of a rule are far too narrow for a row that lacks one of its inputs: Student's t applies.
         loose = 2.5 * np.log1p((residuals[unsure] / doubt[unsure]) ** 2 / 4)
         surprise[unsure] = np.minimum(surprise[unsure], loose)
-        values = (from_scale(mean + size * z, self.stages.baseline.floor) for z in (0, *self.tails.usual))
-        return Prediction(surprise, *values)
+        scaled = mean + np.outer([0, *self.tails.usual], size)
+        expected, *ends = baseline.signs(X) * from_scale(scaled, baseline.floor)
+        return Prediction(surprise, expected, np.minimum(*ends), np.maximum(*ends))
 
 
 def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]:
@@ -220,14 +230,14 @@ def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]
 def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: list[int]) -> _Fit:
     """The likeliest baseline: on the plain or the logarithmic scale, with groups or without."""
     own, y, some = sample.ranges[column], X[:, column], slice(c.LINEAR_ROWS)
-    terms = Terms.fit(X[some], {j: sample.ranges[j].floor for j in inputs if j in sample.ranges})
+    terms = Terms.fit(X[some], {j: sample.floors[j] for j in inputs if j in sample.ranges})
     Z = terms(X[some])
     factors = sample.factors(inputs, rows, binned=False)
 
     def loss(fit: _Fit) -> float:
         """A robust negative log-likelihood, in the column's own units so that scales can be compared."""
         floor = fit[0].floor
-        stretch = np.maximum(y[some], floor) if floor else np.ones(1)
+        stretch = np.maximum(np.abs(y[some]) if floor < 0 else y[some], abs(floor)) if floor else np.ones(1)
         scaled = to_scale(y[some], floor)
         errors = (
             np.abs(scaled - fit[1][some])
@@ -237,9 +247,11 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
         return float(np.log(np.sqrt(errors).mean()) * 2 + np.log(stretch).mean())
 
     fits: list[tuple[Baseline, Floats, Floats]] = []
-    for floor in sorted({0.0, own.floor}):
+    for floor in dict.fromkeys([0.0, sample.floors[column]]):
         scaled = to_scale(y, floor)
         overall = Linear.fit(terms, Z, scaled[some])
+        if floor < 0 and (Baseline(floor, overall).signs(X[y < 0]) < 0).mean() < c.MOSTLY:
+            continue
         fits.append((Baseline(floor, overall), overall(X), np.ones(len(y))))
         plain, tried = fits[-1], []
         for target in (scaled - plain[1], scaled - np.median(scaled))[: 1 + bool(len(overall.weights))]:
@@ -273,7 +285,7 @@ def _fit_within(terms: Terms, X: Floats, y: Floats, groups: Ints) -> Linear:
 
 def _local_step(scaled: Floats, step: float, floor: float) -> Floats:
     """A small difference in the column's units, on the predicted scale."""
-    return step / np.maximum(from_scale(scaled, floor), floor) if floor else np.full(len(scaled), step)
+    return step / np.maximum(from_scale(scaled, floor), abs(floor)) if floor else np.full(len(scaled), step)
 
 
 def _spread(deviations: Floats) -> float:

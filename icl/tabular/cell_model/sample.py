@@ -1,13 +1,15 @@
 """The training rows, prepared once for the checks of all columns."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Floats, Ints
-from icl.tabular.cell_model.constants import LINEAR_ROWS, MOST_INPUTS
+from icl.tabular.cell_model.constants import LINEAR_ROWS, MOST_INPUTS, MOSTLY
 from icl.tabular.cell_model.groups import Factor
+from icl.tabular.cell_model.marks import is_frequent
 from icl.tabular.cell_model.ranges import Range, identifies
 from icl.tabular.columns import Column
 
@@ -30,6 +32,9 @@ class Sample:
             for j in codes
             if len(known := X[~np.isnan(X[:, j]), j])
         }
+        #: For each amount, the `floor` of its logarithmic scale, or 0.
+        self.floors = {j: known.floor for j, known in self.ranges.items()}
+        self.floors |= {j: -self.ranges[j].step / 2 for j in self._reversed() if not self.floors[j]}
         ranks = pd.DataFrame(X[:LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
         self._ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
@@ -44,6 +49,13 @@ class Sample:
             if j in self.ranges and (is_fine or len(labels) > 2 * _BINS):
                 factor = Factor(j, np.unique(np.nanquantile(X[:, j], np.arange(1, _BINS) / _BINS)))
                 self._binned[j] = factor, pd.factorize(factor(X))[0].astype(np.int8)
+
+    def _reversed(self) -> list[int]:
+        """The amounts that turn negative together in a minority of rows, as those of a refund do."""
+        signs = {j: self.X[:LINEAR_ROWS, j] < 0 for j in self.ranges}
+        signs = {j: is_negative for j, is_negative in signs.items() if is_frequent(is_negative)}
+        pairs = permutations(signs, 2)
+        return [j for j, k in pairs if (signs[j] & signs[k]).sum() > MOSTLY * (signs[j] | signs[k]).sum()]
 
     def inputs(self, target: int) -> list[int]:
         """The columns from which `target` is predicted: categories, then numbers by rank correlation."""
