@@ -15,6 +15,7 @@ import pandas as pd
 
 import icl
 from icl.evaluation.metrics import evaluate
+from scripts import targeted_errors
 from scripts.planted_errors import DEVELOPMENT, HELD_OUT, plant, real_table
 
 #: For each part of the model, what to replace under icl.tabular to switch it off.
@@ -29,6 +30,13 @@ PARTS: dict[str, tuple[str, Any]] = {
     "Trees": ("cell_model.constants.MOST_BOOSTED", 0),
     "The second regression": ("cell_model.constants.MOST_FORMULAS", 0),
     "Whole rows": ("cell_model.constants.ROW_WEIGHT", 0),
+}
+#: The errors that a part exists for, where the public and the usual planted ones lack them.
+TARGETS = {
+    "Marks of frequent errors": targeted_errors.frequent,
+    "Orders between columns": targeted_errors.reversed_pairs,
+    "Counting copies once": targeted_errors.joined,
+    "The second regression": targeted_errors.computed,
 }
 
 
@@ -82,6 +90,15 @@ def planted(args: argparse.Namespace) -> dict[str, float]:
     return shares | {"flagged": rows.is_anomaly.mean(), "others %": 100 * pd.concat(others).mean()}
 
 
+def targeted(part: str, args: argparse.Namespace) -> float:
+    """F1 over the flagged rows of all the tables with this part's errors."""
+    hits = total = 0
+    for table, wrong in (case for seed in range(args.seeds) for case in TARGETS[part](seed)):
+        flagged = icl.score_table(table, method=args.method, explain=0).is_anomaly
+        hits, total = hits + flagged[wrong].sum(), total + flagged.sum() + len(wrong)
+    return 2 * hits / total
+
+
 def labelled(folder: Path, args: argparse.Namespace) -> dict[str, float]:
     """The mean AUC on the development sets of `icl_plus`, each by itself and against clean training rows."""
     from scripts.development.tasks import CATALOGUE, real_sets, tasks
@@ -102,7 +119,14 @@ def main() -> None:
     parser.add_argument("--public", type=Path, metavar="DIR", help="folders with dirty.csv and clean.csv")
     parser.add_argument("--labelled", type=Path, metavar="DIR", help="the development sets, as .npz files")
     parser.add_argument("--ablate", nargs="*", choices=PARTS, help="also without each of these parts, or all")
+    parser.add_argument("--targeted", action="store_true", help="plant the errors that single parts are for")
     args = parser.parse_args()
+    if args.targeted:
+        for name in TARGETS:
+            whole = targeted(name, args)
+            with without(name):
+                print(f"{name}: F1 {whole:.3f}, and {targeted(name, args):.3f} without", flush=True)
+        return
     for part in [None, *(args.ablate or PARTS if args.ablate is not None else ())]:
         with without(part):
             figures = labelled(args.labelled, args) if args.labelled else planted(args)

@@ -1,0 +1,62 @@
+"""Real tables with the errors that one part of the cell model exists for, and the rows that hold them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from scripts.planted_errors import DEVELOPMENT, SHARE, plant, real_table
+
+Cases = Iterator[tuple[pd.DataFrame, pd.Index]]
+ROWS = 1500
+#: Tables in which the first column never exceeds the second.
+ORDERED = {
+    "survival/heart": ["start", "stop"],
+    "survival/cgd": ["tstart", "tstop"],
+    "survival/bladder2": ["start", "stop"],
+    "survival/rotterdam": ["rtime", "dtime"],
+    "nycflights13/weather": ["dewp", "temp"],
+}
+
+
+def _development(seed: int, rows: int = ROWS) -> Iterator[tuple[pd.DataFrame, list[str]]]:
+    for name, source in DEVELOPMENT.items():
+        yield real_table(name, seed)[:rows], source.determined.split()
+
+
+def frequent(seed: int) -> Cases:
+    """A tenth of one column is a hundred times too large."""
+    for table, (column, *_) in _development(seed):
+        wrong = table[table[column].abs() > 0].sample(frac=0.1, random_state=seed).index
+        yield table.assign(**{column: table[column] * np.where(table.index.isin(wrong), 100, 1)}), wrong
+
+
+def reversed_pairs(seed: int) -> Cases:
+    """A start and its end have changed places in a twentieth of the rows."""
+    for name, (first, second) in ORDERED.items():
+        table = real_table(name, seed)[:ROWS].astype({first: float, second: float})
+        wrong = table[table[first] < table[second]].sample(len(table) // 20, random_state=seed).index
+        table.loc[wrong, [first, second]] = table.loc[wrong, [second, first]].to_numpy()
+        yield table, wrong
+
+
+def joined(seed: int) -> Cases:
+    """A join has repeated each row three times, the usual planted errors included."""
+    for clean, determined in _development(seed, ROWS // 3):
+        table, errors = plant(clean, determined, seed)
+        table = table.loc[table.index.repeat(3)].assign(parcel=np.tile(["a", "b", "c"], len(table)))
+        yield table.reset_index(drop=True), pd.Index(np.flatnonzero(table.index.isin(errors.index)))
+
+
+def computed(seed: int) -> Cases:
+    """A value is another row's, and a total was computed from it afterwards."""
+    random = np.random.default_rng(seed)
+    for table, (column, *_) in _development(seed):
+        others = random.permutation(table[column].to_numpy())
+        is_far = (table[column] - others).abs() >= table[column].std()
+        wrong = table[is_far].sample(round(SHARE * len(table)), random_state=seed).index
+        values, units = (
+            table[column].mask(table.index.isin(wrong), others),
+            random.integers(1, 20, len(table)),
+        )
+        yield table.assign(**{column: values}, units=units, total=units * values), wrong
