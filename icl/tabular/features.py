@@ -68,9 +68,7 @@ class DateFeature:
             horizon,
             float(np.median(known)),
             max(float(spread), 1.0),
-            weekend=many
-            and len(np.unique(known // DAY)) >= 20
-            and not 0.12 < _is_weekend(known).mean() < 0.5,
+            weekend=many and len(np.unique(known // DAY)) >= 20 and not 0.12 < is_weekend(known).mean() < 0.5,
             clock=bool(
                 many
                 and np.ptp(known) > 2 * DAY
@@ -87,7 +85,7 @@ class DateFeature:
         moments = np.where((outside > 0) & (outside <= self.horizon), mirrored, values)
         parts = [np.clip((moments - self.centre) / self.scale, -_FARTHEST, _FARTHEST)]
         if self.weekend:
-            parts.append(np.where(np.isnan(values), np.nan, _is_weekend(values)))
+            parts.append(np.where(np.isnan(values), np.nan, is_weekend(values)))
         if self.clock:
             angle = 2 * np.pi * (values % DAY) / DAY
             parts += [np.sin(angle), np.cos(angle)]
@@ -165,7 +163,7 @@ def _logarithmic_range(known: Floats) -> tuple[float, float]:
     return knee, knee * float(np.sinh(min(middle + 1.8 * (upper - middle), 200)))
 
 
-def _is_weekend(moments: Floats) -> Floats:
+def is_weekend(moments: Floats) -> Floats:
     return ((moments // DAY + 3) % 7 >= 5).astype(float)  # Day 0 was a Thursday.
 
 

@@ -27,6 +27,7 @@ from icl.io.locale import find_spellings
 from icl.io.numbers import is_numeric, parse_numbers
 from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
+from icl.tabular.cell_model.constants import REPEATING
 from icl.tabular.cell_model.ranges import identifies
 from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
 from icl.tabular.columns import Column, Kind
@@ -263,7 +264,7 @@ def _repeats(cells: pa.Array, table_rows: int) -> bool:
     texts = as_text(cells)
     filled = texts.filter(pc.not_equal(texts, ""))
     repeats = len(filled) - pc.count_distinct(filled).as_py()
-    return len(filled) >= 20 and repeats > 0.4 * len(filled) * len(cells) / table_rows
+    return len(filled) >= 20 and repeats > REPEATING * len(filled) * len(cells) / table_rows
 
 
 def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: bool) -> Column:

@@ -15,9 +15,6 @@ from icl.tabular.cell_model.model import CellModel
 from icl.tabular.columns import UNSEEN
 from icl.tabular.reasons import Reason, mismatch
 
-#: Below this, a surprise is ordinary noise and does not count against a repair.
-_NOISE = c.DISAGREES - 1
-
 
 def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
     """For each row, its blamed cells, the gravest first."""
@@ -105,19 +102,19 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
     trials[at, first] = np.where(is_swap, values[row, second], repair[row, first])
     trials[at[is_swap], second[is_swap]] = values[row, first][is_swap]
     # Cells that are already blamed have a negative surprise, and stay out of the comparison.
-    left = (np.maximum(model.surprises(trials) - _NOISE, 0) * (surprise[row] >= 0)).sum(axis=1)
+    left = (np.maximum(model.surprises(trials) - c.NOISE, 0) * (surprise[row] >= 0)).sum(axis=1)
     for j, known in ((j, part.number.range) for j, part in enumerate(model.parts) if part.number):
         guessed = (first == j) & ~is_swap & known.covers(trials[:, j])
-        left[guessed] += np.maximum(known.remoteness(trials[guessed, j]) - 2 * _NOISE, 0)
-    before = np.maximum(surprise - _NOISE, 0).sum(axis=1)[row]
+        left[guessed] += np.maximum(known.remoteness(trials[guessed, j]) - 2 * c.NOISE, 0)
+    before = np.maximum(surprise - c.NOISE, 0).sum(axis=1)[row]
     # If no repair helps, several cells are wrong together, and the most surprising one comes first.
-    cost = np.where(left < 0.7 * before, left, before + 100 * is_swap) - 0.05 * surprise[row, first]
+    cost = np.where(left < c.REPAIRED * before, left, before + 100 * is_swap) - 0.05 * surprise[row, first]
     # Among the equal parts of a rule, the later column is usually the one that was computed.
     cost -= 0.5 * first / values.shape[1]
     # A swap that fits uses no guessed value, so it is the better explanation where both cells were odd.
     cost += np.where(is_swap, np.where(surprise[row, second] > c.DISAGREES, -1.5, 1), 0)
     # But it must leave nothing odd, and a zero fits too many columns to show one.
-    cost += 100 * (is_swap & ((left > _NOISE) | (values[row, first] * values[row, second] == 0)))
+    cost += 100 * (is_swap & ((left > c.NOISE) | (values[row, first] * values[row, second] == 0)))
     order = np.lexsort((cost, row))
     return np.column_stack([first, second])[order[np.searchsorted(row[order], np.arange(len(values)))]]
 

@@ -145,19 +145,18 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     trained = part.number.range
     (low, high), step = trained.tails.usual, trained.step
     if column.kind == "date":
-        # A few rows that are a year ahead are more likely mistyped than the next batch.
-        reach = DATE_HORIZON if len(values) >= c.SMALL_BATCH else 300 * DAY
+        reach = DATE_HORIZON if len(values) >= c.SMALL_BATCH else c.FEW_AHEAD * DAY
     else:
         # A counter goes on at its old pace, while a change of unit also widens the spread.
         is_steady = part.is_counter and np.ptp(np.quantile(known, [0.1, 0.9])) <= c.FEWEST * (high - low)
-        reach = 12 * (high - low + step) * is_steady
+        reach = c.COUNTER_REACH * (high - low + step) * is_steady
     # A few values, such as years, go on if the batch starts just one of their steps further.
     last = trained.common if column.constant is None else np.array([column.constant])
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
     is_next = may_go_on and 0 < known.min() - last[-1] <= 1.5 * max(np.diff(last[-2:]), default=1)
     for k in (k for k, other in enumerate(columns) if other.kind == "date" and np.median(known) > high):
         days = pd.to_datetime(np.clip(values[:, k], 0, 4e9), unit="s")
-        is_next |= any((cells == unit).mean() > 0.9 for unit in (days.month, days.year))
+        is_next |= any((cells == unit).mean() > c.MOSTLY for unit in (days.month, days.year))
     is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
 
@@ -182,7 +181,7 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
     if part.number is None or len(known := values[(trained := part.number.range).covers(values)]) < c.FEWEST:
         return None
     tilt = abs(np.sign(known - trained.median).mean()) - 1 / np.sqrt(len(known))
-    is_shifted = odd > c.GROWTH * c.RARE and tilt > 0.5
+    is_shifted = odd > c.GROWTH * c.RARE and tilt > c.TILT
     if (trained.surprise(known) > c.ODD).mean() < c.MOST_ERRORS and not is_shifted:
         return None
     if size := _unit_change(trained, known):

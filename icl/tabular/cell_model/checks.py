@@ -16,6 +16,7 @@ from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe
 from icl.tabular.cell_model.sample import Sample
+from icl.tabular.features import is_weekend
 
 Aspect = Literal["level", "blank", "zero", "weekend", "hour"]
 
@@ -247,9 +248,7 @@ def aspect_of(values: Floats, aspect: Aspect) -> Floats:
         return np.isnan(values).astype(float)
     if aspect == "hour":
         return values % DAY // (3600 * _HOURS)
-    # Day 0 was a Thursday.
-    holds = values == 0 if aspect == "zero" else (values // DAY + 3) % 7 >= 5
-    return np.where(np.isnan(values), np.nan, holds)
+    return np.where(np.isnan(values), np.nan, values == 0 if aspect == "zero" else is_weekend(values))
 
 
 def _best_context(

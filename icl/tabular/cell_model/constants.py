@@ -8,6 +8,8 @@ CERTAIN = 9.0  # The lead over the threshold of a cell that is wrong beyond doub
 BARELY = 0.5  # The lead of a frequent error, so that rare errors rank above it.
 SURE = 0.7  # Log-odds of two to one that a group obeys its key, from which its exceptions are errors.
 MOST_BLAMED = 6  # Each further cell of a row costs a round of trial repairs.
+NOISE = 4.0  # One sound cell in 55 is this surprising, so less does not count against a repair.
+REPAIRED = 0.7  # A repair that leaves more of a row's surprise than this has not found its cause.
 
 # Rates of errors.
 RARE = 0.01  # Fewer errors than this cannot distort a fit, and so few zeros or signs are no habit.
@@ -35,15 +37,25 @@ SECOND_OPINION = 1.5  # Taken from the second regression, which is one more chan
 AGREEMENT = 0.3  # The share of the lesser surprise that a number gains if it is odd alone and for its row.
 BEYOND_DOUBT = 11.0  # Past this, errors rank by size: a cent off a sum is surprising, but not grave.
 ROW_WEIGHT = 1.5  # Of the log of a whole row's surprise: it orders sound rows, and rarely outranks a cell.
+ZERO_HEAVY = 0.3  # So many zeros mean "none", and are no part of the other values' range.
+RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
+WORDED = (0.2, 0.5)  # The spread that a formula put in words may leave, of a number and of a date.
+CALENDAR = (100, 20)  # Fewer rows or days do not show which weekdays and hours are usual.
+
+# Whole rows.
+CLUSTER_ROWS, MOST_CLUSTERS = 4000, 300  # Every scored row is compared with each cluster, which takes time.
+RIDGE = 0.05  # Keeps an exact relation between columns from magnifying their rounding.
+SOFT_MINIMUM = 16  # Its exponent, by which a row between several means is closer than one beside one.
+CORE = 0.75  # Where rows may hold anomalies, only this share of them is trusted.
+REACH = 0.1  # A row is then compared with this share of the means, since anomalies vouch for each other.
 
 # Keys, orders and copies.
 KEY_AGREEMENT = 1 / 3  # Cohen's kappa between rows of one key. A fifth of errors in two values leaves 0.36.
 DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
 MOST_KEYS = 3  # Further keys of a column say the same.
-OBEYING = (
-    0.75,
-    0.92,
-)  # Groups that must obey, for rare and frequent errors. Real exceptions gather in a few.
+OBEYING = (0.75, 0.92)  # Groups that must obey, for rare and frequent errors. Real exceptions gather.
+REPEATING = 0.4  # With fewer repeats among its rows, a column matches rows only by coincidence.
+UNLUCKY = 2.5  # Where errors are frequent, a group with up to this many times its share still obeys.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
 SHAPE_ROWS = 500  # Enough to tell a majority of two thirds, at a few microseconds a cell.
 MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
@@ -57,5 +69,8 @@ GROWTH = 3.0  # A habit that is this many times as frequent as in training is a 
 UNLIKELY = 0.05  # Surprising values fail the gate if a sound batch has as many less often than this.
 NOTABLE = 0.1  # So large a share of a batch that is new, later or newly blank is a change to the column.
 SMALL_BATCH = 30  # Fewer rows cannot show that a column has changed.
+FEW_AHEAD = 300  # Days. A few rows that are further ahead are more likely mistyped than the next batch.
+COUNTER_REACH = 12  # In training's spans: a month's model serves for a year.
+TILT = 0.5  # A column has shifted if three quarters of it lie on one side of its old median.
 VANISHED = (20, 0.02)  # The rows and the share from which an absence is no chance, though rows come in runs.
 IDENTIFYING = (8, 40, 60)  # Values may name people if 8 or more have under 40 rows each, or if over 60.

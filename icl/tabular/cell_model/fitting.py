@@ -99,8 +99,12 @@ class Fitter:
             part = replace(
                 part, number=number, orders=orders, codes_are_blank=is_habit, is_counter=self._rises(j)
             )
-            has_days = column.kind == "date" and len(known) >= 100 and len(np.unique(known // DAY)) >= 20
-            aspects = {"zero": number.range.zero_is_none, "blank": 10 <= len(known) <= len(X) - 10}
+            has_days = column.kind == "date" and len(known) >= c.CALENDAR[0]
+            has_days = has_days and len(np.unique(known // DAY)) >= c.CALENDAR[1]
+            aspects = {
+                "zero": number.range.zero_is_none,
+                "blank": min(len(known), len(X) - len(known)) >= 2 * c.FEWEST,
+            }
             aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
             marked = sample.rows[is_marked]
         checks = [CategoryCheck.fit(sample, j, aspect) for aspect, applies in aspects.items() if applies]

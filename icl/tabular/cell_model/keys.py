@@ -20,8 +20,7 @@ def agreements(X: Floats) -> Floats:
     for k, key in enumerate(X.T):
         order = np.argsort(key, kind="stable")
         at = np.flatnonzero(key[order[1:]] == key[order[:-1]])
-        # A key that hardly repeats matches rows only by coincidence.
-        if len(at) >= max(2 * c.FEWEST, 0.4 * np.isfinite(key).sum()):
+        if len(at) >= max(2 * c.FEWEST, c.REPEATING * np.isfinite(key).sum()):
             at = np.random.default_rng(0).permutation(at)[:pairs]
             first, second = X[order[at]], X[order[at + 1]]
             same, chance = (
@@ -126,10 +125,8 @@ class KeyRule:
         same, other = self.counts.T
         other = np.maximum(other + (not in_sample), 1)
         wrong = _log_odds(other, same + other, self.error_rate, self.obeying, self.choices)
-        # Where errors are frequent, a group with a few more than its share is unlucky, and not free.
-        wrong[(other <= min(c.MOST_ERRORS, 2.5 * self.error_rate) * (same + other)) & (self.obeying > 0)] += (
-            c.ODD
-        )
+        is_unlucky = other <= min(c.MOST_ERRORS, c.UNLUCKY * self.error_rate) * (same + other)
+        wrong[is_unlucky & (self.obeying > 0)] += c.ODD
         missing = np.where(self.is_filled & (same > 1), c.SURE + c.BARELY, -np.inf)
         expected, wrong, missing = (
             np.r_[np.nan, part][at] for part in (self.modes, np.where(same > other, wrong, -np.inf), missing)

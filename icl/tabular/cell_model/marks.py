@@ -31,9 +31,8 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
         sizes, some = misses / units, y[: c.TREE_ROWS[1]]
         spreads = (np.abs(some - np.median(some)) - step) / np.median(units)
         usual, width = np.quantile([sizes[: len(some)], spreads], 1 - c.MOST_ERRORS, axis=1)
-        far = (sizes > 8 * usual) & (misses > step)
-        # A heavy tail thins out gradually, while errors leave a gap around the relation.
-        if usual < c.FORMULA * width and far.sum() > 2 * (~far & (sizes > 3 * usual)).sum():
+        far = (sizes > c.RELATION_GAP[1] * usual) & (misses > step)
+        if usual < c.FORMULA * width and far.sum() > 2 * (~far & (sizes > c.RELATION_GAP[0] * usual)).sum():
             return far & is_frequent(far), not usual
     return np.zeros(len(y), dtype=bool), False
 

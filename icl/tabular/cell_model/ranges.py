@@ -55,13 +55,13 @@ class Range:
         rows, zeros, sizes = len(known), float((known == 0).mean()), np.abs(known[known != 0])
         distinct, counts = np.unique(known, return_counts=True)
         typical = float(np.median(sizes)) if len(sizes) else 0.0
-        frequent = counts >= max(5, c.RARE * rows)
+        frequent = counts >= max(c.FEWEST, c.RARE * rows)
         if 2 <= frequent.sum() <= 3 and counts[frequent].sum() >= 0.95 * rows:
             step = max(step, min(np.diff(distinct[frequent]).min(), 2 * typical))
         step = max(step, 1e-9 * typical)
         negative = float((known < 0).mean())
         is_spike = zeros >= c.RARE and negative < c.RARE and (typical > 50 * step or frequent.sum() <= 2)
-        zero_is_none = bool((zeros >= 0.3 or is_spike) and len(sizes) >= min(5, rows / 20))
+        zero_is_none = bool((zeros >= c.ZERO_HEAVY or is_spike) and len(sizes) >= min(c.FEWEST, rows / 20))
         # A zero is as likely as each of the recorded values that lie nearest to it.
         zero_share = 10 * step / (rows * np.sort(sizes)[:10][-1]) if zeros < c.RARE else 1.0
         if zero_is_none:
@@ -152,7 +152,7 @@ def find_codes(values: Floats, step: float) -> Floats:
     """Repeated values that are written like a code for missing, and lie apart from all the others."""
     known = np.clip(values[np.isfinite(values)], -1e100, 1e100)
     distinct, counts = np.unique(known, return_counts=True)
-    repeated = distinct[counts >= max(5, len(known) / 200)]
+    repeated = distinct[counts >= max(c.FEWEST, len(known) / 200)]
     suspects = np.array([value for value in repeated if CODE.fullmatch(f"{value:.12g}")])
     rest = known[~np.isin(known, suspects)]
     if not len(suspects) or len(np.unique(rest)) < 3:

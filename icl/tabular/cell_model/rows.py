@@ -8,20 +8,13 @@ import numpy as np
 from icl.core.arrays import Array, Floats, Ints
 from icl.plus.views import soften
 from icl.tabular.blanks import MAX_REGRESSED, Guesser
-from icl.tabular.cell_model.constants import MIN_GROUP
+from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.cell_model.tails import Tail
 from icl.tabular.cell_model.trees import FOLDS
 from icl.tabular.features import MAX_INDICATORS, NumberFeature
 
-_FITTED_ROWS, _ROWS_AT_ONCE = 4000, 4000
-_MOST_CLUSTERS = 300
-_RIDGE = 0.05
-#: The exponent of the soft minimum over means, by which a row between several is closer than one beside one.
-_SOFT_MINIMUM = 16
-#: Where the rows may hold anomalies, only this share is trusted, and a row is compared with the nearest
-#: tenth of those, since anomalies vouch for each other.
-_CORE, _REACH = 0.75, 0.1
+_ROWS_AT_ONCE = 4000
 
 
 @dataclass(frozen=True)
@@ -41,12 +34,14 @@ class Clusters:
             centred = Z - Z.mean(axis=0)
             lengths = np.linalg.norm([centred, centred @ _whitening(Z)], axis=2)
             distances = (lengths / (lengths.std(axis=1, keepdims=True) + 0.2)).sum(axis=0)
-            Z = Z[distances <= np.quantile(distances, _CORE, method="higher")]
+            Z = Z[distances <= np.quantile(distances, c.CORE, method="higher")]
         centre, scale = Z.mean(axis=0), np.maximum(Z.std(axis=0), 0.3 if contaminated else 0.1)
         Z = soften((Z - centre) / scale)
         whitening = _whitening(Z)
         means = _cluster_means(Z @ whitening)
-        return cls(centre, scale, whitening, means, max(1, round(_REACH * len(means))) if contaminated else 1)
+        return cls(
+            centre, scale, whitening, means, max(1, round(c.REACH * len(means))) if contaminated else 1
+        )
 
     def __call__(self, Z: Floats) -> Floats:
         """Each row's distance. A blank takes whichever value brings its row closest to each mean."""
@@ -55,7 +50,7 @@ class Clusters:
         self._discount_blanks(squares, points, np.isnan(Z))
         distances = np.sqrt(np.maximum(squares + (points**2).sum(axis=1)[:, None], 1e-4))
         if self.reach == 1:
-            return np.linalg.norm(distances, ord=-_SOFT_MINIMUM, axis=1)
+            return np.linalg.norm(distances, ord=-c.SOFT_MINIMUM, axis=1)
         return np.partition(distances, self.reach - 1, axis=1)[:, : self.reach].mean(axis=1)
 
     def _discount_blanks(self, squares: Floats, points: Floats, blank: Array) -> None:
@@ -67,7 +62,7 @@ class Clusters:
         counts = blank.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == count)
-            for rows in np.array_split(alike, 1 + len(alike) * count * _MOST_CLUSTERS // 2**21):
+            for rows in np.array_split(alike, 1 + len(alike) * count * c.MOST_CLUSTERS // 2**21):
                 at = np.nonzero(blank[rows])[1].reshape(len(rows), count)
                 pull = (
                     np.take_along_axis(points[rows] @ self.whitening.T, at, axis=1)[..., None] - of_means[at]
@@ -89,7 +84,7 @@ class RowCheck:
     @classmethod
     def fit(cls, sample: Sample, contaminated: bool) -> tuple[Self | None, Floats]:
         """Also returns the surprises of the sample's rows, each judged without itself."""
-        X, columns = sample.X[:_FITTED_ROWS], sample.columns
+        X, columns = sample.X[: c.CLUSTER_ROWS], sample.columns
         # Dates are left out: new rows always lie beyond the training rows in time.
         numbers = [
             j for j in sample.ranges if columns[j].kind == "number" and np.isfinite(X[:, j]).mean() > 0.5
@@ -143,7 +138,7 @@ def _cluster_means(points: Floats) -> Floats:
 
     Unlike k-means, it leaves no point in a cluster too small to be saved, so sparse regions stay covered.
     """
-    size = max(MIN_GROUP, -(-len(points) // _MOST_CLUSTERS))
+    size = max(c.MIN_GROUP, -(-len(points) // c.MOST_CLUSTERS))
     squares = (points**2).sum(axis=1)
     is_left, means = np.ones(len(points), dtype=bool), []
     for i in np.argsort(-np.linalg.norm(points - points.mean(axis=0), axis=1), kind="stable"):
@@ -159,4 +154,4 @@ def _cluster_means(points: Floats) -> Floats:
 def _whitening(Z: Floats) -> Floats:
     centred = Z - Z.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(Z))
-    return axes / np.sqrt(variances + _RIDGE + 0.3 * Z.shape[1] / len(Z))
+    return axes / np.sqrt(variances + c.RIDGE + 0.3 * Z.shape[1] / len(Z))

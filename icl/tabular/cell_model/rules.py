@@ -6,7 +6,7 @@ from icl.core.arrays import Floats
 from icl.core.wording import counted
 from icl.io.cells import shown
 from icl.io.dates import DAY
-from icl.tabular.cell_model.constants import LINEAR_ROWS
+from icl.tabular.cell_model.constants import LINEAR_ROWS, WORDED
 from icl.tabular.cell_model.regression import Regression
 from icl.tabular.cell_model.sample import Sample
 
@@ -47,7 +47,7 @@ def _stated(
     cells = np.log(cells) if as_product else cells
     rest = cells[:, 0] - cells[:, 1:] @ list(signs.values())
     left, spread = np.ptp(np.quantile([rest, cells[:, 0]], [0.1, 0.9], axis=1), axis=0)
-    if left >= (0.5 if column.kind == "date" else 0.2) * spread:
+    if left >= WORDED[column.kind == "date"] * spread:
         return np.inf, ""
 
     plus, minus = ("times", "divided by") if as_product else ("plus", "minus")

@@ -148,7 +148,7 @@ def _run_form(runs: tuple[str, ...], is_fraction: bool) -> tuple[str, str]:
     """Widths count only where they are fixed on purpose: in hexadecimal codes, and with leading zeros."""
     enough = (1 - c.MOST_ERRORS) * len(runs)
     masks = Counter(re.sub(r"\d", "9", re.sub(r"\D", "A", run)) for run in runs)
-    width, same_width = Counter(map(len, runs)).most_common(1)[0]
+    width = Counter(map(len, runs)).most_common(1)[0][0]
     skeleton, count = Counter(re.sub(r"\d+", "9", run.casefold()) for run in runs).most_common(1)[0]
     mask, same_mask = masks.most_common(1)[0]
     if count >= enough and "9" in skeleton:
