@@ -26,7 +26,7 @@ def with_chance(findings: list[Finding], model: CellModel, rows: int, false_alar
 def _is_chance(finding: Finding, model: CellModel, rows: int, is_trained: bool) -> bool:
     reason = finding.cells[0].reason
     # A value that only looks like a code, as a refund of 100 does, is judged by its score.
-    is_lookalike = reason and reason.kind == "code" and reason.value not in model.codes[reason.column]
+    is_lookalike = reason and reason.kind == "code" and reason.value not in model.codes.get(reason.column, ())
     if finding.kind in OUTRIGHT and not is_lookalike:
         return False
     grave = np.array([cell.score for cell in finding.cells if cell.score > c.THRESHOLD])
@@ -38,9 +38,9 @@ def _is_chance(finding: Finding, model: CellModel, rows: int, is_trained: bool) 
     if not len(grave) or not is_trained:
         return not len(grave)
     if reason:
-        is_degree = reason.kind in ("value", "date") and reason.mark in _DEGREES
-        is_constant = model.columns[reason.column].constant is not None
-        if not is_degree or is_constant or model.parts[reason.column].is_ruled:
+        if reason.kind not in ("value", "date") or reason.mark not in _DEGREES:
+            return False
+        if model.parts[reason.column].is_ruled or model.columns[reason.column].constant is not None:
             return False
     # A sound row exceeds the score s with a chance of exp(-s). The cells come highest first.
     return bool((poisson.sf(np.arange(len(grave)), rows * np.exp(-grave)) > c.UNLIKELY).all())
