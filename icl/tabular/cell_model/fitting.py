@@ -155,7 +155,7 @@ class Fitter:
         if not (column.has_time or column.kind == "key" or is_label):
             return False
         distinct = len(pd.unique(known))
-        in_runs = np.count_nonzero(known[1:] != known[:-1]) < 2 * distinct
+        in_runs = int((known[1:] != known[:-1]).sum()) < 2 * distinct
         return distinct >= c.SMALL_BATCH and (in_runs or column.has_time or column.why == "--id")
 
     def _rises(self, j: int) -> bool:
