@@ -140,17 +140,17 @@ def _has_leading_zeros(cells: pa.Array, texts: list[str]) -> bool:
 
 
 def _kind_of_words(words: str, cells: pa.Array, texts: list[str]) -> tuple[Kind, str]:
-    is_prose = np.mean([len(text.split()) for text in texts]) >= 2
+    words_a_value = np.mean([len(text.split()) for text in set(texts)])
+    is_prose = words_a_value >= 2
     aside: tuple[Kind, str] = ("aside", "free text" if is_prose else "identifier")
     if pc.count_distinct(as_text(cells)).as_py() > 10 * limits.MAX_CATEGORIES:
         return aside
     counts = {key: count for key, (_, count) in level_counts(cells).items() if key not in BLANKS}
     values, filled = len(counts), sum(counts.values())
-    is_sentences = np.mean([len(text.split()) for text in texts]) >= 6
     if (
         (values > filled / 2 and (values > 12 or values == filled > 2))
         or (values > MAX_CODES and _CODE_NAME.search(words))
-        or (values > 12 and is_sentences)
+        or (values > 12 and words_a_value >= 6)
     ):
         return aside
     if values > limits.MAX_CATEGORIES:

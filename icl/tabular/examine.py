@@ -14,8 +14,8 @@ from icl.io.cells import as_text, distinct_values, is_text, shown
 from icl.io.table import Chunk
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.changes import CellScorer
+from icl.tabular.cell_model.copies import first_copies
 from icl.tabular.cell_model.groups import combined
-from icl.tabular.cell_model.keys import first_copies
 from icl.tabular.cell_model.model import Practice
 from icl.tabular.cell_model.shapes import difference
 from icl.tabular.detector_model import DetectorModel

@@ -260,11 +260,13 @@ def _blanked(cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:
 
 
 def _repeats(cells: pa.Array, table_rows: int) -> bool:
-    """Whether the whole table has about two rows or more for each of this column's values."""
+    """Whether the whole table has about two rows or more for each of this column's values.
+
+    The commonest is left out, since among notes or serial numbers it only says that there is none.
+    """
     texts = as_text(cells)
-    filled = texts.filter(pc.not_equal(texts, ""))
-    repeats = len(filled) - pc.count_distinct(filled).as_py()
-    return len(filled) >= 20 and repeats > REPEATING * len(filled) * len(cells) / table_rows
+    counts = np.sort(pc.value_counts(texts.filter(pc.not_equal(texts, ""))).field("counts"))[:-1]
+    return counts.sum() >= 20 and (counts - 1).sum() > REPEATING * counts.sum() * len(cells) / table_rows
 
 
 def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: bool) -> Column:

@@ -99,6 +99,8 @@ def quiet_tables():
         "children": 1 * (rng.random(n) < 0.1 + 0.4 * pair),
         "x": base,
     }
+    age = rng.integers(18, 90, n)
+    yield {"age": age, "status": np.where(age + rng.logistic(0, 2, n) > 64, "retired", "working"), "x": base}
     yield {"planned": planned, "actual": planned + pd.to_timedelta(rng.normal(6, 5, n).round(), "D")}
     yield {
         "job": [f"job {i}" for i in job],
@@ -142,6 +144,44 @@ def joined():
 
 def test_the_copies_of_a_row_do_not_vouch_for_it():
     assert found(joined()) == {"value:weight:high": [12, 13, 14]}
+
+
+@pytest.mark.parametrize("dropped", [[], ["ticket"]], ids=["with its number", "without"])
+def test_the_lines_of_an_order_do_not_vouch_for_its_town(dropped):
+    orders, rng = spoilt("another town", 12), np.random.default_rng(0)
+    lines = orders.loc[orders.index.repeat(rng.integers(1, 6, ROWS))].drop(columns=dropped)
+    lines = lines.assign(grams=rng.integers(50, 900, len(lines)))
+    assert set(lines.index[found(lines)["value:town:"]]) == set(range(ROWS - 12, ROWS))
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1])
+@pytest.mark.parametrize("towns", [np.arange(100) // 20, np.arange(100) ** 2 % 7 // 4], ids=["blocks", "two"])
+def test_a_number_can_be_a_key_though_its_neighbours_agree(towns, share):
+    rng = np.random.default_rng(0)
+    store, is_wrong = rng.integers(100, size=1500), rng.random(1500) < share
+    town = TOWNS[(towns[store] + is_wrong) % (towns.max() + 1)]
+    rows = rows_of(found(pd.DataFrame({"store": store, "town": town, "x": rng.normal(size=1500)})))
+    assert is_wrong[list(rows)].all() and len(rows) >= 0.85 * is_wrong.sum()
+
+
+def test_copies_by_chance_among_related_columns_are_no_finding():
+    rng = np.random.default_rng(0)
+    # The questions about work are blank for children, whose rows therefore often coincide.
+    age = rng.integers(0, 80, 1500)
+    work = pd.DataFrame(rng.integers(1, 40, (1500, 4))).add_prefix("work ")[age > 15]
+    survey = pd.DataFrame({"age": age, "town": rng.choice(TOWNS, 1500)}).join(work)
+    assert survey.duplicated().sum() > 100 and "duplicate::" not in found(survey)
+
+
+def test_rows_loaded_twice_are_found_among_lines_that_differ_in_one_column():
+    twice = pd.concat([joined(), joined()[30:70]], ignore_index=True)
+    assert found(twice)["duplicate::"] == list(range(750, 790))
+
+
+@pytest.mark.parametrize("filler", ["NULL", "no remarks"])
+def test_notes_that_most_rows_lack_are_free_text(filler):
+    notes = [filler if i % 6 else f"The buyer rang {i} times about the late van" for i in range(ROWS)]
+    assert found(sales().assign(note=notes)) == {}
 
 
 def test_real_words_are_no_misspellings():

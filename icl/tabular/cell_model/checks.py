@@ -170,7 +170,7 @@ class CategoryCheck:
 
 @dataclass(frozen=True)
 class KeyCheck:
-    """The best of the column's keys that knows a row's group says what its cell should be."""
+    """The column's keys are asked in turn, until one confirms a cell or is sure that it is wrong."""
 
     rules: list[KeyRule]
 
@@ -181,8 +181,10 @@ class KeyCheck:
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         odds, expected, used = np.full((3, len(X)), np.nan)
         for k, rule in enumerate(self.rules):
-            at = np.isnan(expected)
-            (odds[at], expected[at]), used[at] = rule(X[at] if k else X, cells[at], in_sample), k
+            at = np.flatnonzero((cells != expected) & ~(odds > c.SURE))
+            lead, value = rule(X[at] if k else X, cells[at], in_sample)
+            at, lead, value = (part[~np.isnan(value)] for part in (at, lead, value))
+            odds[at], expected[at], used[at] = lead, value, k
         return Prediction(_sure(odds - c.SURE, X), expected, expected, expected, used)
 
 

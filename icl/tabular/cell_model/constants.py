@@ -52,8 +52,10 @@ REACH = 0.1  # A row is then compared with this share of the means, since anomal
 # Keys, orders and copies.
 KEY_AGREEMENT = 1 / 3  # Cohen's kappa between rows of one key. A fifth of errors in two values leaves 0.36.
 DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
+COPIED = 0.9  # From this kappa on, cells were copied with their key, and not each entered anew.
 MOST_KEYS = 3  # Further keys of a column say the same.
 OBEYING = (0.75, 0.92)  # Groups that must obey, for rare and frequent errors. Real exceptions gather.
+NEARBY = 0.05  # Of a numeric key's groups, on each side: enough to average, and few enough to follow a trend.
 REPEATING = 0.4  # With fewer repeats among its rows, a column matches rows only by coincidence.
 UNLUCKY = 2.5  # Where errors are frequent, a group with up to this many times its share still obeys.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
@@ -62,6 +64,7 @@ MOST_PEERS = 8  # An order is sought with so many of the columns that are most r
 GATHERED = 0.15  # Exceptions are a second practice if other columns explain this share of their entropy.
 MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.
 WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
+OVERESTIMATE = 3.0  # An estimate of chance copies is refuted if it is so many times the number seen.
 CHANCE = 0.2  # Copies are errors if chance explains less than this share of them.
 
 # Training rows and batches.

@@ -11,7 +11,14 @@ from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck, OrderCheck, is_gathered
-from icl.tabular.cell_model.keys import KeyRule, agreements, collision_chance, firsts, joined_columns
+from icl.tabular.cell_model.copies import (
+    collision_chance,
+    firsts,
+    independent_chance,
+    joined_columns,
+    record_keys,
+)
+from icl.tabular.cell_model.keys import KeyRule, agreements
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.ranges import find_codes, identifies, novelty_surprise
 from icl.tabular.cell_model.rows import RowCheck
@@ -42,7 +49,7 @@ class Fitter:
         self.kappa = agreements(X)
         people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
-        collision, joined = collision_chance(X, self.kappa), joined_columns(X, self.kappa, people)
+        collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, people)
         self.is_first = firsts(X if collision * len(X) < c.RARE else X[:, :0])
         records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
 
@@ -121,8 +128,14 @@ class Fitter:
         if self.hidden is not None:
             is_personal = j in self.hidden or self.columns[j].kind == "key"
             keys = [k for k in keys if k in sample.exact and not is_personal]
-        cells = np.where(self.is_first, cells, np.inf)
-        rules = (KeyRule.fit(self.X, k, cells, self.columns[k], self.columns[j]) for k in keys[: c.MOST_KEYS])
+        records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
+
+        def fitted(k: int) -> KeyRule | None:
+            is_counted = self.is_first & firsts(self.X[:, records[k]])
+            if records[k] and agreements(self.X[:, [k, j]][is_counted])[0, 1] < c.KEY_AGREEMENT:
+                return None
+            counted = np.where(is_counted, cells, np.inf)
+            return KeyRule.fit(self.X, k, counted, self.columns[k], self.columns[j])
 
         def is_discount(rule: KeyRule) -> bool:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
@@ -131,9 +144,11 @@ class Fitter:
             exceptions = (rule(sample.X, cells[sample.rows], True)[0] > 0) & ~np.isnan(sample.X[:, j])
             return is_gathered(sample, sample.inputs(j), np.arange(len(exceptions)), exceptions)
 
+        # An order's lines agree because they are copies, so its customer's other orders are asked first.
+        copied = set().union(*records.values())
         return sorted(
-            filterfalse(is_discount, filter(None, rules)),
-            key=lambda rule: (not rule.obeying, rule.error_rate),
+            filterfalse(is_discount, filter(None, map(fitted, records))),
+            key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
 
     def _people(self) -> tuple[list[int], list[int]]:

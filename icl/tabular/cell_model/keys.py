@@ -1,10 +1,10 @@
-"""Values given a key, as a shop has one city; and the rows that a join or a second load has repeated."""
+"""Values given a key, as a shop has one city."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
+from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, logit
 from scipy.stats import binom
 
@@ -30,38 +30,6 @@ def agreements(X: Floats) -> Floats:
             kappa[k] = (same - chance) / np.maximum(1 - chance, c.RARE)
     np.fill_diagonal(kappa, 0)
     return kappa
-
-
-def collision_chance(X: Floats, kappa: Floats, left: Floats | float = 1) -> float:
-    """The chance that two different records are equal. `left` is each column's spread given the others."""
-    chances = [(pd.Series(cells).value_counts(True, dropna=False) ** 2).sum() for cells in X.T]
-    free: list[int] = []
-    for j in np.argsort(chances).tolist():
-        free += [] if (kappa[free, j] > c.DETERMINES).any() else [j]
-    return float(np.minimum(np.divide(chances, left), 1)[free].prod())
-
-
-def first_copies(hashes: Array) -> Ints:
-    """For each row, the first one with the same hash."""
-    _, first, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    return first[groups]
-
-
-def firsts(X: Floats) -> Array:
-    """Which rows are no copy of an earlier one; all, if that would leave too few."""
-    is_first = first_copies(row_hashes(X)) == np.arange(len(X))
-    return is_first | (is_first.sum() < c.FEWEST)
-
-
-def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
-    """A key and the columns that repeat with it, if those are most of the table or the key names `people`."""
-    is_tied = kappa > c.DETERMINES
-    for k in np.argsort(-is_tied.sum(axis=1), kind="stable").tolist():
-        tied = [k, *np.flatnonzero(is_tied[k]).tolist()]
-        is_join = len(tied) > max(3, X.shape[1] / 2) and len(X) <= c.MOST_COPIES * len(pd.unique(X[:, k]))
-        if is_join or (k in people and len(tied) > 1):
-            return tied
-    return []
 
 
 @dataclass(frozen=True)
@@ -98,13 +66,13 @@ class KeyRule:
         rate, obeying = _fit_mixture(other, same + other, choices)
         if choices < 2 or np.mean(other / (same + other)) >= 0.5:
             return None
-        # Where neighbouring numbers give the same value, the key is a measurement, and a regression's job.
-        levels = commonest(groups, X[rows, key], len(keys))[kept]
-        in_order = modes[kept][np.argsort(levels)]
-        if by.kind == "number" and len(levels) > c.SMALL_BATCH and np.mean(np.diff(in_order) == 0) > 0.5:
-            return None
+        is_odd, levels = (outcomes == 1) & kept[groups], commonest(groups, X[rows, key], len(keys))[kept]
+        if by.kind == "number" and is_odd.any():
+            places = np.searchsorted(np.sort(levels), X[rows, key][is_odd])
+            if _is_trend(modes[kept][np.argsort(levels)], places, cells[is_odd]):
+                return None
         # A mere tendency looks like a rule if groups are few or small, or amounts lie near their mode.
-        distances = np.abs(cells - modes[groups])[(outcomes == 1) & kept[groups]]
+        distances = np.abs(cells - modes[groups])[is_odd]
         is_near = of.kind == "number" and len(distances) and np.median(distances) < 0.1 * np.std(modes[kept])
         is_frequent = rate > 2 * c.RARE
         if is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < 6:
@@ -133,6 +101,19 @@ class KeyRule:
         )
         is_met = np.isclose(cells, expected, 1e-13, 0) | (cells == np.inf)
         return np.where(np.isnan(cells), missing, np.where(is_met, -np.inf, wrong)), expected
+
+
+def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:
+    """Whether exceptions lie nearer to groups that hold their value than the other rows of their mode do.
+
+    They do where the key is a measurement, as an age is. `modes` are in the order of the key's numbers.
+    """
+    groups, exceptions = (part[: 1 + 10**6 // len(modes), None] for part in (groups, exceptions))
+    width = 3 + 2 * int(c.NEARBY * len(modes))
+    nearby = uniform_filter1d((modes == exceptions).astype(float), width, mode="constant")
+    usual = nearby.mean(axis=1, keepdims=True, where=modes == modes[groups])
+    lead = np.take_along_axis(nearby, groups, axis=1) - usual
+    return bool(lead.mean() > 3 * lead.std() / np.sqrt(len(lead)) + c.RARE)
 
 
 def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices: int) -> Floats:

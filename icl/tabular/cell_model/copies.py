@@ -1,0 +1,70 @@
+"""Rows that a join or a second load has repeated, and rows that are equal by chance."""
+
+import numpy as np
+import pandas as pd
+
+from icl.core.arrays import Array, Floats, Ints
+from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.groups import row_hashes
+
+
+def independent_chance(X: Floats, kappa: Floats, left: Floats | float = 1) -> float:
+    """That two independent records are equal. `left` is each column's spread given the others."""
+    chances = [(pd.Series(cells).value_counts(True, dropna=False) ** 2).sum() for cells in X.T]
+    free: list[int] = []
+    for j in np.argsort(chances).tolist():
+        free += [] if (kappa[free, j] > c.DETERMINES).any() else [j]
+    return float(np.minimum(np.divide(chances, left), 1)[free].prod())
+
+
+def collision_chance(X: Floats, kappa: Floats, left: Floats) -> float:
+    """The chance that two different records are equal: the highest estimate that the table's copies allow.
+
+    A second load copies whole rows. Chance also gives rows that differ in one column, by that column's odds,
+    so those give an estimate that allows for related columns. One that predicts far too many copies shows
+    that the rows differ by design, as they do where lines are numbered.
+    """
+    some = X[: c.TREE_ROWS[1]]
+    # A row's hash is the sum of its cells' hashes, so that one column can be taken out again.
+    cells = [row_hashes(some[:, [j]]) * np.uint64(2 * j + 1) for j in range(X.shape[1])]
+    whole, pairs = np.sum(cells, axis=0), max(len(some) * (len(some) - 1) / 2, 1)
+    copies, expected = _equal_pairs(whole), [0.0, pairs * independent_chance(X, kappa, left)]
+    for own in cells:
+        if (equal := _equal_pairs(own)) < (1 - c.MOST_ERRORS) * pairs:
+            expected.append((_equal_pairs(whole - own) - copies) * equal / (pairs - equal))
+    return max(count for count in expected if count <= c.OVERESTIMATE * copies + c.FEWEST) / pairs
+
+
+def first_copies(hashes: Array) -> Ints:
+    """For each row, the first one with the same hash."""
+    _, first, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    return first[groups]
+
+
+def firsts(X: Floats) -> Array:
+    """Which rows are no copy of an earlier one; all, if that would leave too few."""
+    is_first = first_copies(row_hashes(X)) == np.arange(len(X))
+    return is_first | (is_first.sum() < c.FEWEST)
+
+
+def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
+    """A key and the columns that repeat with it, if those are most of the table or the key names `people`."""
+    is_tied = kappa > c.DETERMINES
+    for k in np.argsort(-is_tied.sum(axis=1), kind="stable").tolist():
+        tied = [k, *np.flatnonzero(is_tied[k]).tolist()]
+        is_join = len(tied) > max(3, X.shape[1] / 2) and len(X) <= c.MOST_COPIES * len(pd.unique(X[:, k]))
+        if is_join or (k in people and len(tied) > 1):
+            return tied
+    return []
+
+
+def record_keys(X: Floats, kappa: Floats, key: int, j: int) -> list[int]:
+    """The columns, such as an order's number, with whose few rows both `key` and column j merely repeat."""
+    is_copied = (kappa[:, [key, j]] > c.COPIED).all(axis=1)
+    finer = np.flatnonzero(is_copied & (kappa[key] <= c.DETERMINES)).tolist()
+    return [k for k in finer if np.isfinite(X[:, k]).sum() <= c.MOST_COPIES * len(pd.unique(X[:, k]))]
+
+
+def _equal_pairs(hashes: Array) -> float:
+    counts = np.unique(hashes, return_counts=True)[1]
+    return float(counts @ (counts - 1) / 2)
