@@ -69,7 +69,6 @@ figures: $(READY)
 publish: $(READY)
 	$(RUN) scripts.export_ledger $(ARGS)
 	$(RUN) scripts.publish_report
-	$(RUN) scripts.update_track_record
 
 benchmark: $(READY)
 	$(RUN) scripts.benchmark $(ARGS)

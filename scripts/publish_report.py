@@ -1,6 +1,7 @@
-"""Regenerate results/published/ and the README's results from the published ledger."""
+"""Regenerate results/published/, the README's results and the track record from the published ledger."""
 
 import argparse
+import json
 import re
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from icl.core.errors import IclError
 from icl.core.files import write_atomically
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.staleness import current_records
+from icl.papers.emmv import track_record
 from icl.render.files import FORMATS, write_files
 from icl.report.publish import MORE, published_files, published_report, with_results
 
@@ -36,6 +38,9 @@ def main(argv: list[str] | None = None) -> None:
 
     write_files(files, folder)
     write_atomically(arguments.readme, readme)
+    if arguments.ledger == published_ledger():
+        record = json.dumps(track_record.measure_track_record(report.results), indent=1)
+        write_atomically(Path(track_record.__file__).with_name(track_record.FILE), record + "\n")
     for name in stale:
         (folder / name).unlink(missing_ok=True)
     print(

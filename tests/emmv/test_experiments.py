@@ -138,4 +138,4 @@ def test_the_shipped_track_record_follows_from_the_ledger():
     if not any("emmv" in record.details for record in records):
         pytest.skip("the published ledger holds no run of the selection experiment")
     fresh = json.loads(json.dumps(track_record.measure_track_record(records)))
-    assert track_record.shipped_track_record() == fresh, "run python -m scripts.update_track_record"
+    assert track_record.shipped_track_record() == fresh, "run python -m scripts.publish_report"
