@@ -31,7 +31,7 @@ from icl.tabular.cell_model.constants import REPEATING
 from icl.tabular.cell_model.ranges import identifies
 from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
 from icl.tabular.columns import Column, Kind
-from icl.tabular.misspellings import COMMON_LEVEL, without_slips
+from icl.tabular.misspellings import COMMON_LEVEL, Speller, without_slips
 
 #: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
 FIT_ROWS, FIT_CELLS = 100_000, 5_000_000
@@ -41,6 +41,8 @@ COMMON_BLANKS = 0.2
 #: The share of values seen just once estimates the chance of a new one (Good-Turing).
 #: Below this chance, a new one is a surprise.
 RARE_NOVELTY = 0.003
+# So many values are enough to tell misspellings from free text.
+_SPELLED = 30
 
 
 @dataclass(frozen=True)
@@ -263,9 +265,14 @@ def _repeats(cells: pa.Array, table_rows: int) -> bool:
     """Whether the whole table has about two rows or more for each of this column's values.
 
     The commonest is left out, since among notes or serial numbers it only says that there is none.
+    It stays if the other values are its misspellings.
     """
     texts = as_text(cells)
-    counts = np.sort(pc.value_counts(texts.filter(pc.not_equal(texts, ""))).field("counts"))[:-1]
+    found = pc.value_counts(texts.filter(pc.not_equal(texts, "")))
+    found = found.take(pc.sort_indices(pc.negate(found.field("counts"))))
+    values = found.field("values")[:_SPELLED].to_pylist()
+    slips = list(map(Speller(values[:1]).meant, values[1:])).count(0)
+    counts = found.field("counts").to_numpy()[int(2 * slips < len(values)) :]
     return counts.sum() >= 20 and (counts - 1).sum() > REPEATING * counts.sum() * len(cells) / table_rows
 
 

@@ -184,6 +184,13 @@ def test_notes_that_most_rows_lack_are_free_text(filler):
     assert found(sales().assign(note=notes)) == {}
 
 
+@pytest.mark.parametrize("count", [5, 40])
+def test_misspellings_of_one_long_label_do_not_make_it_free_text(count):
+    label = "Infections of the blood that were acquired in hospital care"
+    slips = [label[:i] + label[i] + label[i:] for i in range(len(label)) if label[i] != " "][:count]
+    assert rows_of(found(sales().assign(measure=slips + [label] * (ROWS - count)))) == set(range(count))
+
+
 def test_real_words_are_no_misspellings():
     table = sales().assign(city=np.resize(["Asheville", "Portland"], ROWS))
     table.loc[:2, "city"], table.loc[3:5, "city"] = "Nashville", "Cortland"

@@ -183,8 +183,8 @@ class KeyCheck:
         for k, rule in enumerate(self.rules):
             at = np.flatnonzero((cells != expected) & ~(odds > c.SURE))
             lead, value = rule(X[at] if k else X, cells[at], in_sample)
-            at, lead, value = (part[~np.isnan(value)] for part in (at, lead, value))
-            odds[at], expected[at], used[at] = lead, value, k
+            knows = ~np.isnan(value)
+            odds[at[knows]], expected[at[knows]], used[at[knows]] = lead[knows], value[knows], k
         return Prediction(_sure(odds - c.SURE, X), expected, expected, expected, used)
 
 

@@ -108,7 +108,8 @@ def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:
 
     They do where the key is a measurement, as an age is. `modes` are in the order of the key's numbers.
     """
-    groups, exceptions = (part[: 1 + 10**6 // len(modes), None] for part in (groups, exceptions))
+    most = 1 + 10**6 // len(modes)
+    groups, exceptions = groups[:most, None], exceptions[:most, None]
     width = 3 + 2 * int(c.NEARBY * len(modes))
     nearby = uniform_filter1d((modes == exceptions).astype(float), width, mode="constant")
     usual = nearby.mean(axis=1, keepdims=True, where=modes == modes[groups])
