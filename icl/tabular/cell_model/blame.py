@@ -87,7 +87,7 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
     """For each row, the cell whose repair leaves the least surprise; and the cell to swap it with, or -1."""
     is_number = np.array([column.kind == "number" for column in model.columns]) & np.isfinite(values)
     candidates = []
-    for i, ranked in enumerate(np.argsort(-surprise, axis=1, kind="stable")[:, :4].tolist()):
+    for i, ranked in enumerate(np.argsort(-surprise, axis=1, kind="stable")[:, : c.SUSPECTS].tolist()):
         cells = [j for j in ranked if j == ranked[0] or surprise[i, j] > c.DISAGREES]
         numbers = [j for j in cells if is_number[i, j]]
         swaps = list(combinations(numbers, 2))
@@ -108,13 +108,14 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
         left[guessed] += np.maximum(known.remoteness(trials[guessed, j]) - 2 * c.NOISE, 0)
     before = np.maximum(surprise - c.NOISE, 0).sum(axis=1)[row]
     # If no repair helps, several cells are wrong together, and the most surprising one comes first.
-    cost = np.where(left < c.REPAIRED * before, left, before + 100 * is_swap) - 0.05 * surprise[row, first]
+    cost = np.where(left < c.REPAIRED * before, left, before + c.RULED_OUT * is_swap)
+    cost -= c.FOR_SURPRISE * surprise[row, first]
     # Among the equal parts of a rule, the later column is usually the one that was computed.
-    cost -= 0.5 * first / values.shape[1]
+    cost -= c.FOR_LAST * first / values.shape[1]
     # A swap that fits uses no guessed value, so it is the better explanation where both cells were odd.
-    cost += np.where(is_swap, np.where(surprise[row, second] > c.DISAGREES, -1.5, 1), 0)
+    cost += np.where(is_swap, np.where(surprise[row, second] > c.DISAGREES, *c.SWAP_COSTS), 0)
     # But it must leave nothing odd, and a zero fits too many columns to show one.
-    cost += 100 * (is_swap & ((left > c.NOISE) | (values[row, first] * values[row, second] == 0)))
+    cost += c.RULED_OUT * (is_swap & ((left > c.NOISE) | (values[row, first] * values[row, second] == 0)))
     order = np.lexsort((cost, row))
     return np.column_stack([first, second])[order[np.searchsorted(row[order], np.arange(len(values)))]]
 
@@ -170,13 +171,15 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
         remark = f"{wanted}, given {names}" if names else f"rare, {wanted}".removesuffix(", rare")
         rule = f"it is mostly the same for each {names}" if is_key else f"it follows {names}" * bool(names)
         return replace(reason, remark=remark, rule=rule)
-    remark = reason.remark
+    remark, (share, days) = reason.remark, c.WIDE
     if column.constant is not None:
         remark = f"expected {column.format(column.constant)}, as in every training row"
     elif low <= value <= high and reason.mark in ("low", "high"):
         remark = "usually {} to {}".format(*map(column.format, check.range.tails.usual))
         return replace(reason, remark=f"a rare value, {remark}", mark="rare", claim="has a rare value")
-    elif high - low > (14 * DAY if column.kind == "date" else max(0.3 * abs(expected), 2 * check.range.step)):
+    elif high - low > (
+        days * DAY if column.kind == "date" else max(share * abs(expected), 2 * check.range.step)
+    ):
         # A prediction's interval may reach past the ends of a bounded scale.
         ends = check.range.reach(0)
         low, high = np.clip([low, high], *ends) if ends[0] < expected < ends[1] else (low, high)

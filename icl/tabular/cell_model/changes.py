@@ -130,7 +130,7 @@ def _moved(part: ColumnModel, j: int, columns: list[Column]) -> ColumnModel:
     if number:
         first = number.regressions[0]
         kinds = [columns[k].kind for k in (j, *first.linear.terms.columns[:1])]
-        number = number if kinds == ["date", "date"] and first.looseness < 0.5 else None
+        number = number if kinds == ["date", "date"] and first.looseness < c.WORDED[1] else None
     return replace(part, number=number, aspects=[], keys=[], novelty=0.0)
 
 
@@ -153,7 +153,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     # A few values, such as years, go on if the batch starts just one of their steps further.
     last = trained.common if column.constant is None else np.array([column.constant])
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
-    is_next = may_go_on and 0 < known.min() - last[-1] <= 1.5 * max(np.diff(last[-2:]), default=1)
+    is_next = may_go_on and 0 < known.min() - last[-1] <= c.NEXT_STEP * max(np.diff(last[-2:]), default=1)
     for k in (k for k, other in enumerate(columns) if other.kind == "date" and np.median(known) > high):
         days = pd.to_datetime(np.clip(values[:, k], 0, 4e9), unit="s")
         is_next |= any((cells == unit).mean() > c.MOSTLY for unit in (days.month, days.year))
@@ -201,10 +201,11 @@ def _vanished(part: ColumnModel, j: int, column: Column, values: Floats) -> Chan
 def _unit_change(trained: Range, known: Floats) -> str:
     """By how much the values have grown, if dividing by that makes them ordinary again."""
     factor = np.median(known) / trained.median if trained.median else 0
-    if factor <= 0 or 2 / 3 < factor < 1.5 or np.ptp(trained.tails.usual) < 2 * trained.step:
+    if factor <= 0 or 1 / c.UNIT < factor < c.UNIT or np.ptp(trained.tails.usual) < 2 * trained.step:
         return ""
     size = max(factor, 1 / factor)
-    size = power if 0.8 < size / (power := 10.0 ** round(np.log10(size))) < 1.25 else float(f"{size:.2g}")
+    power = 10.0 ** round(np.log10(size))
+    size = power if 1 / c.ABOUT < size / power < c.ABOUT else float(f"{size:.2g}")
     is_ordinary = (trained.remoteness(known / factor) > c.ODD).mean() <= c.POPULATION
     return (f"{size:g} times" if factor > 1 else f"1/{size:g} of") * bool(is_ordinary)
 

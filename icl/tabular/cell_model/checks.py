@@ -46,7 +46,9 @@ class NumberCheck:
             if fits[-1][0].looseness > c.FORMULA or not len(rule):
                 break
             inputs = [j for j in inputs if j not in rule]
-            fits[1:] = [Regression.fit(sample, column, rows, inputs, boost=False, population=0.005)]
+            fits[1:] = [
+                Regression.fit(sample, column, rows, inputs, boost=False, population=c.SMALL_POPULATION)
+            ]
         regressions = [regression for regression, _ in fits]
         check = cls(column, sample.ranges[column], regressions, [describe(sample, r) for r in regressions])
         surprise = np.zeros(len(y))
@@ -90,7 +92,7 @@ class NumberCheck:
             return first
         second = last.surprise - c.SECOND_OPINION
         # A laptop's price is far out among all prices, but so is the price expected of a laptop.
-        alone = self.range.surprise(values) - np.maximum(self.range.remoteness(last.expected) - 3, 0)
+        alone = self.range.surprise(values) - np.maximum(self.range.remoteness(last.expected) - c.ORDINARY, 0)
         by_row = np.maximum(first.surprise, second)
         agreement = np.maximum(np.minimum(by_row, alone) - c.DISAGREES, 0)
         lead = np.maximum(second, alone) - first.surprise
@@ -132,7 +134,7 @@ class CategoryCheck:
         rows = np.flatnonzero(labels >= 0)
         y = labels[rows].astype(np.intp)
         classes = {"level": 1, "hour": 24 // _HOURS}.get(aspect, 2)
-        shares = (np.bincount(y, minlength=classes) + 0.1) / (len(y) + 1)
+        shares = (np.bincount(y, minlength=classes) + c.PSEUDOCOUNT) / (len(y) + 1)
         inputs = sample.inputs(column)
         # A counter or a key would only repeat the time, so hours and weekends follow from small categories.
         if aspect in ("hour", "weekend"):
@@ -162,7 +164,7 @@ class CategoryCheck:
         # that of any value as rare: relative to a usual share, or else of all that the group never held.
         usual = (self.shares**2).sum()
         if self.aspect in ("level", "blank", "zero"):
-            chance = chance / np.where(count > 0, usual, np.minimum(1, 5 * share))
+            chance = chance / np.where(count > 0, usual, np.minimum(1, c.AS_ODD * share))
         surprise = np.where(is_judged, np.maximum(-np.log(chance), 0), 0)
         expected = np.where(size > 0, look_up(self.keys, self.modes, keys), self.shares.argmax())
         return Prediction(surprise, expected, expected, expected)
@@ -205,18 +207,20 @@ class OrderCheck:
         gaps = sign * (a - b)
         if (gaps > 0).sum() < 2 * c.SMALL_BATCH:
             return None
-        width = np.quantile(gaps[gaps > 0], max(0.1, c.SMALL_BATCH / (gaps > 0).sum()), method="lower")
+        width = np.quantile(
+            gaps[gaps > 0], max(c.NEAR_GAPS, c.SMALL_BATCH / (gaps > 0).sum()), method="lower"
+        )
         below, near, beyond = (((gaps > k * width) & (gaps <= (k + 1) * width)).sum() for k in (-1, 0, 1))
         below += (gaps == -width).sum() - (gaps == 0).sum()
         rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
         # Columns that merely differ in size have gaps that thin out smoothly, or are ordered in any pairing.
         is_wall = c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1))
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
-        is_span = sample.columns[column].kind == "date" and np.median(gaps) > 0.2 * np.std(b)
-        is_ordered = (is_wall and beyond <= 2 * near) or (is_span and beyond <= 1.5 * near)
+        is_span = sample.columns[column].kind == "date" and np.median(gaps) > c.SPAN * np.std(b)
+        is_ordered = (is_wall or is_span) and beyond <= c.RISE[not is_wall] * near
         # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
-        if is_ordered and rate <= most and if_unrelated > max(0.1, 1.25 * rate):
+        if is_ordered and rate <= most and if_unrelated > max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             is_habit = rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0)
             return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
         return None
@@ -258,7 +262,7 @@ def _best_context(
 ) -> tuple[list[Factor], float]:
     """The factors that predict y best with each row left out, and the best strength of the prior."""
     rows, y = rows[: c.TREE_ROWS[1]], y[: c.TREE_ROWS[1]]
-    shares = (np.bincount(y) + 0.1) / (len(y) + 1)
+    shares = (np.bincount(y) + c.PSEUDOCOUNT) / (len(y) + 1)
     prior = shares[y]
 
     def losses(groups: Ints, strengths: tuple[float, ...]) -> list[Floats]:
@@ -272,16 +276,16 @@ def _best_context(
         return [], 1.0
     factors = best_factors(
         sample.factors(inputs, rows, binned=True),
-        lambda groups: 0.02 + min(float(loss.mean()) for loss in losses(groups, (0.2, 5))),
-        0.02 - (1 - gain) * float(np.log(prior).mean()),
+        lambda groups: c.LEAST_LOSS + min(float(loss.mean()) for loss in losses(groups, c.TRIAL_STRENGTHS)),
+        c.LEAST_LOSS - (1 - gain) * float(np.log(prior).mean()),
     )
     if not factors:
         return [], 1.0
     groups = np.unique(group_keys(factors, sample.X[rows]), return_inverse=True)[1]
     # Binned inputs get stronger smoothing, since a bin's edge rarely falls on the limit of a class.
-    strengths = (0.003, 0.02, 0.1, 0.5, 2, 10, 50)[2 * any(len(factor.edges) for factor in factors) :]
+    strengths = c.STRENGTHS[2 * any(len(factor.edges) for factor in factors) :]
     found_losses = np.sort(losses(groups, strengths))
     # Where the groups all but settle the value, the worst rows are errors and not natural exceptions.
-    is_rule = found_losses.mean(axis=1).min() < -0.15 * np.log(prior).mean()
-    kept = len(y) - len(y) // 200 * is_rule
+    is_rule = found_losses.mean(axis=1).min() < -c.SETTLED * np.log(prior).mean()
+    kept = len(y) - int(len(y) * c.RARE / 2) * is_rule
     return factors, strengths[int(found_losses[:, :kept].mean(axis=1).argmin())]

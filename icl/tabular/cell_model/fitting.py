@@ -176,7 +176,7 @@ class Fitter:
     def _rises(self, j: int) -> bool:
         dates = [k for k, column in enumerate(self.columns) if column.kind == "date" and k != j]
         some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
-        return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > 0.9).any())
+        return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > c.COUNTER).any())
 
     def _completed(self, fitted: Floats, sample: Sample, judge: Callable[[Array], Floats]) -> Floats:
         """Every row's surprise: `fitted` for those of the sample, and by `judge` for the rest."""

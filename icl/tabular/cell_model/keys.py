@@ -73,13 +73,17 @@ class KeyRule:
                 return None
         # A mere tendency looks like a rule if groups are few or small, or amounts lie near their mode.
         distances = np.abs(cells - modes[groups])[is_odd]
-        is_near = of.kind == "number" and len(distances) and np.median(distances) < 0.1 * np.std(modes[kept])
+        is_near = (
+            of.kind == "number"
+            and len(distances)
+            and np.median(distances) < c.NEAR_MODE * np.std(modes[kept])
+        )
         is_frequent = rate > 2 * c.RARE
-        if is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < 6:
+        if is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < c.KEY_EVIDENCE:
             return None
         obeying *= (
             rate <= c.MOST_ERRORS
-            and obeying >= c.OBEYING[is_frequent] - min(1.5 / kept.sum(), 0.15)
+            and obeying >= c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
             and not (is_frequent and is_near)
         )
         is_filled = blank.sum() < (same + other).sum()
@@ -114,7 +118,7 @@ def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:
     nearby = uniform_filter1d((modes == exceptions).astype(float), width, mode="constant")
     usual = nearby.mean(axis=1, keepdims=True, where=modes == modes[groups])
     lead = np.take_along_axis(nearby, groups, axis=1) - usual
-    return bool(lead.mean() > 3 * lead.std() / np.sqrt(len(lead)) + c.RARE)
+    return bool(lead.mean() > c.STANDARD_ERRORS * lead.std() / np.sqrt(len(lead)) + c.RARE)
 
 
 def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices: int) -> Floats:

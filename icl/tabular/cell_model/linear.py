@@ -21,7 +21,7 @@ class Terms:
     @classmethod
     def fit(cls, X: Floats, floors: dict[int, float]) -> Self:
         """A term for each column of `floors` that is mostly filled, and a second for a positive one."""
-        filled = [j for j in floors if np.isnan(X[:, j]).mean() < 0.2]
+        filled = [j for j in floors if np.isnan(X[:, j]).mean() < c.MOST_BLANKS]
         terms = [(j, 0.0) for j in filled] + [(j, floors[j]) for j in filled if floors[j]]
         medians = [np.nanmedian(to_scale(X[:, j], floor)) for j, floor in terms]
         return cls(np.array([j for j, _ in terms], int), np.array([f for _, f in terms]), np.array(medians))
@@ -57,8 +57,7 @@ class Linear:
             residuals = y - Z[:, chosen] @ weights
             intercept = float(np.median(residuals))
             errors = np.abs(residuals - intercept)
-            # Both limits are about 3.4 standard deviations; the second holds with frequent errors too.
-            close = errors <= min(np.quantile(errors, [0.9, 0.6]) * [2, 4])
+            close = errors <= min(np.quantile(errors, list(c.TRIMMING)) * list(c.TRIMMING.values()))
             kept = close & tame if (close & tame).mean() > 0.5 else close
         return cls(terms.take(chosen), weights, intercept)
 
@@ -72,9 +71,9 @@ def _stepwise(both: Floats) -> tuple[Ints, Floats]:
     norms = np.linalg.norm(centred, axis=0)
     norms[norms == 0] = 1
     gram = (centred / norms).T @ (centred / norms)
-    least_gain = max(0.01, (8 + 2 * np.log(len(gram))) / len(both))
+    least_gain = max(c.TERM_COST[0], (c.TERM_COST[1] + 2 * np.log(len(gram))) / len(both))
     left, chosen = gram.copy(), list[int]()
-    while len(chosen) < min(c.MOST_TERMS, len(gram) - 1, len(both) // 8) and left[-1, -1] > 1e-13:
+    while len(chosen) < min(c.MOST_TERMS, len(gram) - 1, len(both) // c.TERM_ROWS) and left[-1, -1] > 1e-13:
         variances = np.diag(left)[:-1]
         gains = np.where(variances > 1e-7, left[-1, :-1] ** 2 / np.maximum(variances, 1e-7), 0)
         if gains[best := int(gains.argmax())] < least_gain * left[-1, -1]:

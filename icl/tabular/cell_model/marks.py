@@ -12,8 +12,8 @@ def slipped(y: Floats, expected: Floats) -> Array:
     core = some = ratios[: c.TREE_ROWS[1]]
     for _ in range(3):
         centre = np.median(core)
-        spread = max(1.5 * np.median(np.abs(core - centre)), 0.01)
-        core = some[np.abs(some - centre) < 2.5 * spread]
+        spread = max(1.5 * np.median(np.abs(core - centre)), c.LEAST_RATIO_SPREAD)
+        core = some[np.abs(some - centre) < c.CORE_RATIOS * spread]
     ratios -= centre
     found = [_cluster(ratios, power, spread) for power in (*range(-6, 0), *range(1, 7))]
     # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
@@ -56,9 +56,9 @@ def is_frequent(errors: Array) -> bool:
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:
     """The ratios near `power`, if they peak there."""
-    reach = min(3 * spread, abs(power) / 2)
+    reach = min(c.SLIP_REACH * spread, abs(power) / 2)
     if not is_frequent(members := np.abs(ratios - power) < reach):
         return members
     peak, *sides = ((np.abs(ratios - power - shift) < reach / 3).sum() for shift in (0, -reach, reach))
-    is_peak = reach > spread and peak > 1.5 * max(sides) + 2 * np.sqrt(max(sides))
+    is_peak = reach > spread and peak > c.PEAK * max(sides) + 2 * np.sqrt(max(sides))
     return members & is_peak

@@ -104,7 +104,7 @@ class CellModel:
         return self.combine(self.surprises(values).max(axis=1), self.row_surprises(values))
 
     def combine(self, worst_cell: Floats, whole_row: Floats) -> Floats:
-        return np.logaddexp(worst_cell - self.allowance, 2 + c.ROW_WEIGHT * np.log1p(whole_row))
+        return np.logaddexp(worst_cell - self.allowance, c.ROW_FLOOR + c.ROW_WEIGHT * np.log1p(whole_row))
 
     def row_surprises(self, values: Floats) -> Floats:
         X = cleaned(self.columns, self.codes, values.copy())

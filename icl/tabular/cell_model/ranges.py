@@ -56,19 +56,23 @@ class Range:
         distinct, counts = np.unique(known, return_counts=True)
         typical = float(np.median(sizes)) if len(sizes) else 0.0
         frequent = counts >= max(c.FEWEST, c.RARE * rows)
-        if 2 <= frequent.sum() <= 3 and counts[frequent].sum() >= 0.95 * rows:
+        if 2 <= frequent.sum() <= c.FLAG[0] and counts[frequent].sum() >= c.FLAG[1] * rows:
             step = max(step, min(np.diff(distinct[frequent]).min(), 2 * typical))
         step = max(step, 1e-9 * typical)
         negative = float((known < 0).mean())
-        is_spike = zeros >= c.RARE and negative < c.RARE and (typical > 50 * step or frequent.sum() <= 2)
-        zero_is_none = bool((zeros >= c.ZERO_HEAVY or is_spike) and len(sizes) >= min(c.FEWEST, rows / 20))
+        is_spike = zeros >= c.RARE and negative < c.RARE and (typical > c.SPIKE * step or frequent.sum() <= 2)
+        zero_is_none = bool(
+            (zeros >= c.ZERO_HEAVY or is_spike) and len(sizes) >= min(c.FEWEST, rows / c.DISCRETE[1])
+        )
         # A zero is as likely as each of the recorded values that lie nearest to it.
         zero_share = 10 * step / (rows * np.sort(sizes)[:10][-1]) if zeros < c.RARE else 1.0
         if zero_is_none:
             known = known[known != 0]
         is_positive = (known < 0).mean() < c.RARE and np.median(known) > 0
         floor = max(0.7 * step, float(np.quantile(known[known > 0], 0.02)) / 1000) if is_positive else 0.0
-        is_discrete = (counts > 1).sum() <= min(100, rows / 20) and not (private and identifies(counts))
+        is_discrete = (counts > 1).sum() <= min(c.DISCRETE[0], rows / c.DISCRETE[1]) and not (
+            private and identifies(counts)
+        )
         return cls(
             float(step),
             codes,
@@ -77,10 +81,14 @@ class Range:
             Tails.fit(known, step / 4),
             Tails.fit(to_scale(known, floor), step / 4 / float(np.median(known))) if floor else None,
             max(0.0, -float(np.log(zero_share))),
-            -float(np.quantile(sizes, 0.05)) if negative < c.RARE and rows >= 50 and len(sizes) else -1e300,
+            -float(np.quantile(sizes, 0.05))
+            if negative < c.RARE and rows >= c.SIGN_ROWS and len(sizes)
+            else -1e300,
             distinct[counts > 1] if is_discrete else np.empty(0),
             # Next to a value that is itself rare, as in the tail of a count, a new one is to be expected.
-            novelty_surprise(counts, False) * (counts[counts > 1] >= 25) if is_discrete else np.empty(0),
+            novelty_surprise(counts, False) * (counts[counts > 1] >= c.WELL_KNOWN)
+            if is_discrete
+            else np.empty(0),
         )
 
     @property
@@ -110,12 +118,12 @@ class Range:
         return surprise
 
     def gravity(self, values: Floats, expected: Floats) -> Floats:
-        """From 0.2 to 1: the size of an error, against the column's spread or as a ratio."""
+        """Up to 1: the size of an error, against the column's spread or as a ratio."""
         low, high = self.tails.usual
         size = 2 * np.abs(values - expected) / max(high - low, self.step)
         if self.floor:
             size = np.maximum(size, np.abs(to_scale(values, self.floor) - to_scale(expected, self.floor)) / 2)
-        return np.clip(size, 0.2, 1)
+        return np.clip(size, c.LEAST_GRAVITY, 1)
 
     def remoteness(self, values: Floats) -> Floats:
         """The surprise of lying so far out in a tail."""
@@ -124,7 +132,7 @@ class Range:
         surprise = self.tails.surprise(values)
         low, high = self.tails.usual
         # Where the usual values stay well clear of zero, a collapse towards it shows only in logarithms.
-        if self.log_tails is not None and low > 5 * self.step and low > 0.1 * median:
+        if self.log_tails is not None and low > max(c.CLEAR[0] * self.step, c.CLEAR[1] * median):
             collapse = self.log_tails.surprise(to_scale(values, self.floor))
             return np.where(values < median, np.maximum(surprise, collapse), surprise)
         return surprise
@@ -142,21 +150,23 @@ def novelty_surprise(counts: Array, is_category: bool) -> float:
     Good-Turing estimates its chance by the share of values seen once. But a real long tail also has values
     seen two to four times, so single values far beyond the number of those are taken for errors.
     """
-    rows, once, seldom = counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts <= 4)).sum()
-    are_errors = is_category and 10 * seldom < once <= c.MOST_ERRORS * rows
+    rows, once, seldom = counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts < c.FEWEST)).sum()
+    are_errors = is_category and c.LONG_TAIL * seldom < once <= c.MOST_ERRORS * rows
     natural = 0 if are_errors else once if once > max(3, c.RARE * rows) else min(once, seldom)
-    return float(-np.log(min(1, (natural + 0.02) / rows)))
+    return float(-np.log(min(1, (natural + c.NEW_VALUES) / rows)))
 
 
 def find_codes(values: Floats, step: float) -> Floats:
     """Repeated values that are written like a code for missing, and lie apart from all the others."""
     known = np.clip(values[np.isfinite(values)], -1e100, 1e100)
     distinct, counts = np.unique(known, return_counts=True)
-    repeated = distinct[counts >= max(c.FEWEST, len(known) / 200)]
+    repeated = distinct[counts >= max(c.FEWEST, len(known) * c.RARE / 2)]
     suspects = np.array([value for value in repeated if CODE.fullmatch(f"{value:.12g}")])
     rest = known[~np.isin(known, suspects)]
     if not len(suspects) or len(np.unique(rest)) < 3:
         return np.empty(0)
     low, high = np.quantile(rest, [0.002, 0.998])
-    is_far = (Tails.fit(rest, step / 4).surprise(suspects) > 9) & ((suspects < low) | (suspects > high))
+    is_far = (Tails.fit(rest, step / 4).surprise(suspects) > c.FAR_CODE) & (
+        (suspects < low) | (suspects > high)
+    )
     return suspects[is_far | ((suspects < 0) & (low >= 0) & (step < 1 or low > 0))]

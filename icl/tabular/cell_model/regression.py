@@ -102,7 +102,9 @@ class Stages:
                 mean[c.TREE_ROWS[1] :] += trees(stages.features(X[c.TREE_ROWS[1] :]))
         # The cap keeps an error from inflating the size that it will be measured against.
         errors = np.abs(scaled - mean)[some]
-        errors = np.minimum(errors, (np.quantile(errors, [0.95, 0.98]) * [10, 2]).min())
+        errors = np.minimum(
+            errors, (np.quantile(errors, list(c.SIZE_CAPS)) * list(c.SIZE_CAPS.values())).min()
+        )
         errors = np.maximum(errors, least)
         errors = np.maximum(errors, c.FORMULA * errors.mean())
         told = stages.size_features(features, mean[some], sizes[some])
@@ -161,7 +163,9 @@ class Regression:
         baseline, _, sizes = fit = _fit_baseline(sample, column, rows, X, inputs)
         scaled = to_scale(y, baseline.floor)
         misses = np.abs(y - baseline.formula(X)) > 0.51 * step
-        is_exact = len(baseline.overall.weights) > 0 and len(rows) >= 30 and misses.mean() < 0.05
+        is_exact = (
+            len(baseline.overall.weights) > 0 and len(rows) >= c.SMALL_BATCH and misses.mean() < c.INEXACT
+        )
         least_size = step * c.LEAST_STEPS[int(is_exact)]
         boosted = inputs if boost and len(rows) >= c.TREE_ROWS[0] and not is_exact else []
         stages, mean = Stages.fit(sample, X, scaled, fit, boosted, least_size)
@@ -210,7 +214,7 @@ class Regression:
         residuals, baseline = self._residuals(X, mean), self.stages.baseline
         surprise, unsure = self.tails.surprise(residuals / size), doubt > size / 2
         # The tails of a rule are far too narrow for a row that lacks one of its inputs: Student's t applies.
-        loose = 2.5 * np.log1p((residuals[unsure] / doubt[unsure]) ** 2 / 4)
+        loose = (c.DEGREES + 1) / 2 * np.log1p((residuals[unsure] / doubt[unsure]) ** 2 / c.DEGREES)
         surprise[unsure] = np.minimum(surprise[unsure], loose)
         scaled = mean + np.outer([0, *self.tails.usual], size)
         expected, *ends = baseline.signs(X) * from_scale(scaled, baseline.floor)
@@ -267,7 +271,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
             keys = group_keys(chosen, X)
             within = _fit_within(terms, X, scaled, np.unique(keys, return_inverse=True)[1])
             groups, medians, sizes = GroupMedians.fit(chosen, keys, scaled - within(X))
-            for shrinkage in (0, 1, 5):
+            for shrinkage in c.SHRINKAGES:
                 baseline = Baseline(floor, overall, within, groups, shrinkage)
                 fits.append((baseline, *baseline.blend(X, medians, sizes)))
     return min(fits, key=lambda fit: loss(fit) + c.LEAST_GAIN * (fit[0].groups is not None))

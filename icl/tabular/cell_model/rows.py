@@ -35,7 +35,7 @@ class Clusters:
             lengths = np.linalg.norm([centred, centred @ _whitening(Z)], axis=2)
             distances = (lengths / (lengths.std(axis=1, keepdims=True) + 0.2)).sum(axis=0)
             Z = Z[distances <= np.quantile(distances, c.CORE, method="higher")]
-        centre, scale = Z.mean(axis=0), np.maximum(Z.std(axis=0), 0.3 if contaminated else 0.1)
+        centre, scale = Z.mean(axis=0), np.maximum(Z.std(axis=0), c.LEAST_SCALES[contaminated])
         Z = soften((Z - centre) / scale)
         whitening = _whitening(Z)
         means = _cluster_means(Z @ whitening)
@@ -154,4 +154,4 @@ def _cluster_means(points: Floats) -> Floats:
 def _whitening(Z: Floats) -> Floats:
     centred = Z - Z.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(Z))
-    return axes / np.sqrt(variances + c.RIDGE + 0.3 * Z.shape[1] / len(Z))
+    return axes / np.sqrt(variances + c.RIDGE[0] + c.RIDGE[1] * Z.shape[1] / len(Z))

@@ -6,7 +6,7 @@ from icl.core.arrays import Floats
 from icl.core.wording import counted
 from icl.io.cells import shown
 from icl.io.dates import DAY
-from icl.tabular.cell_model.constants import LINEAR_ROWS, WORDED
+from icl.tabular.cell_model.constants import EXACT, LINEAR_ROWS, WORDED
 from icl.tabular.cell_model.regression import Regression
 from icl.tabular.cell_model.sample import Sample
 
@@ -53,7 +53,7 @@ def _stated(
     plus, minus = ("times", "divided by") if as_product else ("plus", "minus")
     terms = [f"{plus if sign > 0 else minus} {shown(sample.columns[j].name)}" for j, sign in signs.items()]
     formula, constant = " ".join(terms).removeprefix(f"{plus} "), float(np.median(rest))
-    is_exact = left <= 0.002 * spread
+    is_exact = left <= EXACT * spread
     if as_product:
         factor = float(f"{np.exp(constant):.{4 if is_exact else 2}g}")
         formula = formula if factor == 1 else f"{factor:g} times {formula}"

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Floats, Ints
-from icl.tabular.cell_model.constants import LINEAR_ROWS, MOST_INPUTS, MOSTLY
+from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import Factor
 from icl.tabular.cell_model.marks import is_frequent
 from icl.tabular.cell_model.ranges import Range, identifies
 from icl.tabular.columns import Column
-
-_BINS = 24
 
 
 class Sample:
@@ -35,7 +33,7 @@ class Sample:
         #: For each amount, the `floor` of its logarithmic scale, or 0.
         self.floors = {j: known.floor for j, known in self.ranges.items()}
         self.floors |= {j: -self.ranges[j].step / 2 for j in self._reversed() if not self.floors[j]}
-        ranks = pd.DataFrame(X[:LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
+        ranks = pd.DataFrame(X[: c.LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
         self._ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
         self.exact: dict[int, tuple[Factor, Ints]] = {}
@@ -43,19 +41,21 @@ class Sample:
         for j in sorted(set(range(len(columns))) - set(hidden or ())):
             factor = Factor(j, np.empty(0))
             ids, labels = pd.factorize(factor(X))
-            is_fine = len(labels) > 0.4 * len(X) or (hidden is not None and identifies(np.bincount(ids)))
+            is_fine = len(labels) > c.TOO_FINE * len(X) or (
+                hidden is not None and identifies(np.bincount(ids))
+            )
             if len(labels) > 1 and not (j in self.ranges and is_fine):
                 self.exact[j] = factor, ids.astype(np.int32)
-            if j in self.ranges and (is_fine or len(labels) > 2 * _BINS):
-                factor = Factor(j, np.unique(np.nanquantile(X[:, j], np.arange(1, _BINS) / _BINS)))
+            if j in self.ranges and (is_fine or len(labels) > 2 * c.BINS):
+                factor = Factor(j, np.unique(np.nanquantile(X[:, j], np.arange(1, c.BINS) / c.BINS)))
                 self._binned[j] = factor, pd.factorize(factor(X))[0].astype(np.int8)
 
     def _reversed(self) -> list[int]:
         """The amounts that turn negative together in a minority of rows, as those of a refund do."""
-        signs = {j: self.X[:LINEAR_ROWS, j] < 0 for j in self.ranges}
+        signs = {j: self.X[: c.LINEAR_ROWS, j] < 0 for j in self.ranges}
         signs = {j: is_negative for j, is_negative in signs.items() if is_frequent(is_negative)}
         pairs = permutations(signs, 2)
-        return [j for j, k in pairs if (signs[j] & signs[k]).sum() > MOSTLY * (signs[j] | signs[k]).sum()]
+        return [j for j, k in pairs if (signs[j] & signs[k]).sum() > c.MOSTLY * (signs[j] | signs[k]).sum()]
 
     def inputs(self, target: int) -> list[int]:
         """The columns from which `target` is predicted: categories, then numbers by rank correlation."""
@@ -63,10 +63,10 @@ class Sample:
         related = [j for j in related if j != target and (j in self.exact or j in self._binned)]
         groups = [j for j in related if j not in self.ranges]
         numbers = [j for j in related if j in self.ranges]
-        return (groups[: max(MOST_INPUTS // 2, MOST_INPUTS - len(numbers))] + numbers)[:MOST_INPUTS]
+        return (groups[: max(c.MOST_INPUTS // 2, c.MOST_INPUTS - len(numbers))] + numbers)[: c.MOST_INPUTS]
 
     def factors(self, inputs: list[int], rows: Ints, binned: bool) -> list[tuple[Factor, Ints]]:
         """Ways to divide these rows, each with their groups from 0. Amounts count only if `binned`."""
-        usable = [self.exact[j] for j in inputs if j in self.exact][:10]
+        usable = [self.exact[j] for j in inputs if j in self.exact][: c.MOST_GROUPINGS]
         usable += [self._binned[j] for j in inputs if binned and j in self._binned]
         return [(factor, ids[rows].astype(np.intp)) for factor, ids in usable]

@@ -132,7 +132,8 @@ def _code_form(texts: list[str]) -> list[tuple[str, str]]:
     cells = [_RUN.findall(text) for text in texts if tuple(_RUN.split(text)) == separators]
     words = [Counter(re.sub(r"\d+", "", run) for run in runs) for runs in zip(*cells, strict=True)]
     is_prose = " " in "".join(separators) and any(
-        sum(count for _, count in counts.most_common(12)) < 0.9 * len(cells) for counts in words
+        sum(count for _, count in counts.most_common(c.CODE_WORDS)) < c.MOSTLY * len(cells)
+        for counts in words
     )
     has_digits = np.mean([bool(re.search(r"\d", text)) for text in texts]) >= 1 - c.MOST_ERRORS
     if is_prose or not has_digits or len(set(map(tuple, cells))) < c.FEWEST:

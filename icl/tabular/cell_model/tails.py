@@ -38,14 +38,14 @@ class Tail:
                 detached = tail.surprise(values) + np.log(shares[k]) > c.TAIL_SLACK / 2
                 inner = cls.fit(values[~detached], least_slope, 1)
                 distances = np.log(values[detached] - inner.knots[0])
-                return cls(inner.knots, inner.slope, Tails.fit(distances, 0.05, 1))
+                return cls(inner.knots, inner.slope, Tails.fit(distances, c.LEAST_LOG_SLOPE, 1))
             tail = cls(knots[: k + 1], max(*slopes[k - 2 : k], least_slope))
         return tail
 
     def surprise(self, values: Floats) -> Floats:
         inside = np.interp(values, self.knots, -np.log(_SHARES[: len(self.knots)]))
         excess = np.maximum(values - self.knots[-1], 0) / self.slope
-        surprise = inside + np.log1p(c.TAIL_SHAPE * excess) / c.TAIL_SHAPE
+        surprise = inside + c.DEGREES * np.log1p(excess / c.DEGREES)
         if self.population is None:
             return surprise
         distances = np.log(np.maximum(values - self.knots[0], 1e-300))
@@ -68,7 +68,7 @@ class Tails:
     def fit(cls, values: Floats, least_slope: float, population: float = c.POPULATION) -> Self:
         # Floor the tails' scale, so that a value just outside a small or bounded sample is not extreme.
         width = float(np.ptp(np.quantile(values, [0.25, 0.75])))
-        least_slope = max(least_slope, width * (0.08 + 5 / len(values)))
+        least_slope = max(least_slope, width * (c.LEAST_SLOPE + c.FEWEST / len(values)))
         return cls(Tail.fit(values, least_slope, population), Tail.fit(-values, least_slope, population))
 
     def surprise(self, values: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.core.errors import IclError
+from icl.tabular.cell_model.constants import TREE_GAIN
 
 FOLDS = 3
 # Columns are fitted side by side, so one thread each gives the same trees on any machine.
@@ -128,7 +129,7 @@ class Trees:
             predictions[held_out] = booster.predict(features[held_out], num_threads=1)
             if fold == 0:
                 before, after = (np.log1p(3 * np.abs(target - p)[held_out]).mean() for p in (0, predictions))
-                if after > 0.97 * before:
+                if after > (1 - TREE_GAIN) * before:
                     return None, np.zeros(len(target))
                 first = cls.parse(booster.model_to_string(), unit)
         return first, unit * predictions
