@@ -52,7 +52,7 @@ TERM_ROWS = 8  # With fewer rows for each weight, a fit follows the noise.
 TERM_COST = (0.01, 8)  # What a term must gain: a share of the variance, and a χ² beyond the luck of choice.
 MOST_BLANKS = 0.2  # A blank counts as the median, so a column with more would distort a formula.
 TRIMMING = {0.9: 2, 0.6: 4}  # Multiples of quantiles, both about 3.4 SD. The second survives frequent errors.
-SIZE_CAPS = {0.95: 10, 0.98: 2}  # Likewise, for the residuals from which their usual size is learned.
+SIZE_CAPS = {0.95: 10, 0.98: 2}  # Multiples of quantiles that cap residuals before their size is learned.
 INEXACT = 0.05  # A formula is exact if it misses fewer rows than this by more than rounding.
 SHRINKAGES = (0, 1, 5)  # The sizes of a group that may count as much as all rows. The likeliest is taken.
 TOO_FINE = 0.4  # A number with more distinct values for each row leaves too few rows in a group.
@@ -111,10 +111,7 @@ DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds n
 COPIED = 0.9  # From this kappa on, cells were copied with their key, and not each entered anew.
 MOST_KEYS = 3  # Further keys of a column say the same.
 OBEYING = (0.75, 0.92)  # Groups that must obey, for rare and frequent errors. Real exceptions gather.
-FREE_GROUPS = (
-    1.5,
-    0.15,
-)  # Among few groups one is a large share, so this many, up to this share, are spared.
+FREE_GROUPS = (1.5, 0.15)  # Groups excused from obeying, up to this share: among few, one is a large share.
 KEY_EVIDENCE = 6  # Groups or rows a group, times other values. With less, a tendency looks like a rule.
 NEAR_MODE = 0.1  # Exceptions within this share of the modes' SD are a measurement's noise.
 NEARBY = 0.05  # Of a numeric key's groups, on each side: enough to average, and few enough to follow a trend.

@@ -131,9 +131,11 @@ class Fitter:
         records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
 
         def fitted(k: int) -> KeyRule | None:
-            is_counted = self.is_first & firsts(self.X[:, records[k]])
-            if records[k] and agreements(self.X[:, [k, j]][is_counted])[0, 1] < c.KEY_AGREEMENT:
-                return None
+            is_counted = self.is_first
+            if records[k]:
+                is_counted = is_counted & firsts(self.X[:, records[k]])
+                if agreements(self.X[:, [k, j]][is_counted])[0, 1] < c.KEY_AGREEMENT:
+                    return None
             counted = np.where(is_counted, cells, np.inf)
             return KeyRule.fit(self.X, k, counted, self.columns[k], self.columns[j])
 

@@ -66,8 +66,9 @@ class KeyRule:
         rate, obeying = _fit_mixture(other, same + other, choices)
         if choices < 2 or np.mean(other / (same + other)) >= 0.5:
             return None
-        is_odd, levels = (outcomes == 1) & kept[groups], commonest(groups, X[rows, key], len(keys))[kept]
+        is_odd = (outcomes == 1) & kept[groups]
         if by.kind == "number" and is_odd.any():
+            levels = commonest(groups, X[rows, key], len(keys))[kept]
             places = np.searchsorted(np.sort(levels), X[rows, key][is_odd])
             if _is_trend(modes[kept][np.argsort(levels)], places, cells[is_odd]):
                 return None

@@ -57,12 +57,17 @@ class Linear:
             residuals = y - Z[:, chosen] @ weights
             intercept = float(np.median(residuals))
             errors = np.abs(residuals - intercept)
-            close = errors <= min(np.quantile(errors, list(c.TRIMMING)) * list(c.TRIMMING.values()))
+            close = errors <= quantile_limit(errors, c.TRIMMING)
             kept = close & tame if (close & tame).mean() > 0.5 else close
         return cls(terms.take(chosen), weights, intercept)
 
     def __call__(self, X: Floats) -> Floats:
         return self.terms(X) @ self.weights + self.intercept
+
+
+def quantile_limit(errors: Floats, multiples: dict[float, int]) -> float:
+    """The least of some quantiles of `errors`, each times its multiple."""
+    return float((np.quantile(errors, list(multiples)) * list(multiples.values())).min())
 
 
 def _stepwise(both: Floats) -> tuple[Ints, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import GroupMedians, best_factors, group_keys, mean_of_others
-from icl.tabular.cell_model.linear import Linear, Terms
+from icl.tabular.cell_model.linear import Linear, Terms, quantile_limit
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.cell_model.tails import Tails
@@ -102,9 +102,7 @@ class Stages:
                 mean[c.TREE_ROWS[1] :] += trees(stages.features(X[c.TREE_ROWS[1] :]))
         # The cap keeps an error from inflating the size that it will be measured against.
         errors = np.abs(scaled - mean)[some]
-        errors = np.minimum(
-            errors, (np.quantile(errors, list(c.SIZE_CAPS)) * list(c.SIZE_CAPS.values())).min()
-        )
+        errors = np.minimum(errors, quantile_limit(errors, c.SIZE_CAPS))
         errors = np.maximum(errors, least)
         errors = np.maximum(errors, c.FORMULA * errors.mean())
         told = stages.size_features(features, mean[some], sizes[some])
