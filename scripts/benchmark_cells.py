@@ -21,6 +21,7 @@ from scripts.planted_errors import DEVELOPMENT, HELD_OUT, plant, real_table
 #: For each part of the model, what to replace under icl.tabular to switch it off.
 PARTS: dict[str, tuple[str, Any]] = {
     "Values given a key": ("cell_model.constants.MOST_KEYS", 0),
+    "Lasting changes": ("cell_model.spells.Spells.candidates", lambda *_: [None]),
     "Marks of frequent errors": ("cell_model.marks.is_frequent", lambda errors: False),
     "Shapes and unique identifiers": ("model.fit_shapes", lambda *_: []),
     "Orders between columns": ("cell_model.constants.MOST_PEERS", 0),
@@ -33,6 +34,7 @@ PARTS: dict[str, tuple[str, Any]] = {
 }
 #: The errors that a part exists for, where the public and the usual planted ones lack them.
 TARGETS = {
+    "Lasting changes": targeted_errors.moved,
     "Marks of frequent errors": targeted_errors.frequent,
     "Orders between columns": targeted_errors.reversed_pairs,
     "Counting copies once": targeted_errors.joined,

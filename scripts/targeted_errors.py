@@ -31,6 +31,18 @@ def frequent(seed: int) -> Cases:
         yield table.assign(**{column: table[column] * np.where(table.index.isin(wrong), 100, 1)}), wrong
 
 
+def moved(seed: int) -> Cases:
+    """Each destination gets a fare or a gate, which half of them change once. Some flights have another's."""
+    table, random = real_table("nycflights13/flights", seed), np.random.default_rng(seed)
+    day, dest = pd.to_datetime(table[["month", "day"]].assign(year=2013)), table.dest.factorize()[0]
+    fare, raised = random.uniform([[50], [0]], [[500], [730]], (2, dest.max() + 1))[:, dest]
+    fare = (fare * np.where(day.dt.day_of_year > raised, 1.1, 1)).round()
+    wrong = table.sample(frac=SHARE, random_state=seed).index
+    fare[wrong] = random.choice(fare, len(wrong))
+    for column in ({"fare": fare}, {"gate": [chr(ord("A") + int(f) % 13) for f in fare]}):
+        yield table[["carrier", "origin", "dest"]].assign(day=day, **column), wrong
+
+
 def reversed_pairs(seed: int) -> Cases:
     """A start and its end have changed places in a twentieth of the rows."""
     for name, (first, second) in ORDERED.items():

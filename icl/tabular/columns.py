@@ -1,6 +1,9 @@
 """What is known about one of the user's columns, and how its cells become values and values become text."""
 
+import calendar
 import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
@@ -29,6 +32,14 @@ Kind = Literal["number", "date", "category", "boolean", "key", "aside"]
 #: The value of a category that training did not hold. The others count from 0, and a misspelling of
 #: level k is UNSEEN - 1 - k.
 UNSEEN = -1.0
+
+_MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
+_PERIOD = re.compile(rf"(?i)^({_MONTHS})$|(?<!\d)20\d\d(?!\d)|^(q|w|week) ?\d\d?$")
+
+
+def are_periods(values: Iterable[str]) -> bool:
+    """Whether each names a month, a year, a quarter or a week."""
+    return all(map(_PERIOD.search, values))
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,6 @@ def test_a_key_rule_recovers_the_rate_of_errors_and_the_share_of_free_groups(rat
     key, category = np.repeat(np.arange(400.0), 30), Column("any", "category")
     rates = np.repeat(np.where(np.arange(400) < 400 * free, rng.uniform(0, 1, 400), rate), 30)
     cells = np.where(rng.random(len(key)) < rates, 50 + rng.integers(0, 50, len(key)), key % 50)
-    rule = KeyRule.fit(key[:, None], 0, cells, category, category)
+    rule = KeyRule.fit(key[:, None], 0, cells, category, category, None)
     assert rule.error_rate == pytest.approx((cells >= 50)[rates == rate].mean(), rel=0.05)
     assert rule.obeying == pytest.approx(1 - free, abs=0.03)

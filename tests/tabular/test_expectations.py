@@ -164,6 +164,60 @@ def test_a_number_can_be_a_key_though_its_neighbours_agree(towns, share):
     assert is_wrong[list(rows)].all() and len(rows) >= 0.85 * is_wrong.sum()
 
 
+def history(changing, seed=0, at=None, factor=1.1):
+    """A year of 60 items. The first few change their price and town, each on its own day or all `at` one."""
+    rng = np.random.default_rng(seed)
+    item, day = rng.integers(60, size=1800), rng.integers(365, size=1800)
+    is_late = (item < changing) & (day > (at or rng.integers(80, 285, 60)[item]))
+    price = rng.uniform(20, 80, 60)[item] * np.where(is_late, factor, 1)
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
+    columns = {"day": day, "item": [f"item {i}" for i in item], "price": price.round(2)}
+    return pd.DataFrame(columns).assign(x=rng.normal(size=1800)), item, is_late
+
+
+def errors_beside_moves(changing=30, at=None):
+    table, item, is_late = history(changing, at=at)
+    towns = TOWNS[(item + is_late + 2 * (table.index < 30)) % 5]
+    rows = rows_of(found(table.drop(columns="price").assign(town=towns)))
+    return len(rows & set(range(30))) >= 25 and len(rows - set(range(30))) <= 2
+
+
+@pytest.mark.parametrize(("changing", "at"), [(1, None), (6, None), (20, None), (60, None), (60, 180)])
+def test_a_value_that_changes_for_good_is_no_error_and_hides_none(changing, at):
+    assert found(history(changing, at=at)[0]) == {} and errors_beside_moves(changing, at)
+
+
+@pytest.mark.parametrize("mistake", ["grams", "a sign", "one far value"])
+@pytest.mark.parametrize("told_by", ["day", "invoice", "month"])
+def test_the_time_of_a_bad_load_does_not_excuse_it(mistake, told_by):
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(ROWS) * 0.75, "D").floor("D")
+    times = {"day": day, "invoice": 7000 + np.arange(ROWS), "month": day.strftime("%b")}
+    count = (day.month == 10).sum()
+    table = spoilt(mistake, count)[["store", "units", "weight"]].assign(when=times[told_by])
+    assert list(found(table).values()) == [list(range(ROWS - count, ROWS))]
+
+
+@pytest.mark.parametrize(("changing", "factor"), [(60, 100), (30, 0.01), (6, -1)])
+def test_a_lasting_change_with_the_marks_of_an_error_is_found(changing, factor):
+    table, _, is_late = history(changing, at=320, factor=factor)
+    assert list(found(table).values()) == [np.flatnonzero(is_late).tolist()]
+
+
+def test_keys_that_all_change_at_once_are_reported():
+    table, item, is_late = history(60, at=320)
+    table = table.drop(columns="price").assign(town=TOWNS[(item + is_late) % 5])
+    rows = list(rows_of(found(table)))
+    assert is_late[rows].all() and len(rows) > 0.7 * is_late.sum()
+
+
+def test_a_saved_model_expects_the_latest_value(tmp_path):
+    table, item, is_late = history(30)
+    table.loc[:17, "price"] += 9
+    icl.fit_table(table, keep_personal=True).save(tmp_path / "m")
+    batch = pd.concat([table[(item == 3) & when][-1:] for when in (is_late, ~is_late)])
+    assert rows_of(found(batch.assign(day=table.day.max()), model=tmp_path / "m")) == {1}
+
+
 def test_copies_by_chance_among_related_columns_are_no_finding():
     rng = np.random.default_rng(0)
     # The questions about work are blank for children, whose rows therefore often coincide.
@@ -320,6 +374,7 @@ def finds(mistake, count):
 #: For each part that the benchmark can switch off, something that takes it.
 NEEDS = {
     "Values given a key": finds("another town", 60),
+    "Lasting changes": errors_beside_moves,
     "Marks of frequent errors": finds("grams", 60),
     "Shapes and unique identifiers": finds("another form", 5),
     "Orders between columns": finds("an end before its start", 5),

@@ -4,7 +4,6 @@ Each is one finding. The column's cells are then judged against the scored table
 flags no row and the column's real faults are still found.
 """
 
-import calendar
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -24,14 +23,10 @@ from icl.tabular.cell_model.fitting import Fitter
 from icl.tabular.cell_model.model import CellModel, ColumnModel
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.column_types import level_counts
-from icl.tabular.columns import UNSEEN, Column
+from icl.tabular.columns import UNSEEN, Column, are_periods
 from icl.tabular.features import DATE_HORIZON
 from icl.tabular.progress import Progress
 from icl.tabular.reasons import Reason
-
-#: Values that name a month, a year, a quarter or a week.
-_MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
-_PERIOD = re.compile(rf"(?i)^({_MONTHS})$|(?<!\d)20\d\d(?!\d)|^(q|w|week) ?\d\d?$")
 
 
 class Change(NamedTuple):
@@ -80,7 +75,7 @@ def with_new_levels(column: Column, cells: pa.Array, novelty: float) -> Column:
     codes = column.codes(pa.array([text for text, _ in levels], TEXT))
     new = [(text, count, code) for (text, count), code in zip(levels, codes, strict=True) if code < 0]
     share = sum(count for _, count, _ in new) / len(cells)
-    if share > 1 - c.RARE and all(_PERIOD.search(text) for text, _, _ in new):
+    if share > 1 - c.RARE and are_periods(text for text, _, _ in new):
         return replace(column, levels=(*column.levels, *(text for text, _, _ in new)))
     least = 2 if share >= max(c.NOTABLE, c.GROWTH * np.exp(-novelty)) else max(c.FEWEST, c.RARE * len(cells))
     most = c.MOST_ERRORS * len(cells)
@@ -138,7 +133,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     """Whether column j has moved on as time does. Its values decide that, and not its name."""
     column, part, cells = columns[j], model.parts[j], values[:, j]
     if added := column.levels[(old := len(model.columns[j].levels)) :]:
-        is_next = (cells >= old).mean() > 1 - c.RARE and all(map(_PERIOD.search, added))
+        is_next = (cells >= old).mean() > 1 - c.RARE and are_periods(added)
         return Change(j, "period", f"is now {listed(map(shown, added), 3)}") if is_next else None
     if part.number is None or not len(known := cells[part.number.range.covers(cells)]):
         return None

@@ -58,11 +58,15 @@ class NumberCheck:
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
         """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
+        # A bad load fills a stretch of time, so time does not explain a far value or a power of ten.
+        timeless = [k for k in free if k not in sample.times]
         marked = far_value(sample.X[:, j])
-        marked &= not is_gathered(sample, free, np.arange(len(marked)), marked)
+        marked &= not is_gathered(sample, timeless, np.arange(len(marked)), marked)
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked
+        if set(sample.times) & set(self.regressions[-1].needs.tolist()):
+            expected = [*expected, Regression.fit(sample, j, rows, timeless, boost=False)[1].expected]
         rows = rows[is_whole]
         y = sample.X[rows, j]
         broken, is_exact = detached(y, baseline.formula(sample.X)[rows], step)
@@ -72,7 +76,7 @@ class NumberCheck:
             broken &= not is_lookup
         broken &= not is_gathered(sample, free, rows, broken)
         for k, slips in enumerate(slipped(y, each[is_whole]) for each in expected):
-            broken |= slips & ((is_exact and not k) or not is_gathered(sample, free, rows, slips))
+            broken |= slips & ((is_exact and not k) or not is_gathered(sample, timeless, rows, slips))
         marked[rows] |= broken
         return marked
 

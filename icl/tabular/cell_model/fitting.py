@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -18,12 +17,14 @@ from icl.tabular.cell_model.copies import (
     joined_columns,
     record_keys,
 )
+from icl.tabular.cell_model.groups import row_hashes
 from icl.tabular.cell_model.keys import KeyRule, agreements
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.ranges import find_codes, identifies, novelty_surprise
 from icl.tabular.cell_model.rows import RowCheck
 from icl.tabular.cell_model.sample import Sample
-from icl.tabular.columns import UNSEEN, Column
+from icl.tabular.cell_model.spells import Spells
+from icl.tabular.columns import UNSEEN, Column, are_periods
 from icl.tabular.progress import Progress, no_progress
 
 
@@ -47,6 +48,9 @@ class Fitter:
         self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
         self.X = X = cleaned(columns, self.codes, values[order])
         self.kappa = agreements(X)
+        self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
+        self.counters = [j for j in amounts if self._rises(j)]
+        times = [j for j in range(len(columns)) if self._tells_time(j)]
         people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
         collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, people)
@@ -57,7 +61,7 @@ class Fitter:
         is_sound = np.ones(len(X), dtype=bool)
         for _ in range(2):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
-            samples = [Sample(columns, X, rows, self.codes, self.hidden) for rows in kept]
+            samples = [Sample(columns, X, rows, self.codes, self.hidden, times) for rows in kept]
             tasks = [(j, samples[j in joined]) for j in range(len(columns))]
             parts, worst = list[ColumnModel](), np.zeros(len(X))
             for part, surprise, marked in side_by_side(self._fit_column, tasks, len(X)):
@@ -104,7 +108,7 @@ class Fitter:
             orders = [order for k in peers if k < j and (order := OrderCheck.fit(sample, j, k))]
             is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
             part = replace(
-                part, number=number, orders=orders, codes_are_blank=is_habit, is_counter=self._rises(j)
+                part, number=number, orders=orders, codes_are_blank=is_habit, is_counter=j in self.counters
             )
             has_days = column.kind == "date" and len(known) >= c.CALENDAR[0]
             has_days = has_days and len(np.unique(known // DAY)) >= c.CALENDAR[1]
@@ -119,7 +123,8 @@ class Fitter:
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
         part = replace(part, aspects=checks, keys=self._key_rules(j, cells, sample) if is_wanted else [])
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
-        return part, np.max([np.zeros(len(X)), *surprises], axis=0), marked
+        worst = np.max([np.zeros(len(X)), *surprises], axis=0)
+        return part, np.where(part.excused(X, cells, True), 0, worst), marked
 
     def _key_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
         keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT]
@@ -130,15 +135,6 @@ class Fitter:
             keys = [k for k in keys if k in sample.exact and not is_personal]
         records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
 
-        def fitted(k: int) -> KeyRule | None:
-            is_counted = self.is_first
-            if records[k]:
-                is_counted = is_counted & firsts(self.X[:, records[k]])
-                if agreements(self.X[:, [k, j]][is_counted])[0, 1] < c.KEY_AGREEMENT:
-                    return None
-            counted = np.where(is_counted, cells, np.inf)
-            return KeyRule.fit(self.X, k, counted, self.columns[k], self.columns[j])
-
         def is_discount(rule: KeyRule) -> bool:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
             if self.columns[j].kind != "number" or rule.error_rate < 2 * c.RARE:
@@ -146,10 +142,27 @@ class Fitter:
             exceptions = (rule(sample.X, cells[sample.rows], True)[0] > 0) & ~np.isnan(sample.X[:, j])
             return is_gathered(sample, sample.inputs(j), np.arange(len(exceptions)), exceptions)
 
+        def fitted(k: int) -> KeyRule | None:
+            is_counted = self.is_first
+            if records[k]:
+                is_counted = is_counted & firsts(self.X[:, records[k]])
+                if agreements(self.X[:, [k, j]][is_counted])[0, 1] < c.KEY_AGREEMENT:
+                    return None
+            counted = np.where(is_counted, cells, np.inf)
+            by, of, hashes = self.columns[k], self.columns[j], row_hashes(self.X[:, [k]])
+            counted[np.isnan(self.X[:, k])] = np.inf
+            for spells in Spells.candidates(
+                self.X, [d for d in self.dates if d != j], hashes, counted, of.kind == "number"
+            ):
+                rule = KeyRule.fit(self.X, k, counted, by, of, spells)
+                if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:
+                    break
+            return rule
+
         # An order's lines agree because they are copies, so its customer's other orders are asked first.
         copied = set().union(*records.values())
         return sorted(
-            filterfalse(is_discount, filter(None, map(fitted, records))),
+            filter(None, map(fitted, records)),
             key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
 
@@ -175,8 +188,14 @@ class Fitter:
         in_runs = int((known[1:] != known[:-1]).sum()) < 2 * distinct
         return distinct >= c.SMALL_BATCH and (in_runs or column.has_time or column.why == "--id")
 
+    def _tells_time(self, j: int) -> bool:
+        """Whether column j is a date, a counter, a period's name, or settled by a date."""
+        if j in (*self.dates, *self.counters) or (self.kappa[self.dates, j] > c.DETERMINES).any():
+            return True
+        return self.columns[j].has_levels and are_periods(self.columns[j].levels)
+
     def _rises(self, j: int) -> bool:
-        dates = [k for k, column in enumerate(self.columns) if column.kind == "date" and k != j]
+        dates = [k for k in self.dates if k != j]
         some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
         return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > c.COUNTER).any())
 

@@ -11,6 +11,7 @@ from scipy.stats import binom
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
+from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
 
 
@@ -37,6 +38,8 @@ class KeyRule:
     """The rows of each key either have one true value, seen wrongly at some rate, or vary freely."""
 
     key: int
+    #: If values change over time, each spell of a key is a group of its own.
+    spells: Spells | None
     error_rate: float
     #: The share of obeying groups. It is 0 if the key says only that cells are filled.
     obeying: float
@@ -50,11 +53,16 @@ class KeyRule:
     counts: Floats
 
     @classmethod
-    def fit(cls, X: Floats, key: int, cells: Floats, by: Column, of: Column) -> Self | None:
+    def fit(
+        cls, X: Floats, key: int, cells: Floats, by: Column, of: Column, spells: Spells | None
+    ) -> Self | None:
         """In `cells`, NaN is a blank, -inf a value of one row, and inf a cell that is not judged."""
         rows = ~np.isnan(X[:, key]) & (cells != np.inf)
         cells = cells[rows]
-        keys, groups = np.unique(row_hashes(X[:, [key]])[rows], return_inverse=True)
+        keys = row_hashes(X[:, [key]])
+        keys, groups = np.unique(
+            (spells(X, keys, spells.starts) if spells else keys)[rows], return_inverse=True
+        )
         modes = commonest(groups[np.isfinite(cells)], cells[np.isfinite(cells)], len(keys))
         outcomes = np.where(np.isnan(cells), 2, cells != modes[groups])
         counts = np.bincount(3 * groups + outcomes, minlength=3 * len(keys)).reshape(-1, 3).astype(float)
@@ -90,11 +98,11 @@ class KeyRule:
         is_filled = blank.sum() < (same + other).sum()
         if not obeying and not (is_filled and blank.any()):
             return None
-        return cls(key, rate, obeying, is_filled, choices, keys[kept], modes[kept], counts[kept, :2])
+        return cls(key, spells, rate, obeying, is_filled, choices, keys[kept], modes[kept], counts[kept, :2])
 
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> tuple[Floats, Floats]:
         """The log-odds that each cell is wrong, and its group's value. Both are NaN for an unknown group."""
-        at = look_up(self.keys, np.arange(1, len(self.keys) + 1), row_hashes(X[:, [self.key]])).astype(int)
+        at = self._groups(X, cells)
         same, other = self.counts.T
         other = np.maximum(other + (not in_sample), 1)
         wrong = _log_odds(other, same + other, self.error_rate, self.obeying, self.choices)
@@ -106,6 +114,27 @@ class KeyRule:
         )
         is_met = np.isclose(cells, expected, 1e-13, 0) | (cells == np.inf)
         return np.where(np.isnan(cells), missing, np.where(is_met, -np.inf, wrong)), expected
+
+    def explains(self, X: Floats, cells: Floats, in_sample: bool) -> Array:
+        """Which cells belong to a key whose value has changed, and hold the value of their time."""
+        if not self.spells:
+            return np.zeros(len(X), dtype=bool)
+        expected = np.r_[np.nan, self.modes][self._groups(X, cells)]
+        # A spell of one or two rows is not stored, but its own rows have already been taken for a change.
+        is_short = in_sample & np.isnan(expected) & ~np.isnan(X[:, self.spells.date])
+        return np.isin(row_hashes(X[:, [self.key]]), self.spells.keys) & ((cells == expected) | is_short)
+
+    def _groups(self, X: Floats, cells: Floats) -> Ints:
+        """Each row's group, from 1, or 0. Around a change, a row may belong to either spell."""
+        keys, numbers = row_hashes(X[:, [self.key]]), np.arange(1, len(self.keys) + 1)
+        if not (spells := self.spells):
+            return look_up(self.keys, numbers, keys).astype(int)
+        late, early, usual = (
+            look_up(self.keys, numbers, spells(X, keys, moments)).astype(int)
+            for moments in (spells.ends, spells.starts + 1, spells.starts)
+        )
+        modes = np.r_[np.nan, self.modes]
+        return np.select([cells == modes[late], cells == modes[early]], [late, early], usual)
 
 
 def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:

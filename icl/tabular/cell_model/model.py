@@ -1,13 +1,13 @@
 """All the expectations of a table, and the score of a row."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
-from icl.core.arrays import Floats
+from icl.core.arrays import Array, Floats
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, NumberCheck, OrderCheck
 from icl.tabular.cell_model.keys import KeyRule
@@ -69,6 +69,10 @@ class ColumnModel:
         """The other columns on which its checks rest."""
         return {j for check in self.checks for j in check.needs}
 
+    def excused(self, X: Floats, cells: Floats, in_sample: bool) -> Array:
+        """The other checks expect one value for all time, so they do not judge a key's changed value."""
+        return np.any([rule.explains(X, cells, in_sample) for rule in self.keys], axis=0)
+
 
 @dataclass(frozen=True)
 class CellModel:
@@ -124,7 +128,9 @@ class CellModel:
 
         def of_column(j: int, part: ColumnModel) -> list[Prediction]:
             cells = for_keys(self.columns[j], values[:, j], X[:, j])
-            return [check(X, cells, j in self.own) for check in part.checks]
+            found = [check(X, cells, j in self.own) for check in part.checks]
+            excused = part.excused(X, cells, j in self.own)
+            return [replace(p, surprise=np.where(excused, 0, p.surprise)) for p in found]
 
         return side_by_side(of_column, enumerate(self.parts), len(X))
 

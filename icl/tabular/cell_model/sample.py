@@ -22,9 +22,12 @@ class Sample:
         rows: Ints,
         codes: dict[int, Floats],
         hidden: list[int] | None,
+        times: list[int],
     ) -> None:
         """These `rows` of X. `hidden` columns predict nothing; unless it is None, the model is private."""
         self.columns, self.rows, self.X = columns, rows, (X := X[rows] if len(rows) < len(X) else X)
+        #: The columns that tell when a row was written.
+        self.times = times
         self.ranges = {
             j: Range.fit(known, columns[j].step, codes[j], hidden is not None)
             for j in codes

@@ -14,6 +14,7 @@ from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Baseline, Regression, Stages
 from icl.tabular.cell_model.rows import Clusters, RowCheck
 from icl.tabular.cell_model.shapes import Shape
+from icl.tabular.cell_model.spells import Spells
 from icl.tabular.cell_model.tails import Tail, Tails
 from icl.tabular.cell_model.trees import Trees
 from icl.tabular.columns import Column
@@ -28,9 +29,10 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "order": (OrderCheck, "column:column other:column sign:int error_rate:float"),
     "key": (
         KeyRule,
-        "key:column error_rate:float obeying:float is_filled:flag "
+        "key:column spells:spells? error_rate:float obeying:float is_filled:flag "
         "choices:int keys:hash[g] modes:float[g] counts:float[g,c]",
     ),
+    "spells": (Spells, "date:column keys:hash[n] ends:float[n] starts:float[n]"),
     "checks": (
         ColumnModel,
         "number:number? aspects:aspect* orders:order* keys:key* novelty:float stray_share:float "
