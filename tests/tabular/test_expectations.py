@@ -203,6 +203,30 @@ def test_a_lasting_change_with_the_marks_of_an_error_is_found(changing, factor):
     assert list(found(table).values()) == [np.flatnonzero(is_late).tolist()]
 
 
+def dated_sales():
+    table = sales(rows=800).sort_values("opened", ignore_index=True)[["opened", "store", "channel", "units"]]
+    table["price"] = 20.25 + 7 * table.store.str[-1].astype(int)
+    return table.assign(sum=table.units * table.price), table.index.isin(range(400, 480))
+
+
+@pytest.mark.parametrize("column", ["price", "sum"])
+def test_a_stretch_of_scrambled_amounts_is_found_and_a_promotion_is_not(column):
+    table, during = dated_sales()
+    table = table.drop(columns="sum") if column == "price" else table
+    cheaper, mixed = (0.8 * table[column]).round(2), np.random.default_rng(0).permutation(table[column])
+    assert len(rows_of(found(table.assign(**{column: np.where(during, cheaper, table[column])})))) <= 2
+    rows = list(rows_of(found(table.assign(**{column: np.where(during, mixed, table[column])}))))
+    assert during[rows].all() and len(rows) > 0.8 * during.sum()
+
+
+@pytest.mark.parametrize(("factor", "is_slip"), [(1000, True), (0.01, True), (10, False), (160, False)])
+def test_one_store_in_another_unit_is_found_and_a_store_of_another_size_is_not(factor, is_slip):
+    table = sales()[["store", "channel", "units", "weight"]]
+    is_odd = table.store == "store 3"
+    rows = rows_of(found(table.assign(weight=table.weight * np.where(is_odd, factor, 1))))
+    assert rows == set(table.index[is_odd & is_slip])
+
+
 def test_keys_that_all_change_at_once_are_reported():
     table, item, is_late = history(60, at=320)
     table = table.drop(columns="price").assign(town=TOWNS[(item + is_late) % 5])

@@ -11,7 +11,7 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.marks import detached, far_value, slipped
+from icl.tabular.cell_model.marks import detached, far_value, is_adjustment, slipped, slipped_groups
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe
@@ -58,10 +58,10 @@ class NumberCheck:
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
         """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
-        # A bad load fills a stretch of time, so time does not explain a far value or a power of ten.
-        timeless = [k for k in free if k not in sample.times]
-        marked = far_value(sample.X[:, j])
+        marked, timeless = far_value(sample.X[:, j]), sample.timeless(free)
         marked &= not is_gathered(sample, timeless, np.arange(len(marked)), marked)
+        for k in (k for k in self.needs if sample.columns[k].has_levels):
+            marked |= slipped_groups(sample.X[:, j], sample.exact[k][1])
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked
@@ -69,12 +69,13 @@ class NumberCheck:
             expected = [*expected, Regression.fit(sample, j, rows, timeless, boost=False)[1].expected]
         rows = rows[is_whole]
         y = sample.X[rows, j]
-        broken, is_exact = detached(y, baseline.formula(sample.X)[rows], step)
+        broken, is_exact = detached(y, usual := baseline.formula(sample.X)[rows], step)
         if not is_exact:
             # Exceptions to a group's one value are for `KeyRule` to judge.
-            broken, is_lookup = detached(y, expected[0][is_whole], step)
+            broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
             broken &= not is_lookup
-        broken &= not is_gathered(sample, free, rows, broken)
+        causes = free if is_adjustment(y[broken], usual[broken]) else timeless
+        broken &= not is_gathered(sample, causes, rows, broken)
         for k, slips in enumerate(slipped(y, each[is_whole]) for each in expected):
             broken |= slips & ((is_exact and not k) or not is_gathered(sample, timeless, rows, slips))
         marked[rows] |= broken

@@ -84,6 +84,7 @@ LEAST_RATIO_SPREAD = 0.01  # Ratios under an exact formula would have none.
 CORE_RATIOS = 2.5  # Their spread is measured again within so many spreads, which leaves the errors out.
 SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their power of ten.
 PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A heavy tail has no peak.
+ADJUSTED = 2  # A promotion or a new rate seldom does more than halve or double an amount.
 RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
 
 # Categories.

@@ -19,6 +19,7 @@ from icl.tabular.cell_model.copies import (
 )
 from icl.tabular.cell_model.groups import row_hashes
 from icl.tabular.cell_model.keys import KeyRule, agreements
+from icl.tabular.cell_model.marks import is_adjustment
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.ranges import find_codes, identifies, novelty_surprise
 from icl.tabular.cell_model.rows import RowCheck
@@ -139,8 +140,11 @@ class Fitter:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
             if self.columns[j].kind != "number" or rule.error_rate < 2 * c.RARE:
                 return False
-            exceptions = (rule(sample.X, cells[sample.rows], True)[0] > 0) & ~np.isnan(sample.X[:, j])
-            return is_gathered(sample, sample.inputs(j), np.arange(len(exceptions)), exceptions)
+            y, causes = sample.X[:, j], sample.inputs(j)
+            odds, usual = rule(sample.X, cells[sample.rows], True)
+            odd = (odds > 0) & ~np.isnan(y)
+            causes = causes if is_adjustment(y[odd], usual[odd]) else sample.timeless(causes)
+            return is_gathered(sample, causes, np.arange(len(y)), odd)
 
         def fitted(k: int) -> KeyRule | None:
             is_counted = self.is_first

@@ -1,8 +1,9 @@
 """Tell frequent errors among numbers from a second population, by the marks that errors have."""
 
 import numpy as np
+import pandas as pd
 
-from icl.core.arrays import Array, Floats
+from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 
 
@@ -22,6 +23,26 @@ def slipped(y: Floats, expected: Floats) -> Array:
     if (expected > 0).mean() > 1 - c.RARE and (ratios < -1).mean() < 2 * c.RARE and (y < 0).any():
         found.append((y < 0) & (abs(np.median(ratios[y < 0])) < spread))
     return np.any([np.zeros(len(y), dtype=bool), *filter(is_frequent, found)], axis=0)
+
+
+def slipped_groups(y: Floats, groups: Ints) -> Array:
+    """Which rows lie in a group that is a power of ten off, as one shop's cents are, where the rest agree."""
+    sizes = pd.Series(np.log10(np.abs(np.where(y == 0, np.nan, y)))).groupby(groups)
+    medians = sizes.median()[sizes.count() >= c.FEWEST]
+    offsets = medians - medians.median()
+    # Kinds of things often differ tenfold, so it takes a hundred.
+    is_off = (offsets.round().abs() > 1) & ((offsets - offsets.round()).abs() < np.log10(c.ABOUT))
+    rows = np.isin(groups, medians.index[is_off]) & ~np.isnan(y)
+    agree = offsets.abs() < np.log10(c.UNIT)
+    is_slip = agree.sum() > 1 and (agree | is_off).mean() >= c.MOSTLY and len(np.unique(y[rows])) >= c.FEWEST
+    return rows & (is_slip and is_frequent(rows))
+
+
+def is_adjustment(y: Floats, expected: Floats) -> bool:
+    """Whether most of `y` are a little above, or a little below, as after a change of price or tax."""
+    is_near = (np.abs(y) <= c.ADJUSTED * np.abs(expected)) & (np.abs(expected) <= c.ADJUSTED * np.abs(y))
+    sides = (is_near & (y > expected)).sum(), (is_near & (y < expected)).sum()
+    return bool(max(sides) >= (1 - c.MOST_ERRORS) * len(y))
 
 
 def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:

@@ -68,6 +68,10 @@ class Sample:
         numbers = [j for j in related if j in self.ranges]
         return (groups[: max(c.MOST_INPUTS // 2, c.MOST_INPUTS - len(numbers))] + numbers)[: c.MOST_INPUTS]
 
+    def timeless(self, inputs: list[int]) -> list[int]:
+        """A bad load fills a stretch of time, so only these inputs can excuse what looks like an error."""
+        return [j for j in inputs if j not in self.times]
+
     def factors(self, inputs: list[int], rows: Ints, binned: bool) -> list[tuple[Factor, Ints]]:
         """Ways to divide these rows, each with their groups from 0. Amounts count only if `binned`."""
         usable = [self.exact[j] for j in inputs if j in self.exact][: c.MOST_GROUPINGS]
