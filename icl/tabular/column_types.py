@@ -121,7 +121,9 @@ def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
         sum(text[0] != "#" for text in others) >= max(5, len(texts) / 6 * (not unit))
         and len(set(texts)) <= 12
     )
-    return 2 * len(others) < len(texts) and not is_scale
+    # Among "12", "12A" and "M95", so many different values that are no numbers make them all codes.
+    is_mixed = len(others) > len(texts) / 3 and len(set(others)) > 12
+    return 2 * len(others) < len(texts) and not (is_scale or is_mixed)
 
 
 def _is_identifier(name: str, words: str, numbers: Floats, is_first: bool, table_rows: int) -> bool:

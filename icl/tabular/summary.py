@@ -67,9 +67,12 @@ class CellTally:
             self._examples[k] += [f"{shown(t)!r} in {chunk.place(i)}" for i, t in zip(at, texts, strict=True)]
 
     def check_readable(self) -> None:
-        """A column that is mostly strays is not the column that the model knows."""
+        """A column that is mostly strays is not the column that the model knows.
+
+        A sample of cells decides a column's kind, so a bare majority of strays may be chance.
+        """
         for column, count, examples in zip(self._reader.used, self._strays, self._examples, strict=True):
-            if count >= 20 and count > self._rows / 2:
+            if count >= 20 and count > self._rows * 2 / 3:
                 raise InputError(
                     f"Column {shown(column.name)!r} should hold {column.kind}s, but most of its cells in "
                     f"{self._reader.table.name} do not, such as {examples[0]}. Check that it is the right "

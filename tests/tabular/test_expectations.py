@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 import icl
 from icl.tabular.sample import sample_orders
@@ -112,6 +113,11 @@ def quiet_tables():
         ],
         "x": base,
     }
+    yield {"margin": norm.ppf((rng.permutation(n) + 0.5) / n, 2.5).round(3), "x": base}
+    state, year = np.divmod(np.arange(n), 16)
+    law = np.where(year > rng.integers(1, 6, 50)[state], TOWNS[state % 3], "no law")
+    yield {"state": [f"state {i}" for i in state], "year": 1990 + year, "law": law, "x": base}
+    yield {"treated": 1 * (law != "no law"), "state": [f"state {i}" for i in state], "year": 1990 + year}
 
 
 @pytest.mark.parametrize("columns", list(quiet_tables()), ids=lambda columns: next(iter(columns)))
@@ -122,6 +128,20 @@ def test_a_second_population_without_the_marks_of_an_error_is_quiet(columns):
 def test_one_number_column_in_two_formats():
     table = sales().assign(share=[f"0.{i % 89 + 10}" + "%" * (i % 5 == 0) for i in range(ROWS)])
     assert found(table) == {"shape:share:suffix": list(range(0, ROWS, 5))}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_column_that_is_half_numbers_and_half_codes_is_quiet(seed):
+    rng = np.random.default_rng(seed)
+    course = [f"{i % 90 + 1}" + "ABC"[i % 3] * (i > 0.48 * ROWS) for i in rng.permutation(ROWS).tolist()]
+    table = sales()[["units", "weight"]].assign(course=course)
+    assert not rows_of(found(table))
+
+
+def test_a_column_whose_sample_was_just_mostly_numbers_is_not_refused():
+    tables = [sales(seed)[["units", "weight"]].astype(str) for seed in range(6)]
+    findings = [found(t.assign(weight=t.weight.mask(t.units.astype(int) > 14, "pending"))) for t in tables]
+    assert any(len(rows_of(each)) > ROWS / 2 for each in findings)
 
 
 def test_a_cell_that_is_no_address():
@@ -281,6 +301,12 @@ def test_a_discount_that_the_quantity_explains_is_no_error():
     table = sales()[["store", "units", "channel"]]
     usual = 3 + 7 * table.store.str[-1].astype(int)
     assert found(table.assign(price=np.where(table.units > 25, usual - 2.5, usual))) == {}
+
+
+def test_a_category_that_fits_its_row_as_written_is_not_blamed():
+    table = spoilt("another town", 20)
+    table["zone"] = table.town.map(dict(zip(TOWNS, ["west", "west", "east", "east", "north"], strict=True)))
+    assert found(table).keys() & {"value:town:", "value:zone:"} == {"value:town:"}
 
 
 def test_a_shifted_row_is_one_finding():

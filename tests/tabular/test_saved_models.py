@@ -95,7 +95,7 @@ def test_format_2_of_the_cell_model_still_flags_its_rows():
     np.testing.assert_allclose(result.anomaly_score[1:6], stored.anomaly_score[1:6], rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["batch_v2", "batch_v3"])
+@pytest.mark.parametrize("name", ["batch_v2", "batch_v3", "prices_v3"])
 def test_a_saved_cell_model_gives_a_batch_its_stored_scores_also_when_saved_again(tmp_path, name):
     stored = pd.read_csv(FIXTURES / f"{name}_scores.csv", keep_default_na=False, dtype=str)
     icl.load(FIXTURES / f"{name}.icl").save(tmp_path / "m")
@@ -169,7 +169,7 @@ def _spoil(file, random):
         part[key] = random.choice([None, True, -1, 0, 99, 0.5, 1e308, np.nan, "", "date", [], [0], {}])
 
 
-@pytest.mark.parametrize("name", ["batch_v3", "batch_v2", "orders_v1"])
+@pytest.mark.parametrize("name", ["batch_v3", "prices_v3", "batch_v2", "orders_v1"])
 @pytest.mark.filterwarnings("ignore")
 def test_a_spoilt_file_with_a_valid_checksum_is_refused_or_scores(tmp_path, name):
     rows = pd.read_csv(FIXTURES / f"{name}_scores.csv", keep_default_na=False).iloc[:3, :-1]

@@ -29,7 +29,7 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
     # A further cell is named only if it would have flagged the row by itself.
     least = np.where(blamed.any(axis=1), flagged, min(c.DISAGREES, flagged))
     ceilings = np.full(len(values), np.inf)
-    fitted = (verdicts[0] <= c.DISAGREES) & [column.kind == "number" for column in model.columns]
+    fitted = verdicts[0] <= c.DISAGREES
     for _ in range(c.MOST_BLAMED):
         verdicts[0, blamed[rows]] = -1
         is_open = verdicts[0].max(axis=1) > least
@@ -47,7 +47,7 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
             found[rows[i]] += [replace(reason, score=score) for reason in reasons]
             blamed[rows[i], [reason.column for reason in reasons]] = True
         verdicts, least = _judge(model, values[rows]), np.full(len(rows), flagged)
-        # A number that fits the row as it is written is not blamed for disagreeing with a guess.
+        # A cell that fits the row as it is written is not blamed for disagreeing with a guess.
         verdicts[0, fitted[rows]] = -1
     return [sorted(reasons, key=lambda reason: -reason.score) for reasons in found]
 

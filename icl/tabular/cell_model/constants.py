@@ -142,6 +142,7 @@ NEXT_STEP = 1.5  # A batch that starts within so many steps goes on, and has not
 UNIT = 1.5  # A smaller factor is more likely growth than another unit.
 ABOUT = 1.25  # Within this factor, a change is called a power of ten.
 COUNTER = 0.9  # From this rank correlation with the rows' order or dates, a number is a counter.
+YEARS = (1800, 2100)  # Whole numbers that nearly all lie between these are taken for years.
 COUNTER_REACH = 12  # In training's spans: a month's model serves for a year.
 TILT = 0.5  # A column has shifted if three quarters of it lie on one side of its old median.
 VANISHED = (20, 0.02)  # The rows and the share from which an absence is no chance, though rows come in runs.

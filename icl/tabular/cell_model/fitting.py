@@ -50,6 +50,7 @@ class Fitter:
         self.X = X = cleaned(columns, self.codes, values[order])
         self.kappa = agreements(X)
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
+        self.years = [j for j in amounts if self._holds_years(j)]
         self.counters = [j for j in amounts if self._rises(j)]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
         people, hidden = self._people() if self.private else ([], [])
@@ -135,6 +136,7 @@ class Fitter:
             is_personal = j in self.hidden or self.columns[j].kind == "key"
             keys = [k for k in keys if k in sample.exact and not is_personal]
         records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
+        clocks = [k for k in (*self.dates, *self.years) if k != j]
 
         def is_discount(rule: KeyRule) -> bool:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
@@ -155,9 +157,7 @@ class Fitter:
             counted = np.where(is_counted, cells, np.inf)
             by, of, hashes = self.columns[k], self.columns[j], row_hashes(self.X[:, [k]])
             counted[np.isnan(self.X[:, k])] = np.inf
-            for spells in Spells.candidates(
-                self.X, [d for d in self.dates if d != j], hashes, counted, of.kind == "number"
-            ):
+            for spells in Spells.candidates(self.X, clocks, hashes, counted, of.kind == "number"):
                 rule = KeyRule.fit(self.X, k, counted, by, of, spells)
                 if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:
                     break
@@ -193,10 +193,17 @@ class Fitter:
         return distinct >= c.SMALL_BATCH and (in_runs or column.has_time or column.why == "--id")
 
     def _tells_time(self, j: int) -> bool:
-        """Whether column j is a date, a counter, a period's name, or settled by a date."""
-        if j in (*self.dates, *self.counters) or (self.kappa[self.dates, j] > c.DETERMINES).any():
+        """Whether column j is a date, a year, a counter, a period's name, or settled by a date."""
+        if (
+            j in (*self.dates, *self.years, *self.counters)
+            or (self.kappa[self.dates, j] > c.DETERMINES).any()
+        ):
             return True
         return self.columns[j].has_levels and are_periods(self.columns[j].levels)
+
+    def _holds_years(self, j: int) -> bool:
+        column, cells = self.columns[j], self.X[: c.LINEAR_ROWS, j]
+        return not column.decimals and ((cells > c.YEARS[0]) & (cells < c.YEARS[1])).mean() > c.MOSTLY
 
     def _rises(self, j: int) -> bool:
         dates = [k for k in self.dates if k != j]

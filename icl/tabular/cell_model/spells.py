@@ -69,7 +69,8 @@ def _changes(keys: Array, dates: Floats, cells: Floats, is_amount: bool) -> pd.D
     old, is_change = runs[["end", "value", "dates"]].shift(), runs.key.duplicated()
     if is_amount:
         # Another sign or power of ten is the mark of an error, however long it lasts.
-        is_change &= (runs.value / old.value).between(c.ABOUT / 10, 10 / c.ABOUT)
+        is_modest = (runs.value / old.value).between(c.ABOUT / 10, 10 / c.ABOUT)
+        is_change &= is_modest | (runs.value * old.value == 0)
     changes = runs.assign(end=old.end, is_lasting=np.minimum(runs.dates, old.dates) >= c.MIN_GROUP)[is_change]
     # A short first or last run is taken for a change too, unless errors are far commoner than changes.
     return changes[changes.is_lasting | (c.GROWTH * changes.is_lasting.sum() > is_error.sum())]
