@@ -22,6 +22,10 @@ MAX_CODES = 50
 _CELLS_EXAMINED = 200
 
 _CODE_NAME = re.compile(r"(^| )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$")
+_PERSON_NAME = re.compile(
+    r"(^| )(employee|staff|worker|person|patient|customer|client|user|member|student|e ?mail|ssn|iban)"
+    r"( (id|no|number|name|code))?$"
+)
 _DATE_NAME = re.compile(r"(^| )(date|datum|datetime|timestamp|epoch|created|updated)( |$)|(^| )(at|ts)$")
 _EVENT_NAME = re.compile(r"(^| )(time|day|due|start|end|\w{3,}[^e]ed)( on)?$")
 
@@ -54,7 +58,7 @@ def find_kind(name: str, cells: pa.Array, table_rows: int, is_first: bool) -> tu
     if not texts:
         # "NA" or "None" in every row is a constant.
         return ("category", "") if any(map(_is_blank_word, distinct_values(cells)[0])) else ("aside", "empty")
-    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+    words = _words(name)
     if holds_durations(cells, texts):
         return "number", ""
     if is_dated(cells) or 2 * sum(_is_date(text) for text in texts) > len(texts):
@@ -83,6 +87,15 @@ def level_counts(cells: pa.Array) -> dict[str, tuple[str, int]]:
         spelling, count = levels.get(key, (tidy(texts[i]), 0))
         levels[key] = spelling, count + int(counts[i])
     return levels
+
+
+def names_people(name: str) -> bool:
+    """For a few people with many rows each, whom the counts cannot tell from a few shops."""
+    return bool(_PERSON_NAME.search(_words(name)))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
 
 
 def _is_blank_word(text: str) -> bool:
@@ -121,8 +134,10 @@ def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
         sum(text[0] != "#" for text in others) >= max(5, len(texts) / 6 * (not unit))
         and len(set(texts)) <= 12
     )
-    # Among "12", "12A" and "M95", so many different values that are no numbers make them all codes.
-    is_mixed = len(others) > len(texts) / 3 and len(set(others)) > 12
+    # So many different codes such as "12A" and "M95" make "12" a code too.
+    codes = [text for text in others if text.isalnum() and not text.isalpha()]
+    are_whole = all(map(str.isdigit, set(texts) - set(others)))
+    is_mixed = are_whole and len(codes) > len(texts) / 3 and len(set(codes)) > 12
     return 2 * len(others) < len(texts) and not (is_scale or is_mixed)
 
 

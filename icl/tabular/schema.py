@@ -29,7 +29,14 @@ from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
 from icl.tabular.cell_model.constants import REPEATING
 from icl.tabular.cell_model.ranges import identifies
-from icl.tabular.column_types import MIN_FILLED, examined_cells, find_kind, level_counts, usual_signs
+from icl.tabular.column_types import (
+    MIN_FILLED,
+    examined_cells,
+    find_kind,
+    level_counts,
+    names_people,
+    usual_signs,
+)
 from icl.tabular.columns import Column, Kind
 from icl.tabular.misspellings import COMMON_LEVEL, Speller, without_slips
 
@@ -283,7 +290,7 @@ def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: 
     is_renewed = len(texts) > 12 and np.isin(late, early).mean() < 2 / 3 and any(map(str.isdigit, texts[0]))
     if column.why in ("--id", "identifier") or (len(texts) > limits.MAX_CATEGORIES or is_renewed) > is_chosen:
         return Column(column.name, "key", "--id" * (column.why == "--id"))
-    if private and identifies(counts[counts > 1]):
+    if private and (identifies(counts[counts > 1]) or names_people(column.name)):
         return Column(column.name, "key", "may name a person or an item")
     return Column(column.name, "category")
 

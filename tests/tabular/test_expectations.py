@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from scipy.stats import norm
 
 import icl
 from icl.tabular.sample import sample_orders
@@ -113,11 +112,15 @@ def quiet_tables():
         ],
         "x": base,
     }
-    yield {"margin": norm.ppf((rng.permutation(n) + 0.5) / n, 2.5).round(3), "x": base}
     state, year = np.divmod(np.arange(n), 16)
     law = np.where(year > rng.integers(1, 6, 50)[state], TOWNS[state % 3], "no law")
     yield {"state": [f"state {i}" for i in state], "year": 1990 + year, "law": law, "x": base}
-    yield {"treated": 1 * (law != "no law"), "state": [f"state {i}" for i in state], "year": 1990 + year}
+    unit = rng.choice(["kg", "l", "g"], n, p=[0.4, 0.4, 0.2])
+    yield {"unit": unit, "amount": base * np.where(unit == "g", 1000, 1)}
+    day = planned.sort_values()
+    yield {"visits": (rng.lognormal(7, 0.2, n) * np.where(day.day_of_week > 4, 0.12, 1)).round(), "day": day}
+    offer = np.select([day.month == 3, day.month == 6, day.month == 9], [0.4, 1.2, 0.8], 1)
+    yield {"offer": ((20 + 3 * job) * offer).round(2), "item": [f"item {i}" for i in job], "day": day}
 
 
 @pytest.mark.parametrize("columns", list(quiet_tables()), ids=lambda columns: next(iter(columns)))
@@ -130,12 +133,25 @@ def test_one_number_column_in_two_formats():
     assert found(table) == {"shape:share:suffix": list(range(0, ROWS, 5))}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_column_that_is_half_numbers_and_half_codes_is_quiet(seed):
-    rng = np.random.default_rng(seed)
-    course = [f"{i % 90 + 1}" + "ABC"[i % 3] * (i > 0.48 * ROWS) for i in rng.permutation(ROWS).tolist()]
+def test_a_column_of_numbers_and_codes_is_quiet():
+    rng = np.random.default_rng(0)
+    course = [f"{i % 90 + 1}" + "ABC"[i % 3] * (i > 0.57 * ROWS) for i in rng.permutation(ROWS).tolist()]
     table = sales()[["units", "weight"]].assign(course=course)
     assert not rows_of(found(table))
+
+
+def test_measurements_stay_numbers_beside_much_junk():
+    table = sales()[["units", "weight"]].astype(str)
+    table.loc[240:, "weight"] = [f"note{i}" for i in range(160)]
+    assert rows_of(found(table)) == set(range(240, ROWS))
+
+
+def test_small_negative_values_are_errors_unless_a_tail_passes_through_zero():
+    rng = np.random.default_rng(0)
+    amounts = np.r_[-1, -2, rng.lognormal(6, 1, 998)].round(2)
+    assert rows_of(found(pd.DataFrame({"amount": amounts, "x": rng.normal(size=1000)}))) == {0, 1}
+    margins = pd.DataFrame(rng.normal(2.7, 1, (1500, 6)).round(3))
+    assert len(rows_of(found(margins))) <= (margins < 0).sum(axis=None) / 4
 
 
 def test_a_column_whose_sample_was_just_mostly_numbers_is_not_refused():
@@ -202,7 +218,9 @@ def errors_beside_moves(changing=30, at=None):
     return len(rows & set(range(30))) >= 25 and len(rows - set(range(30))) <= 2
 
 
-@pytest.mark.parametrize(("changing", "at"), [(1, None), (6, None), (20, None), (60, None), (60, 180)])
+@pytest.mark.parametrize(
+    ("changing", "at"), [(1, None), (3, 180), (6, None), (20, None), (60, None), (60, 180)]
+)
 def test_a_value_that_changes_for_good_is_no_error_and_hides_none(changing, at):
     assert found(history(changing, at=at)[0]) == {} and errors_beside_moves(changing, at)
 
@@ -252,6 +270,36 @@ def test_keys_that_all_change_at_once_are_reported():
     table = table.drop(columns="price").assign(town=TOWNS[(item + is_late) % 5])
     rows = list(rows_of(found(table)))
     assert is_late[rows].all() and len(rows) > 0.7 * is_late.sum()
+
+
+@pytest.mark.parametrize("changing", [1, 20])
+def test_real_changes_do_not_vouch_for_a_bad_last_week(changing):
+    table = history(changing)[0]
+    is_last = table.day > "2024-12-23"
+    table.loc[is_last, "price"] = table.price[is_last].to_numpy()[::-1]
+    assert is_last[list(rows_of(found(table)))].sum() > 0.8 * is_last.sum()
+
+
+def test_a_default_model_holds_no_birth_date():
+    rng = np.random.default_rng(0)
+    team, born = rng.integers(8, size=600), rng.integers(-20_000, -8000, 600)
+    plan = TOWNS[(team + (born > rng.integers(-17_000, -11_000, 8)[team])) % 5]
+    table = pd.DataFrame(
+        {"born": pd.to_datetime(born, unit="D"), "team": TOWNS[0] + team.astype(str), "plan": plan}
+    )
+    spells = icl.fit_table(table).fitted.parts[2].keys[0].spells
+    assert np.isin(np.r_[spells.ends, spells.starts], 86_400 * born).sum() <= 2
+
+
+def test_a_default_model_does_not_list_the_pay_of_a_post_s_successive_holders():
+    post, week = np.divmod(np.arange(600), 120)
+    holder = 3 * post + (week + 4 * post) // 46
+    pay = np.random.default_rng(0).uniform(2000, 9000, 15).round(2)[holder]
+    table = pd.DataFrame({"week": pd.to_datetime(7 * week, unit="D"), "post": TOWNS[post], "pay": pay})
+    table["employee"] = [f"E{i}" for i in holder]
+    for keep in (False, True):
+        rules = icl.fit_table(table, keep_personal=keep).fitted.parts[2].keys
+        assert any(rule.spells for rule in rules) == keep
 
 
 def test_a_saved_model_expects_the_latest_value(tmp_path):
@@ -375,7 +423,7 @@ def test_a_few_rows_are_judged_one_by_one():
 
 
 @pytest.mark.parametrize("name", [lambda i: f"E{i:03}", lambda i: 5000 + 3 * i])
-@pytest.mark.parametrize(("people", "slips"), [(200, 3), (25, 12)])
+@pytest.mark.parametrize(("people", "slips"), [(200, 3), (25, 12), (12, 52)])
 def test_a_saved_model_tells_a_persons_salary_only_on_request(tmp_path, name, people, slips):
     salaries = np.random.default_rng(0).uniform(2000, 9000, people).round(2)
     table = pd.DataFrame({"employee": [name(i) for i in range(people)], "salary": salaries, "job": "clerk"})

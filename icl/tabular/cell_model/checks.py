@@ -11,7 +11,14 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.marks import detached, far_value, is_adjustment, slipped, slipped_groups
+from icl.tabular.cell_model.marks import (
+    detached,
+    far_value,
+    is_scrambled,
+    is_tenfold,
+    slipped,
+    slipped_groups,
+)
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe
@@ -74,10 +81,12 @@ class NumberCheck:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
             broken &= not is_lookup
-        causes = free if is_adjustment(y[broken], usual[broken]) else timeless
+        causes = timeless if is_scrambled(y[broken], usual[broken]) else free
         broken &= not is_gathered(sample, causes, rows, broken)
-        for k, slips in enumerate(slipped(y, each[is_whole]) for each in expected):
-            broken |= slips & ((is_exact and not k) or not is_gathered(sample, timeless, rows, slips))
+        for k, usual in enumerate(each[is_whole] for each in expected):
+            slips = slipped(y, usual)
+            causes = free if is_tenfold(y[slips], usual[slips]) else timeless
+            broken |= slips & ((is_exact and not k) or not is_gathered(sample, causes, rows, slips))
         marked[rows] |= broken
         return marked
 

@@ -84,7 +84,7 @@ LEAST_RATIO_SPREAD = 0.01  # Ratios under an exact formula would have none.
 CORE_RATIOS = 2.5  # Their spread is measured again within so many spreads, which leaves the errors out.
 SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their power of ten.
 PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A heavy tail has no peak.
-ADJUSTED = 2  # A promotion or a new rate seldom does more than halve or double an amount.
+SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
 
 # Categories.
@@ -142,6 +142,7 @@ NEXT_STEP = 1.5  # A batch that starts within so many steps goes on, and has not
 UNIT = 1.5  # A smaller factor is more likely growth than another unit.
 ABOUT = 1.25  # Within this factor, a change is called a power of ten.
 COUNTER = 0.9  # From this rank correlation with the rows' order or dates, a number is a counter.
+MONTH = 30  # Days. A private model rounds the dates of changes to this, since each is one row's.
 YEARS = (1800, 2100)  # Whole numbers that nearly all lie between these are taken for years.
 COUNTER_REACH = 12  # In training's spans: a month's model serves for a year.
 TILT = 0.5  # A column has shifted if three quarters of it lie on one side of its old median.

@@ -19,12 +19,13 @@ from icl.tabular.cell_model.copies import (
 )
 from icl.tabular.cell_model.groups import row_hashes
 from icl.tabular.cell_model.keys import KeyRule, agreements
-from icl.tabular.cell_model.marks import is_adjustment
+from icl.tabular.cell_model.marks import is_scrambled
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.ranges import find_codes, identifies, novelty_surprise
 from icl.tabular.cell_model.rows import RowCheck
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.cell_model.spells import Spells
+from icl.tabular.column_types import names_people
 from icl.tabular.columns import UNSEEN, Column, are_periods
 from icl.tabular.progress import Progress, no_progress
 
@@ -53,9 +54,9 @@ class Fitter:
         self.years = [j for j in amounts if self._holds_years(j)]
         self.counters = [j for j in amounts if self._rises(j)]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
-        people, hidden = self._people() if self.private else ([], [])
+        self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
-        collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, people)
+        collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, self.people)
         self.is_first = firsts(X if collision * len(X) < c.RARE else X[:, :0])
         records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
 
@@ -136,7 +137,7 @@ class Fitter:
             is_personal = j in self.hidden or self.columns[j].kind == "key"
             keys = [k for k in keys if k in sample.exact and not is_personal]
         records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
-        clocks = [k for k in (*self.dates, *self.years) if k != j]
+        dates = [k for k in (*self.dates, *self.years) if k != j]
 
         def is_discount(rule: KeyRule) -> bool:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
@@ -145,7 +146,7 @@ class Fitter:
             y, causes = sample.X[:, j], sample.inputs(j)
             odds, usual = rule(sample.X, cells[sample.rows], True)
             odd = (odds > 0) & ~np.isnan(y)
-            causes = causes if is_adjustment(y[odd], usual[odd]) else sample.timeless(causes)
+            causes = sample.timeless(causes) if is_scrambled(y[odd], usual[odd]) else causes
             return is_gathered(sample, causes, np.arange(len(y)), odd)
 
         def fitted(k: int) -> KeyRule | None:
@@ -157,11 +158,11 @@ class Fitter:
             counted = np.where(is_counted, cells, np.inf)
             by, of, hashes = self.columns[k], self.columns[j], row_hashes(self.X[:, [k]])
             counted[np.isnan(self.X[:, k])] = np.inf
-            for spells in Spells.candidates(self.X, clocks, hashes, counted, of.kind == "number"):
+            for spells in Spells.candidates(self.X, dates, hashes, counted, of.kind == "number"):
                 rule = KeyRule.fit(self.X, k, counted, by, of, spells)
                 if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:
                     break
-            return rule
+            return self._anonymous(rule, cells) if rule and self.private else rule
 
         # An order's lines agree because they are copies, so its customer's other orders are asked first.
         copied = set().union(*records.values())
@@ -170,13 +171,24 @@ class Fitter:
             key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
 
+    def _anonymous(self, rule: KeyRule, cells: Floats) -> KeyRule | None:
+        """None if a spell is one person's, as when a post passes from one holder to the next."""
+        if not (spells := rule.spells):
+            return rule
+        rows = rule.explains(self.X, cells, False)
+        groups = pd.DataFrame(self.X[:, self.people][rows]).groupby([self.X[rows, rule.key], cells[rows]])
+        if self.people and groups.nunique().eq(1).any(axis=None):
+            return None
+        return replace(rule, spells=spells.rounded(c.MONTH * DAY)) if spells.date in self.dates else rule
+
     def _people(self) -> tuple[list[int], list[int]]:
         """The columns that may name people; and those with the categories in which one of them is alone."""
         frame, people, hidden = pd.DataFrame(self.X, copy=False), [], []
         for j, column in enumerate(self.columns):
             # A number with which other values repeat may be a person's, as a key may.
             is_key = column.kind == "key" or (column.kind == "number" and self.kappa[j].max() > c.DETERMINES)
-            people += [j] if is_key and identifies(frame[j].value_counts().to_numpy()) else []
+            is_personal = identifies(frame[j].value_counts().to_numpy()) or names_people(column.name)
+            people += [j] if is_key and is_personal else []
         for k in (k for k, column in enumerate(self.columns) if column.has_levels and people):
             groups = frame.groupby(k)[people]
             hidden += [k] if (groups.nunique().eq(1) & groups.count().ge(c.MIN_GROUP)).any(axis=None) else []

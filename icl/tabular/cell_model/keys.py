@@ -129,12 +129,12 @@ class KeyRule:
         keys, numbers = row_hashes(X[:, [self.key]]), np.arange(1, len(self.keys) + 1)
         if not (spells := self.spells):
             return look_up(self.keys, numbers, keys).astype(int)
-        late, early, usual = (
-            look_up(self.keys, numbers, spells(X, keys, moments)).astype(int)
-            for moments in (spells.ends, spells.starts + 1, spells.starts)
+        newer, older, usual = (
+            look_up(self.keys, numbers, spells(X, keys, changed_at)).astype(int)
+            for changed_at in (spells.ends, np.nextafter(spells.starts, np.inf), spells.starts)
         )
         modes = np.r_[np.nan, self.modes]
-        return np.select([cells == modes[late], cells == modes[early]], [late, early], usual)
+        return np.select([cells == modes[newer], cells == modes[older]], [newer, older], usual)
 
 
 def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:

@@ -33,16 +33,26 @@ def slipped_groups(y: Floats, groups: Ints) -> Array:
     # Kinds of things often differ tenfold, so it takes a hundred.
     is_off = (offsets.round().abs() > 1) & ((offsets - offsets.round()).abs() < np.log10(c.ABOUT))
     rows = np.isin(groups, medians.index[is_off]) & ~np.isnan(y)
+    # A few groups, as of units or currencies, may agree by chance.
     agree = offsets.abs() < np.log10(c.UNIT)
-    is_slip = agree.sum() > 1 and (agree | is_off).mean() >= c.MOSTLY and len(np.unique(y[rows])) >= c.FEWEST
+    is_slip = (
+        agree.sum() >= c.FEWEST
+        and (agree | is_off).mean() >= c.MOSTLY
+        and len(np.unique(y[rows])) >= c.FEWEST
+    )
     return rows & (is_slip and is_frequent(rows))
 
 
-def is_adjustment(y: Floats, expected: Floats) -> bool:
-    """Whether most of `y` are a little above, or a little below, as after a change of price or tax."""
-    is_near = (np.abs(y) <= c.ADJUSTED * np.abs(expected)) & (np.abs(expected) <= c.ADJUSTED * np.abs(y))
-    sides = (is_near & (y > expected)).sum(), (is_near & (y < expected)).sum()
-    return bool(max(sides) >= (1 - c.MOST_ERRORS) * len(y))
+def is_scrambled(y: Floats, expected: Floats) -> bool:
+    """Whether `y` miss on both sides and by many different ratios, as no promotion or new rate does."""
+    ratios = np.round(y[expected != 0] / expected[expected != 0], 2)
+    return bool(min((ratios > 1).sum(), (ratios < 1).sum(), len(np.unique(ratios))) > c.SCATTERED * len(y))
+
+
+def is_tenfold(y: Floats, expected: Floats) -> bool:
+    """Whether most of `y` are about ten times too large or small, which a season or a weekend can be."""
+    powers = np.log10(np.maximum(y, 1e-100) / np.maximum(expected, 1e-100))
+    return bool((np.abs(powers).round() == 1).sum() > len(y) / 2)
 
 
 def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:

@@ -68,9 +68,11 @@ class Range:
         zero_share = 10 * step / (rows * np.sort(sizes)[:10][-1]) if zeros < c.RARE else 1.0
         if zero_is_none:
             known = known[known != 0]
-        # Negative values that are mostly smaller than the usual ones are a tail that passes through zero.
-        below = distinct[distinct < 0]
-        passes_zero = (below > -np.quantile(np.abs(known), c.POPULATION)).sum() > max(1, len(below) / 2)
+        # In a column that is not skewed, a few small negative values are a tail that passes through zero.
+        low, middle, high = np.quantile(known, [c.POPULATION, 0.5, 1 - c.POPULATION])
+        passes_zero = ((distinct < 0) & (distinct > -low)).sum() > 1 and high - middle < c.UNIT * (
+            middle - low
+        )
         is_positive = (known < 0).mean() < c.RARE and np.median(known) > 0 and not passes_zero
         floor = max(0.7 * step, float(np.quantile(known[known > 0], 0.02)) / 1000) if is_positive else 0.0
         is_discrete = (counts > 1).sum() <= min(c.DISCRETE[0], rows / c.DISCRETE[1]) and not (

@@ -1,6 +1,6 @@
 """A key's value that changes for good, as a price does. A spell is the time from one change to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from icl.tabular.cell_model.groups import combined, commonest
 
 @dataclass(frozen=True)
 class Spells:
+    #: The column of dates or years.
     date: int
     #: For each change, sorted: its key's hash, the last date of the old value and the first of the new.
     keys: Array
@@ -23,32 +24,41 @@ class Spells:
     def candidates(
         cls, X: Floats, dates: list[int], keys: Array, cells: Floats, is_amount: bool
     ) -> list[Self | None]:
-        """What to try in turn, until a rule holds; None stands for no change. X is in random order.
+        """What to try in turn, until a rule holds: staggered changes, all changes, and none.
 
-        A change of many keys at once may be a bad load, so it stays an exception if the rule survives that.
+        Many keys that change at once may be a bad load, so they are errors if the rule holds without them.
         """
         found = {j: _changes(keys, X[:, j], cells, is_amount) for j in dates}
         date = max(found, key=lambda j: found[j].is_lasting.sum(), default=None)
-        if date is None or not len(lasting := found[date].query("is_lasting")):
+        if date is None or not (lasting := found[date].is_lasting.sum()):
             return [None]
-        by_chance = _changes(keys, np.roll(X[:, date], 1), cells, is_amount).is_lasting.sum()
-        if len(lasting) < c.GROWTH * by_chance:
+        # X is in random order, so rolling the dates shuffles them.
+        if lasting < c.GROWTH * _changes(keys, np.roll(X[:, date], 1), cells, is_amount).is_lasting.sum():
             return [None]
-        changes, ends, starts = found[date], np.sort(lasting.end), np.sort(lasting.start)
-        at_once = np.searchsorted(ends, changes.start) - np.searchsorted(starts, changes.end, "right")
-        trials = changes[at_once <= (len(lasting) + 1) / 2], changes, changes[:0]
+        changes = found[date]
+        ends, starts = np.sort(changes.end), np.sort(changes.start)
+        simultaneous = np.searchsorted(ends, changes.start) - np.searchsorted(starts, changes.end, "right")
+        is_staggered = simultaneous <= max(1, c.MOST_ERRORS * len(np.unique(keys[np.isfinite(cells)])))
+        # The table may begin or end just beside a change. Far more such short runs than expected are errors.
+        expected = (2 * (c.MIN_GROUP - 1) / changes.places[changes.is_lasting]).sum()
+        is_real = changes.is_lasting | (len(changes) - lasting <= c.GROWTH * expected)
+        trials = changes[is_real & is_staggered], changes[is_real], changes[:0]
         return [
             cls(date, t.key.to_numpy(), *t[["end", "start"]].to_numpy().T) if len(t) else None for t in trials
         ]
 
-    def __call__(self, X: Floats, keys: Array, moments: Floats) -> Array:
-        """A hash of each row's key and spell, if the changes happened at `moments`: `ends` or `starts`."""
+    def __call__(self, X: Floats, keys: Array, changed_at: Floats) -> Array:
+        """A hash of each row's key and spell. A row dated `changed_at` is in the new spell."""
         dates, first = X[:, self.date], np.searchsorted(self.keys, keys)
         # Complex numbers sort by their real part and then by their imaginary one: here by key, then by date.
-        changes = np.searchsorted(self.keys, self.keys) + 1j * moments
+        changes = np.searchsorted(self.keys, self.keys) + 1j * changed_at
         spell = np.searchsorted(changes, first + 1j * np.nan_to_num(dates), "right")
         hashes = combined(keys, np.where(np.isnan(dates), -1.0, spell))
         return np.where(np.isin(keys, self.keys), hashes, keys)
+
+    def rounded(self, step: float) -> Self:
+        """With dates that are no longer those of single rows."""
+        return replace(self, ends=self.ends // step * step, starts=(self.starts // step + 1) * step)
 
 
 def _changes(keys: Array, dates: Floats, cells: Floats, is_amount: bool) -> pd.DataFrame:
@@ -59,24 +69,24 @@ def _changes(keys: Array, dates: Floats, cells: Floats, is_amount: bool) -> pd.D
     runs = pd.DataFrame(
         {"key": keys[first], "start": dates[first], "value": commonest(days, cells, len(first))}
     )
-    runs = _merged(runs.assign(end=runs.start, dates=1).sort_values(["key", "start"]))
-    # The table may begin or end in the middle of a run, so a key's first and last ones may be short.
+    runs = _merged(runs.assign(end=runs.start, length=1).sort_values(["key", "start"]))
     is_inner = runs.key.duplicated() & runs.key.duplicated(keep="last")
-    is_error = is_inner & (runs.dates < c.MIN_GROUP)
-    runs = _merged(runs[~is_error])
+    runs = _merged(runs[~is_inner | (runs.length >= c.MIN_GROUP)])
     # A value that comes back was only interrupted.
     runs = runs[~runs.key.isin(runs.key[runs.duplicated(["key", "value"])])]
-    old, is_change = runs[["end", "value", "dates"]].shift(), runs.key.duplicated()
-    if is_amount:
-        # Another sign or power of ten is the mark of an error, however long it lasts.
-        is_modest = (runs.value / old.value).between(c.ABOUT / 10, 10 / c.ABOUT)
-        is_change &= is_modest | (runs.value * old.value == 0)
-    changes = runs.assign(end=old.end, is_lasting=np.minimum(runs.dates, old.dates) >= c.MIN_GROUP)[is_change]
-    # A short first or last run is taken for a change too, unless errors are far commoner than changes.
-    return changes[changes.is_lasting | (c.GROWTH * changes.is_lasting.sum() > is_error.sum())]
+    old, is_change = runs[["end", "value", "length"]].shift(), runs.key.duplicated()
+    if is_amount and len(np.unique(cells)) > c.FLAG[0]:
+        # A zero, another sign or another power of ten is the mark of an error, however long it lasts.
+        is_change &= (runs.value / old.value).between(c.ABOUT / 10, 10 / c.ABOUT)
+    return runs.assign(
+        end=old.end,
+        is_lasting=np.minimum(runs.length, old.length) >= c.MIN_GROUP,
+        # Among the key's dates, the number of places where a change would be a lasting one.
+        places=runs.groupby("key").length.transform("sum") - 2 * c.MIN_GROUP + 1,
+    )[is_change]
 
 
 def _merged(runs: pd.DataFrame) -> pd.DataFrame:
     is_new = ~runs.key.duplicated() | (runs.value != runs.value.shift())
-    parts = {"key": "first", "start": "first", "end": "last", "value": "first", "dates": "sum"}
+    parts = {"key": "first", "start": "first", "end": "last", "value": "first", "length": "sum"}
     return runs.groupby(is_new.cumsum()).agg(parts)
