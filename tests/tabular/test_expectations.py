@@ -291,15 +291,13 @@ def test_a_default_model_holds_no_birth_date():
     assert np.isin(np.r_[spells.ends, spells.starts], 86_400 * born).sum() <= 2
 
 
-def test_a_default_model_does_not_list_the_pay_of_a_post_s_successive_holders():
-    post, week = np.divmod(np.arange(600), 120)
-    holder = 3 * post + (week + 4 * post) // 46
+def test_a_default_model_does_not_list_the_pay_of_each_holder_of_a_post():
+    post, week = np.divmod(np.arange(1200), 240)
+    holder = 3 * post + np.digitize(week - 20 * post, [20, 150])
     pay = np.random.default_rng(0).uniform(2000, 9000, 15).round(2)[holder]
     table = pd.DataFrame({"week": pd.to_datetime(7 * week, unit="D"), "post": TOWNS[post], "pay": pay})
-    table["employee"] = [f"E{i}" for i in holder]
-    for keep in (False, True):
-        rules = icl.fit_table(table, keep_personal=keep).fitted.parts[2].keys
-        assert any(rule.spells for rule in rules) == keep
+    for rows, is_listed in ((table, True), (table.assign(employee=[f"E{i}" for i in holder]), False)):
+        assert any(rule.spells for rule in icl.fit_table(rows).fitted.parts[2].keys) == is_listed
 
 
 def test_a_saved_model_expects_the_latest_value(tmp_path):
