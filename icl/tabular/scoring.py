@@ -23,7 +23,7 @@ from icl.tabular.reasons import MAX_REASONS, WHOLE_ROW, Cell
 from icl.tabular.schema import ValueReader, label_position, named_positions
 from icl.tabular.summary import CellTally, describe_table, describe_use
 
-NO_SINGLE_CAUSE = "no single column stands out: the row as a whole is unusual"
+NO_SINGLE_CAUSE = "no single column stands out"
 #: The id of flagged rows without reasons. They could hold any mistake, so they cannot be accepted.
 _UNEXPLAINED = "row::unexplained"
 

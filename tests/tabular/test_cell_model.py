@@ -323,3 +323,11 @@ def test_blanks_count_only_in_a_column_that_training_always_filled():
     old, later = orders(), orders(seed=1)
     old.loc[::15, "total"] = later.loc[40:79, "total"] = later.loc[:39, "region"] = None
     assert found(later, old) == {"blank:region:": list(range(40))}
+
+
+@pytest.mark.parametrize("is_trained", [False, True])
+@pytest.mark.filterwarnings("error")
+def test_the_largest_numbers_are_flagged_without_overflow(is_trained):
+    table = orders(200).astype({"price": float, "total": float})
+    table.loc[3, "total"], table.loc[5, "price"], table.loc[7, ["price", "total"]] = 1e308, -1e308, 1e308
+    assert icl.score_table(table, orders(400) if is_trained else None).is_anomaly[[3, 5, 7]].all()

@@ -2,17 +2,19 @@
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import mahalanobis
 
-from icl.tabular.cell_model.groups import Factor, GroupMedians, group_keys
-from icl.tabular.cell_model.keys import KeyRule
+from icl.tabular.cell_model.groups import Factor, GroupMedians, group_keys, row_hashes
+from icl.tabular.cell_model.keys import KeyRule, _lead_over_tendency
 from icl.tabular.cell_model.linear import Linear, Terms
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.rows import Clusters, _cluster_means
+from icl.tabular.cell_model.spells import Spells
 from icl.tabular.cell_model.tails import Tails
 from icl.tabular.cell_model.trees import Trees
 from icl.tabular.columns import Column
@@ -122,6 +124,30 @@ def test_a_key_rule_recovers_the_rate_of_errors_and_the_share_of_free_groups(rat
     key, category = np.repeat(np.arange(400.0), 30), Column("any", "category")
     rates = np.repeat(np.where(np.arange(400) < 400 * free, rng.uniform(0, 1, 400), rate), 30)
     cells = np.where(rng.random(len(key)) < rates, 50 + rng.integers(0, 50, len(key)), key % 50)
-    rule = KeyRule.fit(key[:, None], 0, cells, category, category, None)
+    rule = KeyRule.fit(key[:, None], 0, cells, category, category, None, 1)
     assert rule.error_rate == pytest.approx((cells >= 50)[rates == rate].mean(), rel=0.05)
     assert rule.obeying == pytest.approx(1 - free, abs=0.03)
+
+
+def test_the_lead_of_a_rule_over_a_tendency_is_that_of_the_plain_formulas():
+    rng, rate = np.random.default_rng(0), 0.1
+    groups = np.repeat(np.arange(30), 12)
+    cells = (groups < 8) != (rng.random(len(groups)) < rate)
+    ones = np.bincount(groups, cells)
+    prior = np.mean((ones > 6) + (ones == 6) / 2)
+    rule = np.log(
+        prior * stats.binom.pmf(12 - ones, 12, rate) + (1 - prior) * stats.binom.pmf(ones, 12, rate)
+    )
+    tendencies = [
+        stats.betabinom.logpmf(ones, 12, a * cells.mean(), a * (1 - cells.mean())).sum()
+        for a in np.geomspace(0.01, 100, 300)
+    ]
+    assert _lead_over_tendency(groups, cells, rate) == pytest.approx(rule.sum() - max(tendencies), abs=0.05)
+
+
+def test_no_spell_shares_its_group_with_another_key():
+    # Zero hashes to zero, so the second spell of key 0 is the one that could pass for key 1.
+    X = np.array([[0.0, 10], [0, 30], [1, 10], [1, 30], [1, np.nan], [2, 30]])
+    keys = row_hashes(X[:, :1])
+    groups = Spells(1, keys[:1], np.array([19.0]), np.array([20.0]))(X, keys, np.array([20.0]))
+    assert pd.factorize(groups)[0].tolist() == [0, 1, 2, 2, 2, 3]

@@ -80,6 +80,16 @@ def test_up_to_a_fifth_of_a_column_the_errors_are_found_however_many(mistake, co
     assert len(rows & wrong) >= 0.85 * count - 1 and len(rows - wrong) <= 2
 
 
+@pytest.mark.parametrize(("reduced", "rows_each", "count"), [(0.1, 40, 400), (0.1, 10, 400), (0.5, 5, 200)])
+def test_frequent_errors_are_found_in_a_column_of_two_values(reduced, rows_each, count):
+    rng = np.random.default_rng(0)
+    product = rng.permutation(2000) // rows_each
+    is_reduced = (product < reduced * product.max()) != (np.arange(2000) < count)
+    columns = {"product": [f"product {i}" for i in product], "tax": np.where(is_reduced, "reduced", "full")}
+    rows = rows_of(found(pd.DataFrame(columns).assign(x=rng.normal(size=2000))))
+    assert len(rows & set(range(count))) >= 0.8 * count and len(rows - set(range(count))) <= 0.1 * count
+
+
 def quiet_tables():
     rng, n = np.random.default_rng(0), 800
     base, kind = rng.normal(50, 5, n).round(1), rng.choice(["cable", "laptop"], n, p=[0.85, 0.15])
@@ -105,6 +115,11 @@ def quiet_tables():
     yield {
         "job": [f"job {i}" for i in job],
         "sex": np.where(rng.random(n) < (job / 19) ** 2, "female", "male"),
+    }
+    yield {
+        "late": rng.random(n) < np.where(job == 0, 0.7, job / 60),
+        "route": [f"route {i}" for i in job],
+        "x": base,
     }
     yield {
         "street": [

@@ -115,7 +115,8 @@ def _culprits(model: CellModel, values: Floats, surprise: Floats, repair: Floats
     # A swap that fits uses no guessed value, so it is the better explanation where both cells were odd.
     cost += np.where(is_swap, np.where(surprise[row, second] > c.DISAGREES, *c.SWAP_COSTS), 0)
     # But it must leave nothing odd, and a zero fits too many columns to show one.
-    cost += c.RULED_OUT * (is_swap & ((left > c.NOISE) | (values[row, first] * values[row, second] == 0)))
+    has_zero = (values[row, first] == 0) | (values[row, second] == 0)
+    cost += c.RULED_OUT * (is_swap & ((left > c.NOISE) | has_zero))
     order = np.lexsort((cost, row))
     return np.column_stack([first, second])[order[np.searchsorted(row[order], np.arange(len(values)))]]
 

@@ -87,6 +87,7 @@ def adapt(
     model: CellModel, columns: list[Column], values: Floats, ignored: Collection[int], progress: Progress
 ) -> CellScorer:
     """Compare a sample of the scored table with training. `columns` come from `with_new_levels`."""
+    np.clip(values, -c.LARGEST, c.LARGEST, out=values, where=np.isfinite(values))
     periods = {j: change for j in range(len(columns)) if (change := _period(model, j, columns, values))}
     parts = [_moved(part, j, columns) if j in periods else part for j, part in enumerate(model.parts)]
     parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]

@@ -33,6 +33,7 @@ STANDARD_ERRORS = 3  # Chance gives so large a lead about once in 700.
 MIN_GROUP = 3  # Two rows cannot outvote each other, and their summary would give them away.
 
 # A number by itself.
+LARGEST = 1e100  # Beyond this a value is as odd as it can be, and its square must not overflow.
 FLAG = (3, 0.95)  # So few values with this share of the rows are a flag, whose step is their distance.
 DISCRETE = (100, 20)  # Up to so many values, with so many rows each, are a list in which a new one is odd.
 WELL_KNOWN = 25  # Beside a value of fewer rows, as in the tail of a count, a new one is expected.
@@ -107,13 +108,14 @@ CORE = 0.75  # Where rows may hold anomalies, only this share of them is trusted
 REACH = 0.1  # A row is then compared with this share of the means, since anomalies vouch for each other.
 
 # Keys, orders and copies.
-KEY_AGREEMENT = 1 / 3  # Cohen's kappa between rows of one key. A fifth of errors in two values leaves 0.36.
+KEY_AGREEMENT = (0.1, 1 / 3)  # Cohen's kappa between a key's rows, to try a rule and to trust it untested.
 DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
 COPIED = 0.9  # From this kappa on, cells were copied with their key, and not each entered anew.
 MOST_KEYS = 3  # Further keys of a column say the same.
 OBEYING = (0.75, 0.92)  # Groups that must obey, for rare and frequent errors. Real exceptions gather.
 FREE_GROUPS = (1.5, 0.15)  # Groups excused from obeying, up to this share: among few, one is a large share.
 KEY_EVIDENCE = 6  # Groups or rows a group, times other values. With less, a tendency looks like a rule.
+KEY_LEAD = 10  # In nats: a doubtful rule's lead over a tendency. It is high because many pairs are tried.
 NEAR_MODE = 0.1  # Exceptions within this share of the modes' SD are a measurement's noise.
 NEARBY = 0.05  # Of a numeric key's groups, on each side: enough to average, and few enough to follow a trend.
 REPEATING = 0.4  # With fewer repeats among its rows, a column matches rows only by coincidence.

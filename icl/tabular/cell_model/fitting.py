@@ -130,7 +130,7 @@ class Fitter:
         return part, np.where(part.excused(X, cells, True), 0, worst), marked
 
     def _key_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
-        keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT]
+        keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT[0]]
         # Amounts and times are equal by coincidence too, so they are no keys.
         keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
         if self.hidden is not None:
@@ -150,16 +150,15 @@ class Fitter:
             return is_gathered(sample, causes, np.arange(len(y)), odd)
 
         def fitted(k: int) -> KeyRule | None:
-            is_counted = self.is_first
+            is_counted, kappa = self.is_first, self.kappa[k, j]
             if records[k]:
                 is_counted = is_counted & firsts(self.X[:, records[k]])
-                if agreements(self.X[:, [k, j]][is_counted])[0, 1] < c.KEY_AGREEMENT:
-                    return None
+                kappa = agreements(self.X[:, [k, j]][is_counted])[0, 1]
             counted = np.where(is_counted, cells, np.inf)
             by, of, hashes = self.columns[k], self.columns[j], row_hashes(self.X[:, [k]])
             counted[np.isnan(self.X[:, k])] = np.inf
             for spells in Spells.candidates(self.X, dates, hashes, counted, of.kind == "number"):
-                rule = KeyRule.fit(self.X, k, counted, by, of, spells)
+                rule = KeyRule.fit(self.X, k, counted, by, of, spells, kappa)
                 if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:
                     break
             return self._anonymous(rule, cells) if rule and self.private else rule

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit, logit
+from scipy.special import expit, gammaln, logit, xlogy
 from scipy.stats import binom
 
 from icl.core.arrays import Array, Floats, Ints
@@ -54,7 +54,7 @@ class KeyRule:
 
     @classmethod
     def fit(
-        cls, X: Floats, key: int, cells: Floats, by: Column, of: Column, spells: Spells | None
+        cls, X: Floats, key: int, cells: Floats, by: Column, of: Column, spells: Spells | None, kappa: float
     ) -> Self | None:
         """In `cells`, NaN is a blank, -inf a value of one row, and inf a cell that is not judged."""
         rows = ~np.isnan(X[:, key]) & (cells != np.inf)
@@ -67,7 +67,7 @@ class KeyRule:
         outcomes = np.where(np.isnan(cells), 2, cells != modes[groups])
         counts = np.bincount(3 * groups + outcomes, minlength=3 * len(keys)).reshape(-1, 3).astype(float)
         kept = (counts[:, 0] > 0) & (counts.sum(axis=1) >= c.MIN_GROUP)
-        if kept.sum() < 2:
+        if kept.sum() < 2 or kappa < c.KEY_AGREEMENT[0]:
             return None
         same, other, blank = counts[kept].T
         choices = len(np.unique(modes[kept]))
@@ -88,13 +88,16 @@ class KeyRule:
             and np.median(distances) < c.NEAR_MODE * np.std(modes[kept])
         )
         is_frequent = rate > 2 * c.RARE
-        if is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < c.KEY_EVIDENCE:
-            return None
         obeying *= (
             rate <= c.MOST_ERRORS
             and obeying >= c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
             and not (is_frequent and is_near)
         )
+        is_thin = is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < c.KEY_EVIDENCE
+        if is_thin or kappa < c.KEY_AGREEMENT[1]:
+            filled = kept[groups] & (outcomes < 2)
+            if not obeying or _lead_over_tendency(groups[filled], cells[filled], rate) < c.KEY_LEAD:
+                return None
         is_filled = blank.sum() < (same + other).sum()
         if not obeying and not (is_filled and blank.any()):
             return None
@@ -149,6 +152,32 @@ def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:
     usual = nearby.mean(axis=1, keepdims=True, where=modes == modes[groups])
     lead = np.take_along_axis(nearby, groups, axis=1) - usual
     return bool(lead.mean() > c.STANDARD_ERRORS * lead.std() / np.sqrt(len(lead)) + c.RARE)
+
+
+def _lead_over_tendency(groups: Ints, cells: Floats, rate: float) -> float:
+    """The log-likelihood ratio of one value for each group, with errors at `rate`, to a mere tendency.
+
+    A tendency is a Dirichlet-multinomial: each group has its own shares, as each job has its share of women.
+    """
+    groups, values = (np.unique(each, return_inverse=True)[1] for each in (groups, cells))
+    (group, value), counts = np.unique([groups, values], axis=1, return_counts=True)
+    sizes, starts = np.bincount(groups), np.unique(group, return_index=True)[1]
+    shares = np.bincount(values)[value] / len(values)
+    is_mode = counts == np.maximum.reduceat(counts, starts)[group]
+    prior = np.bincount(value, is_mode / np.bincount(group, is_mode)[group])[value] / len(sizes)
+
+    def rule(typed: Floats) -> float:
+        """Each of a group's values may be the true one. Wrong ones are drawn with the shares `typed`."""
+        right = xlogy(1, prior) + counts * np.log((1 - rate) / typed)
+        wrong = (sizes[group] - counts) * np.log(rate / (1 - typed))
+        return float(np.logaddexp.reduceat(right + wrong, starts).sum() + counts @ np.log(typed))
+
+    def tendency(strength: float) -> float:
+        each = gammaln(strength * shares + counts) - gammaln(strength * shares)
+        return float(each.sum() - (gammaln(strength + sizes) - gammaln(strength)).sum())
+
+    evenly = np.full(len(shares), 1 / (values.max() + 1))
+    return max(rule(shares), rule(evenly)) - max(map(tendency, np.geomspace(0.001, 1000, 100)))
 
 
 def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices: int) -> Floats:

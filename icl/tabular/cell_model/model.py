@@ -154,8 +154,7 @@ def cleaned(columns: Sequence[Column], codes: dict[int, Floats], values: Floats)
         cells = values[:, j]
         unusable = (cells < 0) | (cells >= len(column.levels)) if column.has_levels else np.isinf(cells)
         unusable |= j in codes and np.isin(cells, codes[j])
-        # Beyond this a value is as odd as it can be, and its square must not overflow.
-        values[:, j] = np.where(unusable, np.nan, np.clip(cells, -1e100, 1e100))
+        values[:, j] = np.where(unusable, np.nan, np.clip(cells, -c.LARGEST, c.LARGEST))
     return values
 
 

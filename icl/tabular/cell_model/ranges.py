@@ -163,7 +163,7 @@ def novelty_surprise(counts: Array, is_category: bool) -> float:
 
 def find_codes(values: Floats, step: float) -> Floats:
     """Repeated values that are written like a code for missing, and lie apart from all the others."""
-    known = np.clip(values[np.isfinite(values)], -1e100, 1e100)
+    known = np.clip(values[np.isfinite(values)], -c.LARGEST, c.LARGEST)
     distinct, counts = np.unique(known, return_counts=True)
     repeated = distinct[counts >= max(c.FEWEST, len(known) * c.RARE / 2)]
     suspects = np.array([value for value in repeated if CODE.fullmatch(f"{value:.12g}")])
