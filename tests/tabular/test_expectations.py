@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 import icl
 from icl.tabular.sample import sample_orders
@@ -141,6 +142,19 @@ def quiet_tables():
 @pytest.mark.parametrize("columns", list(quiet_tables()), ids=lambda columns: next(iter(columns)))
 def test_a_second_population_without_the_marks_of_an_error_is_quiet(columns):
     assert len(rows_of(found(pd.DataFrame(columns)))) <= 2
+
+
+def test_two_marks_of_which_one_tends_to_be_higher_have_no_order():
+    first, gaps = np.random.default_rng(0).normal(50, 15, 80), norm.ppf((np.arange(80) + 0.5) / 80, 9, 6)
+    assert found(pd.DataFrame({"first": first, "second": first + gaps}).round(1)) == {}
+
+
+def test_a_cent_too_much_hides_no_larger_break_of_an_order():
+    rng = np.random.default_rng(0)
+    owed = rng.uniform(50, 500, ROWS).round(2)
+    paid = (owed * np.minimum(rng.uniform(0.1, 1.3, ROWS), 1)).round(2)
+    paid[:6] = owed[:6] + np.repeat([0.01, 40], 3)
+    assert {3, 4, 5} <= rows_of(found(pd.DataFrame({"owed": owed, "paid": paid.round(2)})))
 
 
 def test_one_number_column_in_two_formats():

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
+from scipy.stats import binom
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
@@ -229,6 +230,7 @@ class OrderCheck:
         rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
         # Columns that merely differ in size have gaps that thin out smoothly, or are ordered in any pairing.
         is_wall = c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1))
+        is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)])
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
         is_span = sample.columns[column].kind == "date" and np.median(gaps) > c.SPAN * np.std(b)
         is_ordered = (is_wall or is_span) and beyond <= c.RISE[not is_wall] * near
@@ -247,6 +249,14 @@ class OrderCheck:
         a, b = X[:, self.column], X[:, self.other]
         is_broken = self.sign * (a - b) < -1e-13 * np.abs(b)
         return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
+
+
+def _is_tail(gaps: Floats) -> bool:
+    """Whether the negative gaps crowd against zero, as a distribution's tail does and errors do not."""
+    misses = np.sort(-gaps[gaps < 0])
+    broken, seen = (np.searchsorted(sizes, misses * (1 + 1e-9)) for sizes in (misses, np.sort(np.abs(gaps))))
+    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < c.RARE
+    return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
 def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array) -> bool:
