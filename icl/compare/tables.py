@@ -78,7 +78,7 @@ def leaderboard_table(
         columns["Lead"] = [
             None if m == reference else number(lead, "+z.1f") for m, lead in board.lead.items()
         ]
-        columns["Lead's interval"] = _intervals(board.lead_low, board.lead_high, "+z.1f")
+        columns["Lead's interval"] = _intervals(board.lead_low, board.lead_high, "+.1f")
     if tests:
         columns["p"] = [None if math.isnan(p) else p_text(p) for p in board.p_holm]
     columns |= {

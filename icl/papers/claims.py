@@ -109,7 +109,9 @@ class Statement:
 
     def _uncertainty(self, found: Evidence) -> str:
         has_interval = isfinite(found.low) and found.low < found.high and not found.is_range
-        interval = f"95% interval {found.low:{self.form}} to {found.high:{self.form}}" if has_interval else ""
+        # An end that rounds to zero keeps its sign, since that sign can decide the verdict.
+        form = self.form.replace("z", "")
+        interval = f"95% interval {found.low:{form}} to {found.high:{form}}" if has_interval else ""
         return "; ".join(
             filter(None, [interval, found.basis, found.short_of and f"too few {found.short_of}"])
         )

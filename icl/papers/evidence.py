@@ -163,7 +163,7 @@ def lead_text(lead: Estimate | None) -> str | None:
     """A table cell such as "+1.2 (-0.3 to +2.7)"."""
     if lead is None:
         return None
-    return f"{lead.mean:+z.1f}" + f" ({lead.interval('+z.1f')})" * lead.has_interval
+    return f"{lead.mean:+z.1f}" + f" ({lead.interval()})" * lead.has_interval
 
 
 def flat(names: Names) -> Iterator[str]:

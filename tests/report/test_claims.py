@@ -268,3 +268,10 @@ def test_todays_methods_on_adbench(runs, lof, verdict, ahead):
     rivals = len(experiment.methods) - 1
     expected = f"beats {rivals - ahead} of {rivals} rivals and loses to {ahead or 'none'}."
     assert answer([found])[2] == f"On 20 ADBench sets it clearly {expected}"
+
+
+def test_an_interval_that_ends_just_below_zero_shows_why_its_claim_fails():
+    claim = statements()["agreement.mean"].judged(
+        Evidence(-1.8, -3.5, -0.02, "", facts={"own": 1, "other": 3})
+    )
+    assert (claim.verdict, claim.uncertainty) == ("does not hold", "95% interval -3.5 to -0.0")
