@@ -11,11 +11,10 @@ from icl.compare.results import Results
 from icl.compare.selection import Names, ProtocolChoice, as_names
 from icl.core.errors import InputError
 from icl.core.methods import method_names
-from icl.core.param_checks import is_count
 from icl.core.paths import results_dir
 from icl.core.wording import listed
 from icl.harness.durations import parse_duration
-from icl.harness.experiment import positive_count, protocol_changes
+from icl.harness.experiment import positive_count, protocol_changes, seed_list
 from icl.harness.jobs import Planner, require_devices
 from icl.harness.ledger import published_ledger, read_ledger
 from icl.harness.methods import Method
@@ -95,7 +94,7 @@ def benchmark(
     workers = None if workers is None else positive_count("workers", workers)
     require_devices([device])
     own, folder, sources = variants_of(detectors, grid or {}), results_dir(), sources_of(datasets)
-    splits, switches = list(product(sources, _seed_list(seeds))), protocol_changes(protocol)
+    splits, switches = list(product(sources, seed_list(seeds))), protocol_changes(protocol)
     rivals = as_names(against)
     if not splits or not (own or rivals):
         raise InputError("There is nothing to run. Name at least one method and one dataset.")
@@ -200,12 +199,3 @@ def _with_times_of(local: Record, published: Record) -> Record:
 def _counted(title: str, runs: Iterable[Run]) -> str:
     counts = Counter(run.method for run in runs)
     return f" {title}: {listed(f'{method} ({count})' for method, count in counts.items())}." * bool(counts)
-
-
-def _seed_list(seeds: int | Iterable[int]) -> list[int]:
-    if not isinstance(seeds, Iterable) or isinstance(seeds, str):
-        return list(range(positive_count("seeds", seeds)))
-    chosen = list(dict.fromkeys(seeds))
-    if not chosen or not all(is_count(seed, 0) for seed in chosen):
-        raise InputError(f"seeds={chosen} cannot be used. Give a count, or a list of whole numbers from 0.")
-    return [int(seed) for seed in chosen]

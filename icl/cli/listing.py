@@ -49,7 +49,7 @@ def experiment_states(
         # A method that no longer imports, or a file that is gone, counts as not done.
         with suppress(IclError):
             for record in by_cell[cell.key[:3]]:
-                if asked := [block.measures for block in blocks if record.run.seed < block.seeds]:
+                if asked := [block.measures for block in blocks if record.run.seed in block.seeds]:
                     job = planner.outline(record.run, source(cell.dataset), chain(*asked))
                     if job.is_done_by(record) or (record.status == "failed" and job.describes(record)):
                         yield record
@@ -61,7 +61,8 @@ def experiment_states(
             wanted[cell].append(block)
         total, done, failed, seconds = 0, 0, 0, 0.0
         for cell, blocks in wanted.items():
-            seeds, found = max(block.seeds for block in blocks), list(stored(cell, blocks))
+            seeds = len({seed for block in blocks for seed in block.seeds})
+            found = list(stored(cell, blocks))
             finished = {record.run for record in found if record.status == "finished"}
             total, done = total + seeds, done + len(finished)
             failed += len({record.run for record in found} - finished)

@@ -23,6 +23,7 @@ from icl.harness.experiment import (
     load_experiment,
     positive_count,
     runs_of,
+    seed_list,
 )
 from icl.harness.experiment_filters import Choices, narrow
 from icl.harness.jobs import Job, require_devices
@@ -130,7 +131,7 @@ def _choices(options: dict[str, Any], sources: dict[str, datasets.Source]) -> Ch
         datasets=None if options["datasets"] is None else list(sources),
         methods=None if options["methods"] is None else list(map(str, as_list(options["methods"]))),
         add=list(map(str, as_list(options["add"]))),
-        seeds=None if options["seeds"] is None else positive_count("seeds", options["seeds"]),
+        seeds=None if options["seeds"] is None else seed_list(options["seeds"]),
         settings={key: as_list(values) for key, values in settings.items()},
         protocol=None if options["protocol"] is None else str(options["protocol"]),
     )

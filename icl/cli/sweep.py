@@ -17,9 +17,8 @@ from icl.cli.overrides import UNUSABLE, composed, parse, refuse_unsupported, set
 from icl.core.configs import DEFAULT_GROUPS, config_files, explained, quoted, unknown_config
 from icl.core.errors import InputError
 from icl.core.methods import ABOUT
-from icl.core.param_checks import is_seed
 from icl.evaluation.split import share_test_rows
-from icl.harness.experiment import as_list, is_preset, positive_count, protocol_changes
+from icl.harness.experiment import as_list, is_preset, protocol_changes, seed_list
 from icl.harness.jobs import Job, Planner, dataset_source
 from icl.harness.methods import Method
 from icl.harness.record import Run
@@ -54,7 +53,7 @@ class Combination:
         names = [(name, source) for name, source in ready if source in self.sources]
         return [
             planner.job(Run(name, method.name, seed, changes, protocol), source, measures, device, neutral)
-            for (name, source), seed in product(names, self._seeds())
+            for (name, source), seed in product(names, seed_list(self.settings["seeds"]))
         ]
 
     def _settings_of(self, method: Method) -> dict[str, Any]:
@@ -70,14 +69,6 @@ class Combination:
                 )
             given[key] = method.constructor_defaults[key]
         return given
-
-    def _seeds(self) -> Sequence[int]:
-        seeds = self.settings["seeds"]
-        if not isinstance(seeds, list):
-            return range(positive_count("seeds", seeds))
-        if not seeds or not all(type(seed) is int and is_seed(seed) for seed in seeds):
-            raise InputError(f"seeds={seeds} cannot be used. List whole numbers from 0 up, or give a count.")
-        return seeds
 
 
 class Sweep:

@@ -1,7 +1,7 @@
 """An experiment: the runs behind one table or figure, and the function that draws it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from icl import datasets
 from icl.core.configs import config_files, read_config
 from icl.core.errors import InputError, unknown_name
-from icl.core.param_checks import is_count
+from icl.core.param_checks import is_count, is_seed
 from icl.evaluation.split import Protocol, share_test_rows
 from icl.harness.methods import Method
 from icl.harness.record import Record, Run
@@ -19,11 +19,11 @@ _BLOCK_KEYS = ("datasets", "methods", "settings", "protocol", "measures", "seeds
 
 @dataclass(frozen=True)
 class Block:
-    """Every combination of its datasets, methods, settings and seeds 0 to `seeds` - 1."""
+    """Every combination of its datasets, methods, settings and seeds."""
 
     datasets: list[str]
     methods: list[str]
-    seeds: int
+    seeds: Sequence[int]
     settings: dict[str, list[Any]] = field(default_factory=dict)
     #: The switches that differ from the paper's.
     protocol: dict[str, Any] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Block:
         ]
 
     def runs(self) -> list[Run]:
-        return [cell.with_seed(seed) for cell in self.cells() for seed in range(self.seeds)]
+        return [cell.with_seed(seed) for cell in self.cells() for seed in self.seeds]
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,18 @@ def positive_count(name: str, value: Any) -> int:
     return int(value)
 
 
+def seed_list(seeds: Any) -> list[int]:
+    """A count N means the seeds 0 to N - 1, and a list means just those."""
+    if not isinstance(seeds, Iterable) or isinstance(seeds, str):
+        return list(range(positive_count("seeds", seeds)))
+    chosen = list(seeds)
+    if not chosen or not all(is_count(seed, 0) and is_seed(seed) for seed in chosen):
+        raise InputError(
+            f"seeds={chosen} cannot be used. Give a count, or a list of whole numbers from 0 to 2**32 - 1."
+        )
+    return list(dict.fromkeys(map(int, chosen)))
+
+
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
@@ -144,7 +156,7 @@ def _block(config: Any, experiment: str) -> Block:
     return Block(
         datasets=dataset_names(config["datasets"]),
         methods=as_list(config["methods"]),
-        seeds=positive_count("seeds", config.get("seeds", 1)),
+        seeds=seed_list(config.get("seeds", 1)),
         settings={key: as_list(values) for key, values in (config.get("settings") or {}).items()},
         protocol=protocol_changes(config.get("protocol", {})),
         measures=tuple(as_list(config.get("measures", []))),

@@ -17,7 +17,7 @@ class Choices:
     methods: list[str] | None = None
     #: Methods to run besides the experiments' own.
     add: list[str] = field(default_factory=list)
-    seeds: int | None = None
+    seeds: list[int] | None = None
     #: Values in place of an experiment's grid, by setting.
     settings: Mapping[str, list[Any]] = field(default_factory=dict)
     protocol: str | None = None

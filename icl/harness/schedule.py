@@ -19,7 +19,7 @@ class Limits:
     budget: float = math.inf
     #: Spend a budget on splits that all methods complete, instead of on the cheapest runs.
     whole_rows: bool = False
-    #: A run that takes longer than `slow` gets only `slow_seeds` splits.
+    #: A run that takes longer than `slow` gets only seeds below `slow_seeds`.
     slow: float = math.inf
     slow_seeds: int = 3
     #: The methods that the command is about. Cheap baselines alone would fill any short budget.

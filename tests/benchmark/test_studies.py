@@ -32,7 +32,7 @@ def test_each_way_of_tuning_follows_its_own_criterion(records):
         return records("knn", {"pima": metrics}, {"n_neighbors": k} if k != 5 else {}, protocol)
 
     protocol = {"validation_share": 0.3}
-    block = Block(["pima"], ["knn"], 3, {"n_neighbors": [1, 2, 3, 4, 5]}, protocol)
+    block = Block(["pima"], ["knn"], range(3), {"n_neighbors": [1, 2, 3, 4, 5]}, protocol)
     runs = [
         # Split 1 has no EM or MV and a tie in validation. Split 2 lacks most of its grid.
         *point(5, (50, 10, 1, 9), (50, 70), (0, 0)),

@@ -27,7 +27,10 @@ def test_only_the_papers_protocol_has_no_changes():
 
 
 def test_a_default_value_in_a_grid_is_the_default_run():
-    blocks = [Block(["wine"], ["icl"], 1, {"k": [None, 1]}), Block(["wine"], ["icl"], 1, measures=("extra",))]
+    blocks = [
+        Block(["wine"], ["icl"], [0], {"k": [None, 1]}),
+        Block(["wine"], ["icl"], [0], measures=("extra",)),
+    ]
     assert Experiment("x", "", "", blocks).runs() == {
         Run("wine", "icl", 0): ("extra",),
         Run("wine", "icl", 0, {"k": 1}): (),
@@ -35,9 +38,9 @@ def test_a_default_value_in_a_grid_is_the_default_run():
 
 
 def test_known_names_select_and_new_ones_are_added():
-    deep = Experiment("deep", "", "", [Block(["wine", "pima"], ["icl"], 20, {"k": [1, 2, 3]})])
-    classical = Experiment("classical", "", "", [Block(["pima"], ["knn"], 20)])
-    choices = Choices(["wine", "pumps"], ["icl", "random"], seeds=1, settings={"k": [9]})
+    deep = Experiment("deep", "", "", [Block(["wine", "pima"], ["icl"], range(20), {"k": [1, 2, 3]})])
+    classical = Experiment("classical", "", "", [Block(["pima"], ["knn"], range(20))])
+    choices = Choices(["wine", "pumps"], ["icl", "random"], seeds=[0], settings={"k": [9]})
     deep, classical = narrow([deep, classical], choices)
     assert {(run.dataset, run.method, run.variant) for run in deep.runs()} == {
         (dataset, *variant) for dataset in ("wine", "pumps") for variant in (("icl", "k=9"), ("random", ""))
@@ -46,7 +49,7 @@ def test_known_names_select_and_new_ones_are_added():
 
 
 def test_an_added_method_sweeps_the_settings_that_it_takes():
-    table = Experiment("table", "", "", [Block(["wine"], ["icl"], 1)])
+    table = Experiment("table", "", "", [Block(["wine"], ["icl"], [0])])
     [table] = narrow([table], Choices(add=["knn", "random"], settings={"n_neighbors": [2]}))
     assert {(run.method, run.variant) for run in table.runs()} == {
         ("icl", ""),
@@ -63,6 +66,16 @@ def test_reproduce_runs_what_is_at_hand_draws_it_and_never_repeats_it(icl, fits)
     mean = sum(record.metrics["f1"] for record in load_records() if record.run.dataset == "wbc") / 2
     assert f"{mean:.1f}" in output
     assert f"{mean:.1f}" in (results_dir() / "table2.md").read_text()
+
+
+def test_a_list_of_seeds_runs_draws_and_counts_just_those(icl, fits):
+    icl("reproduce table2 datasets=wine methods=troubled seeds=[5,2,5]")
+    assert sorted(seed for _, seed in fits()) == [2, 5]
+    mean = sum(record.metrics["f1"] for record in load_records()) / 2
+    assert f"{mean:.1f}" in (results_dir() / "table2.md").read_text()
+    listing = icl("reproduce datasets=wine methods=troubled seeds=[5,6,7]")
+    [line] = [line for line in listing.splitlines() if line.split()[:1] == ["table2"]]
+    assert line.split()[1:3] == ["partial", "1/3"]
 
 
 def test_another_protocol_gets_a_table_of_its_own(icl, own_configs):
@@ -148,6 +161,7 @@ def test_a_grid_may_hold_a_default_that_only_the_constructor_states(icl, own_con
         ("table2 methods=[icll]", "Did you mean 'icl'"),
         ("table2 datasets=wine,wbc", "[wine,wbc]"),
         ("table2 datasets=[]", "No run"),
+        *((f"table2 seeds={seeds}", "whole numbers") for seeds in ("[]", "[-1]", "[true]", "[4294967296]")),
         ("table7 settings.kk=[1]", "Did you mean 'k'"),
         ("table2 settings.k=[1]", "this one has none"),
         ("table2 device=cuda:99", "CUDA GPUs"),

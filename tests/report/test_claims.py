@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
-from icl.harness.experiment import load_experiment
+from icl.harness.experiment import load_experiment, seed_list
 from icl.harness.experiment_filters import Choices, narrow
 from icl.harness.record import Record
 from icl.papers import printed
@@ -103,7 +103,8 @@ def test_each_command_gives_its_claim_enough_runs():
             key: yaml.safe_load(value) for key, _, value in (word.partition("=") for word in words) if value
         }
         grid = {"k": keys["settings.k"]} if "settings.k" in keys else {}
-        choices = Choices(keys.get("datasets"), keys.get("methods"), seeds=keys.get("seeds"), settings=grid)
+        seeds = seed_list(keys["seeds"]) if "seeds" in keys else None
+        choices = Choices(keys.get("datasets"), keys.get("methods"), seeds=seeds, settings=grid)
         experiments = narrow([load_experiment(word) for word in words if "=" not in word], choices)
         planned = {run: None for experiment in experiments for run in experiment.runs() if run.seed < 20}
         records = list(map(record, planned))
