@@ -11,6 +11,6 @@ device: null       # auto, cpu or cuda, for the methods that take one
 workers: null      # processes; null is one per core
 whole_rows: false  # true spends a budget on splits that all methods complete, not on the cheapest runs
 slow: none         # a run that takes longer than this, such as 30s, ...
-slow_seeds: 3      # ... gets only the seeds below this
+slow_seeds: 3      # ... gets only this many splits
 skip: []           # ledgers or results folders whose runs need not be repeated; they are not reported
 report: true       # false runs without drawing

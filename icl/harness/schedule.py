@@ -1,8 +1,9 @@
 """Decide which run starts next, and which ones a budget leaves out."""
 
 import math
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from icl.harness.costs import CostModel, Estimate
@@ -19,9 +20,11 @@ class Limits:
     budget: float = math.inf
     #: Spend a budget on splits that all methods complete, instead of on the cheapest runs.
     whole_rows: bool = False
-    #: A run that takes longer than `slow` gets only seeds below `slow_seeds`.
+    #: A run that takes longer than `slow` gets only the first `slow_seeds` of `seeds`.
     slow: float = math.inf
     slow_seeds: int = 3
+    #: The seeds asked for, in rising order. Those of stored runs count, or each repetition would add splits.
+    seeds: Sequence[int] = range(sys.maxsize)
     #: The methods that the command is about. Cheap baselines alone would fill any short budget.
     subjects: Collection[str] = ()
 
@@ -70,7 +73,7 @@ class Schedule:
         if self._cheapest_first:
             # A further split tells less than a first one, so it must be much cheaper to go before it.
             self._queue.sort(
-                key=lambda job: (self.estimate(job).seconds * (job.run.seed + 1) ** 3, job.run.key)
+                key=lambda job: (self.estimate(job).seconds * self._split_number(job) ** 3, job.run.key)
             )
             # Each method gets the same time: a job's turn is what its method will have used when it ends.
             used, turns = self._used.copy(), {}
@@ -177,7 +180,11 @@ class Schedule:
         self._queue = [other for other in self._queue if _split(other) == _split(job)]
 
     def _is_too_slow(self, job: Job) -> bool:
-        return job.run.seed >= self._limits.slow_seeds and self.estimate(job).seconds > self._limits.slow
+        is_further_split = self._split_number(job) > self._limits.slow_seeds
+        return is_further_split and self.estimate(job).seconds > self._limits.slow
+
+    def _split_number(self, job: Job) -> int:
+        return self._limits.seeds.index(job.run.seed) + 1
 
 
 def _split(job: Job) -> tuple[int, str]:

@@ -141,7 +141,7 @@ def complete(
     raise_refusals: bool = False,
 ) -> RunProgress:
     """Run, on this machine, those of `jobs` that neither the folder nor `skipped` has."""
-    limits = limits or Limits()
+    limits = replace(limits or Limits(), seeds=sorted({job.run.seed for job in jobs}))
     missing, costs = outstanding(jobs, folder, skipped)
     with closing(Pool(*share_cores(missing, workers))) as pool:
         if missing:

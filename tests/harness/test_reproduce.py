@@ -78,6 +78,12 @@ def test_a_list_of_seeds_runs_draws_and_counts_just_those(icl, fits):
     assert line.split()[1:3] == ["partial", "1/3"]
 
 
+def test_a_slow_run_gets_the_first_seeds_asked_for_and_a_repetition_adds_none(icl, fits):
+    for _ in range(2):
+        icl("reproduce table2 datasets=wine methods=troubled seeds=[9,5,6] slow=0s slow_seeds=2 report=false")
+        assert sorted(seed for _, seed in fits()) == [5, 6]
+
+
 def test_another_protocol_gets_a_table_of_its_own(icl, own_configs):
     icl("reproduce table2 datasets=wine methods=troubled seeds=1 protocol=zscore")
     assert [path.name for path in results_dir().glob("table2*.md")] == ["table2-zscore.md"]
