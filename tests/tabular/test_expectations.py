@@ -294,6 +294,42 @@ def test_one_store_in_another_unit_is_found_and_a_store_of_another_size_is_not(f
     assert rows == set(table.index[is_odd & is_slip])
 
 
+@pytest.mark.parametrize(
+    ("mistake", "share"),
+    [(name, 0.2) for name in ("grams", "a sign", "one far value", "an end before its start")]
+    + [("grams", 0.6), ("one far value", 0.6)],
+)
+def test_the_channel_that_errors_come_through_does_not_excuse_them(mistake, share):
+    (column, wrong), table = MISTAKES[mistake], sales(rows=800)
+    bad = table.query("channel == 'telephone'").sample(frac=share, random_state=0)
+    table.loc[bad.index, column] = wrong(bad)
+    assert list(found(table).values()) == [sorted(bad.index)]
+
+
+def test_a_numbered_sensor_that_is_often_stuck_is_found():
+    table = sales(rows=800)[["units", "weight"]].assign(sensor=np.resize([1, 2, 3, 4], 800))
+    table.loc[::8, "weight"] = 555.0
+    assert list(found(table).values()) == [list(range(0, 800, 8))]
+
+
+def test_scrambled_sums_in_one_channel_are_found_and_its_fees_and_corrections_are_not():
+    table, rng = sales(rows=800), np.random.default_rng(1)
+    is_web, sums = table.channel == "website", table["sum"]
+    is_odd = is_web & (rng.random(800) < 0.5)
+    assert found(table.assign(sum=(sums + 4.95 * (is_web & (sums < 150))).round(2))) == {}
+    assert found(table.assign(weight=table.weight.mask(is_odd, -table.weight))) == {}
+    rows = list(rows_of(found(table.assign(sum=sums.mask(is_odd, rng.permutation(sums))))))
+    assert is_odd[rows].all() and len(rows) > 0.95 * is_odd.sum()
+
+
+@pytest.mark.parametrize("share", [0.6, 1])
+def test_a_store_is_not_blamed_for_its_wrong_unit(share):
+    table = sales(rows=800)
+    bad = table.query("store == 'store 3'").sample(frac=share, random_state=0).index
+    table.loc[bad, "weight"] *= 1000
+    assert found(table) == {"value:weight:x1000": sorted(bad)}
+
+
 def test_keys_that_all_change_at_once_are_reported():
     table, item, is_late = history(60, at=320)
     table = table.drop(columns="price").assign(town=TOWNS[(item + is_late) % 5])

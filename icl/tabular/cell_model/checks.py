@@ -16,7 +16,7 @@ from icl.tabular.cell_model.marks import (
     detached,
     far_value,
     is_scrambled,
-    is_tenfold,
+    powers_off,
     slipped,
     slipped_groups,
 )
@@ -67,7 +67,7 @@ class NumberCheck:
         """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
         marked, timeless = far_value(sample.X[:, j]), sample.timeless(free)
-        marked &= not is_gathered(sample, timeless, np.arange(len(marked)), marked)
+        marked &= not is_gathered(sample, timeless, np.arange(len(marked)), marked, c.IF_MARKED)
         for k in (k for k in self.needs if sample.columns[k].has_levels):
             marked |= slipped_groups(sample.X[:, j], sample.exact[k][1])
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
@@ -76,18 +76,30 @@ class NumberCheck:
         if set(sample.times) & set(self.regressions[-1].needs.tolist()):
             expected = [*expected, Regression.fit(sample, j, rows, timeless, boost=False)[1].expected]
         rows = rows[is_whole]
-        y = sample.X[rows, j]
-        broken, is_exact = detached(y, usual := baseline.formula(sample.X)[rows], step)
+        y, formula = sample.X[rows, j], baseline.formula(sample.X)[rows]
+        broken, is_exact = detached(y, usual := formula, step)
         if not is_exact:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
             broken &= not is_lookup
-        causes = timeless if is_scrambled(y[broken], usual[broken]) else free
-        broken &= not is_gathered(sample, causes, rows, broken)
+        if is_scrambled(y[broken], usual[broken]):
+            broken &= not is_gathered(sample, timeless, rows, broken, c.IF_MARKED if is_exact else c.IF_ODD)
+        else:
+            broken &= not is_gathered(sample, free, rows, broken, c.IF_PLAUSIBLE)
+
+        def is_practice(slips: Array, usual: Floats) -> bool:
+            powers = powers_off(y[slips], usual[slips])
+            # A season or a weekend can be tenfold, and one kind of entry can have both signs.
+            causes, share = free if powers == 1 else timeless, c.IF_MARKED if powers > 1 else c.IF_ODD
+            return is_gathered(sample, causes, rows, slips, share)
+
         for k, usual in enumerate(each[is_whole] for each in expected):
             slips = slipped(y, usual)
-            causes = free if is_tenfold(y[slips], usual[slips]) else timeless
-            broken |= slips & ((is_exact and not k) or not is_gathered(sample, causes, rows, slips))
+            broken |= slips & ((is_exact and not k) or not is_practice(slips, usual))
+        # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
+        slips = slipped(y, formula)
+        if slips.sum() > broken.sum() and powers_off(y[slips], formula[slips]) > 1:
+            broken = broken if is_practice(slips, formula) else slips
         marked[rows] |= broken
         return marked
 
@@ -237,7 +249,7 @@ class OrderCheck:
         # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
         if is_ordered and rate <= most and if_unrelated > max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
-            is_habit = rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0)
+            is_habit = rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0, c.IF_ODD)
             return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
         return None
 
@@ -259,10 +271,23 @@ def _is_tail(gaps: Floats) -> bool:
     return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
-def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array) -> bool:
-    """Whether other columns predict the exceptions. Errors spread evenly, and a second practice does not."""
-    y = exceptions.astype(np.intp)
-    return exceptions.sum() >= 2 * c.FEWEST and bool(_best_context(sample, inputs, rows, y, c.GATHERED)[0])
+def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array, share: float) -> bool:
+    """Whether the exceptions are a second practice, which other columns predict.
+
+    Errors gather too, in the shop or sensor that makes them, so a practice must exceed `share` of its group.
+    """
+    if exceptions.sum() < 2 * c.FEWEST:
+        return False
+    factors = _best_context(sample, inputs, rows, exceptions.astype(np.intp), c.GATHERED)[0]
+    # Exceptions that follow a measurement show where the fit is poor. A number with few values may name a
+    # sensor instead, and is taken to if they have an error's marks.
+    if not factors or any(
+        len(f.edges) if share == c.IF_MARKED else f.column in sample.ranges for f in factors
+    ):
+        return bool(factors)
+    groups = np.unique(group_keys(factors, sample.X[rows]), return_inverse=True)[1]
+    shares = np.bincount(groups, exceptions) / np.bincount(groups)
+    return bool(np.median(shares[groups[exceptions]]) > share)
 
 
 def _sure(lead: Floats, X: Floats) -> Floats:

@@ -88,6 +88,11 @@ PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A he
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
 
+# The share of their group's rows from which exceptions are its practice.
+IF_PLAUSIBLE = 0.0  # A fee or a voucher may apply to any part of a channel's orders.
+IF_ODD = MOST_ERRORS  # A broken order, a sign or a tenfold value is judged in its group as in a column.
+IF_MARKED = MOSTLY  # A hundredfold or stuck value is sound only in a group that has little else.
+
 # Categories.
 PSEUDOCOUNT = 0.1  # Added to each value's count, so that none is impossible.
 AS_ODD = 5  # A value that its group never held stands for so many others, which would be as odd.

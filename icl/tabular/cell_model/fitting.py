@@ -61,13 +61,15 @@ class Fitter:
         records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
 
         # Frequent errors distort every fit that they enter, so a second round leaves their rows out.
-        is_sound = np.ones(len(X), dtype=bool)
+        is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
         for _ in range(2):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
             samples = [Sample(columns, X, rows, self.codes, self.hidden, times) for rows in kept]
-            tasks = [(j, samples[j in joined]) for j in range(len(columns))]
+            chosen |= {
+                j: samples[j in joined] for j in range(len(columns)) if self._keeps_levels(j, is_sound)
+            }
             parts, worst = list[ColumnModel](), np.zeros(len(X))
-            for part, surprise, marked in side_by_side(self._fit_column, tasks, len(X)):
+            for part, surprise, marked in side_by_side(self._fit_column, chosen.items(), len(X)):
                 progress("Learning", len(parts), len(columns))
                 parts.append(part)
                 worst, is_sound[marked] = np.maximum(worst, surprise), False
@@ -88,6 +90,13 @@ class Fitter:
         for j in range(len(columns)):
             np.maximum(worst, model.outright(j, values[order, j]), out=worst)
         return model, model.combine(worst, whole)[np.argsort(order)]
+
+    def _keeps_levels(self, j: int, is_sound: Array) -> bool:
+        """False if a shop's rows would all be left out, so that its name would look wrong too."""
+        if not self.columns[j].has_levels:
+            return True
+        left = pd.Series(is_sound).groupby(self.X[:, j]).agg(["size", "sum"])
+        return not ((left["size"] >= c.FEWEST) & (left["sum"] < c.MIN_GROUP)).any()
 
     def _fit_column(self, j: int, sample: Sample) -> tuple[ColumnModel, Floats, Ints]:
         """Also returns each row's surprise, and the rows that have the marks of a frequent error."""
@@ -146,8 +155,9 @@ class Fitter:
             y, causes = sample.X[:, j], sample.inputs(j)
             odds, usual = rule(sample.X, cells[sample.rows], True)
             odd = (odds > 0) & ~np.isnan(y)
-            causes = sample.timeless(causes) if is_scrambled(y[odd], usual[odd]) else causes
-            return is_gathered(sample, causes, np.arange(len(y)), odd)
+            if is_scrambled(y[odd], usual[odd]):
+                return is_gathered(sample, sample.timeless(causes), np.arange(len(y)), odd, c.IF_ODD)
+            return is_gathered(sample, causes, np.arange(len(y)), odd, c.IF_PLAUSIBLE)
 
         def fitted(k: int) -> KeyRule | None:
             is_counted, kappa = self.is_first, self.kappa[k, j]

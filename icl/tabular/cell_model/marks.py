@@ -49,10 +49,10 @@ def is_scrambled(y: Floats, expected: Floats) -> bool:
     return bool(min((ratios > 1).sum(), (ratios < 1).sum(), len(np.unique(ratios))) > c.SCATTERED * len(y))
 
 
-def is_tenfold(y: Floats, expected: Floats) -> bool:
-    """Whether most of `y` are about ten times too large or small, which a season or a weekend can be."""
-    powers = np.log10(np.maximum(y, 1e-100) / np.maximum(expected, 1e-100))
-    return bool((np.abs(powers).round() == 1).sum() > len(y) / 2)
+def powers_off(y: Floats, expected: Floats) -> int:
+    """By how many powers of ten the sizes of `y` typically miss; 0 for a wrong sign."""
+    powers = np.log10(np.maximum(np.abs(y), 1e-100) / np.maximum(np.abs(expected), 1e-100))
+    return round(np.median(np.abs(powers))) if len(y) else 0
 
 
 def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
