@@ -330,6 +330,21 @@ def test_a_store_is_not_blamed_for_its_wrong_unit(share):
     assert found(table) == {"value:weight:x1000": sorted(bad)}
 
 
+def test_a_sum_that_meets_the_formula_is_not_said_to_break_it():
+    table = sales(rows=1000)
+    taxed = table.index[table.store == "store 3"][5:]
+    table.loc[taxed, "sum"] = (1.19 * table["sum"]).round(2)
+    (finding,) = icl.score_table(table).attrs["findings"]
+    assert finding["sentence"] == "sum is too low in 5 rows; elsewhere it follows units, price and store."
+
+
+@pytest.mark.parametrize(("rows", "width"), [(100, 4), (600, 30)])
+def test_junk_in_a_category_is_found_in_a_short_table_and_a_wide_one(rows, width):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(size=(rows, width)))
+    table["town"] = [f"qq{i}z" if i % 10 == 0 else TOWNS[i % 3] for i in range(rows)]
+    assert found(table) == {"unseen:town:": list(range(0, rows, 10))}
+
+
 def test_keys_that_all_change_at_once_are_reported():
     table, item, is_late = history(60, at=320)
     table = table.drop(columns="price").assign(town=TOWNS[(item + is_late) % 5])

@@ -12,6 +12,7 @@ from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, NumberCheck, OrderCheck, aspect_of
 from icl.tabular.cell_model.model import CellModel
+from icl.tabular.cell_model.rules import follows
 from icl.tabular.columns import UNSEEN
 from icl.tabular.reasons import Reason, mismatch
 
@@ -187,4 +188,9 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
         ends = check.range.reach(0)
         low, high = np.clip([low, high], *ends) if ends[0] < expected < ends[1] else (low, high)
         remark += f", usually {column.format(low)} to {column.format(high)}"
-    return replace(reason, remark=remark, rule=check.rules[int(used)])
+    rule, regression = check.rules[int(used)], check.regressions[int(used)]
+    # A cell can meet the overall formula and still be odd in its group, so the formula is not its rule.
+    formula = regression.stages.baseline.formula(row[None])[0]
+    if len(regression.linear.weights) and needs and abs(formula - value) < abs(formula - expected):
+        rule = follows(model.columns[k] for k in regression.main_inputs[: 2 + c.MOST_FACTORS])
+    return replace(reason, remark=remark, rule=rule)

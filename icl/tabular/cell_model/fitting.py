@@ -109,10 +109,9 @@ class Fitter:
         surprises, marked, aspects = list[Floats](), sample.rows[:0], dict[Aspect, bool]()
         if is_wanted and column.has_levels:
             counts = np.r_[np.bincount(known.astype(np.intp)), np.ones((values == UNSEEN).sum())]
-            part, aspects["level"] = (
-                replace(part, novelty=novelty_surprise(counts, True)),
-                len(column.levels) > 1,
-            )
+            flagged = c.THRESHOLD + np.log(len(self.columns)) + c.BARELY
+            part = replace(part, novelty=novelty_surprise(counts, flagged))
+            aspects["level"] = len(column.levels) > 1
         elif is_wanted and j in sample.ranges:
             number, fitted, is_marked = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]

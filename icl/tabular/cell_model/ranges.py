@@ -91,9 +91,7 @@ class Range:
             else -1e300,
             distinct[counts > 1] if is_discrete else np.empty(0),
             # Next to a value that is itself rare, as in the tail of a count, a new one is to be expected.
-            novelty_surprise(counts, False) * (counts[counts > 1] >= c.WELL_KNOWN)
-            if is_discrete
-            else np.empty(0),
+            novelty_surprise(counts) * (counts[counts > 1] >= c.WELL_KNOWN) if is_discrete else np.empty(0),
         )
 
     @property
@@ -149,16 +147,18 @@ def identifies(counts: Array) -> bool:
     return len(counts) > most or (len(counts) >= fewest and counts.mean() < rows_each)
 
 
-def novelty_surprise(counts: Array, is_category: bool) -> float:
+def novelty_surprise(counts: Array, flagged: float = 0) -> float:
     """The surprise of a value that no other row holds, given how many rows hold each value.
 
     Good-Turing estimates its chance by the share of values seen once. But a real long tail also has values
     seen two to four times, so single values far beyond the number of those are taken for errors.
+    That holds for a category, and several such values get at least `flagged`, however small the table.
     """
     rows, once, seldom = counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts < c.FEWEST)).sum()
-    are_errors = is_category and c.LONG_TAIL * seldom < once <= c.MOST_ERRORS * rows
+    are_errors = flagged > 0 and c.LONG_TAIL * seldom < once <= c.MOST_ERRORS * rows
     natural = 0 if are_errors else once if once > max(3, c.RARE * rows) else min(once, seldom)
-    return float(-np.log(min(1, (natural + c.NEW_VALUES) / rows)))
+    least = flagged if are_errors and once >= c.FEWEST else 0
+    return float(max(least, -np.log(min(1, (natural + c.NEW_VALUES) / rows))))
 
 
 def find_codes(values: Floats, step: float) -> Floats:

@@ -1,5 +1,7 @@
 """Say in words what a number depends on, such as "about 0.62 times x" or "quantity times price"."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from icl.core.arrays import Floats
@@ -9,6 +11,7 @@ from icl.io.dates import DAY
 from icl.tabular.cell_model.constants import EXACT, LINEAR_ROWS, WORDED
 from icl.tabular.cell_model.regression import Regression
 from icl.tabular.cell_model.sample import Sample
+from icl.tabular.columns import Column
 
 
 def describe(sample: Sample, regression: Regression) -> str:
@@ -28,10 +31,14 @@ def describe(sample: Sample, regression: Regression) -> str:
     if words := min(stated, default=(np.inf, ""))[1]:
         return words
     if needs:
-        *others, last = (shown(sample.columns[j].name) for j in needs)
-        return f"it follows {', '.join(others)} and {last}" if others else f"it follows {last}"
+        return follows(sample.columns[j] for j in needs)
     low, high = map(column.format, sample.ranges[regression.column].tails.usual)
     return f"it is nearly always {low}" if low == high else f"it mostly lies between {low} and {high}"
+
+
+def follows(columns: Iterable[Column]) -> str:
+    *others, last = (shown(column.name) for column in columns)
+    return f"it follows {', '.join(others)} and {last}" if others else f"it follows {last}"
 
 
 def _stated(
