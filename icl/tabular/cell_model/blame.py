@@ -190,7 +190,8 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
         remark += f", usually {column.format(low)} to {column.format(high)}"
     rule, regression = check.rules[int(used)], check.regressions[int(used)]
     # A cell can meet the overall formula and still be odd in its group, so the formula is not its rule.
-    formula = regression.stages.baseline.formula(row[None])[0]
-    if len(regression.linear.weights) and needs and abs(formula - value) < abs(formula - expected):
-        rule = follows(model.columns[k] for k in regression.main_inputs[: 2 + c.MOST_FACTORS])
+    if len(regression.linear.weights) and needs:
+        formula = regression.stages.baseline.formula(row[None])[0]
+        if abs(formula - value) < abs(formula - expected):
+            rule = follows(model.columns[k] for k in regression.main_inputs[: 2 + c.MOST_FACTORS])
     return replace(reason, remark=remark, rule=rule)

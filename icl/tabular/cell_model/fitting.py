@@ -93,7 +93,7 @@ class Fitter:
 
     def _keeps_levels(self, j: int, is_sound: Array) -> bool:
         """False if a shop's rows would all be left out, so that its name would look wrong too."""
-        if not self.columns[j].has_levels:
+        if not self.columns[j].has_levels or is_sound.all():
             return True
         left = pd.Series(is_sound).groupby(self.X[:, j]).agg(["size", "sum"])
         return not ((left["size"] >= c.FEWEST) & (left["sum"] < c.MIN_GROUP)).any()
