@@ -145,6 +145,14 @@ def test_the_lead_of_a_rule_over_a_tendency_is_that_of_the_plain_formulas():
     assert _lead_over_tendency(groups, cells, rate) == pytest.approx(rule.sum() - max(tendencies), abs=0.05)
 
 
+def test_one_keys_change_does_not_divide_the_rows_of_another():
+    X = np.array([[key, day] for key in range(8) for day in (10.0, 30.0)])
+    keys = row_hashes(X[:, :1])
+    for changed in np.unique(keys):
+        groups = Spells(1, np.array([changed]), np.array([19.0]), np.array([20.0]))(X, keys, np.array([20.0]))
+        assert len(np.unique(groups)) == 9
+
+
 def test_no_spell_shares_its_group_with_another_key():
     # Zero hashes to zero, so the second spell of key 0 is the one that could pass for key 1.
     X = np.array([[0.0, 10], [0, 30], [1, 10], [1, 30], [1, np.nan], [2, 30]])

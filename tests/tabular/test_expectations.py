@@ -66,9 +66,9 @@ MISTAKES = {
 }
 
 
-def spoilt(mistake, count, seed=0):
-    (column, wrong), table = MISTAKES[mistake], sales(seed)
-    table.loc[ROWS - count :, column] = wrong(table[ROWS - count :])
+def spoilt(mistake, count, seed=0, rows=ROWS):
+    (column, wrong), table = MISTAKES[mistake], sales(seed, rows)
+    table.loc[rows - count :, column] = wrong(table[rows - count :])
     return table
 
 
@@ -79,6 +79,15 @@ def spoilt(mistake, count, seed=0):
 def test_up_to_a_fifth_of_a_column_the_errors_are_found_however_many(mistake, count, seed):
     rows, wrong = rows_of(found(spoilt(mistake, count, seed))), set(range(ROWS - count, ROWS))
     assert len(rows & wrong) >= 0.85 * count - 1 and len(rows - wrong) <= 2
+
+
+def test_ten_slips_in_a_short_table_need_not_form_a_bell():
+    assert found(spoilt("grams", 10, rows=200)) == {"value:weight:x1000": list(range(190, 200))}
+
+
+@pytest.mark.parametrize(("seed", "rows"), [(9, 30), (4, 50), (9, 70), (9, 100), (14, 150)])
+def test_the_second_store_of_a_town_is_no_error_where_the_first_leads_by_chance(seed, rows):
+    assert found(sales(seed, rows)[["store", "town", "opened", "closed"]]) == {}
 
 
 @pytest.mark.parametrize(("reduced", "rows_each", "count"), [(0.1, 40, 400), (0.1, 10, 400), (0.5, 5, 200)])

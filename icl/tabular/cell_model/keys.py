@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, gammaln, logit, xlogy
-from scipy.stats import binom
+from scipy.stats import binom, chi2
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -93,7 +94,10 @@ class KeyRule:
             and obeying >= c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
             and not (is_frequent and is_near)
         )
-        is_thin = is_frequent and min(kept.sum(), same.mean()) * (choices - 1) < c.KEY_EVIDENCE
+        is_thin = is_frequent and (
+            min(kept.sum(), same.mean()) * (choices - 1) < c.KEY_EVIDENCE
+            or (_is_even(same, other) and _subdivides(X[rows, key], cells, is_odd))
+        )
         if is_thin or kappa < c.KEY_AGREEMENT[1]:
             filled = kept[groups] & (outcomes < 2)
             if not obeying or _lead_over_tendency(groups[filled], cells[filled], rate) < c.KEY_LEAD:
@@ -138,6 +142,17 @@ class KeyRule:
         )
         modes = np.r_[np.nan, self.modes]
         return np.select([cells == modes[newer], cells == modes[older]], [newer, older], usual)
+
+
+def _is_even(same: Floats, other: Floats) -> bool:
+    """Whether the groups' modes lead by no more than they would among two equally common values."""
+    return bool(chi2.sf(((same - other) ** 2 / (same + other)).sum(), len(same)) > c.RARE**2)
+
+
+def _subdivides(keys: Floats, cells: Floats, is_odd: Array) -> bool:
+    """Whether most exceptions are repeated values of one key only, as a town's second shop is."""
+    is_own = (pd.Series(keys).groupby(cells).transform("nunique") == 1) & np.isfinite(cells)
+    return bool(2 * is_own[is_odd].sum() > is_odd.sum())
 
 
 def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:

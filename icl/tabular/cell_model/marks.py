@@ -90,6 +90,11 @@ def _cluster(ratios: Floats, power: int, spread: float) -> Array:
     reach = min(c.SLIP_REACH * spread, abs(power) / 2)
     if not is_frequent(members := np.abs(ratios - power) < reach):
         return members
-    peak, *sides = ((np.abs(ratios - power - shift) < reach / 3).sum() for shift in (0, -reach, reach))
-    is_peak = reach > spread and peak > c.PEAK * max(sides) + 2 * np.sqrt(max(sides))
-    return members & is_peak
+
+    def is_peak(width: float, step: float) -> bool:
+        peak, *sides = ((np.abs(ratios - power - shift) < width).sum() for shift in (0, -step, step))
+        return bool(peak > c.PEAK * max(sides) + 2 * np.sqrt(max(sides)))
+
+    # A dozen values are too few to show a bell's shape, but they can still stand apart as a whole.
+    is_apart = abs(np.median(ratios[members]) - power) < reach / 2 and is_peak(reach, 2 * reach)
+    return members & (reach > spread and (is_apart or is_peak(reach / 3, reach)))

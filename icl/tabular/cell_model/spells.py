@@ -53,7 +53,7 @@ class Spells:
         # Complex numbers sort by their real part and then by their imaginary one: here by key, then by date.
         changes = np.searchsorted(self.keys, self.keys) + 1j * changed_at
         spell = np.searchsorted(changes, first + 1j * np.nan_to_num(dates), "right")
-        return combined(keys, np.where(np.isnan(dates) & np.isin(keys, self.keys), -1.0, spell))
+        return combined(keys, np.where(np.isnan(dates) | ~np.isin(keys, self.keys), -1.0, spell))
 
     def rounded(self, step: float) -> Self:
         """With dates that are no longer those of single rows."""
