@@ -12,14 +12,7 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.marks import (
-    detached,
-    far_value,
-    is_scrambled,
-    powers_off,
-    slipped,
-    slipped_groups,
-)
+from icl.tabular.cell_model.marks import detached, excuse_for, far_value, powers_off, slipped, slipped_groups
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe
@@ -66,15 +59,16 @@ class NumberCheck:
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
         """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
-        marked, timeless = far_value(sample.X[:, j]), sample.timeless(free)
-        marked &= not is_gathered(sample, timeless, np.arange(len(marked)), marked, c.IF_MARKED)
+        marked = far_value(sample.X[:, j])
+        marked &= not is_gathered(sample, free, np.arange(len(marked)), marked, c.IF_MARKED)
         for k in (k for k in self.needs if sample.columns[k].has_levels):
             marked |= slipped_groups(sample.X[:, j], sample.exact[k][1])
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked
         if set(sample.times) & set(self.regressions[-1].needs.tolist()):
-            expected = [*expected, Regression.fit(sample, j, rows, timeless, boost=False)[1].expected]
+            timeless = Regression.fit(sample, j, rows, sample.timeless(free), boost=False)[1]
+            expected = [*expected, timeless.expected]
         rows = rows[is_whole]
         y, formula = sample.X[rows, j], baseline.formula(sample.X)[rows]
         broken, is_exact = detached(y, usual := formula, step)
@@ -82,16 +76,11 @@ class NumberCheck:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
             broken &= not is_lookup
-        if is_scrambled(y[broken], usual[broken]):
-            broken &= not is_gathered(sample, timeless, rows, broken, c.IF_MARKED if is_exact else c.IF_ODD)
-        else:
-            broken &= not is_gathered(sample, free, rows, broken, c.IF_PLAUSIBLE)
+        broken &= not is_gathered(sample, free, rows, broken, excuse_for(y[broken], usual[broken], is_exact))
 
         def is_practice(slips: Array, usual: Floats) -> bool:
-            powers = powers_off(y[slips], usual[slips])
-            # A season or a weekend can be tenfold, and one kind of entry can have both signs.
-            causes, share = free if powers == 1 else timeless, c.IF_MARKED if powers > 1 else c.IF_ODD
-            return is_gathered(sample, causes, rows, slips, share)
+            excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
+            return is_gathered(sample, free, rows, slips, excuse)
 
         for k, usual in enumerate(each[is_whole] for each in expected):
             slips = slipped(y, usual)
@@ -248,10 +237,11 @@ class OrderCheck:
         is_ordered = (is_wall or is_span) and beyond <= c.RISE[not is_wall] * near
         # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
-        if is_ordered and rate <= most and if_unrelated > max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
-            is_habit = rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0, c.IF_ODD)
-            return None if is_habit else cls(column, other, sign, float(rate + 1 / len(gaps)))
-        return None
+        if not is_ordered or rate > most or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
+            return None
+        if rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0, c.IF_SEASONAL):
+            return None
+        return cls(column, other, sign, float(rate + 1 / len(gaps)))
 
     @property
     def needs(self) -> list[int]:
@@ -271,23 +261,21 @@ def _is_tail(gaps: Floats) -> bool:
     return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
-def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array, share: float) -> bool:
+def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array, excuse: c.Excuse) -> bool:
     """Whether the exceptions are a second practice, which other columns predict.
 
-    Errors gather too, in the shop or sensor that makes them, so a practice must exceed `share` of its group.
+    Errors gather too, in the shop or sensor that makes them, so a practice must fill enough of its group.
     """
     if exceptions.sum() < 2 * c.FEWEST:
         return False
+    inputs = inputs if excuse.by_time else sample.timeless(inputs)
     factors = _best_context(sample, inputs, rows, exceptions.astype(np.intp), c.GATHERED)[0]
-    # Exceptions that follow a measurement show where the fit is poor. A number with few values may name a
-    # sensor instead, and is taken to if they have an error's marks.
-    if not factors or any(
-        len(f.edges) if share == c.IF_MARKED else f.column in sample.ranges for f in factors
-    ):
+    # Exceptions that follow a measurement show where the fit is poor.
+    if not factors or any(f.column in sample.ranges if excuse.by_count else len(f.edges) for f in factors):
         return bool(factors)
     groups = np.unique(group_keys(factors, sample.X[rows]), return_inverse=True)[1]
     shares = np.bincount(groups, exceptions) / np.bincount(groups)
-    return bool(np.median(shares[groups[exceptions]]) > share)
+    return bool(np.median(shares[groups[exceptions]]) > excuse.share)
 
 
 def _sure(lead: Floats, X: Floats) -> Floats:

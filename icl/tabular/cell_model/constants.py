@@ -3,6 +3,8 @@
 Numerical guards, the levels of quantiles and the learners' own settings stay where they are used.
 """
 
+from typing import NamedTuple
+
 # Scores, in nats.
 THRESHOLD = 7.5  # A sound row exceeds it about once in 1,800.
 DISAGREES = 5.0  # One sound cell in 150 is this surprising, so it is worth naming in an odd row.
@@ -88,10 +90,22 @@ PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A he
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
 
-# The share of their group's rows from which exceptions are its practice.
-IF_PLAUSIBLE = 0.0  # A fee or a voucher may apply to any part of a channel's orders.
-IF_ODD = MOST_ERRORS  # A broken order, a sign or a tenfold value is judged in its group as in a column.
-IF_MARKED = MOSTLY  # A hundredfold or stuck value is sound only in a group that has little else.
+
+class Excuse(NamedTuple):
+    """What makes one kind of exception the practice of a group of rows, and no error."""
+
+    #: The share of the group's rows that the exceptions must exceed.
+    share: float
+    #: Whether a period can be the group. A bad load fills one too.
+    by_time: bool = False
+    #: Whether a number with few values counts as a measurement. It may name a faulty sensor instead.
+    by_count: bool = True
+
+
+IF_PLAUSIBLE = Excuse(0, by_time=True)  # A fee or a voucher may apply to any part of a channel's orders.
+IF_SEASONAL = Excuse(MOST_ERRORS, by_time=True)  # A season can be tenfold, or reverse an order.
+IF_ODD = Excuse(MOST_ERRORS)  # A sign or a scrambled amount is judged in its group as in a column.
+IF_MARKED = Excuse(MOSTLY, by_count=False)  # A hundredfold or stuck value needs a group with little else.
 
 # Categories.
 PSEUDOCOUNT = 0.1  # Added to each value's count, so that none is impossible.

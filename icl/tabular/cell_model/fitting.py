@@ -19,9 +19,9 @@ from icl.tabular.cell_model.copies import (
 )
 from icl.tabular.cell_model.groups import row_hashes
 from icl.tabular.cell_model.keys import KeyRule, agreements
-from icl.tabular.cell_model.marks import is_scrambled
+from icl.tabular.cell_model.marks import excuse_for
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
-from icl.tabular.cell_model.ranges import find_codes, identifies, novelty_surprise
+from icl.tabular.cell_model.ranges import find_codes, identifies, unseen_surprise
 from icl.tabular.cell_model.rows import RowCheck
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.cell_model.spells import Spells
@@ -109,8 +109,7 @@ class Fitter:
         surprises, marked, aspects = list[Floats](), sample.rows[:0], dict[Aspect, bool]()
         if is_wanted and column.has_levels:
             counts = np.r_[np.bincount(known.astype(np.intp)), np.ones((values == UNSEEN).sum())]
-            flagged = c.THRESHOLD + np.log(len(self.columns)) + c.BARELY
-            part = replace(part, novelty=novelty_surprise(counts, flagged))
+            part = replace(part, novelty=unseen_surprise(counts, len(self.columns)))
             aspects["level"] = len(column.levels) > 1
         elif is_wanted and j in sample.ranges:
             number, fitted, is_marked = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
@@ -151,12 +150,12 @@ class Fitter:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
             if self.columns[j].kind != "number" or rule.error_rate < 2 * c.RARE:
                 return False
-            y, causes = sample.X[:, j], sample.inputs(j)
+            y = sample.X[:, j]
             odds, usual = rule(sample.X, cells[sample.rows], True)
             odd = (odds > 0) & ~np.isnan(y)
-            if is_scrambled(y[odd], usual[odd]):
-                return is_gathered(sample, sample.timeless(causes), np.arange(len(y)), odd, c.IF_ODD)
-            return is_gathered(sample, causes, np.arange(len(y)), odd, c.IF_PLAUSIBLE)
+            return is_gathered(
+                sample, sample.inputs(j), np.arange(len(y)), odd, excuse_for(y[odd], usual[odd])
+            )
 
         def fitted(k: int) -> KeyRule | None:
             is_counted, kappa = self.is_first, self.kappa[k, j]

@@ -43,10 +43,12 @@ def slipped_groups(y: Floats, groups: Ints) -> Array:
     return rows & (is_slip and is_frequent(rows))
 
 
-def is_scrambled(y: Floats, expected: Floats) -> bool:
-    """Whether `y` miss on both sides and by many different ratios, as no promotion or new rate does."""
+def excuse_for(y: Floats, expected: Floats, is_exact: bool = False) -> c.Excuse:
+    """Scrambled amounts miss on both sides and by many different ratios, as no promotion or new rate does."""
     ratios = np.round(y[expected != 0] / expected[expected != 0], 2)
-    return bool(min((ratios > 1).sum(), (ratios < 1).sum(), len(np.unique(ratios))) > c.SCATTERED * len(y))
+    if min((ratios > 1).sum(), (ratios < 1).sum(), len(np.unique(ratios))) > c.SCATTERED * len(y):
+        return c.IF_MARKED if is_exact else c.IF_ODD
+    return c.IF_PLAUSIBLE
 
 
 def powers_off(y: Floats, expected: Floats) -> int:

@@ -147,18 +147,29 @@ def identifies(counts: Array) -> bool:
     return len(counts) > most or (len(counts) >= fewest and counts.mean() < rows_each)
 
 
-def novelty_surprise(counts: Array, flagged: float = 0) -> float:
+def novelty_surprise(counts: Array) -> float:
     """The surprise of a value that no other row holds, given how many rows hold each value.
 
     Good-Turing estimates its chance by the share of values seen once. But a real long tail also has values
-    seen two to four times, so single values far beyond the number of those are taken for errors.
-    That holds for a category, and several such values get at least `flagged`, however small the table.
+    seen two to four times, so a few single values beyond the number of those are taken for errors.
     """
-    rows, once, seldom = counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts < c.FEWEST)).sum()
-    are_errors = flagged > 0 and c.LONG_TAIL * seldom < once <= c.MOST_ERRORS * rows
-    natural = 0 if are_errors else once if once > max(3, c.RARE * rows) else min(once, seldom)
-    least = flagged if are_errors and once >= c.FEWEST else 0
-    return float(max(least, -np.log(min(1, (natural + c.NEW_VALUES) / rows))))
+    rows, once, seldom = _tally(counts)
+    natural = once if once > max(3, c.RARE * rows) else min(once, seldom)
+    return float(-np.log(min(1, (natural + c.NEW_VALUES) / rows)))
+
+
+def unseen_surprise(counts: Array, columns: int) -> float:
+    """The same for a category, where even many single values are junk if they lack such a tail."""
+    rows, once, seldom = _tally(counts)
+    if not c.LONG_TAIL * seldom < once <= c.MOST_ERRORS * rows:
+        return novelty_surprise(counts)
+    flagged = c.THRESHOLD + np.log(columns) + c.BARELY
+    return float(max(np.log(rows / c.NEW_VALUES), flagged if once >= c.FEWEST else 0))
+
+
+def _tally(counts: Array) -> tuple[int, int, int]:
+    """The rows, the values seen once, and those seen two to four times."""
+    return counts.sum(), (counts == 1).sum(), ((counts > 1) & (counts < c.FEWEST)).sum()
 
 
 def find_codes(values: Floats, step: float) -> Floats:
