@@ -158,6 +158,12 @@ def test_two_marks_of_which_one_tends_to_be_higher_have_no_order():
     assert found(pd.DataFrame({"first": first, "second": first + gaps}).round(1)) == {}
 
 
+def test_a_short_tail_of_gaps_seldom_passes_for_a_broken_order():
+    draws = (np.random.default_rng(seed).normal([50, 8], [15, 6], (72, 2)) for seed in range(40))
+    findings = [found(pd.DataFrame(each.cumsum(axis=1).round(1), columns=["a", "b"])) for each in draws]
+    assert sum("order:b:a" in each for each in findings) <= 6
+
+
 def test_a_cent_too_much_hides_no_larger_break_of_an_order():
     rng = np.random.default_rng(0)
     owed = rng.uniform(50, 500, ROWS).round(2)

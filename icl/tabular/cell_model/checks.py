@@ -257,7 +257,7 @@ def _is_tail(gaps: Floats) -> bool:
     """Whether the negative gaps crowd against zero, as a distribution's tail does and errors do not."""
     misses = np.sort(-gaps[gaps < 0])
     broken, seen = (np.searchsorted(sizes, misses * (1 + 1e-9)) for sizes in (misses, np.sort(np.abs(gaps))))
-    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < c.RARE
+    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < c.CROWDED
     return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
