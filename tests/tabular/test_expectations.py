@@ -60,6 +60,9 @@ MISTAKES = {
     "one far value": ("weight", lambda t: 555.0),
     "a code": ("weight", lambda t: -999.0),
     "a broken product": ("sum", lambda t: (1.5 * t["sum"]).round(2)),
+    "a lost product": ("sum", lambda t: 0.0),
+    "the sign of a factor": ("units", lambda t: -t.units),
+    "another century": ("closed", lambda t: t.closed + pd.DateOffset(years=100)),
     "another form": ("ticket", lambda t: t.ticket.str.replace("-", "/")),
     "one ticket": ("ticket", lambda t: "T-000000"),
     "an end before its start": ("closed", lambda t: t.opened - pd.to_timedelta(1 + t.index % 40, "D")),
@@ -79,6 +82,14 @@ def spoilt(mistake, count, seed=0, rows=ROWS):
 def test_up_to_a_fifth_of_a_column_the_errors_are_found_however_many(mistake, count, seed):
     rows, wrong = rows_of(found(spoilt(mistake, count, seed))), set(range(ROWS - count, ROWS))
     assert len(rows & wrong) >= 0.85 * count - 1 and len(rows - wrong) <= 2
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize(("column", "zero"), [("weight", 0), ("opened", pd.Timestamp(0))])
+def test_a_few_zeros_are_no_habit_however_short_the_table(column, zero, count):
+    table = sales(rows=100)
+    table.loc[: count - 1, column] = zero
+    assert rows_of(found(table)) == set(range(count))
 
 
 def test_ten_slips_in_a_short_table_need_not_form_a_bell():
@@ -145,6 +156,19 @@ def quiet_tables():
     day = planned.sort_values()
     yield {"visits": (rng.lognormal(7, 0.2, n) * np.where(day.day_of_week > 4, 0.12, 1)).round(), "day": day}
     offer = np.select([day.month == 3, day.month == 6, day.month == 9], [0.4, 1.2, 0.8], 1)
+    yield {
+        "built": pd.Timestamp("2020") - pd.to_timedelta(rng.exponential(11_000, n).round(), "D"),
+        "x": base,
+    }
+    units, price, is_void = rng.integers(0, 12, n), rng.lognormal(4, 1, n).round(2), rng.random(n) < 0.1
+    yield {
+        "due": (units * price * ~is_void).round(2),
+        "units": units,
+        "price": price,
+        "void": is_void,
+        "x": base,
+    }
+    yield {"duty": (0.2 * price * ~is_void).round(2), "net": price, "x": base}
     yield {"offer": ((20 + 3 * job) * offer).round(2), "item": [f"item {i}" for i in job], "day": day}
 
 

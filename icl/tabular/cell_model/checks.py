@@ -12,9 +12,17 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.marks import detached, excuse_for, far_value, powers_off, slipped, slipped_groups
+from icl.tabular.cell_model.marks import (
+    century_off,
+    detached,
+    excuse_for,
+    far_value,
+    powers_off,
+    slipped,
+    slipped_groups,
+)
 from icl.tabular.cell_model.ranges import Range
-from icl.tabular.cell_model.regression import Prediction, Regression
+from icl.tabular.cell_model.regression import Prediction, Regression, lost_amounts
 from icl.tabular.cell_model.rules import describe
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.features import is_weekend
@@ -59,10 +67,13 @@ class NumberCheck:
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
         """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
-        marked = far_value(sample.X[:, j])
-        marked &= not is_gathered(sample, free, np.arange(len(marked)), marked, c.IF_MARKED)
+        marked, every = far_value(cells := sample.X[:, j]), np.arange(len(sample.X))
+        marked |= sample.columns[j].kind == "date" and century_off(cells)
+        marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
+        lost = lost_amounts(sample, j)
+        marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
         for k in (k for k in self.needs if sample.columns[k].has_levels):
-            marked |= slipped_groups(sample.X[:, j], sample.exact[k][1])
+            marked |= slipped_groups(cells, sample.exact[k][1])
         is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
         if is_whole.sum() < c.SMALL_BATCH:
             return marked

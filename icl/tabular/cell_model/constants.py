@@ -5,6 +5,8 @@ Numerical guards, the levels of quantiles and the learners' own settings stay wh
 
 from typing import NamedTuple
 
+from icl.io.dates import DAY
+
 # Scores, in nats.
 THRESHOLD = 7.5  # A sound row exceeds it about once in 1,800.
 DISAGREES = 5.0  # One sound cell in 150 is this surprising, so it is worth naming in an odd row.
@@ -88,6 +90,7 @@ CORE_RATIOS = 2.5  # Their spread is measured again within so many spreads, whic
 SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their power of ten.
 PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A heavy tail has no peak.
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
+CENTURY = 36_525 * DAY  # A year that was written with two digits can be read this far off.
 RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
 
 

@@ -82,6 +82,16 @@ def far_value(y: Floats) -> Array:
     return np.zeros(len(y), dtype=bool)
 
 
+def century_off(dates: Floats) -> Array:
+    """Which dates lie far from the others but would join them a century away, as two-digit years do."""
+    shifts = c.CENTURY * np.round((dates - np.nanquantile(dates, 0.5, method="lower")) / c.CENTURY)
+    low, high = np.quantile(dates[shifts == 0], [c.RARE, 1 - c.RARE])
+    is_near, would_be = ((2 * low - high <= d) & (d <= 2 * high - low) for d in (dates, dates - shifts))
+    rows = would_be & ~is_near
+    # Dates that reach back for centuries also fill the years between.
+    return rows & (is_frequent(rows) and rows.sum() > c.MOSTLY * (np.abs(shifts) > 0).sum())
+
+
 def is_frequent(errors: Array) -> bool:
     """Whether these errors are enough to distort a fit, and still few enough to be errors."""
     return bool(errors.sum() >= c.FEWEST and c.RARE <= errors.mean() <= c.MOST_ERRORS)

@@ -60,7 +60,8 @@ class Range:
             step = max(step, min(np.diff(distinct[frequent]).min(), 2 * typical))
         step = max(step, 1e-9 * typical)
         negative = float((known < 0).mean())
-        is_spike = zeros >= c.RARE and negative < c.RARE and (typical > c.SPIKE * step or frequent.sum() <= 2)
+        is_habit = frequent[distinct == 0].any() and negative < c.RARE
+        is_spike = is_habit and (typical > c.SPIKE * step or frequent.sum() <= 2)
         zero_is_none = bool(
             (zeros >= c.ZERO_HEAVY or is_spike) and len(sizes) >= min(c.FEWEST, rows / c.DISCRETE[1])
         )
