@@ -225,17 +225,19 @@ def lost_amounts(sample: Sample, column: int) -> Array:
     If they are frequent, `Regression` takes such zeros for "none", and such signs rule out its logarithms.
     """
     X, step = sample.X, sample.ranges[column].step
-    is_lost, some = X[:, column] <= 0, X[X[:, column] > 0][: c.LINEAR_ROWS]
-    if c.RARE <= is_lost.mean() <= c.MOST_ERRORS and len(some) >= c.SMALL_BATCH:
-        terms = Terms.fit(some, {j: sample.floors[j] for j in sample.inputs(column) if j in sample.ranges})
-        for floor in (0.0, step / 2):
-            y = some[:, column]
-            fit = Baseline(floor, Linear.fit(terms, terms(some), to_scale(y, floor)))
-            miss, inputs = _spread(y - fit.formula(some)), np.unique(fit.overall.terms.columns)
-            # A rate on one column may be a tax or a fee that some rows do not pay.
-            if len(inputs) > 1 and miss < c.EXACT * _spread(y - np.median(y)):
-                is_amount = fit.formula(X) > c.RELATION_GAP[1] * miss + step / 2
-                return is_lost & is_amount & (X[:, inputs] > 0).all(axis=1)
+    is_lost, rows = X[:, column] <= 0, np.flatnonzero(X[:, column] > 0)[: c.LINEAR_ROWS]
+    if not c.RARE <= is_lost.mean() <= c.MOST_ERRORS or len(rows) < c.SMALL_BATCH:
+        return np.zeros(len(X), dtype=bool)
+    some = X[rows]
+    terms = Terms.fit(some, {j: sample.floors[j] for j in sample.inputs(column) if j in sample.ranges})
+    Z, y = terms(some), some[:, column]
+    for floor in (0.0, step / 2):
+        fit = Baseline(floor, Linear.fit(terms, Z, to_scale(y, floor)))
+        miss, inputs = _spread(y - fit.formula(some)), np.unique(fit.overall.terms.columns)
+        # A rate on one column may be a tax or a fee that some rows do not pay.
+        if len(inputs) > 1 and miss < c.EXACT * _spread(y - np.median(y)):
+            is_amount = fit.formula(X) > c.RELATION_GAP[1] * miss + step / 2
+            return is_lost & is_amount & (X[:, inputs] > 0).all(axis=1)
     return np.zeros(len(X), dtype=bool)
 
 
