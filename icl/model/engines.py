@@ -48,9 +48,7 @@ def choose_backend(
     resolved = resolve_precision(precision, place)
     threads = torch.get_num_threads() if n_jobs in (None, -1) else int(n_jobs or 1)
     if engine == "auto":
-        # The CPU kernels cannot draw negatives from other rows.
-        on_cpu = "cpu" if architecture.negatives == "windows" else "plain"
-        engine = "stacked" if place.type == "cuda" else on_cpu
+        engine = "stacked" if place.type == "cuda" else "cpu"
     if engine == "cpu" and precision == "auto":
         from icl.model.cpu.jit.target import bfloat16_is_faster
 

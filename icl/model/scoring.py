@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -29,6 +30,9 @@ def window_loss_blocks(
     backend: Backend,
 ) -> Iterator[tuple[slice, int, Floats]]:
     """Yield (rows of X, repeat, their float32 losses of shape (rows, m)) until X is covered."""
+    if architecture.negatives == "rows":
+        # Scoring is a small part of this variant's time, so only its training has kernels.
+        backend = replace(backend, engine="plain")
     size = max(1, _windows_per_block(backend) // architecture.m)
     # The largest loss that unit-length embeddings allow. Adding it for each power of ten that was clipped
     # ranks a clipped row above all others, and keeps the score continuous.

@@ -83,7 +83,8 @@ def assert_matches_in_float32(architecture, x, **options):
         loss, gradients = engine.loss_and_gradients(batch)
         statistics = {name: w for name, w in engine.weights().items() if "running" in name}
         loss = torch.tensor(loss, dtype=torch.float64)
-        return {"loss": loss, "scores": engine.window_losses(batch), **gradients, **statistics}
+        scores = {"scores": engine.window_losses(batch)} if architecture.negatives == "windows" else {}
+        return {"loss": loss, **scores, **gradients, **statistics}
 
     found, plain, expected = results(engines[0], x), results(engines[1], x), results(exact, x.double())
     assert found.keys() == expected.keys()
@@ -124,9 +125,17 @@ def test_the_papers_variants_match_too(case, normalisation, hidden_layers):
     )
 
 
+@pytest.mark.parametrize("case", sorted(set(CASES) - {"one row"}))
+def test_negatives_from_other_rows_match_too(case):
+    """Some of these batches have fewer rows than windows, so that the negatives wrap around."""
+    architecture, x = CASES[case]
+    assert_matches_in_float32(replace(architecture, negatives="rows"), x, threads=2)
+
+
+@pytest.mark.parametrize("negatives", ["windows", "rows"])
 @given(st.integers(2, 40), st.integers(2, 35), st.integers(1, 20), st.integers(8, 70))
-def test_float32_matches_at_any_size(n, m, k, u):
-    assert_matches_in_float32(Architecture(m + k - 1, k, u), rows(n, m + k - 1))
+def test_float32_matches_at_any_size(negatives, n, m, k, u):
+    assert_matches_in_float32(Architecture(m + k - 1, k, u, negatives=negatives), rows(n, m + k - 1))
 
 
 @pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx,+avx2,+fma"), ("x86-64", "+sse2")])
@@ -293,8 +302,10 @@ def test_the_denormal_setting_is_left_as_found(flushing):
 def test_what_the_kernels_cannot_take_is_refused():
     architecture = Architecture(6, 2, u=8)
     weights = random_weights(architecture)
-    with pytest.raises(InputError, match="negatives='windows'"):
-        CpuEngine(Architecture(6, 2, u=8, negatives="rows"), weights)
+    with pytest.raises(InputError, match="u >= 4"):
+        CpuEngine(replace(architecture, u=3), weights)
+    with pytest.raises(InputError, match="cannot score against other rows"):
+        CpuEngine(replace(architecture, negatives="rows"), weights).window_losses(rows(3, 6))
     with pytest.raises(InputError, match="6 features"):
         CpuEngine(architecture, weights).window_losses(rows(3, 5))
     with pytest.raises(InputError, match="at least one row"):

@@ -1,4 +1,4 @@
-"""From the outputs of F and G to the loss of each window (Equation 1), and back, one data row at a time."""
+"""From the outputs of F and G to the loss of each window (Equations 1 and 3) and back, row by row."""
 
 import math
 
@@ -6,6 +6,8 @@ from icl.model.architecture import UNIT_EPS
 from icl.model.cpu.jit.functions import Real, kernel
 from icl.model.cpu.jit.language import (
     FLOAT32,
+    Matrix,
+    Number,
     Pointer,
     Value,
     Variable,
@@ -19,7 +21,7 @@ from icl.model.cpu.jit.language import (
 from icl.model.cpu.jit.maths import exp, largest, log, sqrt, total
 from icl.model.cpu.layers import through_activation
 from icl.model.cpu.products import multiply, transpose
-from icl.model.cpu.structs import Embedding, Network, Scratch
+from icl.model.cpu.structs import Batch, Embedding, Network, SavedActivations, Scratch
 
 
 @kernel
@@ -30,20 +32,8 @@ def forward(network: Network, scratch: Scratch, row: Value, losses: Pointer) -> 
     _normalise(network, scratch.g, row)
     transpose(m, u, scratch.g.values + row * m, scratch.g_transposed)
     multiply((m, u, m), scratch.f.values + row * m, scratch.g_transposed, logits)
-    sharpness = (1.0 / network.tau).to(FLOAT32)
     for j in loop(m):
-        own, highest, weights = logits[j][j], Variable(vector(-math.inf)), Variable(vector(0.0))
-        for c in vectors(m):
-            highest.set(at_least(highest, c.below(m, logits[j][c], -math.inf)))
-        top = largest(highest)
-        for c in vectors(m):
-            logits[j][c] = c.below(m, exp((logits[j][c] - top) * sharpness))
-            weights += logits[j][c]
-        weight = total(weights)
-        losses[j] = log(weight) + (top - own) * sharpness
-        share = 1.0 / weight
-        for c in vectors(m):
-            logits[j][c] *= share
+        losses[j] = _cross_entropy(network, logits[j], j)
 
 
 @kernel
@@ -60,6 +50,91 @@ def backward(
     factor = Real((weight / network.tau).code)
     _normalise_backward(network, f, row, factor, f_db)
     _normalise_backward(network, g, row, factor, g_db)
+
+
+@kernel
+def keep(network: Network, embedding: Embedding, row: Value, kept: Matrix) -> None:
+    """Normalise the row's embedding in place, and copy it to where other rows can read it."""
+    _normalise(network, embedding, row)
+    for j in loop(network.m):
+        for c in vectors(network.u):
+            kept[row * network.m + j][c] = embedding.values[row * network.m + j][c]
+
+
+@kernel
+def against_next_rows(
+    network: Network,
+    batch: Batch,
+    saved: SavedActivations,
+    first: Value,
+    row: Value,
+    f: Embedding,
+    db: Pointer,
+) -> None:
+    """Equation 3 for row `first + row` of the batch: its losses, and F's half of `backward`."""
+    m, i = network.m, first + row
+    for j in loop(m):
+        query, logits = saved.f_embedding[i * m + j], saved.logit_gradient[i * m + j]
+        for ahead in loop(m):
+            candidate, products = saved.g_embedding[(i + ahead) % batch.rows * m + j], Variable(vector(0.0))
+            for c in vectors(network.u):
+                products += query[c] * candidate[c]
+            logits[ahead] = total(products)
+        batch.losses[i][j] = _cross_entropy(network, logits, 0)
+        logits[0] -= 1.0
+        for ahead in loop(m):
+            candidate = saved.g_embedding[(i + ahead) % batch.rows * m + j]
+            _accumulate(network, f.gradient[j], logits[ahead], candidate, ahead)
+    _normalise_backward(network, f, row, Real((1.0 / (network.tau * batch.rows * m)).code), db)
+
+
+@kernel
+def from_previous_rows(
+    network: Network,
+    batch: Batch,
+    saved: SavedActivations,
+    first: Value,
+    row: Value,
+    g: Embedding,
+    db: Pointer,
+) -> None:
+    """G's half: the row was a candidate for itself and for the m - 1 rows before it."""
+    m = network.m
+    _normalise(network, g, row)
+    for j in loop(m):
+        for behind in loop(m):
+            # The remainder is unsigned, so add enough whole batches to stay above zero.
+            window = (first + row + m * batch.rows - behind) % batch.rows * m + j
+            _accumulate(
+                network,
+                g.gradient[j],
+                saved.logit_gradient[window][behind],
+                saved.f_embedding[window],
+                behind,
+            )
+    _normalise_backward(network, g, row, Real((1.0 / (network.tau * batch.rows * m)).code), db)
+
+
+def _accumulate(network: Network, sums: Pointer, factor: Value, values: Pointer, terms_so_far: Value) -> None:
+    for c in vectors(network.u):
+        sums[c] = where(terms_so_far > 0, sums[c], 0.0) + factor * values[c]
+
+
+def _cross_entropy(network: Network, logits: Pointer, positive: Number) -> Value:
+    """The loss of one window. The softmax takes the place of its m logits."""
+    m, sharpness = network.m, (1.0 / network.tau).to(FLOAT32)
+    own, highest, weights = logits[positive], Variable(vector(-math.inf)), Variable(vector(0.0))
+    for c in vectors(m):
+        highest.set(at_least(highest, c.below(m, logits[c], -math.inf)))
+    top = largest(highest)
+    for c in vectors(m):
+        logits[c] = c.below(m, exp((logits[c] - top) * sharpness))
+        weights += logits[c]
+    weight = total(weights)
+    share = 1.0 / weight
+    for c in vectors(m):
+        logits[c] *= share
+    return log(weight) + (top - own) * sharpness
 
 
 @kernel

@@ -24,8 +24,10 @@ _COMPILING = threading.Lock()
 
 
 @cache
-def _library(target: Target, precision: Precision, depth: int) -> Library:
-    return Library(passes.ENTRIES, target, bfloat16=precision == "bfloat16", depth=depth)
+def _library(target: Target, precision: Precision, depth: int, other_rows: bool) -> Library:
+    return Library(
+        passes.ENTRIES, target, bfloat16=precision == "bfloat16", depth=depth, other_rows=other_rows
+    )
 
 
 class CpuEngine:
@@ -36,7 +38,7 @@ class CpuEngine:
     Parameters
     ----------
     architecture
-        One whose negatives are the row's own windows.
+        If its negatives come from other rows, the engine only trains.
     weights
         The initial parameters and running statistics, which are copied.
     precision
@@ -55,25 +57,25 @@ class CpuEngine:
         threads: int = 1,
         target: Target | None = None,
     ) -> None:
-        if (
-            architecture.negatives != "windows"
-            or architecture.u < 4
-            or not 1 <= architecture.k < architecture.d
-        ):
-            raise InputError(
-                f"The CPU engine needs negatives='windows', u >= 4 and 1 <= k < d, not {architecture}."
-            )
+        if architecture.u < 4 or not 1 <= architecture.k < architecture.d:
+            raise InputError(f"The CPU engine needs u >= 4 and 1 <= k < d, not {architecture}.")
         self.architecture = architecture
         self.threads = threads
+        self._other_rows = architecture.negatives == "rows"
         with _COMPILING:
-            self._library = _library(target or host_target(), precision, architecture.hidden_layers)
+            self._library = _library(
+                target or host_target(), precision, architecture.hidden_layers, self._other_rows
+            )
 
         self._layout = memory.ParameterLayout(architecture, list(weights))
         parameters, self._gradient, self._average, self._average_square = (
             memory.aligned(self._layout.size) for _ in range(4)
         )
         views = self._layout.views(parameters)
-        self._weights = {n: views[n] if is_parameter(n) else memory.aligned(architecture.m) for n in weights}
+        self._weights = {
+            name: views[name] if is_parameter(name) else memory.aligned(w.numel()).reshape(w.shape)
+            for name, w in weights.items()
+        }
         for name, view in self._weights.items():
             view[...] = weights[name].detach().cpu().numpy()
         self._network = memory.network(architecture, self._layout, parameters, self._weights)
@@ -95,6 +97,8 @@ class CpuEngine:
 
     def window_losses(self, x: Tensor) -> Tensor:
         """The loss of each window of each row, by the running statistics: (n, d) to (n, m)."""
+        if self._other_rows:
+            raise InputError("The CPU engine cannot score against other rows. Use the plain version.")
         rows, m = self._rows(x), self.architecture.m
         losses = np.empty((len(rows), m), np.float32)
         size = max(self.threads, self.threads * _SCORED_WINDOWS // m)
@@ -133,7 +137,9 @@ class CpuEngine:
     def _train(self, x: Tensor, updates: bool) -> float:
         if len(x) == 0:
             raise InputError("A training batch needs at least one row.")
-        rows, copies = _distinct(self._rows(x))
+        # Copies of a row have the same loss, unless their places in the batch pick their negatives.
+        rows = self._rows(x)
+        rows, copies = (rows, np.ones(len(rows), np.float32)) if self._other_rows else _distinct(rows)
         m = self.architecture.m
         parts = memory.part_count(len(rows), m)
         if len(self._saved.f1) < len(rows) * m:

@@ -137,17 +137,19 @@ def _hidden_widths(architecture: Architecture) -> dict[str, int]:
     return widths
 
 
-def saved_widths(architecture: Architecture) -> dict[str, int]:
+def _saved_widths(architecture: Architecture) -> dict[str, int]:
     widths = _hidden_widths(architecture)
     gradients = {"f_gradient": widths[f"f{architecture.hidden_layers}"], "g1_gradient": widths["g1"]}
-    return {name: widths[name] for name in ("f1", "f2", "f3", "g1")} | gradients
+    m, u = (architecture.m, architecture.u) if architecture.negatives == "rows" else (0, 0)
+    shared = {"f_embedding": u, "g_embedding": u, "logit_gradient": m}
+    return {name: widths[name] for name in ("f1", "f2", "f3", "g1")} | gradients | shared
 
 
 def saved(architecture: Architecture, rows: int) -> FilledStruct:
     windows = rows * architecture.m
     return FilledStruct(
         structs.SavedActivations,
-        **{name: matrix(windows, width) for name, width in saved_widths(architecture).items()},
+        **{name: matrix(windows, width) for name, width in _saved_widths(architecture).items()},
     )
 
 

@@ -6,6 +6,7 @@ cache. The batch is split into *parts*, which the threads divide among them. The
 batch's shape and each part has its own sums, so the number of threads never changes a result.
 
 `depth` is the number of hidden layers, for which the kernels are compiled. Layers count from 1.
+With `other_rows` (Equation 3) a row's loss needs the G of later rows, which takes two more passes.
 """
 
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ from icl.model.cpu.jit.processor import denormals_flushed, shared_loop
 from icl.model.cpu.structs import Batch, Layer, Network, Norm, SavedActivations, Scratch, Step
 
 #: Two for each shared loop of `train`, at the greatest depth.
-COUNTERS = 2 * 15
+COUNTERS = 2 * 17
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,14 @@ class _Block:
     def hidden_layer(self, i: int, training: bool) -> None:
         self.linear(_layer(self.network, "f", i), self.f_output(i - 1, training), self[f"f{i}"])
 
-    def last_layers(self, training: bool) -> None:
-        network, scratch, last = self.network, self.scratch, self.depth + 1
-        self.linear(_layer(network, "f", last), self.f_output(self.depth, training), scratch.f.values)
-        norms.normalise(network.g1_norm, self.rows, self["g1"], scratch.g1, training)
-        for i in range(2, last + 1):
-            self.linear(_layer(network, "g", i), self.g_output(i - 1), self.g_output(i))
+    def finish_f(self, training: bool) -> None:
+        last = _layer(self.network, "f", self.depth + 1)
+        self.linear(last, self.f_output(self.depth, training), self.scratch.f.values)
+
+    def finish_g(self, training: bool) -> None:
+        norms.normalise(self.network.g1_norm, self.rows, self["g1"], self.scratch.g1, training)
+        for i in range(2, self.depth + 2):
+            self.linear(_layer(self.network, "g", i), self.g_output(i - 1), self.g_output(i))
 
 
 @dataclass(frozen=True)
@@ -115,14 +118,41 @@ class _TrainingBlock(_Block):
     ) -> None:
         norms.backward(norm, self.rows, self.copies, h, dy, dz, self.gradients.of(layer.bias), is_tanh)
 
+    def last_bias_gradient(self, side: str) -> Pointer:
+        return self.gradients.of(_layer(self.network, side, self.depth + 1).bias)
+
     def loss_and_back(self) -> None:
         network, scratch = self.network, self.scratch
-        last_layers = (_layer(network, side, self.depth + 1) for side in "fg")
-        f_db, g_db = (self.gradients.of(layer.bias) for layer in last_layers)
+        f_db, g_db = (self.last_bias_gradient(side) for side in "fg")
+        self.finish_f(training=True)
+        self.finish_g(training=True)
         for r in loop(self.rows):
             contrast.forward(network, scratch, r, self.batch.losses[self.first + r])
             weight = self.copies[r].to(FLOAT64) / (self.step.all_rows * network.m)
             contrast.backward(network, scratch, r, Real(weight.code), f_db, g_db)
+        self.finish_g_backward()
+        self.finish_f_backward()
+
+    def share_g(self) -> None:
+        self.finish_g(training=True)
+        for r in loop(self.rows):
+            contrast.keep(self.network, self.scratch.g, r, self["g_embedding"])
+
+    def loss_against_other_rows(self) -> None:
+        network, f, db = self.network, self.scratch.f, self.last_bias_gradient("f")
+        self.finish_f(training=True)
+        for r in loop(self.rows):
+            contrast.keep(network, f, r, self["f_embedding"])
+            contrast.against_next_rows(network, self.batch, self.saved, self.first, r, f, db)
+        self.finish_f_backward()
+
+    def back_from_other_rows(self) -> None:
+        """G is small, so its layers are computed again rather than saved."""
+        g, db = self.scratch.g, self.last_bias_gradient("g")
+        self.finish_g(training=True)
+        for r in loop(self.rows):
+            contrast.from_previous_rows(self.network, self.batch, self.saved, self.first, r, g, db)
+        self.finish_g_backward()
 
     def f_norm_backward(self, i: int, is_tanh: bool = False) -> Matrix:
         """The gradient of F's hidden layer i, before its activation."""
@@ -140,7 +170,7 @@ class _TrainingBlock(_Block):
         self.linear_backward(_layer(self.network, "f", i), x, dz, dx)
         norms.add_gradient_sums(_f_norm(self.network, i - 1), self.part, self.rows, self[f"f{i - 1}"], dx)
 
-    def last_layers_backward(self) -> None:
+    def finish_g_backward(self) -> None:
         network, scratch, dz = self.network, self.scratch, self.scratch.g.values
         for i in range(self.depth, 1, -1):
             layer, h, dh = _layer(network, "g", i), self.g_output(i), getattr(scratch, f"g{i}_gradient")
@@ -149,7 +179,9 @@ class _TrainingBlock(_Block):
             dz = dh
         self.linear_backward(network.g2, scratch.g1, dz, self["g1_gradient"])
         norms.add_gradient_sums(network.g1_norm, self.part, self.rows, self["g1"], self["g1_gradient"])
-        self.f_linear_backward(self.depth + 1, getattr(scratch, f"f{self.depth}"), scratch.f.values)
+
+    def finish_f_backward(self) -> None:
+        self.f_linear_backward(self.depth + 1, getattr(self.scratch, f"f{self.depth}"), self.scratch.f.values)
 
     def hidden_layer_backward(self, i: int) -> None:
         dz = self.f_norm_backward(i)
@@ -179,13 +211,20 @@ def score(network: Network, batch: Batch, scratch: Scratch, bfloat16: bool, dept
             block.first_layers()
             for layer in range(2, depth + 1):
                 block.hidden_layer(layer, training=False)
-            block.last_layers(training=False)
+            block.finish_f(training=False)
+            block.finish_g(training=False)
             for r in loop(rows):
                 contrast.forward(network, scratch, r, batch.losses[block.first + r])
 
 
 def train(
-    network: Network, batch: Batch, step: Step, scratch: Scratch, bfloat16: bool, depth: int = 2
+    network: Network,
+    batch: Batch,
+    step: Step,
+    scratch: Scratch,
+    bfloat16: bool,
+    depth: int = 2,
+    other_rows: bool = False,
 ) -> None:
     """Fill `batch.losses`; then take Adam's step if `step.updates`, or else fill `step.gradient`."""
     counters = count(step=2)
@@ -220,10 +259,16 @@ def train(
                 block.add_moments(_f_norm(network, layer), block[f"f{layer}"])
             for _ in shared(1):
                 norms.reduce_moments(_f_norm(network, layer), step)
-        for block in blocks():
-            block.last_layers(training=True)
-            block.loss_and_back()
-            block.last_layers_backward()
+        if other_rows:
+            for block in blocks():
+                block.share_g()
+            for block in blocks():
+                block.loss_against_other_rows()
+            for block in blocks():
+                block.back_from_other_rows()
+        else:
+            for block in blocks():
+                block.loss_and_back()
         for _ in shared(1):
             reduce_gradients(_f_norm(network, depth))
             reduce_gradients(network.g1_norm)

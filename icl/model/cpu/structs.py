@@ -72,6 +72,10 @@ class SavedActivations(Struct):
     g1: Matrix
     f_gradient: Matrix  # of F's last norm
     g1_gradient: Matrix
+    # Only where the negatives come from other rows, which other blocks hold:
+    f_embedding: Matrix
+    g_embedding: Matrix
+    logit_gradient: Matrix
 
 
 class Embedding(Struct):
