@@ -152,6 +152,8 @@ def _window_steps(n: float, d: int, settings: dict[str, Any]) -> float:
     windows = max(d - settings["k"] + 1, 1) if isinstance(settings.get("k"), int) else min(d, 150)
     repeats = setting("repeats", 1 + 100 // (math.log(n + 1) + d))
     # In the published runs more windows take more steps, until the looser stopping rule starts at d = 40.
-    steps = 60 * d if d < 40 else 600
+    steps: float = 60 * d if d < 40 else 600
+    if settings.get("negatives") == "rows":
+        steps = math.inf  # Similar rows cannot be told apart, so the loss stays above the stopping rule.
     epochs = min(setting("max_epochs", 2000), steps / math.ceil(n / 3000))
     return n * windows * repeats * epochs * (setting("u", 200) / 200) ** 2
