@@ -58,6 +58,27 @@ def test_the_linear_fit_recovers_a_sparse_rule_despite_wild_rows():
     assert linear(X[30:]) == pytest.approx(y[30:])
 
 
+def test_a_difference_is_found_although_neither_reading_explains_it_alone():
+    rng = np.random.default_rng(0)
+    start, used, other = rng.uniform(0, 1e4, 500), rng.uniform(0, 100, 500), rng.normal(size=(500, 20))
+    X = np.column_stack([start, start + used, other])
+    terms = Terms.fit(X, dict.fromkeys(range(22), 0.0))
+    linear = Linear.fit(terms, terms(X), used)
+    assert dict(zip(linear.terms.columns, linear.weights, strict=True)) == pytest.approx({0: -1, 1: 1})
+
+
+@pytest.mark.parametrize(("rows", "wrong"), [(60, 6), (100, 20)])
+def test_a_product_is_nearly_always_recovered_from_few_rows_of_which_many_are_wrong(rows, wrong):
+    missed = 0
+    for seed in range(40):
+        X = np.random.default_rng(seed).uniform(1, 30, size=(rows, 5))
+        y = np.log(X[:, 0] * X[:, 1])
+        terms = Terms.fit(X, dict.fromkeys(range(5), 0.01))
+        linear = Linear.fit(terms, terms(X), y + np.log(100) * (np.arange(rows) < wrong))
+        missed += not np.allclose(linear(X), y)
+    assert missed <= 1
+
+
 @pytest.mark.parametrize(
     ("common", "key", "meant"),
     [

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.stats import norm
 
 import icl
@@ -90,6 +91,19 @@ def test_a_few_zeros_are_no_habit_however_short_the_table(column, zero, count):
     table = sales(rows=100)
     table.loc[: count - 1, column] = zero
     assert rows_of(found(table)) == set(range(count))
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("wrong", [-1, -70])
+def test_a_few_negative_weights_are_found_however_short_the_table(wrong, count):
+    table = sales(rows=60)
+    table.loc[: count - 1, "weight"] = wrong
+    assert rows_of(found(table)) == set(range(count))
+
+
+def test_a_tail_that_passes_zero_in_a_short_table_is_no_error():
+    profit = stats.norm(2, 1).ppf(np.random.default_rng(0).permutation(np.arange(0.5, 60) / 60))
+    assert profit.min() < 0 and found(sales(rows=60).assign(weight=profit.round(2))) == {}
 
 
 def test_ten_slips_in_a_short_table_need_not_form_a_bell():

@@ -57,6 +57,7 @@ TERM_ROWS = 8  # With fewer rows for each weight, a fit follows the noise.
 TERM_COST = (0.01, 8)  # What a term must gain: a share of the variance, and a χ² beyond the luck of choice.
 MOST_BLANKS = 0.2  # A blank counts as the median, so a column with more would distort a formula.
 TRIMMING = {0.9: 2, 0.6: 4}  # Multiples of quantiles, both about 3.4 SD. The second survives frequent errors.
+ROBUST_ROWS = (2.5, 300)  # For the fit to all terms: fewer rows a term overfit, and more only cost time.
 SIZE_CAPS = {0.95: 10, 0.98: 2}  # Multiples of quantiles that cap residuals before their size is learned.
 INEXACT = 0.05  # A formula is exact if it misses fewer rows than this by more than rounding.
 SHRINKAGES = (0, 1, 5)  # The sizes of a group that may count as much as all rows. The likeliest is taken.

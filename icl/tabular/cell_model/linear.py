@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from icl.core.arrays import Floats, Ints
+from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.ranges import to_scale
 
@@ -50,8 +50,9 @@ class Linear:
         width = high - low
         # A row with a wild cell would pull the first fit through itself, and then never be trimmed.
         tame = ((np.abs(both - (low + high) / 2) <= 2 * width) | (width == 0)).all(axis=1)
-        kept = tame if tame.mean() > 0.5 else np.ones(len(y), dtype=bool)
+        kept = tame.copy() if tame.mean() > 0.5 else np.ones(len(y), dtype=bool)
         both[:, :-1] *= width[:-1] > 0
+        kept[kept] = _on_formula(both[kept])
         for _ in range(5):
             chosen, weights = _stepwise(both[kept])
             residuals = y - Z[:, chosen] @ weights
@@ -70,6 +71,26 @@ def quantile_limit(errors: Floats, multiples: dict[float, int]) -> float:
     return float((np.quantile(errors, list(multiples)) * list(multiples.values())).min())
 
 
+def _on_formula(both: Floats) -> Array:
+    """The rows in which the last column follows a formula of the others; all rows if there is none.
+
+    Among few rows, frequent errors hide every term from `_stepwise`. Cauchy's loss finds all terms at once.
+    """
+    fewest, some = c.ROBUST_ROWS[0] * both.shape[1], slice(c.ROBUST_ROWS[1])
+    if len(both) < fewest:
+        return np.ones(len(both), dtype=bool)
+    design = (both - both[some].mean(axis=0)) / np.maximum(both[some].std(axis=0), 1e-100)
+    y, design[:, -1] = design[:, -1].copy(), 1
+    weighted = design[some].T
+    for _ in range(12):
+        weights = np.linalg.solve(weighted @ design[some] + 1e-9 * np.eye(len(weighted)), weighted @ y[some])
+        errors = np.abs(y[some] - design[some] @ weights)
+        weighted = design[some].T / (1 + (errors / max(np.median(errors), 1e-9)) ** 2)
+    errors = np.abs(y - design @ weights)
+    left, spread = np.quantile([errors, np.abs(y - np.median(y))], 1 - c.MOST_ERRORS, axis=1)
+    return (left >= c.FORMULA * spread) | (errors <= quantile_limit(errors, c.TRIMMING))
+
+
 def _stepwise(both: Floats) -> tuple[Ints, Floats]:
     """The columns that explain the last one, and their weights: forward selection, then pruning."""
     centred = both - both.mean(axis=0)
@@ -79,9 +100,14 @@ def _stepwise(both: Floats) -> tuple[Ints, Floats]:
     least_gain = max(c.TERM_COST[0], (c.TERM_COST[1] + 2 * np.log(len(gram))) / len(both))
     left, chosen = gram.copy(), list[int]()
     while len(chosen) < min(c.MOST_TERMS, len(gram) - 1, len(both) // c.TERM_ROWS) and left[-1, -1] > 1e-13:
-        variances = np.diag(left)[:-1]
-        gains = np.where(variances > 1e-7, left[-1, :-1] ** 2 / np.maximum(variances, 1e-7), 0)
-        if gains[best := int(gains.argmax())] < least_gain * left[-1, -1]:
+        variances, cost = np.diag(left)[:-1], least_gain * left[-1, -1]
+        gains = _gains(left[-1, :-1], variances)
+        if gains.max() < cost:
+            # Two meter readings explain their difference only together, so each term tries its best partner.
+            slopes = left[:-1, :-1] / np.maximum(variances, 1e-7)[:, None]
+            then = _gains(left[-1, :-1] - slopes * left[:-1, -1:], variances - slopes * left[:-1, :-1])
+            gains = np.where(variances > 1e-7, (gains + then.max(axis=1)) / 2, 0)
+        if gains[best := int(gains.argmax())] < cost:
             break
         chosen.append(best)
         left = left - np.outer(left[best], left[best]) / left[best, best]
@@ -93,3 +119,8 @@ def _stepwise(both: Floats) -> tuple[Ints, Floats]:
             return np.array(chosen), weights * norms[-1] / norms[chosen]
         del chosen[int(losses.argmin())]
     return np.empty(0, int), np.empty(0)
+
+
+def _gains(covariances: Floats, variances: Floats) -> Floats:
+    """The variance that each term would explain; none for one that earlier terms already determine."""
+    return np.where(variances > 1e-7, covariances**2 / np.maximum(variances, 1e-7), 0)

@@ -74,7 +74,10 @@ class Range:
         passes_zero = ((distinct < 0) & (distinct > -low)).sum() > 1 and high - middle < c.UNIT * (
             middle - low
         )
-        is_positive = (known < 0).mean() < c.RARE and np.median(known) > 0 and not passes_zero
+        # One negative value in 100 is not rare, but no tail leads to it if the rest all stay far from zero.
+        is_slip = rows >= c.SIGN_ROWS and (known < 0).sum() < c.FEWEST and middle > 0
+        is_slip = is_slip and not ((distinct >= 0) & (distinct <= middle / 2)).any()
+        is_positive = is_slip or ((known < 0).mean() < c.RARE and middle > 0 and not passes_zero)
         floor = max(0.7 * step, float(np.quantile(known[known > 0], 0.02)) / 1000) if is_positive else 0.0
         is_discrete = (counts > 1).sum() <= min(c.DISCRETE[0], rows / c.DISCRETE[1]) and not (
             private and identifies(counts)
@@ -88,7 +91,7 @@ class Range:
             Tails.fit(to_scale(known, floor), step / 4 / float(np.median(known))) if floor else None,
             max(0.0, -float(np.log(zero_share))),
             -float(np.quantile(sizes, 0.05))
-            if negative < c.RARE and rows >= c.SIGN_ROWS and len(sizes)
+            if (is_slip or negative < c.RARE) and rows >= c.SIGN_ROWS and len(sizes)
             else -1e300,
             distinct[counts > 1] if is_discrete else np.empty(0),
             # Next to a value that is itself rare, as in the tail of a count, a new one is to be expected.
