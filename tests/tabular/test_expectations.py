@@ -106,6 +106,37 @@ def test_a_tail_that_passes_zero_in_a_short_table_is_no_error():
     assert profit.min() < 0 and found(sales(rows=60).assign(weight=profit.round(2))) == {}
 
 
+@pytest.mark.parametrize("shares", [[0.8, 0.1, 0.06, 0.04], [0.5, 0.25, 0.18, 0.07], [0.25] * 4])
+@pytest.mark.parametrize("kind", ["discount", "tax", "fee", "rebate"])
+def test_a_total_with_a_discount_or_a_fee_of_its_own_column_is_sound(kind, shares):
+    rng = np.random.default_rng(1)
+    units, price = rng.integers(1, 20, 1000), rng.uniform(2, 200, 1000).round(2)
+    rate, net = rng.choice([0, 0.05, 0.1, 0.2], 1000, p=shares), units * price
+    extra, total = {
+        "discount": (rate, net * (1 - rate)),
+        "tax": (rate, net * (1 + rate)),
+        "fee": (100 * rate, net + 100 * rate),
+        "rebate": (net * rate, net - net * rate),
+    }[kind]
+    table = pd.DataFrame({"units": units, "price": price, kind: extra, "total": total}).round(2)
+    assert len(rows_of(found(table))) <= 5
+
+
+@pytest.mark.parametrize(
+    ("columns", "blamed", "rule"),
+    [(["start", "end", "minutes"], "minutes", "it follows"), (["start", "end"], "end", "it is about")],
+)
+def test_a_trip_of_minutes_is_checked_among_dates_of_years(columns, blamed, rule):
+    rng = np.random.default_rng(0)
+    start = pd.Timestamp("2023") + pd.to_timedelta(rng.integers(0, 10**6, 400), "min")
+    minutes = rng.integers(3, 120, 400)
+    table = pd.DataFrame({"start": start, "end": start + pd.to_timedelta(minutes, "min"), "minutes": minutes})
+    table.loc[:3, blamed] += 25 if blamed == "minutes" else pd.Timedelta(days=3)
+    [finding] = icl.score_table(table[columns]).attrs["findings"]
+    assert (finding["column"], sorted(finding["rows"])) == (blamed, [0, 1, 2, 3])
+    assert f"elsewhere {rule} " in finding["sentence"]
+
+
 def test_ten_slips_in_a_short_table_need_not_form_a_bell():
     assert found(spoilt("grams", 10, rows=200)) == {"value:weight:x1000": list(range(190, 200))}
 

@@ -10,7 +10,15 @@ from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
-from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
+from icl.tabular.cell_model.groups import (
+    Factor,
+    best_factors,
+    combined,
+    commonest,
+    group_keys,
+    look_up,
+    mean_of_others,
+)
 from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.marks import (
     century_off,
@@ -87,7 +95,12 @@ class NumberCheck:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
             broken &= not is_lookup
-        broken &= not is_gathered(sample, free, rows, broken, excuse_for(y[broken], usual[broken], is_exact))
+        excuse = excuse_for(y[broken], usual[broken], is_exact)
+        broken &= excuse != c.IF_PLAUSIBLE or baseline.overall.has_whole_exponents
+        broken &= not is_gathered(sample, free, rows, broken, excuse)
+        # A formula that mostly fails at some value of an input, such as a fee, is itself what is wrong.
+        for _, groups in sample.factors(baseline.overall.terms.columns.tolist(), rows, binned=True):
+            broken &= broken.any() and np.median(mean_of_others(groups, broken)[broken]) < 1 - c.MOST_ERRORS
 
         def is_practice(slips: Array, usual: Floats) -> bool:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
@@ -250,7 +263,10 @@ class OrderCheck:
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
         if not is_ordered or rate > most or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             return None
-        if rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, gaps < 0, c.IF_SEASONAL):
+        # A zero that means "none" obeys whatever its row holds, and would hide what the exceptions follow.
+        at = (gaps < 0) | (sample.ranges[column].covers(a) & sample.ranges[other].covers(b))
+        rows, is_broken = rows[at], gaps[at] < 0
+        if rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, is_broken, c.IF_SEASONAL):
             return None
         return cls(column, other, sign, float(rate + 1 / len(gaps)))
 

@@ -9,6 +9,9 @@ from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.ranges import to_scale
 
+#: A term with less of its variance left is a copy of others. Trips of minutes within a year leave about 1e-8.
+_COLLINEAR = 1e-11
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -65,6 +68,12 @@ class Linear:
     def __call__(self, X: Floats) -> Floats:
         return self.terms(X) @ self.weights + self.intercept
 
+    @property
+    def has_whole_exponents(self) -> bool:
+        """As a product has. With others a fit may be exact only because it joins two of several rates."""
+        exponents = self.weights[self.terms.floors != 0]
+        return np.allclose(exponents, exponents.round().clip(-2, 2), atol=c.FORMULA)
+
 
 def quantile_limit(errors: Floats, multiples: dict[float, int]) -> float:
     """The least of some quantiles of `errors`, each times its multiple."""
@@ -104,9 +113,9 @@ def _stepwise(both: Floats) -> tuple[Ints, Floats]:
         gains = _gains(left[-1, :-1], variances)
         if gains.max() < cost:
             # Two meter readings explain their difference only together, so each term tries its best partner.
-            slopes = left[:-1, :-1] / np.maximum(variances, 1e-7)[:, None]
+            slopes = left[:-1, :-1] / np.maximum(variances, _COLLINEAR)[:, None]
             then = _gains(left[-1, :-1] - slopes * left[:-1, -1:], variances - slopes * left[:-1, :-1])
-            gains = np.where(variances > 1e-7, (gains + then.max(axis=1)) / 2, 0)
+            gains = np.where(variances > _COLLINEAR, (gains + then.max(axis=1)) / 2, 0)
         if gains[best := int(gains.argmax())] < cost:
             break
         chosen.append(best)
@@ -123,4 +132,4 @@ def _stepwise(both: Floats) -> tuple[Ints, Floats]:
 
 def _gains(covariances: Floats, variances: Floats) -> Floats:
     """The variance that each term would explain; none for one that earlier terms already determine."""
-    return np.where(variances > 1e-7, covariances**2 / np.maximum(variances, 1e-7), 0)
+    return np.where(variances > _COLLINEAR, covariances**2 / np.maximum(variances, _COLLINEAR), 0)

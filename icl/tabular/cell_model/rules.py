@@ -49,7 +49,9 @@ def _stated(
     signs = dict(sorted(signs.items(), key=lambda item: (-item[1], item[0])))
     cells = X[:, [target, *signs]]
     cells = cells[(cells > 0 if as_product else ~np.isnan(cells)).all(axis=1)]
-    if len(cells) < 10 or max(signs.values()) < 0:
+    # Dates are held in seconds, which a number need not count.
+    is_mixed = len({sample.columns[j].kind for j in (target, *signs)}) > 1
+    if len(cells) < 10 or max(signs.values()) < 0 or is_mixed:
         return np.inf, ""
     cells = np.log(cells) if as_product else cells
     rest = cells[:, 0] - cells[:, 1:] @ list(signs.values())
@@ -60,7 +62,8 @@ def _stated(
     plus, minus = ("times", "divided by") if as_product else ("plus", "minus")
     terms = [f"{plus if sign > 0 else minus} {shown(sample.columns[j].name)}" for j, sign in signs.items()]
     formula, constant = " ".join(terms).removeprefix(f"{plus} "), float(np.median(rest))
-    is_exact = left <= EXACT * spread
+    rounding = sum(sample.ranges[j].step for j in (target, *signs))
+    is_exact = left <= EXACT * spread and (as_product or left <= rounding)
     if as_product:
         factor = float(f"{np.exp(constant):.{4 if is_exact else 2}g}")
         formula = formula if factor == 1 else f"{factor:g} times {formula}"
