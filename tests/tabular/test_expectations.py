@@ -122,6 +122,22 @@ def test_a_total_with_a_discount_or_a_fee_of_its_own_column_is_sound(kind, share
     assert len(rows_of(found(table))) <= 5
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_overtime_is_no_error_in_a_short_payroll(seed):
+    rng = np.random.default_rng(seed)
+    hours = np.where(rng.random(150) < 0.2, rng.integers(41, 55, 150), rng.integers(20, 41, 150))
+    rate = rng.uniform(12, 40, 150).round(2)
+    pay = (rate * (hours + np.maximum(hours - 40, 0) / 2)).round(2)
+    assert found(pd.DataFrame({"hours": hours, "rate": rate, "pay": pay})) == {}
+
+
+def test_totals_cut_at_their_thousands_separator_are_no_rule_for_large_orders():
+    table = sales()
+    is_large = table["sum"] >= 1400
+    table.loc[is_large, "sum"] //= 1000
+    assert rows_of(found(table)) == set(np.flatnonzero(is_large))
+
+
 @pytest.mark.parametrize(
     ("columns", "blamed", "rule"),
     [(["start", "end", "minutes"], "minutes", "it follows"), (["start", "end"], "end", "it is about")],

@@ -10,21 +10,14 @@ from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
-from icl.tabular.cell_model.groups import (
-    Factor,
-    best_factors,
-    combined,
-    commonest,
-    group_keys,
-    look_up,
-    mean_of_others,
-)
+from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.marks import (
     century_off,
     detached,
     excuse_for,
     far_value,
+    lines_up,
     powers_off,
     slipped,
     slipped_groups,
@@ -96,11 +89,12 @@ class NumberCheck:
             broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
             broken &= not is_lookup
         excuse = excuse_for(y[broken], usual[broken], is_exact)
-        broken &= excuse != c.IF_PLAUSIBLE or baseline.overall.has_whole_exponents
+        # A formula that misses a little wherever a fee is charged, or above some amount, is what is wrong.
+        parts = [usual, *sample.X[:, baseline.overall.terms.columns][rows].T]
+        is_misfit = any(lines_up(broken, part) for part in parts)
+        is_misfit |= excuse == c.IF_PLAUSIBLE and not baseline.overall.has_whole_exponents
+        broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
         broken &= not is_gathered(sample, free, rows, broken, excuse)
-        # A formula that mostly fails at some value of an input, such as a fee, is itself what is wrong.
-        for _, groups in sample.factors(baseline.overall.terms.columns.tolist(), rows, binned=True):
-            broken &= broken.any() and np.median(mean_of_others(groups, broken)[broken]) < 1 - c.MOST_ERRORS
 
         def is_practice(slips: Array, usual: Floats) -> bool:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)

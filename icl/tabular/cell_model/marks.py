@@ -70,6 +70,12 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
     return np.zeros(len(y), dtype=bool), False
 
 
+def lines_up(exceptions: Array, values: Floats) -> bool:
+    """Whether the exceptions fill some ranges of `values`, as overtime does. Rows must be shuffled."""
+    ordered = exceptions[np.argsort(values, kind="stable")]
+    return bool((ordered[1:] & ordered[:-1]).sum() > (1 - c.MOST_ERRORS) * exceptions.sum())
+
+
 def far_value(y: Floats) -> Array:
     """Which of `y` hold one repeated value that lies further from the others than those are wide."""
     values, counts = np.unique(y[~np.isnan(y)], return_counts=True)
