@@ -131,6 +131,17 @@ def test_overtime_is_no_error_in_a_short_payroll(seed):
     assert found(pd.DataFrame({"hours": hours, "rate": rate, "pay": pay})) == {}
 
 
+@pytest.mark.parametrize("count", [12, 30])
+def test_the_price_of_a_cancelled_line_is_sound_but_an_unexplained_zero_total_is_not(count):
+    table = sales()
+    table["status"] = np.where(table.index < count, "cancelled", "paid")
+    table.loc[: count - 1, "sum"] = 0
+    assert found(table) == {}
+    assert rows_of(found(table.drop(columns="status"))) == set(range(count))
+    table.loc[100, "sum"] = 0
+    assert [(name.split(":")[1], rows) for name, rows in found(table).items()] == [("sum", [100])]
+
+
 def test_totals_cut_at_their_thousands_separator_are_no_rule_for_large_orders():
     table = sales()
     is_large = table["sum"] >= 1400

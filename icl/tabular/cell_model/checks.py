@@ -42,6 +42,8 @@ class NumberCheck:
     regressions: list[Regression]
     #: What each of them says of most rows, in words.
     rules: list[str]
+    #: When a factor of its formula is rightly zero. The total of a cancelled line implies no price.
+    voids: list["CategoryCheck"]
     #: For a date or counter that has moved on since training: only its first regression still holds.
     has_moved: bool = False
 
@@ -51,6 +53,14 @@ class NumberCheck:
         y, inputs = sample.X[:, column], sample.inputs(column)
         rows = np.flatnonzero(sample.ranges[column].covers(y))
         fits = [Regression.fit(sample, column, rows, inputs, boost)]
+        zeros = [
+            CategoryCheck.fit(sample, j, "zero") for j in fits[0][0].factors if sample.ranges[j].zero_is_none
+        ]
+        voids = [check for check in zeros if check.factors]
+        surprise, is_void = np.zeros(len(y)), _is_void(voids, sample.X)[rows]
+        if is_void.any():
+            surprise[rows], rows = sample.ranges[column].surprise(y[rows]), rows[~is_void]
+            fits = [Regression.fit(sample, column, rows, inputs, boost)]
         for _ in range(c.MOST_FORMULAS):
             rule = fits[-1][0].linear.terms.columns
             if fits[-1][0].looseness > c.FORMULA or not len(rule):
@@ -60,8 +70,8 @@ class NumberCheck:
                 Regression.fit(sample, column, rows, inputs, boost=False, population=c.SMALL_POPULATION)
             ]
         regressions = [regression for regression, _ in fits]
-        check = cls(column, sample.ranges[column], regressions, [describe(sample, r) for r in regressions])
-        surprise = np.zeros(len(y))
+        rules = [describe(sample, regression) for regression in regressions]
+        check = cls(column, sample.ranges[column], regressions, rules, voids)
         surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
         return check, surprise, check._marked(sample, rows, [p.expected for _, p in fits], inputs)
 
@@ -117,7 +127,9 @@ class NumberCheck:
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """A cell that is not judged, such as a blank, has no surprise but still an expectation."""
         values = X[:, self.column]
-        merged = self._merged(values, [regression(X) for regression in self.regressions])
+        first, *others = (regression(X) for regression in self.regressions)
+        first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
+        merged = self._merged(values, [first, *others])
         return replace(merged, surprise=np.where(self.range.covers(values), merged.surprise, 0))
 
     def _merged(self, values: Floats, predictions: list[Prediction]) -> Prediction:
@@ -272,6 +284,12 @@ class OrderCheck:
         a, b = X[:, self.column], X[:, self.other]
         is_broken = self.sign * (a - b) < -1e-13 * np.abs(b)
         return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
+
+
+def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:
+    """Which rows have a zero factor that is no surprise."""
+    zeros = [(X[:, v.column] == 0) & (v(X, X[:, v.column], False).surprise < c.ORDINARY) for v in voids]
+    return np.any([np.zeros(len(X), dtype=bool), *zeros], axis=0)
 
 
 def _is_tail(gaps: Floats) -> bool:

@@ -193,6 +193,12 @@ class Regression:
         return self.stages.baseline.overall
 
     @property
+    def factors(self) -> list[int]:
+        """The columns of which the prediction is about a product or a quotient."""
+        terms, is_log = self.linear.terms, self.stages.baseline.floor != 0
+        return terms.columns[is_log & (terms.floors != 0) & (self.linear.weights.round() != 0)].tolist()
+
+    @property
     def main_inputs(self) -> list[int]:
         """The columns that move the prediction by more than a usual residual, the strongest first."""
         return self.needs[self.doubts > self.stages.size].tolist()

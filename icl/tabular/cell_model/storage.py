@@ -43,7 +43,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
         "column:column aspect:aspect_name shares:float[v] strength:float factors:factor* keys:hash[g] "
         "sizes:float[g] modes:float[g] pairs:hash[p] counts:float[p]",
     ),
-    "number": (NumberCheck, "column:column range:range regressions:regression* rules:text*"),
+    "number": (NumberCheck, "column:column range:range regressions:regression* rules:text* voids:aspect*"),
     "range": (
         Range,
         "step:float codes:float[c] zero_is_none:flag floor:float tails:tails "
@@ -127,6 +127,7 @@ def read_cells(saved: Any, arrays: dict[str, Array], columns: list[Column], thre
         parts, rows = from_format_2(saved, arrays)
         for part in parts:
             part |= {"orders": [], "keys": [], "is_filled": False, "is_counter": False}
+            part["number"] = part["number"] and part["number"] | {"voids": []}
             part["codes_are_blank"] = bool(part["number"]) and part["number"]["range"]["code_share"] >= 0.05
         saved = {"parts": parts, "rows": rows, "collision": 1.0, "shapes": [], "practice": []}
     fields = {name: from_json(saved[name], kind, arrays, len(columns), {}) for name, kind in _fields("cells")}
