@@ -142,6 +142,16 @@ def test_the_price_of_a_cancelled_line_is_sound_but_an_unexplained_zero_total_is
     assert [(name.split(":")[1], rows) for name, rows in found(table).items()] == [("sum", [100])]
 
 
+def test_swapped_ends_of_first_spells_are_found_although_those_start_at_zero():
+    rng = np.random.default_rng(0)
+    spell, length = rng.geometric(0.6, 600), rng.exponential(100, 600).round() + 1
+    start = (spell > 1) * rng.integers(1, 300, 600)
+    table = pd.DataFrame({"spell": spell, "start": start, "stop": start + length, "x": rng.normal(size=600)})
+    table = table.astype(float)
+    table.loc[:29, ["start", "stop"]] = table.loc[:29, ["stop", "start"]].to_numpy()
+    assert rows_of(found(table)) >= set(range(30))
+
+
 def test_totals_cut_at_their_thousands_separator_are_no_rule_for_large_orders():
     table = sales()
     is_large = table["sum"] >= 1400

@@ -86,6 +86,21 @@ def test_a_new_value_is_chance_only_in_a_column_with_many_rare_ones():
     assert failing(later, train=parcels(0, ["Norway"])) == {"unseen:country:": [99]}
 
 
+def test_only_an_exact_formula_leaves_nothing_to_chance():
+    def orders(seed, rows, fee):
+        rng = np.random.default_rng(seed)
+        units, price = rng.integers(1, 20, rows), rng.uniform(2, 200, rows).round(2)
+        fees = fee * rng.integers(0, 3, rows)
+        table = pd.DataFrame({"units": units, "price": price, "fee": fees, "total": units * price + fees})
+        return table.assign(weight=rng.normal(50, 9, rows)).round(2)
+
+    with_fees = icl.fit_table(orders(0, 1000, fee=4.95))
+    assert sum(bool(failing(orders(seed, 500, fee=4.95), with_fees)) for seed in range(1, 11)) <= 1
+    later = orders(1, 500, fee=0)
+    later.loc[7, "total"] += 0.05
+    assert list(failing(later, train=orders(0, 1000, fee=0)).values()) == [[7]]
+
+
 def test_a_rare_spelling_that_training_repeats_is_a_value():
     sizes = np.resize(["small", "medium", "large", "xlarge"], 800).astype(object)
     sizes[:3] = "xxlarge"

@@ -269,11 +269,14 @@ class OrderCheck:
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
         if not is_ordered or rate > most or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             return None
-        # A zero that means "none" obeys whatever its row holds, and would hide what the exceptions follow.
-        at = (gaps < 0) | (sample.ranges[column].covers(a) & sample.ranges[other].covers(b))
-        rows, is_broken = rows[at], gaps[at] < 0
-        if rate >= c.RARE and is_gathered(sample, sample.inputs(column), rows, is_broken, c.IF_SEASONAL):
-            return None
+        # Zeros that mean "none" can hide what the exceptions among the amounts follow.
+        amounts, inputs = (
+            sample.ranges[column].covers(a) & sample.ranges[other].covers(b),
+            sample.inputs(column),
+        )
+        for at in (np.ones_like(amounts), amounts) if rate >= c.RARE else ():
+            if is_gathered(sample, inputs, rows[at], gaps[at] < 0, c.IF_SEASONAL):
+                return None
         return cls(column, other, sign, float(rate + 1 / len(gaps)))
 
     @property

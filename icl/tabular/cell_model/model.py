@@ -59,8 +59,8 @@ class ColumnModel:
 
     @property
     def is_ruled(self) -> bool:
-        """Whether a formula or a key settles its cells, so that no exception is due to chance."""
-        if self.number and not self.is_counter and self.number.regressions[0].looseness <= c.FORMULA:
+        """Whether an exact formula or a key settles its cells, so that no exception is due to chance."""
+        if self.number and not self.is_counter and self.number.regressions[0].is_exact:
             return True
         return any(rule.obeying for rule in self.keys)
 

@@ -193,6 +193,10 @@ class Regression:
         return self.stages.baseline.overall
 
     @property
+    def is_exact(self) -> bool:
+        return self.least_size < self.step * c.LEAST_STEPS[0]
+
+    @property
     def factors(self) -> list[int]:
         """The columns of which the prediction is about a product or a quotient."""
         terms, is_log = self.linear.terms, self.stages.baseline.floor != 0
