@@ -11,8 +11,8 @@ from icl.core.checkpoint import Checkpoint
 from icl.core.detector import Detector
 from icl.core.errors import InputError, unknown_name
 from icl.core.explain import as_shares, named_like
-from icl.model.architecture import Architecture, initial_weights
-from icl.model.engines import Backend, choose_backend
+from icl.model.architecture import initial_weights
+from icl.model.engines import choose_backend
 from icl.model.gpu.training import train_stacked
 from icl.model.input_range import InputRange
 from icl.model.repeats import draw_repeat
@@ -43,7 +43,8 @@ class ICL(Detector):
     device : "auto", "cpu", "cuda" or "cuda:N"
         "auto" takes a GPU if PyTorch can compute on one.
     precision : "auto", "float32" or "bfloat16"
-        Of the hidden layers' matrix products. "auto" takes bfloat16 only where the hardware has it.
+        Of the hidden layers' matrix products. "auto" trains in bfloat16 where that is faster, and scores
+        in float32.
     random_state : int or None
         Decides the initial weights, the permutations and the batches.
     stop_loss : float or None
@@ -172,7 +173,7 @@ class ICL(Detector):
 
     def _fit(self, X: Floats) -> None:
         architecture, plan, count = resolve_settings(self.get_params(), *X.shape)
-        backend = self._backend(architecture)
+        backend = choose_backend(architecture, self.engine, self.device, self.precision, self.n_jobs)
         seed = int(
             np.random.default_rng().integers(2**63) if self.random_state is None else self.random_state
         )
@@ -207,13 +208,12 @@ class ICL(Detector):
         return repeat_scores.mean(axis=1)
 
     def _loss_blocks(self, X: Floats) -> Iterator[tuple[slice, int, Floats]]:
-        backend = self._backend(self.architecture_)
+        # A saved model must give the same scores on every processor.
+        precision = "float32" if self.precision == "auto" else self.precision
+        backend = choose_backend(self.architecture_, self.engine, self.device, precision, self.n_jobs)
         return window_loss_blocks(
             self.architecture_, self.weights_, self.permutations_, self.input_range_, X, backend
         )
-
-    def _backend(self, architecture: Architecture) -> Backend:
-        return choose_backend(architecture, self.engine, self.device, self.precision, self.n_jobs)
 
     def _get_state(self) -> dict[str, Array]:
         state: dict[str, Array] = {"permutations": self.permutations_, **vars(self.input_range_)}

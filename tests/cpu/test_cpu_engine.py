@@ -19,7 +19,17 @@ from icl.model.cpu.jit.target import Target, host_target
 from icl.model.plain import NORMALISATIONS, PlainEngine
 
 KNOWN = json.loads((Path(__file__).parents[1] / "fixtures/icl_known_answer.json").read_text())
-PRECISIONS = ["float32", "bfloat16"]
+
+
+@pytest.fixture(params=["float32", "bfloat16", "emulated AMX"])
+def precision(request):
+    if request.param == "emulated AMX":
+        request.getfixturevalue("emulated_amx")
+        return "bfloat16"
+    return request.param
+
+
+in_bfloat16 = pytest.mark.parametrize("precision", ["bfloat16", "emulated AMX"], indirect=True)
 
 
 def random_weights(architecture, seed=0):
@@ -166,8 +176,9 @@ def bfloat16_errors(architecture, x):
     }
 
 
+@in_bfloat16
 @pytest.mark.parametrize("case", CASES)
-def test_bfloat16_is_within_its_bounds(case):
+def test_bfloat16_is_within_its_bounds(case, precision):
     errors = bfloat16_errors(*CASES[case])
 
     assert errors["loss"] < 0.01
@@ -191,8 +202,9 @@ class RoundedProduct(torch.autograd.Function):
         return gradient @ weight, gradient.flatten(end_dim=-2).T @ x.flatten(end_dim=-2)
 
 
+@in_bfloat16
 @pytest.mark.parametrize("case", ["wine", "wide", "m=2", "no tanh", "narrowest"])
-def test_bfloat16_errs_only_by_its_rounding(case, monkeypatch):
+def test_bfloat16_errs_only_by_its_rounding(case, precision, monkeypatch):
     layers = itertools.cycle(
         [torch.nn.functional.linear, *[lambda x, w, b: RoundedProduct.apply(x, w) + b] * 2]
     )
@@ -203,6 +215,17 @@ def test_bfloat16_errs_only_by_its_rounding(case, monkeypatch):
     # A value that float32 and float64 place on either side of a rounding boundary still differs.
     assert errors["loss"] < 1e-3
     assert errors["each"] < 0.01
+
+
+def test_a_batch_leaves_nothing_behind_for_a_smaller_one(precision):
+    """The kernels reuse their scratch memory, and read whole vectors and tiles of it."""
+    architecture, x = CASES["no tanh"]
+    used, fresh = (CpuEngine(architecture, random_weights(architecture), precision) for _ in range(2))
+    used.loss_and_gradients(x * 100)
+
+    torch.testing.assert_close(
+        used.loss_and_gradients(x[:3]), fresh.loss_and_gradients(x[:3]), rtol=0, atol=0
+    )
 
 
 @pytest.mark.parametrize("hidden_layers", [1, 2, 3])
@@ -233,7 +256,6 @@ def trained(engine, x, steps):
     )
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
 def test_resuming_gives_the_same_bits(precision):
     architecture, x = CASES["no tanh"]
     engine = CpuEngine(architecture, random_weights(architecture), precision)
@@ -244,7 +266,6 @@ def test_resuming_gives_the_same_bits(precision):
     assert trained(resumed, x, 3) == trained(engine, x, 3)
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
 def test_threads_never_change_a_bit(precision):
     architecture, x = CASES["many parts"]
 
@@ -255,7 +276,6 @@ def test_threads_never_change_a_bit(precision):
         assert list(side_by_side.map(train, [1, 2, 5])) == [train(1)] * 3
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
 def test_a_score_ignores_the_other_rows(precision):
     architecture, x = Architecture(9, 3, u=50), rows(70, 9)
     engine = CpuEngine(architecture, random_weights(architecture), precision)
@@ -276,7 +296,6 @@ def test_long_tables_are_scored_in_pieces():
     assert torch.equal(engine.window_losses(x.repeat(300, 1)), engine.window_losses(x).repeat(300, 1))
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
 def test_a_broken_batch_shows_in_the_loss(precision):
     architecture, x = Architecture(6, 2, u=8), rows(5, 6)
     x[2, 0] = torch.inf

@@ -1,6 +1,7 @@
 """The compiler under the CPU engine: its arithmetic, its cache, and its code for other processors."""
 
 import re
+from types import SimpleNamespace
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -13,12 +14,13 @@ from icl.model.cpu.jit import compiler, maths
 from icl.model.cpu.jit import target as targets
 from icl.model.cpu.jit.compiler import Library
 from icl.model.cpu.jit.functions import trace
-from icl.model.cpu.jit.language import Pointer, Value, vectors
+from icl.model.cpu.jit.language import Matrix, Pointer, Value, vectors
 from icl.model.cpu.jit.target import Target, host_target
 from icl.model.engines import choose_backend
 
 X86 = "x86_64-unknown-linux-gnu"
 ZEN4 = Target(X86, "znver4", "+avx,+avx512f,+avx512bf16,+sse4a")
+XEON = Target(X86, "sapphirerapids", "+avx,+avx512f,+avx512bf16,+amx-tile,+amx-bf16,-sse4a")
 
 
 @pytest.fixture(autouse=True)
@@ -95,12 +97,40 @@ def inner_loops(text, instruction):
     return [block for block in re.split(r"^\.L\w+:", text, flags=re.MULTILINE) if instruction in block]
 
 
+def product(rows: Value, depth: Value, columns: Value, a: Matrix, b: Matrix, out: Matrix, bfloat16: bool):
+    products.multiply((rows, depth, columns), a, b, out, paired=bfloat16)
+
+
 def test_bfloat16_hardware_gets_its_dot_product_with_the_tile_in_registers():
-    loops = inner_loops(assembly([products.product], ZEN4, bfloat16=True), "vdpbf16ps")
+    loops = inner_loops(assembly([product], ZEN4, bfloat16=True), "vdpbf16ps")
 
     assert loops
     # A spill to the stack inside a product's loop would slow every step.
     assert not any(re.search(r"rsp.*zmm|zmm.*rsp", loop) for loop in loops)
+
+
+def test_the_engine_compiles_for_amx():
+    text = assembly(passes.ENTRIES, XEON, bfloat16=True)
+
+    assert "tdpbf16ps" in text and "vdpbf16ps" not in text
+    assert text.count("ldtilecfg") == text.count("tilerelease") > 0
+
+
+@pytest.mark.parametrize(
+    ("system", "answer", "allowed"), [("linux", 0, True), ("linux", -1, False), ("win32", 0, False)]
+)
+def test_amx_is_used_only_with_permission(system, answer, allowed, monkeypatch):
+    features, libc = (
+        SimpleNamespace(flatten=lambda: XEON.features),
+        SimpleNamespace(syscall=lambda *_: answer),
+    )
+    monkeypatch.setattr(llvm, "get_host_cpu_features", lambda: features)
+    monkeypatch.setattr(targets, "ctypes", SimpleNamespace(CDLL=lambda _: libc))
+    monkeypatch.setattr(targets, "sys", SimpleNamespace(platform=system))
+
+    target = host_target.__wrapped__()
+
+    assert (target.has("amx-bf16"), target.has("avx512bf16")) == (allowed, True)
 
 
 def test_the_engine_compiles_for_arm():
@@ -116,8 +146,9 @@ def test_the_engine_compiles_for_arm():
     ("target", "precision"),
     [
         (ZEN4, "bfloat16"),
+        (XEON, "bfloat16"),
         (Target(X86, "znver3", "+avx,-avx512bf16,+sse4a"), "float32"),
-        (Target(X86, "sapphirerapids", "+avx512f,+avx512bf16,-sse4a"), "float32"),
+        (Target(X86, "cooperlake", "+avx512f,+avx512bf16,-sse4a"), "float32"),
     ],
 )
 def test_auto_takes_bfloat16_only_where_it_is_faster(target, precision, monkeypatch):

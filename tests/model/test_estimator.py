@@ -41,6 +41,17 @@ def test_engines_train_as_the_plain_version_does(engine, variant):
     np.testing.assert_allclose(other.decision_function(X), plain.decision_function(X), rtol=5e-3, atol=5e-3)
 
 
+def test_default_scores_do_not_depend_on_the_processors_fastest_precision(monkeypatch):
+    monkeypatch.setattr("icl.model.cpu.jit.target.bfloat16_is_faster", lambda: True)
+    detector = small(precision="auto").fit(X)
+    here = detector.decision_function(X)
+    monkeypatch.setattr("icl.model.cpu.jit.target.bfloat16_is_faster", lambda: False)
+
+    assert detector.diagnostics()["precision"] == "bfloat16"
+    np.testing.assert_array_equal(detector.decision_function(X), here)
+    assert not np.array_equal(detector.set_params(precision="bfloat16").decision_function(X), here)
+
+
 @pytest.mark.parametrize("backend", ENGINES)
 def test_each_repeat_stops_on_its_own_loss(backend):
     full = small(repeats=3, max_epochs=20, stop_loss=0, **backend).fit(X)

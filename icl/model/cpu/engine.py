@@ -33,7 +33,8 @@ def _library(target: Target, precision: Precision, depth: int, other_rows: bool)
 class CpuEngine:
     """A faster `PlainEngine`, with the same results up to rounding.
 
-    It changes no setting of the process. Use each engine from one Python thread at a time.
+    It changes no setting of the process, but for asking Linux's permission to use AMX. Use each engine from
+    one Python thread at a time.
 
     Parameters
     ----------

@@ -11,6 +11,7 @@ from icl.model.cpu.jit.language import (
     Value,
     loop,
     scalar,
+    target,
     vectors,
     when,
     where,
@@ -69,7 +70,13 @@ def add_weight_gradient(
         pair_rows(windows, layer.inputs, x, scratch.paired_left)
         pair_rows(windows, layer.outputs, dz, scratch.paired_right)
         windows, x, dz = _pairs(windows), scratch.paired_left, scratch.paired_right
-    multiply((layer.inputs, windows, layer.outputs), x, dz, dw, plus=dw, transposed=True, paired=bfloat16)
+    # AMX reads its left operand only along the rows.
+    copied = bfloat16 and target().has("amx-bf16")
+    if copied:
+        transpose(windows, layer.inputs, x, scratch.paired_transposed)
+        x = scratch.paired_transposed
+    shape = layer.inputs, windows, layer.outputs
+    multiply(shape, x, dz, dw, plus=dw, transposed=not copied, paired=bfloat16)
 
 
 @kernel

@@ -183,4 +183,5 @@ def scratch(architecture: Architecture) -> FilledStruct:
         running=aligned(padded(u)),
         paired_left=matrix(windows, 2 * u),
         paired_right=matrix(windows, 2 * u),
+        paired_transposed=matrix(2 * u, math.ceil(windows / 2)),
     )

@@ -1,8 +1,10 @@
 """The matrix product, where nearly all the time goes, and the rearrangements that feed it.
 
 A bfloat16 operand is *paired*: each 32-bit element holds two neighbours along the summed axis. That is the
-form which the processor's dot product takes, so one loop serves both precisions.
+form which AVX-512's dot product and AMX's matrix product both take.
 """
+
+from itertools import product
 
 from llvmlite import ir
 
@@ -28,6 +30,7 @@ from icl.model.cpu.jit.language import (
     when,
     where,
 )
+from icl.model.cpu.jit.processor import TILE, amx, amx_registers, stack_matrix
 
 #: The panel of the right operand that every row reuses. It must fit in the first-level cache.
 _PANEL_BYTES = 22 * 1024
@@ -57,16 +60,13 @@ def multiply(
     `shape` is (rows, depth, columns), and `transposed` applies to `a`. Each element is summed in the same
     order wherever it lies, so that a row's result does not depend on the other rows.
     """
+    if paired and target().has("amx-bf16"):
+        assert not transposed
+        _multiply_with_amx(*shape, a, b, out, plus or out, plus is not None, leaky)
+        return
     one = scalar(1)
     a, step = (Matrix(a.data, one), a.stride) if transposed else (a, one)
     _multiply(*shape, a, step, b, out, plus or out, scalar(plus is not None), scalar(leaky), paired)
-
-
-def product(
-    rows: Value, depth: Value, columns: Value, a: Matrix, b: Matrix, out: Matrix, bfloat16: bool
-) -> None:
-    """`multiply` for Python to call, as the benchmark does. In bfloat16, `depth` counts pairs."""
-    multiply((rows, depth, columns), a, b, out, paired=bfloat16)
 
 
 @kernel
@@ -145,6 +145,54 @@ def _panel(
                 cell.set(leaky_relu(cell))
         for row, c, cell in cells:
             out[row][c] = cell
+
+
+@kernel
+def _multiply_with_amx(
+    rows: Value,
+    depth: Value,
+    columns: Value,
+    a: Matrix,
+    b: Matrix,
+    out: Matrix,
+    plus: Matrix,
+    has_plus: bool,
+    leaky: bool,
+) -> None:
+    """It reads whole tiles, so up to the next multiple of `TILE`, `a` must be zero and `b` finite."""
+    sums = stack_matrix(2 * TILE, 2 * TILE)
+    with amx_registers():
+        for top in loop(rows, step=2 * TILE):
+            height = at_most(rows - top, 2 * TILE)
+            for left in loop(columns, step=2 * TILE):
+                width = at_most(columns - left, 2 * TILE)
+                for down, across in product((1, 2), repeat=2):
+                    with when(_tile_count(height).equals(down)), when(_tile_count(width).equals(across)):
+                        _tiles(depth, a + top, b.from_column(left), sums, down, across)
+                for i in loop(height):
+                    for c in vectors(width):
+                        cell = sums[i][c] + (plus[top + i] + left)[c] if has_plus else sums[i][c]
+                        (out[top + i] + left)[c] = leaky_relu(cell) if leaky else cell
+
+
+def _tile_count(size: Value) -> Value:
+    return (size + TILE - 1) // TILE
+
+
+def _tiles(depth: Value, a: Matrix, b: Matrix, sums: Matrix, down: int, across: int) -> None:
+    """Up to two by two tiles of the result. Registers 0 to 3 hold them, 4 and 5 `a`, and 6 and 7 `b`."""
+    tiles = list(product(range(down), range(across)))
+    for i, j in tiles:
+        amx("tilezero", 2 * i + j)
+    for k in loop(depth, step=TILE):
+        for i, j in tiles:
+            if j == 0:
+                amx("tileloadd64", 4 + i, memory=(a + i * TILE).from_column(k))
+            if i == 0:
+                amx("tileloaddt164", 6 + j, memory=(b + k).from_column(j * TILE))
+            amx("tdpbf16ps", 2 * i + j, 4 + i, 6 + j)
+    for i, j in tiles:
+        amx("tilestored64", 2 * i + j, memory=(sums + i * TILE).from_column(j * TILE))
 
 
 def leaky_relu(x: Value) -> Value:

@@ -111,6 +111,7 @@ class Scratch(Struct):
     running: Pointer  # (u,)
     paired_left: Matrix
     paired_right: Matrix
+    paired_transposed: Matrix
 
 
 class Batch(Struct):

@@ -1,4 +1,4 @@
-"""The processor's denormal flag, and loops that threads share."""
+"""The processor's denormal flag and AMX registers, and loops that threads share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,17 +6,23 @@ from contextlib import contextmanager
 from llvmlite import ir
 
 from icl.model.cpu.jit.language import (
+    FLOAT32,
     INT32,
     INT64,
     Integers,
+    Matrix,
     Number,
+    Pointer,
     Value,
     builder,
     intrinsic,
+    scalar,
     target,
 )
 
-_VOID = ir.VoidType()
+_VOID, _BYTE = ir.VoidType(), ir.IntType(8)
+#: An AMX register holds this many rows of as many 32-bit elements.
+TILE = 16
 _X86_FLUSH_BITS = 1 << 15 | 1 << 6
 _ARM_FLUSH_BIT = 1 << 24
 
@@ -41,6 +47,31 @@ def denormals_flushed() -> Iterator[None]:
         intrinsic("llvm.aarch64.set.fpcr", _VOID, found.code)
     else:
         yield
+
+
+@contextmanager
+def amx_registers() -> Iterator[None]:
+    """Shape all eight registers as whole tiles, and free them afterwards."""
+    settings = [1] + [0] * 15 + [4 * TILE, 0] * 8 + [0] * 16 + [TILE] * 8 + [0] * 8
+    memory = stack_matrix(1, TILE).data.code
+    builder().store(ir.Constant(ir.VectorType(_BYTE, 64), settings), memory, align=4)
+    intrinsic("llvm.x86.ldtilecfg", _VOID, memory)
+    yield
+    amx("tilerelease")
+
+
+def amx(instruction: str, *registers: int, memory: Matrix | None = None) -> None:
+    """One AMX instruction, in LLVM's name."""
+    address = [memory.data.code, (memory.stride * 4).code] if memory else []
+    intrinsic(f"llvm.x86.{instruction}", _VOID, *map(_BYTE, registers), *address)
+
+
+def stack_matrix(rows: int, columns: int) -> Matrix:
+    """Memory that lasts until the kernel returns."""
+    with builder().goto_entry_block():
+        slot = builder().alloca(FLOAT32, rows * columns)
+    slot.type, slot.align = ir.PointerType(), 64
+    return Matrix(Pointer(slot), scalar(columns))
 
 
 def shared_loop(count: Number, counters: Integers) -> Iterator[Value]:

@@ -1,9 +1,14 @@
 """The processor that kernels are compiled for."""
 
+import ctypes
+import sys
 from dataclasses import dataclass
 from functools import cache
 
 import llvmlite.binding as llvm
+
+#: Linux's arch_prctl(ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA), without which an AMX instruction crashes.
+_REQUEST_AMX = 158, 0x1023, 18
 
 
 @dataclass(frozen=True)
@@ -41,14 +46,12 @@ def host_target() -> Target:
         features = llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot list them on every system; the processor's name then implies them.
         features = ""
+    if "+amx-bf16" in features and (sys.platform != "linux" or ctypes.CDLL(None).syscall(*_REQUEST_AMX)):
+        features = features.replace("+amx", "-amx")
     return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
 def bfloat16_is_faster() -> bool:
-    """Whether this processor's bfloat16 dot product outruns its float32 multiply-add.
-
-    That holds for AMD's Zen 4 and later. Intel's cores have the instruction too, but put their bfloat16 speed
-    into the AMX tiles, which these kernels do not use.
-    """
+    """Whether bfloat16 outruns float32: with AMX it does, but with AVX-512's dot product only on AMD."""
     target = host_target()
-    return target.has("avx512bf16") and target.has("sse4a")  # Only AMD has SSE4a.
+    return target.has("amx-bf16") or (target.has("avx512bf16") and target.has("sse4a"))  # SSE4a means AMD.
