@@ -30,6 +30,7 @@ PARTS: dict[str, tuple[str, Any]] = {
     "Groups": ("cell_model.constants.MOST_FACTORS", 0),
     "Trees": ("cell_model.constants.MOST_BOOSTED", 0),
     "The second regression": ("cell_model.constants.MOST_FORMULAS", 0),
+    "Sums of products": ("cell_model.constants.MOST_SUMMANDS", 0),
     "Whole rows": ("cell_model.constants.ROW_WEIGHT", 0),
 }
 #: The errors that a part exists for, where the public and the usual planted ones lack them.
@@ -39,6 +40,7 @@ TARGETS = {
     "Orders between columns": targeted_errors.reversed_pairs,
     "Counting copies once": targeted_errors.joined,
     "The second regression": targeted_errors.computed,
+    "Sums of products": targeted_errors.overcharged,
 }
 
 

@@ -72,3 +72,14 @@ def computed(seed: int) -> Cases:
             random.integers(1, 20, len(table)),
         )
         yield table.assign(**{column: values}, units=units, total=units * values), wrong
+
+
+def overcharged(seed: int) -> Cases:
+    """A total is units times a value plus a fee, and a tenth of the totals are 3 to 15 % too high."""
+    random = np.random.default_rng(seed)
+    for table, (column, *_) in _development(seed):
+        units, fee = random.integers(1, 20, (2, len(table)))
+        total = units * table[column] + (fee := fee * table[column].abs().median().round(2))
+        wrong = total[total > 0].sample(frac=0.1, random_state=seed).index
+        total[wrong] *= random.uniform(1.03, 1.15, len(wrong))
+        yield table.assign(units=units, fee=fee, total=total.round(2)), wrong

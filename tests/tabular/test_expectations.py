@@ -122,6 +122,17 @@ def test_a_total_with_a_discount_or_a_fee_of_its_own_column_is_sound(kind, share
     assert len(rows_of(found(table))) <= 5
 
 
+def test_a_cent_lost_to_rounding_is_no_error_but_a_count_that_is_one_off_is():
+    rng = np.random.default_rng(1)
+    net, rate = rng.uniform(2, 900, 1000).round(2), rng.choice([0, 0.05, 0.1, 0.2], 1000)
+    table = pd.DataFrame({"net": net, "rebate": net * rate, "total": net - net * rate}).round(2)
+    assert 10 < ((table.net - table.rebate - table.total).abs() > 0.005).sum() < 50
+    assert found(table.assign(weight=rng.normal(70, 6, 1000))) == {}
+    men, women = rng.integers(0, 900, (2, 1000))
+    counts = pd.DataFrame({"men": men, "women": women, "all": men + women + (np.arange(1000) < 20)})
+    assert rows_of(found(counts)) == set(range(20))
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_overtime_is_no_error_in_a_short_payroll(seed):
     rng = np.random.default_rng(seed)
@@ -140,6 +151,69 @@ def test_the_price_of_a_cancelled_line_is_sound_but_an_unexplained_zero_total_is
     assert rows_of(found(table.drop(columns="status"))) == set(range(count))
     table.loc[100, "sum"] = 0
     assert [(name.split(":")[1], rows) for name, rows in found(table).items()] == [("sum", [100])]
+
+
+def test_a_ledger_whose_rows_all_lack_a_debit_or_a_credit_is_sound():
+    rng = np.random.default_rng(0)
+    amount, is_debit = rng.uniform(50, 500, ROWS), rng.random(ROWS) < 0.5
+    sides = {"side": np.where(is_debit, "D", "C"), "debit": amount * is_debit, "credit": amount * ~is_debit}
+    assert found(pd.DataFrame(sides).assign(fee=amount * rng.lognormal(-3, 0.05, ROWS)).round(2)) == {}
+
+
+#: Totals that are sums of products, by their words.
+TOTALS = {
+    "units times price plus fee": lambda t: t.units * t.price + t.fee,
+    "units times price minus fee": lambda t: t.units * t.price - t.fee,
+    "units times price minus units times cost": lambda t: t.units * (t.price - t.cost),
+    "units times price plus fee minus 0.01 times units times price times percent": lambda t: (
+        t.units * t.price * (1 - t.percent / 100) + t.fee
+    ),
+}
+
+
+def invoices(words="units times price plus fee", seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"units": rng.integers(1, 12, ROWS), "price": rng.uniform(20, 200, ROWS).round(2)})
+    table["cost"] = (table.price * rng.uniform(0.3, 0.8, ROWS)).round(2)
+    table["fee"], table["percent"] = rng.choice([0, 4.9, 9.9, 14.5], ROWS), rng.choice([0, 5, 10, 20], ROWS)
+    return table.assign(total=TOTALS[words](table).round(2))
+
+
+def overcharged(table, count):
+    factors = np.where(table.index < count, np.random.default_rng(0).uniform(1.03, 1.15, ROWS), 1)
+    return table.assign(total=(table.total * factors).round(2))
+
+
+@pytest.mark.parametrize("words", TOTALS)
+@pytest.mark.parametrize("count", [0, 4, 60])
+def test_a_sum_of_products_shows_totals_that_are_a_few_percent_off(words, count):
+    rows = rows_of(found(overcharged(invoices(words), count)))
+    assert rows <= set(range(count)) and len(rows) >= 0.95 * count
+
+
+@pytest.mark.parametrize("words", TOTALS)
+def test_a_sum_of_products_is_put_in_words_and_gives_the_right_total(words):
+    table = invoices(words)
+    right, table.loc[0, "total"] = table.total[0], 100 * table.total[0]
+    result = icl.score_table(table)
+    [finding] = result.attrs["findings"]
+    assert finding["sentence"].endswith(f"elsewhere it is {words}.")
+    assert f"expected about {right:.2f}" in result.reasons[0]
+
+
+def test_a_wrong_factor_is_solved_for_also_by_a_saved_model(tmp_path):
+    icl.fit_table(invoices().drop(columns="cost")).save(tmp_path / "m")
+    table = invoices(seed=1)
+    table.loc[0, ["units", "price", "fee", "total"]] = 1, 2350.0, 14.5, 38.0
+    result = icl.score_table(table, model=tmp_path / "m")
+    assert result.reasons[0].startswith("price = 2350 (expected about 23.50")
+    assert result.attrs["findings"][0]["sentence"].endswith("elsewhere total is units times price plus fee.")
+
+
+def test_a_row_that_meets_a_sum_of_products_is_sound_however_large_its_fee():
+    table = invoices().drop(columns="cost")
+    table.loc[:2, ["units", "price", "fee", "total"]] = 1, 20.0, 14.5, 34.5
+    assert found(table) == {}
 
 
 def test_swapped_ends_of_first_spells_are_found_although_those_start_at_zero():
@@ -680,6 +754,7 @@ NEEDS = {
     "Groups": by_customer,
     "Trees": curved,
     "The second regression": computed_from_a_wrong_price,
+    "Sums of products": lambda: len(rows_of(found(overcharged(invoices(), 60)))) >= 57,
     "Whole rows": odd_as_a_whole,
 }
 

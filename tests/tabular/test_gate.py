@@ -91,7 +91,9 @@ def test_only_an_exact_formula_leaves_nothing_to_chance():
         rng = np.random.default_rng(seed)
         units, price = rng.integers(1, 20, rows), rng.uniform(2, 200, rows).round(2)
         fees = fee * rng.integers(0, 3, rows)
-        table = pd.DataFrame({"units": units, "price": price, "fee": fees, "total": units * price + fees})
+        # The fee is charged at the day's exchange rate, which the table lacks.
+        total = units * price + fees * rng.normal(1, 0.05, rows)
+        table = pd.DataFrame({"units": units, "price": price, "fee": fees, "total": total})
         return table.assign(weight=rng.normal(50, 9, rows)).round(2)
 
     with_fees = icl.fit_table(orders(0, 1000, fee=4.95))

@@ -12,6 +12,7 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
+from icl.tabular.cell_model.linear import Equation
 from icl.tabular.cell_model.marks import (
     century_off,
     detached,
@@ -24,7 +25,7 @@ from icl.tabular.cell_model.marks import (
 )
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Prediction, Regression, lost_amounts
-from icl.tabular.cell_model.rules import describe
+from icl.tabular.cell_model.rules import describe, spell_out
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.features import is_weekend
 
@@ -44,6 +45,8 @@ class NumberCheck:
     rules: list[str]
     #: When a factor of its formula is rightly zero. The total of a cancelled line implies no price.
     voids: list["CategoryCheck"]
+    #: Another column's formula that uses this one, and which the first regression inverts only roughly.
+    equation: Equation | None
     #: For a date or counter that has moved on since training: only its first regression still holds.
     has_moved: bool = False
 
@@ -58,12 +61,18 @@ class NumberCheck:
         ]
         voids = [check for check in zeros if check.factors]
         surprise, is_void = np.zeros(len(y)), _is_void(voids, sample.X)[rows]
-        if is_void.any():
+        # A formula that applies to hardly any row is no formula.
+        if is_void.mean() > c.MOSTLY:
+            voids = []
+        elif is_void.any():
             surprise[rows], rows = sample.ranges[column].surprise(y[rows]), rows[~is_void]
             fits = [Regression.fit(sample, column, rows, inputs, boost)]
+        equation = _equation_using(sample, fits[0][0])
         for _ in range(c.MOST_FORMULAS):
             rule = fits[-1][0].linear.terms.columns
-            if fits[-1][0].looseness > c.FORMULA or not len(rule):
+            if equation and equation.column in inputs:
+                rule = np.append(equation.linear.terms.columns, equation.column)
+            elif fits[-1][0].looseness > c.FORMULA or not len(rule):
                 break
             inputs = [j for j in inputs if j not in rule]
             fits[1:] = [
@@ -71,9 +80,11 @@ class NumberCheck:
             ]
         regressions = [regression for regression, _ in fits]
         rules = [describe(sample, regression) for regression in regressions]
-        check = cls(column, sample.ranges[column], regressions, rules, voids)
-        surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
-        return check, surprise, check._marked(sample, rows, [p.expected for _, p in fits], inputs)
+        rules[0] = (equation and spell_out(sample, equation, column)) or rules[0]
+        check = cls(column, sample.ranges[column], regressions, rules, voids, equation)
+        predictions = [check._solved(sample.X, rows, fits[0][1]), *(p for _, p in fits[1:])]
+        surprise[rows] = check._merged(y[rows], predictions).surprise
+        return check, surprise, check._marked(sample, rows, [p.expected for p in predictions], inputs)
 
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
         """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
@@ -92,7 +103,8 @@ class NumberCheck:
             timeless = Regression.fit(sample, j, rows, sample.timeless(free), boost=False)[1]
             expected = [*expected, timeless.expected]
         rows = rows[is_whole]
-        y, formula = sample.X[rows, j], baseline.formula(sample.X)[rows]
+        y = sample.X[rows, j]
+        formula = expected[0][is_whole] if self.equation else baseline.formula(sample.X)[rows]
         broken, is_exact = detached(y, usual := formula, step)
         if not is_exact:
             # Exceptions to a group's one value are for `KeyRule` to judge.
@@ -129,8 +141,17 @@ class NumberCheck:
         values = X[:, self.column]
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
-        merged = self._merged(values, [first, *others])
+        merged = self._merged(values, [self._solved(X, slice(None), first), *others])
         return replace(merged, surprise=np.where(self.range.covers(values), merged.surprise, 0))
+
+    def _solved(self, X: Floats, rows: Ints | slice, rough: Prediction) -> Prediction:
+        """The equation's solution replaces the rough one, and a cell that meets it is no surprise."""
+        if not self.equation:
+            return rough
+        solved = self.equation.solve(X[rows], self.column)
+        is_broken = np.abs(solved - X[rows, self.column]) > self.range.step / 2
+        values = np.where(np.isfinite(solved), solved, [rough.expected, rough.low, rough.high])
+        return Prediction(np.where(is_broken, rough.surprise, 0), *values)
 
     def _merged(self, values: Floats, predictions: list[Prediction]) -> Prediction:
         first, last = predictions[0], predictions[-1]
@@ -287,6 +308,14 @@ class OrderCheck:
         a, b = X[:, self.column], X[:, self.other]
         is_broken = self.sign * (a - b) < -1e-13 * np.abs(b)
         return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
+
+
+def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
+    """The equation of one of the regression's terms, if it uses the column and says more."""
+    if regression.looseness < c.EXACT or regression.linear.terms.has_products:
+        return None
+    equations = filter(None, map(sample.equation, regression.linear.terms.columns.tolist()))
+    return next((found for found in equations if regression.column in found.linear.terms.columns), None)
 
 
 def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:

@@ -53,6 +53,10 @@ LEAST_LOG_SLOPE = 0.05  # The same for a detached population, as a share of its 
 # A number given its row.
 MOST_INPUTS = 32  # A column is predicted from the most related ones, so that time is linear in the width.
 MOST_TERMS = 16  # Longer formulas are rare, and cost time.
+LEADING_TERMS = 3  # A product's main factor is among the columns that are most related to its result.
+MOST_SUMMANDS = 6  # Enough for a line's amount, its discount and its tax, with two fees.
+ROUNDED_PARTS = 5  # In steps. A sum of products may miss by this, since its parts are often rounded first.
+PRODUCT_ROWS = 600  # An exact formula shows in few rows, and each product costs time.
 TERM_ROWS = 8  # With fewer rows for each weight, a fit follows the noise.
 TERM_COST = (0.01, 8)  # What a term must gain: a share of the variance, and a χ² beyond the luck of choice.
 MOST_BLANKS = 0.2  # A blank counts as the median, so a column with more would distort a formula.

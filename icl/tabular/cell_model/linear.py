@@ -1,6 +1,6 @@
-"""A sparse linear fit that ignores outlying rows. It finds exact sums, and products through logarithms."""
+"""A sparse linear fit that ignores outlying rows. It finds exact sums, products, and sums of products."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,11 +15,13 @@ _COLLINEAR = 1e-11
 
 @dataclass(frozen=True)
 class Terms:
-    """Columns, each on its plain or its logarithmic scale. A blank counts as the median."""
+    """Columns on their plain or logarithmic scales, or products of those. A blank counts as the median."""
 
     columns: Ints
     floors: Floats
     medians: Floats
+    #: A row for each term, which marks its factors among the columns.
+    factors: Array
 
     @classmethod
     def fit(cls, X: Floats, floors: dict[int, float]) -> Self:
@@ -27,16 +29,26 @@ class Terms:
         filled = [j for j in floors if np.isnan(X[:, j]).mean() < c.MOST_BLANKS]
         terms = [(j, 0.0) for j in filled] + [(j, floors[j]) for j in filled if floors[j]]
         medians = [np.nanmedian(to_scale(X[:, j], floor)) for j, floor in terms]
-        return cls(np.array([j for j, _ in terms], int), np.array([f for _, f in terms]), np.array(medians))
+        columns, alone = np.array([j for j, _ in terms], int), np.eye(len(terms), dtype=bool)
+        return cls(columns, np.array([f for _, f in terms]), np.array(medians), alone)
 
     def __call__(self, X: Floats) -> Floats:
         Z = X[:, self.columns]
         for k in np.flatnonzero(self.floors):
             Z[:, k] = to_scale(Z[:, k], self.floors[k])
-        return np.nan_to_num(Z - self.medians, copy=False)
+        if not self.has_products:
+            return np.nan_to_num(Z - self.medians, copy=False)
+        Z = np.where(np.isnan(Z), self.medians, Z)
+        products = [Z[:, used].prod(axis=1) - self.medians[used].prod() for used in self.factors]
+        return np.column_stack(products).clip(-c.LARGEST, c.LARGEST)
+
+    @property
+    def has_products(self) -> bool:
+        return bool(self.factors.sum() > len(self.factors))
 
     def take(self, chosen: Ints) -> "Terms":
-        return Terms(self.columns[chosen], self.floors[chosen], self.medians[chosen])
+        used = list(dict.fromkeys(np.nonzero(self.factors[chosen])[1]))
+        return Terms(self.columns[used], self.floors[used], self.medians[used], self.factors[chosen][:, used])
 
 
 @dataclass(frozen=True)
@@ -69,10 +81,78 @@ class Linear:
         return self.terms(X) @ self.weights + self.intercept
 
     @property
+    def exponents(self) -> Floats:
+        """The weight of each column that is on its logarithmic scale, and 0 for the others."""
+        return self.weights @ self.terms.factors * (self.terms.floors != 0)
+
+    @property
     def has_whole_exponents(self) -> bool:
         """As a product has. With others a fit may be exact only because it joins two of several rates."""
-        exponents = self.weights[self.terms.floors != 0]
-        return np.allclose(exponents, exponents.round().clip(-2, 2), atol=c.FORMULA)
+        return np.allclose(self.exponents, self.exponents.round().clip(-2, 2), atol=c.FORMULA)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A column that most rows compute as a sum of products, such as quantity times price plus a fee."""
+
+    column: int
+    step: float
+    linear: Linear
+
+    @classmethod
+    def find(cls, X: Floats, column: int, inputs: list[int], step: float) -> Self | None:
+        X = X[np.flatnonzero(~np.isnan(X[:, column]))[: c.LINEAR_ROWS]]
+        alone = Terms.fit(X, dict.fromkeys(inputs, 0.0))
+        found = cls._search(X[: c.PRODUCT_ROWS], column, alone, step)
+        # A discount that few rows get passes for errors, so search again with as many rows that get it.
+        for is_special in (alone(X) != 0).T:
+            if found and is_special.sum() >= c.FEWEST and found._misses(X[is_special]).mean() > c.MOSTLY:
+                special = X[is_special][: c.PRODUCT_ROWS // 2]
+                found = cls._search(np.vstack([special, X[~is_special][: len(special)]]), column, alone, step)
+        return found
+
+    @classmethod
+    def _search(cls, X: Floats, column: int, alone: Terms, step: float) -> Self | None:
+        """Of the many products, it tries those of the first inputs, and then extends the ones that help."""
+        leading, spread = alone.factors[: c.LEADING_TERMS], _usual(X[:, column] - np.median(X[:, column]))
+        # Flags and small counts meet some formula in most rows by chance.
+        if len(leading) < 2 or step > c.FORMULA * spread:
+            return None
+        # Frequent errors in a factor would draw the fit to themselves, and the other rows are enough.
+        sizes = np.abs(alone(X)[:, : c.LEADING_TERMS])
+        limits = c.RELATION_GAP[1] * np.quantile(sizes, 1 - c.MOST_ERRORS, axis=0)
+        X = X[((sizes <= limits) | (limits == 0)).all(axis=1)]
+        y = X[:, column]
+        for most_left in (c.WORDED[0], c.EXACT):
+            products = (leading[:, None] | alone.factors).reshape(-1, len(alone.columns))
+            terms = replace(alone, factors=np.unique([*alone.factors, *products], axis=0))
+            fit = Linear.fit(terms, terms(X), y)
+            if _usual(y - fit(X)) > most_left * spread + step / 2 or not fit.terms.has_products:
+                return None
+            leading = fit.terms.factors @ (fit.terms.columns[:, None] == alone.columns)
+        terms = fit.terms.take(np.flatnonzero(np.abs(fit.weights) * fit.terms(X).std(axis=0) > step))
+        # With more terms or looser, it would be a polynomial that approximates some other curve.
+        if not terms.has_products or len(terms.factors) > c.MOST_SUMMANDS:
+            return None
+        fit = Linear.fit(terms, terms(X), y)
+        return cls(column, step, fit) if _usual(y - fit(X)) < c.ROUNDED_PARTS * step else None
+
+    def _misses(self, X: Floats) -> Array:
+        return np.abs(X[:, self.column] - self.linear(X)) > c.ROUNDED_PARTS * self.step
+
+    def solve(self, X: Floats, j: int) -> Floats:
+        """The value of input j that meets it; not finite where there is none, or the result is blank."""
+        at_zero, at_one = (self.linear(np.where(np.arange(X.shape[1]) == j, value, X)) for value in (0, 1))
+        result = X[:, self.column]
+        # Where it is met, the input stays: at a price of zero, any quantity is right.
+        is_met = (np.abs(result - self.linear(X)) <= self.step) & ~np.isnan(X[:, j])
+        with np.errstate(all="ignore"):
+            return np.where(is_met, X[:, j], (result - at_zero) / (at_one - at_zero))
+
+
+def _usual(deviations: Floats) -> float:
+    """The size that the sound rows stay within, even if errors are frequent."""
+    return float(np.quantile(np.abs(deviations), 1 - c.MOST_ERRORS))
 
 
 def quantile_limit(errors: Floats, multiples: dict[float, int]) -> float:
@@ -96,8 +176,9 @@ def _on_formula(both: Floats) -> Array:
         errors = np.abs(y[some] - design[some] @ weights)
         weighted = design[some].T / (1 + (errors / max(np.median(errors), 1e-9)) ** 2)
     errors = np.abs(y - design @ weights)
-    left, spread = np.quantile([errors, np.abs(y - np.median(y))], 1 - c.MOST_ERRORS, axis=1)
-    return (left >= c.FORMULA * spread) | (errors <= quantile_limit(errors, c.TRIMMING))
+    return (_usual(errors) >= c.FORMULA * _usual(y - np.median(y))) | (
+        errors <= quantile_limit(errors, c.TRIMMING)
+    )
 
 
 def _stepwise(both: Floats) -> tuple[Ints, Floats]:

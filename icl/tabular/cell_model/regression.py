@@ -160,10 +160,12 @@ class Regression:
         step, y = sample.ranges[column].step, X[:, column]
         baseline, _, sizes = fit = _fit_baseline(sample, column, rows, X, inputs)
         scaled = to_scale(y, baseline.floor)
-        misses = np.abs(y - baseline.formula(X)) > 0.51 * step
+        misses = (steps := np.abs(y - baseline.formula(X)) / step) > 0.51
         is_exact = (
             len(baseline.overall.weights) > 0 and len(rows) >= c.SMALL_BATCH and misses.mean() < c.INEXACT
         )
+        # Parts that are rounded by themselves leave some sums a cent off. Counts are not rounded.
+        is_exact &= step >= 1 or np.count_nonzero(misses & (steps < 1.51)) < c.FEWEST
         least_size = step * c.LEAST_STEPS[int(is_exact)]
         boosted = inputs if boost and len(rows) >= c.TREE_ROWS[0] and not is_exact else []
         stages, mean = Stages.fit(sample, X, scaled, fit, boosted, least_size)
@@ -199,8 +201,8 @@ class Regression:
     @property
     def factors(self) -> list[int]:
         """The columns of which the prediction is about a product or a quotient."""
-        terms, is_log = self.linear.terms, self.stages.baseline.floor != 0
-        return terms.columns[is_log & (terms.floors != 0) & (self.linear.weights.round() != 0)].tolist()
+        is_log = self.stages.baseline.floor != 0
+        return self.linear.terms.columns[is_log & (self.linear.exponents.round() != 0)].tolist()
 
     @property
     def main_inputs(self) -> list[int]:
@@ -241,13 +243,16 @@ def lost_amounts(sample: Sample, column: int) -> Array:
     some = X[rows]
     terms = Terms.fit(some, {j: sample.floors[j] for j in sample.inputs(column) if j in sample.ranges})
     Z, y = terms(some), some[:, column]
-    for floor in (0.0, step / 2):
-        fit = Baseline(floor, Linear.fit(terms, Z, to_scale(y, floor)))
+    fits = [Baseline(floor, Linear.fit(terms, Z, to_scale(y, floor))) for floor in (0.0, step / 2)]
+    if equation := sample.equation(column):
+        fits.insert(0, Baseline(0.0, equation.linear))
+    for fit in fits:
         miss, inputs = _spread(y - fit.formula(some)), np.unique(fit.overall.terms.columns)
         # A rate on one column may be a tax or a fee that some rows do not pay.
         if len(inputs) > 1 and miss < c.EXACT * _spread(y - np.median(y)):
             is_amount = fit.formula(X) > c.RELATION_GAP[1] * miss + step / 2
-            return is_lost & is_amount & (X[:, inputs] > 0).all(axis=1)
+            has_parts = X[:, inputs] >= 0 if fit.overall.terms.has_products else X[:, inputs] > 0
+            return is_lost & is_amount & has_parts.all(axis=1)
     return np.zeros(len(X), dtype=bool)
 
 
@@ -262,7 +267,7 @@ def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]
 
 
 def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: list[int]) -> _Fit:
-    """The likeliest baseline: on the plain or the logarithmic scale, with groups or without."""
+    """The likeliest baseline: plain or logarithmic, with groups or without, or a sum of products."""
     own, y, some = sample.ranges[column], X[:, column], slice(c.LINEAR_ROWS)
     terms = Terms.fit(X[some], {j: sample.floors[j] for j in inputs if j in sample.ranges})
     Z = terms(X[some])
@@ -304,7 +309,18 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
             for shrinkage in c.SHRINKAGES:
                 baseline = Baseline(floor, overall, within, groups, shrinkage)
                 fits.append((baseline, *baseline.blend(X, medians, sizes)))
-    return min(fits, key=lambda fit: loss(fit) + c.LEAST_GAIN * (fit[0].groups is not None))
+    best = min(fits, key=lambda fit: loss(fit) + c.LEAST_GAIN * (fit[0].groups is not None))
+
+    def misfit(baseline: Baseline) -> float:
+        return float(np.log(np.maximum(np.abs(y[some] - baseline.formula(X[some])) / own.step, 1)).mean())
+
+    if (equation := sample.equation(column)) and set(equation.linear.terms.columns) <= set(inputs):
+        baseline, usual = Baseline(0.0, equation.linear), best[0].overall
+        # A plain product stays in logarithms, which also tell what its zero factors and signs mean.
+        is_product = usual.exponents.all() and usual.has_whole_exponents
+        if misfit(baseline) < misfit(best[0]) + c.LEAST_GAIN * (-1 if is_product else 1):
+            return baseline, baseline.overall(X), np.ones(len(y))
+    return best
 
 
 def _fit_within(terms: Terms, X: Floats, y: Floats, groups: Ints) -> Linear:

@@ -9,6 +9,7 @@ import pandas as pd
 from icl.core.arrays import Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import Factor
+from icl.tabular.cell_model.linear import Equation
 from icl.tabular.cell_model.marks import is_frequent
 from icl.tabular.cell_model.ranges import Range, identifies
 from icl.tabular.columns import Column
@@ -39,6 +40,7 @@ class Sample:
         ranks = pd.DataFrame(X[: c.LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
         self._ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
+        self._equations: dict[int, Equation | None] = {}
         self.exact: dict[int, tuple[Factor, Ints]] = {}
         self._binned: dict[int, tuple[Factor, Ints]] = {}
         for j in sorted(set(range(len(columns))) - set(hidden or ())):
@@ -67,6 +69,14 @@ class Sample:
         groups = [j for j in related if j not in self.ranges]
         numbers = [j for j in related if j in self.ranges]
         return (groups[: max(c.MOST_INPUTS // 2, c.MOST_INPUTS - len(numbers))] + numbers)[: c.MOST_INPUTS]
+
+    def equation(self, j: int) -> Equation | None:
+        """Column j as a sum of products, if it is one."""
+        if j not in self._equations:
+            numbers = [k for k in self.inputs(j) if k in self.ranges and self.columns[k].kind == "number"]
+            is_number = self.columns[j].kind == "number"
+            self._equations[j] = Equation.find(self.X, j, numbers, self.ranges[j].step) if is_number else None
+        return self._equations[j]
 
     def timeless(self, inputs: list[int]) -> list[int]:
         """A bad load fills a stretch of time, so only these inputs can excuse what looks like an error."""

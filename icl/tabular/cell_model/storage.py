@@ -8,7 +8,7 @@ from icl.core.arrays import Array
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck, OrderCheck
 from icl.tabular.cell_model.groups import Factor, GroupMedians
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.linear import Linear, Terms
+from icl.tabular.cell_model.linear import Equation, Linear, Terms
 from icl.tabular.cell_model.model import CellModel, ColumnModel, Practice
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Baseline, Regression, Stages
@@ -43,7 +43,11 @@ FIELDS: dict[str, tuple[Any, str]] = {
         "column:column aspect:aspect_name shares:float[v] strength:float factors:factor* keys:hash[g] "
         "sizes:float[g] modes:float[g] pairs:hash[p] counts:float[p]",
     ),
-    "number": (NumberCheck, "column:column range:range regressions:regression* rules:text* voids:aspect*"),
+    "number": (
+        NumberCheck,
+        "column:column range:range regressions:regression* rules:text* voids:aspect* equation:equation?",
+    ),
+    "equation": (Equation, "column:column step:float linear:linear"),
     "range": (
         Range,
         "step:float codes:float[c] zero_is_none:flag floor:float tails:tails "
@@ -63,7 +67,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
     ),
     "baseline": (Baseline, "floor:float overall:linear within:linear? groups:medians? shrinkage:float"),
     "linear": (Linear, "terms:terms weights:float[t] intercept:float"),
-    "terms": (Terms, "columns:column[t] floors:float[t] medians:float[t]"),
+    "terms": (Terms, "columns:column[c] floors:float[c] medians:float[c] factors:flag[t,c]"),
     "medians": (GroupMedians, "factors:factor* keys:hash[g] sizes:float[g] medians:float[g]"),
     "factor": (Factor, "column:column edges:float[e]"),
     "trees": (
@@ -127,7 +131,7 @@ def read_cells(saved: Any, arrays: dict[str, Array], columns: list[Column], thre
         parts, rows = from_format_2(saved, arrays)
         for part in parts:
             part |= {"orders": [], "keys": [], "is_filled": False, "is_counter": False}
-            part["number"] = part["number"] and part["number"] | {"voids": []}
+            part["number"] = part["number"] and part["number"] | {"voids": [], "equation": None}
             part["codes_are_blank"] = bool(part["number"]) and part["number"]["range"]["code_share"] >= 0.05
         saved = {"parts": parts, "rows": rows, "collision": 1.0, "shapes": [], "practice": []}
     fields = {name: from_json(saved[name], kind, arrays, len(columns), {}) for name, kind in _fields("cells")}
@@ -143,7 +147,12 @@ def from_format_2(saved: Any, arrays: dict[str, Array]) -> Any:
     ((name, content),) = saved.items()
     if name == "Trees":
         return to_json(Trees.parse(**content), "trees", arrays)
-    return content if name == "array" else {key: from_format_2(item, arrays) for key, item in content.items()}
+    if name == "array":
+        return content
+    fields = {key: from_format_2(item, arrays) for key, item in content.items()}
+    if name == "Terms":
+        fields["factors"] = to_json(np.eye(len(arrays[fields["columns"]]), dtype=bool), "flag[t,c]", arrays)
+    return fields
 
 
 def _fields(kind: str) -> list[list[str]]:
