@@ -106,7 +106,87 @@ def test_a_tail_that_passes_zero_in_a_short_table_is_no_error():
     assert profit.min() < 0 and found(sales(rows=60).assign(weight=profit.round(2))) == {}
 
 
-@pytest.mark.parametrize("shares", [[0.8, 0.1, 0.06, 0.04], [0.5, 0.25, 0.18, 0.07], [0.25] * 4])
+def patients(rng):
+    height = rng.normal(171, 9, 600).round()
+    weight = (rng.normal(26, 4, 600) * (height / 100) ** 2).round(1)
+    return {"height": height, "weight": weight, "bmi": (weight / (height / 100) ** 2).round(1)}
+
+
+def percentages(rng):
+    return dict(zip("abcd", (100 * rng.dirichlet([5, 3, 2, 2], 600)).round(1).T, strict=True))
+
+
+def taxed(rng):
+    town, net = rng.integers(0, 5, 600), rng.lognormal(4, 1, 600).round(2)
+    return {"town": TOWNS[town], "net": net, "tax": (net * np.where(town < 2, 0.07, 0.19)).round(2)}
+
+
+def receipts(rng):
+    item, units = rng.integers(0, 12, 600), rng.integers(1, 9, 600)
+    due = (units * rng.uniform(3, 90, 12).round(2)[item]).round(2)
+    return {"item": [f"item {i}" for i in item], "units": units, "due": due}
+
+
+def places(rng):
+    return {"north": rng.normal(52, 1, 600).round(4), "east": rng.normal(-1, 1, 600).round(4)}
+
+
+def careers(rng):
+    born = pd.Timestamp("1960") + pd.to_timedelta(rng.integers(0, 14_000, 600), "D")
+    return {"born": born, "hired": born + pd.to_timedelta(rng.integers(6600, 9500, 600), "D")}
+
+
+#: Tables with a relation between their columns, and wrong values that break it.
+RELATIONS = {
+    "pounds in a rounded quotient": (patients, lambda t: {"weight": (2.2046 * t.weight).round(1)}),
+    "inches in a square": (patients, lambda t: {"height": (t.height / 2.54).round()}),
+    "rounded shares of 100": (percentages, lambda t: {"b": t.b + 3 + t.index % 12}),
+    "a rate for each group": (taxed, lambda t: {"tax": (1.4 * t.tax).round(2)}),
+    "a price for each item": (receipts, lambda t: {"due": (t.due * (1.1 + t.index % 30 / 100)).round(2)}),
+    "exchanged coordinates": (places, lambda t: {"north": t.east, "east": t.north}),
+    "exchanged dates, years apart": (careers, lambda t: {"born": t.hired, "hired": t.born}),
+}
+
+
+@pytest.mark.parametrize("count", [36, 120])
+@pytest.mark.parametrize("relation", RELATIONS)
+def test_a_relation_is_found_broken_however_often(relation, count):
+    columns, wrong = RELATIONS[relation]
+    table = pd.DataFrame(columns(np.random.default_rng(0)))
+    table.update(pd.DataFrame(wrong(table[:count])))
+    assert rows_of(found(table.assign(ticket=sales(rows=600).ticket))) == set(range(count))
+
+
+@pytest.mark.parametrize("first_changed", [0, 9])
+def test_new_prices_break_no_relation(first_changed):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(receipts(rng))
+    day, item = rng.integers(0, 365, 600), pd.factorize(table.item)[0]
+    is_raised = (item >= first_changed) & (day > rng.integers(200, 340, 12)[item])
+    due, day = (table.due * (1 + 0.1 * is_raised)).round(2), pd.Timestamp("2024") + pd.to_timedelta(day, "D")
+    assert len(rows_of(found(table.assign(due=due, day=day)))) <= 6
+
+
+@pytest.mark.parametrize(("count", "blamed"), [(3, {"units", "sum"}), (24, set()), (60, set())])
+def test_returns_are_a_practice_unless_rare_and_their_prices_are_sound(count, blamed):
+    table = sales().assign(price=lambda t: (t.price / 20 + 9 * pd.factorize(t.store)[0] + 9).round(2))
+    table["sum"] = (table.units * table.price).round(2)
+    table.loc[: count - 1, ["units", "sum"]] *= -1
+    assert {name.split(":")[1] for name in found(table)} == blamed
+
+
+@pytest.mark.parametrize("customers", [1000, 4000])
+def test_a_customer_may_return_but_an_invoice_number_may_not(customers):
+    rng, invoices = np.random.default_rng(0), np.arange(ROWS)
+    invoices[300:360] = range(60)
+    codes = {"customer": rng.integers(0, customers, ROWS), "invoice": invoices}
+    table = pd.DataFrame({name: [f"{name[0]}{n:06}" for n in each] for name, each in codes.items()})
+    assert found(table.join(sales())) == {"repeated:invoice:": list(range(300, 360))}
+
+
+@pytest.mark.parametrize(
+    "shares", [[0.97, 0.01, 0.01, 0.01], [0.8, 0.1, 0.06, 0.04], [0.5, 0.25, 0.18, 0.07], [0.25] * 4]
+)
 @pytest.mark.parametrize("kind", ["discount", "tax", "fee", "rebate"])
 def test_a_total_with_a_discount_or_a_fee_of_its_own_column_is_sound(kind, shares):
     rng = np.random.default_rng(1)

@@ -12,10 +12,11 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.linear import Equation
+from icl.tabular.cell_model.linear import Equation, usual_size
 from icl.tabular.cell_model.marks import (
     century_off,
     detached,
+    exchanged,
     excuse_for,
     far_value,
     lines_up,
@@ -92,6 +93,9 @@ class NumberCheck:
         marked, every = far_value(cells := sample.X[:, j]), np.arange(len(sample.X))
         marked |= sample.columns[j].kind == "date" and century_off(cells)
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
+        for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
+            swaps, others = exchanged(cells, sample.X[:, k], step), [i for i in free if i != k]
+            marked |= swaps & (not is_gathered(sample, others, every, swaps, c.IF_MARKED))
         lost = lost_amounts(sample, j)
         marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
         for k in (k for k in self.needs if sample.columns[k].has_levels):
@@ -105,25 +109,15 @@ class NumberCheck:
         rows = rows[is_whole]
         y = sample.X[rows, j]
         formula = expected[0][is_whole] if self.equation else baseline.formula(sample.X)[rows]
-        broken, is_exact = detached(y, usual := formula, step)
-        if not is_exact:
-            # Exceptions to a group's one value are for `KeyRule` to judge.
-            broken, is_lookup = detached(y, usual := expected[0][is_whole], step)
-            broken &= not is_lookup
-        excuse = excuse_for(y[broken], usual[broken], is_exact)
-        # A formula that misses a little wherever a fee is charged, or above some amount, is what is wrong.
-        parts = [usual, *sample.X[:, baseline.overall.terms.columns][rows].T]
-        is_misfit = any(lines_up(broken, part) for part in parts)
-        is_misfit |= excuse == c.IF_PLAUSIBLE and not baseline.overall.has_whole_exponents
-        broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
-        broken &= not is_gathered(sample, free, rows, broken, excuse)
+        broken, is_exact = self._broken(sample, rows, formula, expected[0][is_whole], free)
 
         def is_practice(slips: Array, usual: Floats) -> bool:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
             return is_gathered(sample, free, rows, slips, excuse)
 
         for k, usual in enumerate(each[is_whole] for each in expected):
-            slips = slipped(y, usual)
+            # A refund's sign follows from its other factor, which the later fits do not see.
+            slips = slipped(y, usual) & (baseline.signs(sample.X[rows]) > 0)
             broken |= slips & ((is_exact and not k) or not is_practice(slips, usual))
         # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
         slips = slipped(y, formula)
@@ -131,6 +125,31 @@ class NumberCheck:
             broken = broken if is_practice(slips, formula) else slips
         marked[rows] |= broken
         return marked
+
+    def _broken(
+        self, sample: Sample, rows: Ints, formula: Floats, expected: Floats, free: list[int]
+    ) -> tuple[Array, bool]:
+        """Which of `rows` break a tight relation, and whether that is the exact `formula`."""
+        y, baseline = sample.X[rows, self.column], self.regressions[0].stages.baseline
+        broken, is_exact = detached(y, formula, self.range.step)
+        usual, linear = (
+            (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)
+        )
+        if not is_exact:
+            broken, is_settled = detached(y, usual, self.range.step)
+            # Exceptions to a group's one value are for `KeyRule` to judge.
+            broken &= not is_settled or len(linear.weights) > 0
+        if not broken.any():
+            return broken, is_exact
+        excuse = excuse_for(y[broken], usual[broken], is_exact)
+        # A formula that misses a little wherever a fee is charged, or above some amount, is what is wrong.
+        is_misfit = any(
+            lines_up(broken, part) for part in [usual, *sample.X[:, linear.terms.columns][rows].T]
+        )
+        is_slight = np.median(np.abs(y - usual)[broken]) < c.RELATION_GAP[0] * usual_size(y - np.median(y))
+        is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight and not linear.has_whole_exponents
+        broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
+        return broken & (not is_gathered(sample, free, rows, broken, excuse)), is_exact
 
     @property
     def needs(self) -> list[int]:
@@ -312,9 +331,12 @@ class OrderCheck:
 
 def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
     """The equation of one of the regression's terms, if it uses the column and says more."""
-    if regression.looseness < c.EXACT or regression.linear.terms.has_products:
+    if regression.linear.terms.has_products:
         return None
     equations = filter(None, map(sample.equation, regression.linear.terms.columns.tolist()))
+    # A fee on few rows leaves the plain quotient exact for the others, so only its further term shows it.
+    fewest = 2 if regression.looseness < c.EXACT else 1
+    equations = (found for found in equations if len(found.linear.weights) >= fewest)
     return next((found for found in equations if regression.column in found.linear.terms.columns), None)
 
 

@@ -96,6 +96,7 @@ SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their 
 PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A heavy tail has no peak.
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 CENTURY = 36_525 * DAY  # A year that was written with two digits can be read this far off.
+ROUNDING = 0.34  # In steps: the least usual miss, so that a miss of one step falls short of the next gap.
 RELATION_GAP = (3, 8)  # In usual misses. A heavy tail fills the gap between these, and errors leave it.
 
 

@@ -115,6 +115,8 @@ class Fitter:
             number, fitted, is_marked = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
+            # An amount exceeds its price only because of the quantity, and the formula checks that.
+            peers = [k for k in peers if not sample.is_factor(k, j) and not sample.is_factor(j, k)]
             orders = [order for k in peers if k < j and (order := OrderCheck.fit(sample, j, k))]
             is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
             part = replace(

@@ -35,7 +35,8 @@ class Terms:
     def __call__(self, X: Floats) -> Floats:
         Z = X[:, self.columns]
         for k in np.flatnonzero(self.floors):
-            Z[:, k] = to_scale(Z[:, k], self.floors[k])
+            # A wrong sign is its own cell's fault, and leaves the sizes in a product right.
+            Z[:, k] = to_scale(np.abs(Z[:, k]), self.floors[k])
         if not self.has_products:
             return np.nan_to_num(Z - self.medians, copy=False)
         Z = np.where(np.isnan(Z), self.medians, Z)
@@ -114,7 +115,7 @@ class Equation:
     @classmethod
     def _search(cls, X: Floats, column: int, alone: Terms, step: float) -> Self | None:
         """Of the many products, it tries those of the first inputs, and then extends the ones that help."""
-        leading, spread = alone.factors[: c.LEADING_TERMS], _usual(X[:, column] - np.median(X[:, column]))
+        leading, spread = alone.factors[: c.LEADING_TERMS], usual_size(X[:, column] - np.median(X[:, column]))
         # Flags and small counts meet some formula in most rows by chance.
         if len(leading) < 2 or step > c.FORMULA * spread:
             return None
@@ -127,7 +128,7 @@ class Equation:
             products = (leading[:, None] | alone.factors).reshape(-1, len(alone.columns))
             terms = replace(alone, factors=np.unique([*alone.factors, *products], axis=0))
             fit = Linear.fit(terms, terms(X), y)
-            if _usual(y - fit(X)) > most_left * spread + step / 2 or not fit.terms.has_products:
+            if usual_size(y - fit(X)) > most_left * spread + step / 2 or not fit.terms.has_products:
                 return None
             leading = fit.terms.factors @ (fit.terms.columns[:, None] == alone.columns)
         terms = fit.terms.take(np.flatnonzero(np.abs(fit.weights) * fit.terms(X).std(axis=0) > step))
@@ -135,7 +136,7 @@ class Equation:
         if not terms.has_products or len(terms.factors) > c.MOST_SUMMANDS:
             return None
         fit = Linear.fit(terms, terms(X), y)
-        return cls(column, step, fit) if _usual(y - fit(X)) < c.ROUNDED_PARTS * step else None
+        return cls(column, step, fit) if usual_size(y - fit(X)) < c.ROUNDED_PARTS * step else None
 
     def _misses(self, X: Floats) -> Array:
         return np.abs(X[:, self.column] - self.linear(X)) > c.ROUNDED_PARTS * self.step
@@ -150,7 +151,7 @@ class Equation:
             return np.where(is_met, X[:, j], (result - at_zero) / (at_one - at_zero))
 
 
-def _usual(deviations: Floats) -> float:
+def usual_size(deviations: Floats) -> float:
     """The size that the sound rows stay within, even if errors are frequent."""
     return float(np.quantile(np.abs(deviations), 1 - c.MOST_ERRORS))
 
@@ -176,7 +177,7 @@ def _on_formula(both: Floats) -> Array:
         errors = np.abs(y[some] - design[some] @ weights)
         weighted = design[some].T / (1 + (errors / max(np.median(errors), 1e-9)) ** 2)
     errors = np.abs(y - design @ weights)
-    return (_usual(errors) >= c.FORMULA * _usual(y - np.median(y))) | (
+    return (usual_size(errors) >= c.FORMULA * usual_size(y - np.median(y))) | (
         errors <= quantile_limit(errors, c.TRIMMING)
     )
 

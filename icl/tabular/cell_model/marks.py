@@ -5,6 +5,7 @@ import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.linear import usual_size
 
 
 def slipped(y: Floats, expected: Floats) -> Array:
@@ -59,15 +60,36 @@ def powers_off(y: Floats, expected: Floats) -> int:
 
 def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
     """Which of `y` break a relation that is tight for the others, and whether it is exact for those."""
-    misses = np.maximum(np.abs(y - expected) - step, 0)
+    misses, some = np.abs(y - expected), y[: c.TREE_ROWS[1]]
+    best, rows, width = 0, np.zeros(len(y), dtype=bool), usual_size(some - np.median(some)) - step
     for units in (1, np.maximum(np.abs(expected), step)):
-        sizes, some = misses / units, y[: c.TREE_ROWS[1]]
-        spreads = (np.abs(some - np.median(some)) - step) / np.median(units)
-        usual, width = np.quantile([sizes[: len(some)], spreads], 1 - c.MOST_ERRORS, axis=1)
-        far = (sizes > c.RELATION_GAP[1] * usual) & (misses > step)
-        if usual < c.FORMULA * width and far.sum() > 2 * (~far & (sizes > c.RELATION_GAP[0] * usual)).sum():
-            return far & is_frequent(far), not usual
-    return np.zeros(len(y), dtype=bool), False
+        if usual_size(np.maximum(misses - step, 0) / units) * np.median(units) >= c.FORMULA * width:
+            continue
+        sizes = misses / np.maximum(usual_size(misses / units) * units, c.ROUNDING * step)
+        # The sound rows' tail may be short or long, so the gap behind it is sought at each doubling.
+        for start, end in np.outer(2 ** np.arange(8), c.RELATION_GAP):
+            far, lead = sizes > end, (sizes > end).sum() - 2 * ((sizes > start) & (sizes <= end)).sum()
+            best, rows = (lead, far) if lead > best else (best, rows)
+    return rows & is_frequent(rows), bool(best) and usual_size(misses) < (1 + 1e-6) * step
+
+
+def exchanged(a: Floats, b: Floats, step: float) -> Array:
+    """In which rows two numbers have changed places, if their difference otherwise stays clear of zero."""
+    pairs = np.column_stack([a[: c.LINEAR_ROWS], b[: c.LINEAR_ROWS]])
+    pairs = pairs[~np.isnan(pairs).any(axis=1)]
+    sign = np.sign(np.sign(pairs @ [1, -1]).sum())
+    rows = (gaps := sign * pairs @ [1, -1]) < 0
+    # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
+    if not is_frequent(rows) or min(len(np.unique(cells)) for cells in pairs[rows].T) < c.FEWEST:
+        return np.zeros(len(a), dtype=bool)
+    near = np.clip(c.SMALL_BATCH / len(gaps), c.NEAR_GAPS, 1)
+    least, small = np.quantile(np.abs(gaps), [c.RARE, near], method="lower")
+    # A tail that passes through zero has tiny gaps on both sides, and mostly small negative ones.
+    if least - step <= small / 2 or np.median(-gaps[rows]) <= small:
+        return np.zeros(len(a), dtype=bool)
+    low, high = np.quantile(pairs[~rows], [c.RARE, 1 - c.RARE], axis=0)
+    would_fit = ((low <= pairs[rows, ::-1]) & (pairs[rows, ::-1] <= high)).all(axis=1)
+    return (sign * (a - b) < 0) & (would_fit.mean() > 1 - c.MOST_ERRORS)
 
 
 def lines_up(exceptions: Array, values: Floats) -> bool:

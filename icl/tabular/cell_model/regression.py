@@ -7,7 +7,7 @@ import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.groups import GroupMedians, best_factors, group_keys, mean_of_others
+from icl.tabular.cell_model.groups import Factor, GroupMedians, best_factors, group_keys, mean_of_others
 from icl.tabular.cell_model.linear import Linear, Terms, quantile_limit
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.sample import Sample
@@ -292,7 +292,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
         if floor < 0 and (Baseline(floor, overall).signs(X[y < 0]) < 0).mean() < c.MOSTLY:
             continue
         fits.append((Baseline(floor, overall), overall(X), np.ones(len(y))))
-        plain, tried = fits[-1], []
+        plain, groupings = fits[-1], dict[frozenset[int], list[Factor]]()
         for target in (scaled - plain[1], scaled - np.median(scaled))[: 1 + bool(len(overall.weights))]:
             target = np.clip(target, *np.quantile(target, [0.01, 0.99]))
 
@@ -300,9 +300,10 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
                 return float(np.abs(target - mean_of_others(groups, target)).mean())
 
             chosen = best_factors(factors, error, float(np.abs(target).mean()))
-            if not chosen or (names := {factor.column for factor in chosen}) in tried:
-                continue
-            tried.append(names)
+            # A quantity divides its item's rows, but as a term it explains them all with one weight.
+            for each in ([factor for factor in chosen if factor.column not in overall.terms.columns], chosen):
+                groupings.setdefault(frozenset(factor.column for factor in each), each)
+        for chosen in filter(None, groupings.values()):
             keys = group_keys(chosen, X)
             within = _fit_within(terms, X, scaled, np.unique(keys, return_inverse=True)[1])
             groups, medians, sizes = GroupMedians.fit(chosen, keys, scaled - within(X))

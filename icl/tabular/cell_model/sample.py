@@ -78,6 +78,9 @@ class Sample:
             self._equations[j] = Equation.find(self.X, j, numbers, self.ranges[j].step) if is_number else None
         return self._equations[j]
 
+    def is_factor(self, k: int, j: int) -> bool:
+        return (equation := self.equation(j)) is not None and k in equation.linear.terms.columns
+
     def timeless(self, inputs: list[int]) -> list[int]:
         """A bad load fills a stretch of time, so only these inputs can excuse what looks like an error."""
         return [j for j in inputs if j not in self.times]

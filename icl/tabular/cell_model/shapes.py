@@ -83,19 +83,29 @@ class Shape:
 
 
 def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
-    """The shapes of the columns that have one. The first two identifiers of a fixed form are also unique."""
-    shapes: list[Shape] = []
-    for column, some in zip(columns, cells, strict=True):
-        shape = Shape.fit(column, some) if is_text(some) and column.kind != "boolean" else None
+    """The shapes of the columns that have one. Up to two identifiers of a fixed form are also unique."""
+    shapes, distinct = dict[int, Shape](), dict[int, int]()
+    for j, (column, some) in enumerate(zip(columns, cells, strict=True)):
+        if shape := Shape.fit(column, some) if is_text(some) and column.kind != "boolean" else None:
+            shapes[j] = shape
         is_code = column.why == "identifier" and not (shape and shape.words in _KNOWN)
-        is_unique = (
-            column.is_text
-            and (column.why == "--id" or (is_code and sum(s.is_unique for s in shapes) < 2))
-            and pc.count_distinct(as_text(some)).as_py() >= c.UNIQUE * len(some)
-        )
-        if shape or is_unique:
-            shapes.append(replace(shape or Shape(column.name, "", "any text"), is_unique=is_unique))
-    return shapes
+        if column.is_text and (is_code or column.why == "--id"):
+            distinct[j] = pc.count_distinct(as_text(some)).as_py()
+    # Beside the rows' own identifier, a code that often recurs out of order names a customer or the like.
+    fewest = (1 - c.RARE) * max(distinct.values(), default=0)
+    unique = [
+        j for j, n in distinct.items() if n >= fewest or columns[j].why == "--id" or _is_serial(cells[j])
+    ]
+    unique = [j for j in unique if distinct[j] >= c.UNIQUE * len(cells[j])]
+    for j in sorted(unique, key=lambda j: columns[j].why != "--id")[:2]:
+        shapes[j] = replace(shapes.get(j) or Shape(columns[j].name, "", "any text"), is_unique=True)
+    return [shapes[j] for j in sorted(shapes)]
+
+
+def _is_serial(cells: pa.Array) -> bool:
+    """Whether the codes mostly rise or fall from row to row, as invoice numbers do."""
+    steps = np.sign(np.diff(pc.rank(as_text(cells), tiebreaker="dense").to_numpy().astype(int)))
+    return bool(abs(steps.mean()) > c.MOST_ERRORS)
 
 
 def difference(text: str, usual: str) -> str:
