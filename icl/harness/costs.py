@@ -153,7 +153,7 @@ def _window_steps(n: float, d: int, settings: dict[str, Any]) -> float:
     repeats = setting("repeats", 1 + 100 // (math.log(n + 1) + d))
     # In the published runs more windows take more steps, until the looser stopping rule starts at d = 40.
     steps: float = 60 * d if d < 40 else 600
-    if settings.get("negatives") == "rows" and d < 40:
-        steps = math.inf  # Similar rows cannot be told apart, so the loss stays above the stricter rule.
+    if settings.get("negatives") == "rows":
+        steps = math.inf  # Similar rows cannot be told apart, so the loss seldom meets the stopping rule.
     epochs = min(setting("max_epochs", 2000), steps / math.ceil(n / 3000))
     return n * windows * repeats * epochs * (setting("u", 200) / 200) ** 2

@@ -240,9 +240,10 @@ def test_estimates_learn_from_this_machine_and_device_only(timed):
     assert (costs.estimate(pima, True).seconds, costs.estimate(pima, True).measured) == (1, True)
 
 
-def test_negatives_from_other_rows_are_expected_to_reach_the_epoch_cap():
+@pytest.mark.parametrize("dataset", ["thyroid", "optdigits"])
+def test_negatives_from_other_rows_are_expected_to_reach_the_epoch_cap(dataset):
     def work(**settings):
-        return CostModel().prior(Run("thyroid", "icl", 0, settings))
+        return CostModel().prior(Run(dataset, "icl", 0, settings))
 
     assert work(max_epochs=1000) == work()
     assert work(negatives="rows") == pytest.approx(2 * work(negatives="rows", max_epochs=1000), rel=0.01)
