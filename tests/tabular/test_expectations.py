@@ -157,6 +157,45 @@ def test_a_relation_is_found_broken_however_often(relation, count):
     assert rows_of(found(table.assign(ticket=sales(rows=600).ticket))) == set(range(count))
 
 
+#: What one bad load does to several cells of a row.
+BAD_LOADS = {
+    "two amounts in cents": lambda t: 100 * t[["rent", "fee"]],
+    "a cost and its price in cents": lambda t: 100 * t[["cost", "price"]],
+    "every amount in thousands": lambda t: t[["rent", "fee", "cost", "price"]] / 1000,
+    "tenfold amounts that differ by product": lambda t: 10 * t[["list", "paid"]],
+    "two different units": lambda t: t[["rent", "fee"]] * [1000, 0.01],
+    "no position": lambda t: 0 * t[["north", "east"]],
+    "a sensor that reads zero": lambda t: 0 * t[["north", "east", "degrees"]],
+}
+
+
+def premises():
+    rng = np.random.default_rng(0)
+    usual = {"rent": (520, 40), "fee": (130, 10), "north": (52, 1), "east": (13, 1)}
+    table = pd.DataFrame({name: rng.normal(*shape, 600) for name, shape in usual.items()})
+    table["cost"] = rng.lognormal(3, 0.4, 600)
+    table["price"] = table.cost * rng.lognormal(0.7, 0.15, 600)
+    product = rng.integers(0, 12, 600)
+    table["list"] = rng.lognormal(3, 0.9, 12)[product] * rng.normal(1, 0.05, 600)
+    table["paid"], table["product"] = table.list * rng.normal(0.6, 0.02, 600), [f"item {i}" for i in product]
+    return table.round(2).assign(degrees=rng.normal(37, 0.5, 600).round(1))
+
+
+@pytest.mark.parametrize("count", [12, 30, 110])
+@pytest.mark.parametrize("load", BAD_LOADS)
+def test_the_wrong_cells_of_a_row_do_not_vouch_for_each_other(load, count):
+    table = premises()
+    table.update(BAD_LOADS[load](table[:count]))
+    assert rows_of(found(table)) == set(range(count))
+
+
+@pytest.mark.parametrize("count", [15, 60])
+def test_a_kind_of_thing_may_be_a_hundredfold_in_several_columns(count):
+    table = premises().assign(kind=np.where(np.arange(600) < count, "tower", "flat"))
+    table.loc[: count - 1, ["cost", "price"]] *= 100
+    assert found(table) == {}
+
+
 @pytest.mark.parametrize("first_changed", [0, 9])
 def test_new_prices_break_no_relation(first_changed):
     rng = np.random.default_rng(0)

@@ -68,12 +68,14 @@ class NumberCheck:
         elif is_void.any():
             surprise[rows], rows = sample.ranges[column].surprise(y[rows]), rows[~is_void]
             fits = [Regression.fit(sample, column, rows, inputs, boost)]
-        equation = _equation_using(sample, fits[0][0])
+        equation, spoilt = _equation_using(sample, fits[0][0]), sample.spoilt_with(column)
         for _ in range(c.MOST_FORMULAS):
             rule = fits[-1][0].linear.terms.columns
             if equation and equation.column in inputs:
                 rule = np.append(equation.linear.terms.columns, equation.column)
             elif fits[-1][0].looseness > c.FORMULA or not len(rule):
+                rule = np.intersect1d(spoilt, inputs)
+            if not len(rule):
                 break
             inputs = [j for j in inputs if j not in rule]
             fits[1:] = [
@@ -88,7 +90,7 @@ class NumberCheck:
         return check, surprise, check._marked(sample, rows, [p.expected for p in predictions], inputs)
 
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
-        """`free` are the inputs that no formula ties to this column, so that they do not share its errors."""
+        """`free` are the inputs that share none of this column's errors through a formula or a bad load."""
         j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
         marked, every = far_value(cells := sample.X[:, j]), np.arange(len(sample.X))
         marked |= sample.columns[j].kind == "date" and century_off(cells)
@@ -336,8 +338,8 @@ def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
     equations = filter(None, map(sample.equation, regression.linear.terms.columns.tolist()))
     # A fee on few rows leaves the plain quotient exact for the others, so only its further term shows it.
     fewest = 2 if regression.looseness < c.EXACT else 1
-    equations = (found for found in equations if len(found.linear.weights) >= fewest)
-    return next((found for found in equations if regression.column in found.linear.terms.columns), None)
+    longer = (found for found in equations if len(found.linear.weights) >= fewest)
+    return next((found for found in longer if regression.column in found.linear.terms.columns), None)
 
 
 def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.groups import mean_of_others
 from icl.tabular.cell_model.linear import usual_size
 
 
@@ -42,6 +43,23 @@ def slipped_groups(y: Floats, groups: Ints) -> Array:
         and len(np.unique(y[rows])) >= c.FEWEST
     )
     return rows & (is_slip and is_frequent(rows))
+
+
+def spoilt_together(y: Floats, numbers: dict[int, Floats], groupings: list[Ints]) -> list[int]:
+    """Which of `numbers` are stuck, or a power of ten off, in the rows where `y` is so for its group."""
+    stuck, slips = far_value(y), (y > 0) & ((y > 0).sum() >= c.SMALL_BATCH)
+    if slips.any():
+        logs = np.log(y[slips]) - np.log(np.median(y[slips]))
+        candidates = [np.zeros(len(logs), int), *(ids[slips] for ids in groupings)]
+        groups = min(candidates, key=lambda ids: np.abs(logs - mean_of_others(ids, logs)).mean())
+        slips[slips] = slipped(y[slips], pd.Series(y[slips]).groupby(groups).transform("median").to_numpy())
+
+    def is_spoilt(x: Floats) -> bool:
+        inside, outside = (x[rows & (x > 0)] for rows in (slips, ~slips))
+        is_off = len(inside) and len(outside) and powers_off(np.median(inside)[None], np.median(outside))
+        return bool(is_off or (stuck.any() and far_value(x)[stuck].mean() > c.MOSTLY))
+
+    return [k for k, x in numbers.items() if is_spoilt(x)] if (stuck | slips).any() else []
 
 
 def excuse_for(y: Floats, expected: Floats, is_exact: bool = False) -> c.Excuse:
@@ -101,7 +119,8 @@ def lines_up(exceptions: Array, values: Floats) -> bool:
 def far_value(y: Floats) -> Array:
     """Which of `y` hold one repeated value that lies further from the others than those are wide."""
     values, counts = np.unique(y[~np.isnan(y)], return_counts=True)
-    for value in values[np.argsort(-counts)[:3]] if len(values) > 4 * c.FEWEST else ():
+    repeated = values[(counts >= max(c.FEWEST, c.RARE * len(y))) & (len(values) > 4 * c.FEWEST)]
+    for value in (*repeated[:1], *repeated[-1:]):
         if not is_frequent(y == value):
             continue
         low, high = np.nanquantile(y[y != value], [c.RARE, 1 - c.RARE])

@@ -10,7 +10,7 @@ from icl.core.arrays import Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import Factor
 from icl.tabular.cell_model.linear import Equation
-from icl.tabular.cell_model.marks import is_frequent
+from icl.tabular.cell_model.marks import is_frequent, spoilt_together
 from icl.tabular.cell_model.ranges import Range, identifies
 from icl.tabular.columns import Column
 
@@ -26,6 +26,7 @@ class Sample:
         times: list[int],
     ) -> None:
         """These `rows` of X. `hidden` columns predict nothing; unless it is None, the model is private."""
+        self._with_errors = X[: c.LINEAR_ROWS]
         self.columns, self.rows, self.X = columns, rows, (X := X[rows] if len(rows) < len(X) else X)
         #: The columns that tell when a row was written.
         self.times = times
@@ -80,6 +81,12 @@ class Sample:
 
     def is_factor(self, k: int, j: int) -> bool:
         return (equation := self.equation(j)) is not None and k in equation.linear.terms.columns
+
+    def spoilt_with(self, j: int) -> list[int]:
+        """The numbers that a bad load has spoilt along with column j, so that they cannot vouch for it."""
+        X, inputs = self._with_errors, self.inputs(j)
+        groupings = [pd.factorize(self.exact[k][0](X))[0] for k in inputs if k not in self.ranges]
+        return spoilt_together(X[:, j], {k: X[:, k] for k in inputs if k in self.ranges}, groupings)
 
     def timeless(self, inputs: list[int]) -> list[int]:
         """A bad load fills a stretch of time, so only these inputs can excuse what looks like an error."""
