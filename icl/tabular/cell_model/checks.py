@@ -180,7 +180,9 @@ class NumberCheck:
             return first
         second = last.surprise - c.SECOND_OPINION
         # A laptop's price is far out among all prices, but so is the price expected of a laptop.
-        alone = self.range.surprise(values) - np.maximum(self.range.remoteness(last.expected) - c.ORDINARY, 0)
+        # An expectation beyond all known kinds of rows follows from other wrong cells, and excuses no more.
+        known = np.clip(last.expected, self.range.lowest, self.range.highest)
+        alone = self.range.surprise(values) - np.maximum(self.range.remoteness(known) - c.ORDINARY, 0)
         by_row = np.maximum(first.surprise, second)
         agreement = np.maximum(np.minimum(by_row, alone) - c.DISAGREES, 0)
         lead = np.maximum(second, alone) - first.surprise

@@ -47,6 +47,9 @@ class Range:
     #: The values of a column that repeats a few, and the surprise of a new value next to each.
     common: Floats
     novelty: Floats
+    #: How far out several rows lie. No kind of row is known beyond.
+    lowest: float
+    highest: float
 
     @classmethod
     def fit(cls, known: Floats, step: float, codes: Floats, private: bool) -> Self:
@@ -96,6 +99,7 @@ class Range:
             distinct[counts > 1] if is_discrete else np.empty(0),
             # Next to a value that is itself rare, as in the tail of a count, a new one is to be expected.
             novelty_surprise(counts) * (counts[counts > 1] >= c.WELL_KNOWN) if is_discrete else np.empty(0),
+            *np.quantile(known, [beyond := min((c.FEWEST - 1) / len(known), 0.5), 1 - beyond]).tolist(),
         )
 
     @property

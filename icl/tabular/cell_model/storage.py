@@ -50,7 +50,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "equation": (Equation, "column:column step:float linear:linear"),
     "range": (
         Range,
-        "step:float codes:float[c] zero_is_none:flag floor:float tails:tails "
+        "step:float codes:float[c] zero_is_none:flag floor:float tails:tails lowest:float highest:float "
         "log_tails:tails? zero_surprise:float wrong_sign:float common:float[v] novelty:float[v]",
     ),
     "tail": (Tail, "knots:float[k] slope:float population:tails?"),
@@ -150,6 +150,8 @@ def from_format_2(saved: Any, arrays: dict[str, Array]) -> Any:
     if name == "array":
         return content
     fields = {key: from_format_2(item, arrays) for key, item in content.items()}
+    if name == "Range":
+        fields |= {"lowest": -1e300, "highest": 1e300}
     if name == "Terms":
         fields["factors"] = to_json(np.eye(len(arrays[fields["columns"]]), dtype=bool), "flag[t,c]", arrays)
     return fields
