@@ -57,7 +57,8 @@ def mismatch(
     power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
     # Only a tight expectation can show a power of ten, and not just a long tail.
     is_power = not high - low > abs(expected) and (
-        0.8 < ratio / 10**power < 1.25 or abs(value / 10**power - expected) < high - low
+        0.8 < ratio / 10**power < 1.25
+        or abs(value / 10**power - expected) < min(high - low, abs(expected) / 2)
     )
     if column.blanks(value):
         kind, claim = "blank", "is blank"

@@ -189,6 +189,17 @@ def test_the_wrong_cells_of_a_row_do_not_vouch_for_each_other(load, count):
     assert rows_of(found(table)) == set(range(count))
 
 
+def test_a_sentence_about_a_row_with_several_wrong_cells_is_true_as_it_was_written():
+    table = premises()
+    table["tax"] = (table.paid * np.random.default_rng(1).uniform(0.05, 0.9, 600)).round(2)
+    table.loc[:44, ["list", "paid", "tax"]] *= 100
+    table["indoors"] = np.random.default_rng(2).normal(20, 3, 600).round(1)
+    table.loc[100:129, "indoors"] = 85
+    findings = found(table)
+    assert findings["value:indoors:high"] == list(range(100, 130))
+    assert rows_of(findings) >= set(range(45)) and not any(name.startswith("order") for name in findings)
+
+
 @pytest.mark.parametrize("count", [15, 60])
 def test_a_kind_of_thing_may_be_a_hundredfold_in_several_columns(count):
     table = premises().assign(kind=np.where(np.arange(600) < count, "tower", "flat"))

@@ -20,7 +20,8 @@ from icl.tabular.reasons import Reason, mismatch
 def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
     """For each row, its blamed cells, the gravest first."""
     found: list[list[Reason]] = [[] for _ in values]
-    values, rows, flagged = values.copy(), np.arange(len(values)), model.threshold + model.allowance
+    written, values = values, values.copy()
+    rows, flagged = np.arange(len(values)), model.threshold + model.allowance
     verdicts = _judge(model, values)
     outright = np.column_stack([model.outright(j, cells) for j, cells in enumerate(values.T)])
     blamed = outright > flagged
@@ -41,7 +42,8 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
             row, score = values[rows[i]], verdicts[0, i].max() - model.allowance
             ceilings[rows[i]] = score = min(score, ceilings[rows[i]])
             if k < 0:
-                reasons, row[j] = [_reason(model, row, j, verdicts[:, i, j].tolist())], verdicts[1, i, j]
+                reasons = [_reason(model, written[rows[i]], j, verdicts[:, i, j].tolist())]
+                row[j] = verdicts[1, i, j]
             else:
                 reasons = [_swap(model, row, a, b) for a, b in (sorted((j, k)), sorted((j, k))[::-1])]
                 row[[j, k]] = row[[k, j]]
@@ -147,6 +149,7 @@ def _outright_reason(model: CellModel, j: int, value: float, expected: float) ->
 
 
 def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reason:
+    """`row` is as it was written, whereas the verdict may rest on repairs of its other cells."""
     column, value, (_, expected, low, high, source, used) = model.columns[j], float(row[j]), verdict
     if source < 0:
         return _outright_reason(model, j, value, expected)
@@ -159,6 +162,8 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
     partner = max(dates or needs, key=lambda k: model.columns[k].has_levels, default=None)
     reason = replace(mismatch(j, column, value, expected, low, high), partner=partner)
     if isinstance(check, OrderCheck):
+        if not check.sign * (value - row[check.other]) < 0:
+            return reason
         side = (("above", "below"), ("after", "before"))[column.kind == "date"][check.sign > 0]
         reason = replace(reason, kind="order", remark=f"{side} {names}", mark=name_key(names))
         return replace(reason, claim=f"is {side} {names}", rule="it rarely is")
