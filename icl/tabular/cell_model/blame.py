@@ -11,7 +11,7 @@ from icl.io.cells import name_key, shown
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, NumberCheck, OrderCheck, aspect_of
-from icl.tabular.cell_model.model import CellModel
+from icl.tabular.cell_model.model import CellModel, cleaned
 from icl.tabular.cell_model.rules import follows
 from icl.tabular.columns import UNSEEN
 from icl.tabular.reasons import Reason, mismatch
@@ -196,7 +196,7 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
     rule, regression = check.rules[int(used)], check.regressions[int(used)]
     # A cell can meet the overall formula and still be odd in its group, so the formula is not its rule.
     if len(regression.linear.weights) and needs:
-        formula = regression.stages.baseline.formula(row[None])[0]
+        formula = regression.stages.baseline.formula(cleaned(model.columns, {}, np.array([row])))[0]
         if abs(formula - value) < abs(formula - expected):
             rule = follows(model.columns[k] for k in regression.main_inputs[: 2 + c.MOST_FACTORS])
     return replace(reason, remark=remark, rule=rule)
