@@ -117,9 +117,10 @@ class NumberCheck:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
             return is_gathered(sample, free, rows, slips, excuse)
 
+        # A refund's sign follows from its other factor, which the later fits do not see.
+        is_positive = baseline.signs(sample.X[rows]) > 0
         for k, usual in enumerate(each[is_whole] for each in expected):
-            # A refund's sign follows from its other factor, which the later fits do not see.
-            slips = slipped(y, usual) & (baseline.signs(sample.X[rows]) > 0)
+            slips = slipped(y, usual) & is_positive
             broken |= slips & ((is_exact and not k) or not is_practice(slips, usual))
         # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
         slips = slipped(y, formula)
