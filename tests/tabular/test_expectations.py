@@ -693,7 +693,9 @@ def test_a_default_model_holds_no_birth_date():
         {"born": pd.to_datetime(born, unit="D"), "team": TOWNS[0] + team.astype(str), "plan": plan}
     )
     spells = icl.fit_table(table).fitted.parts[2].keys[0].spells
-    assert np.isin(np.r_[spells.ends, spells.starts], 86_400 * born).sum() <= 2
+    days = np.r_[spells.ends, spells.starts] / 86_400
+    # One day in twenty is somebody's birth date, so a few rounded ones are too.
+    assert not (days % 30).any() and np.isin(days, born).mean() < 0.25
 
 
 def test_a_default_model_does_not_list_the_pay_of_each_holder_of_a_post():
@@ -894,3 +896,39 @@ def test_each_part_is_needed(part):
     assert NEEDS[part]()
     with without(part):
         assert not NEEDS[part]()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_unrelated_skewed_amounts_of_different_size_have_no_order(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.normal(0, 2, 600)
+    table = pd.DataFrame({"area": size + rng.normal(9, 1.5, 600), "users": size + rng.normal(12, 1.5, 600)})
+    assert 20 < (table.users < table.area).sum() < 100
+    assert not [id for id in found(np.exp(table).round(1)) if id.startswith("order")]
+
+
+def test_blanks_are_no_errors_where_a_key_only_tends_to_repeat_its_value():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(100), 12)
+    first, second = rng.choice([166.0, 201.0, 249.0, 332.0, 402.0], (2, 100))[:, patient]
+    dose = np.where((patient % 2 == 0) & (rng.random(1200) < 0.45), second, first)
+    table = pd.DataFrame({"patient": [f"P{i}" for i in patient], "hour": rng.uniform(0, 500, 1200).round(2)})
+    assert not found(table.assign(dose=np.where(rng.random(1200) < 0.3, np.nan, dose)))
+
+
+def test_one_key_that_differs_from_all_others_makes_no_rule():
+    rng = np.random.default_rng(0)
+    budget = np.where(rng.random(ROWS) < 0.35, 0, rng.integers(1, 22, ROWS))
+    is_abroad = rng.random(ROWS) < np.where(budget == 0, 0.87, 0.06)
+    table = pd.DataFrame({"budget": budget, "where": np.where(is_abroad, "abroad", "home")})
+    assert len(rows_of(found(table.assign(sales=rng.normal(70, 9, ROWS).round(2))))) <= 2
+
+
+def test_many_keys_may_take_at_once_a_step_that_others_took_in_their_own_time():
+    rng = np.random.default_rng(0)
+    state, year = np.divmod(np.arange(50 * 15), 15)
+    since = np.where(state < 20, 3, 4 + state % 8)
+    law = np.where(year < since, "none", np.where(state % 3, "secondary", "primary"))
+    law[state >= 46] = "none"
+    table = pd.DataFrame({"state": [f"S{i}" for i in state], "year": 1983 + year, "law": law})
+    assert not found(table.assign(rate=rng.normal(70, 9, len(table)).round(2)))

@@ -298,18 +298,16 @@ class OrderCheck:
         gaps = sign * (a - b)
         if (gaps > 0).sum() < 2 * c.SMALL_BATCH:
             return None
-        width = np.quantile(
-            gaps[gaps > 0], max(c.NEAR_GAPS, c.SMALL_BATCH / (gaps > 0).sum()), method="lower"
-        )
-        below, near, beyond = (((gaps > k * width) & (gaps <= (k + 1) * width)).sum() for k in (-1, 0, 1))
-        below += (gaps == -width).sum() - (gaps == 0).sum()
         rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
-        # Columns that merely differ in size have gaps that thin out smoothly, or are ordered in any pairing.
-        is_wall = c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1))
+        width, is_wall, rise = _wall(gaps)
+        # Skewed amounts crowd near zero, and so do their gaps. A real wall also shows in their ratios.
+        ratios = gaps[(a > 0) & (b > 0)] / (a + b)[(a > 0) & (b > 0)]
+        if rate >= c.RARE and min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
+            is_wall &= _wall(ratios)[1]
         is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)])
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
         is_span = sample.columns[column].kind == "date" and np.median(gaps) > c.SPAN * np.std(b)
-        is_ordered = (is_wall or is_span) and beyond <= c.RISE[not is_wall] * near
+        is_ordered = (is_wall or is_span) and rise <= c.RISE[not is_wall]
         # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
         if not is_ordered or rate > most or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
@@ -349,6 +347,15 @@ def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:
     """Which rows have a zero factor that is no surprise."""
     zeros = [(X[:, v.column] == 0) & (v(X, X[:, v.column], False).surprise < c.ORDINARY) for v in voids]
     return np.any([np.zeros(len(X), dtype=bool), *zeros], axis=0)
+
+
+def _wall(gaps: Floats) -> tuple[float, bool, float]:
+    """The width of the smallest gaps, whether their density ends at zero, and how it rises beyond them."""
+    width = np.quantile(gaps[gaps > 0], max(c.NEAR_GAPS, c.SMALL_BATCH / (gaps > 0).sum()), method="lower")
+    below, near, beyond = (((gaps > k * width) & (gaps <= (k + 1) * width)).sum() for k in (-1, 0, 1))
+    below += (gaps == -width).sum() - (gaps == 0).sum()
+    # Columns that merely differ in size have gaps that thin out smoothly.
+    return width, c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1)), beyond / near
 
 
 def _is_tail(gaps: Floats) -> bool:

@@ -89,13 +89,16 @@ class KeyRule:
             and np.median(distances) < c.NEAR_MODE * np.std(modes[kept])
         )
         is_frequent = rate > 2 * c.RARE
-        obeying *= (
-            rate <= c.MOST_ERRORS
-            and obeying >= c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
-            and not (is_frequent and is_near)
-        )
+        excused = min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
+        # Reports of one value may disagree too often to tell which is right, and a blank still omits it.
+        if rate > c.MOST_ERRORS:
+            obeying = 0
+        elif obeying < c.OBEYING[is_frequent] - excused or (is_frequent and is_near):
+            return None
+        # Groups that hold the column's usual value would do so without any rule.
+        telling = kept.sum() - np.unique(modes[kept], return_counts=True)[1].max()
         is_thin = is_frequent and (
-            min(kept.sum(), same.mean()) * (choices - 1) < c.KEY_EVIDENCE
+            min(2 * telling, same.mean()) * (choices - 1) < c.KEY_EVIDENCE
             or (_is_even(same, other) and _subdivides(X[rows, key], cells, is_odd))
         )
         if is_thin or kappa < c.KEY_AGREEMENT[1]:

@@ -39,6 +39,9 @@ class Spells:
         ends, starts = np.sort(changes.end), np.sort(changes.start)
         simultaneous = np.searchsorted(ends, changes.start) - np.searchsorted(starts, changes.end, "right")
         is_staggered = simultaneous <= max(1, c.MOST_ERRORS * len(np.unique(keys[np.isfinite(cells)])))
+        # A step that other keys took in their own time, as states take up a law, is no bad load.
+        steps = pd.MultiIndex.from_frame(changes[["old", "value"]])
+        is_staggered |= steps.isin(steps[is_staggered & changes.is_lasting])
         # The table may begin or end just beside a change. Far more such short runs than expected are errors.
         expected = (2 * (c.MIN_GROUP - 1) / changes.places[changes.is_lasting]).sum()
         is_real = changes.is_lasting | (len(changes) - lasting <= c.GROWTH * expected)
@@ -79,6 +82,7 @@ def _changes(keys: Array, dates: Floats, cells: Floats, is_amount: bool) -> pd.D
         is_change &= (runs.value / old.value).between(c.ABOUT / 10, 10 / c.ABOUT)
     return runs.assign(
         end=old.end,
+        old=old.value,
         is_lasting=np.minimum(runs.length, old.length) >= c.MIN_GROUP,
         # Among the key's dates, the number of places where a change would be a lasting one.
         places=runs.groupby("key").length.transform("sum") - 2 * c.MIN_GROUP + 1,
