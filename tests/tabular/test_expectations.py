@@ -932,3 +932,45 @@ def test_many_keys_may_take_at_once_a_step_that_others_took_in_their_own_time():
     law[state >= 46] = "none"
     table = pd.DataFrame({"state": [f"S{i}" for i in state], "year": 1983 + year, "law": law})
     assert not found(table.assign(rate=rng.normal(70, 9, len(table)).round(2)))
+
+
+def diary(seed=0, rows=ROWS):
+    """Dates that hardly repeat, so that only their parts can be keys."""
+    rng = np.random.default_rng(seed)
+    when = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 1000 * 1440, rows), "min")
+    return pd.DataFrame({"when": when, "amount": rng.lognormal(3, 0.5, rows).round(2)})
+
+
+@pytest.mark.parametrize("count", [2, 60])
+@pytest.mark.parametrize(("code", "period"), [("%A", "weekday"), ("%B", "month"), ("%Y", "month")])
+def test_a_column_that_restates_part_of_a_date_must_agree_with_it(code, period, count):
+    table = diary()
+    right = table.when.dt.strftime(code)
+    rng = np.random.default_rng(0)
+    wrong = [rng.choice(right[right != value]) for value in right[:count]]
+    result = icl.score_table(table.assign(part=[*wrong, *right[count:]]))
+    assert result.is_anomaly[:count].mean() > 0.8 and not result.is_anomaly[count:].any()
+    assert result.reasons.str.contains(f"given {period} of when")[:count].mean() > 0.8
+
+
+def test_a_saved_model_checks_the_weekdays_of_later_dates(tmp_path):
+    train, batch = diary(), diary(1, 40)
+    batch["when"] += pd.Timedelta(days=1000)
+    train, batch = (table.assign(day=table.when.dt.day_name()) for table in (train, batch))
+    batch.loc[7, "when"] += pd.Timedelta(days=3)
+    icl.fit_table(train).save(tmp_path / "m")
+    assert rows_of(found(batch, model=tmp_path / "m")) == {7}
+
+
+@pytest.mark.parametrize(
+    ("code", "shift"), [("%A", "3h"), ("%B", "3D"), ("%Y", "20D"), ("%Y", "95D"), ("%G", "0D")]
+)
+def test_a_calendar_of_its_own_is_no_error(code, shift):
+    table = diary(rows=800)
+    assert not found(table.assign(part=(table.when - pd.Timedelta(shift)).dt.strftime(code)))
+
+
+def test_holidays_are_no_errors_among_working_days():
+    table = diary(rows=800)
+    is_holiday = table.when.dt.day_of_year.isin([1, 50, 95, 121, 150, 185, 276, 315, 359, 360])
+    assert not found(table.assign(works=(table.when.dt.weekday < 5) & ~is_holiday))

@@ -157,6 +157,8 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
     needs = check.regressions[int(used)].main_inputs[:2] if isinstance(check, NumberCheck) else check.needs
     needs = [needs[int(used)]] if isinstance(check, KeyCheck) else needs
     names = " and ".join(shown(model.columns[k].name) for k in needs)
+    if isinstance(check, KeyCheck) and (period := check.rules[int(used)].period):
+        names = f"{period} of {names}"
     # A chart shows a date best against another date, and a number against its group.
     dates = [k for k in needs if model.columns[k].kind == column.kind == "date"]
     partner = max(dates or needs, key=lambda k: model.columns[k].has_levels, default=None)

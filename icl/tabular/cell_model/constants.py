@@ -140,6 +140,7 @@ KEY_AGREEMENT = (0.1, 1 / 3)  # Cohen's kappa between a key's rows, to try a rul
 DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
 COPIED = 0.9  # From this kappa on, cells were copied with their key, and not each entered anew.
 MOST_KEYS = 3  # Further keys of a column say the same.
+HALF_PERIODS = {"weekday": DAY, "month": 15 * DAY}  # The reach of a shifted calendar.
 OBEYING = (0.75, 0.92)  # Groups that must obey, for rare and frequent errors. Real exceptions gather.
 FREE_GROUPS = (1.5, 0.15)  # Groups excused from obeying, up to this share: among few, one is a large share.
 KEY_EVIDENCE = 6  # Groups or rows a group, times other values. With less, a tendency looks like a rule.

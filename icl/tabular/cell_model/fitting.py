@@ -18,7 +18,7 @@ from icl.tabular.cell_model.copies import (
     record_keys,
 )
 from icl.tabular.cell_model.groups import row_hashes
-from icl.tabular.cell_model.keys import KeyRule, agreements
+from icl.tabular.cell_model.keys import KeyRule, Period, agreements, period_of
 from icl.tabular.cell_model.marks import excuse_for
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.ranges import find_codes, identifies, unseen_surprise
@@ -51,6 +51,7 @@ class Fitter:
         self.X = X = cleaned(columns, self.codes, values[order])
         self.kappa = agreements(X)
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
+        self.periods = [found for k in self.dates for found in self._periods(k)]
         self.years = [j for j in amounts if self._holds_years(j)]
         self.counters = [j for j in amounts if self._rises(j)]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
@@ -142,11 +143,11 @@ class Fitter:
         keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT[0]]
         # Amounts and times are equal by coincidence too, so they are no keys.
         keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
+        is_personal = self.hidden is not None and (j in self.hidden or self.columns[j].kind == "key")
         if self.hidden is not None:
-            is_personal = j in self.hidden or self.columns[j].kind == "key"
             keys = [k for k in keys if k in sample.exact and not is_personal]
         records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
-        dates = [k for k in (*self.dates, *self.years) if k != j]
+        dates, of = [k for k in (*self.dates, *self.years) if k != j], self.columns[j]
 
         def is_discount(rule: KeyRule) -> bool:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
@@ -165,7 +166,7 @@ class Fitter:
                 is_counted = is_counted & firsts(self.X[:, records[k]])
                 kappa = agreements(self.X[:, [k, j]][is_counted])[0, 1]
             counted = np.where(is_counted, cells, np.inf)
-            by, of, hashes = self.columns[k], self.columns[j], row_hashes(self.X[:, [k]])
+            by, hashes = self.columns[k], row_hashes(self.X[:, [k]])
             counted[np.isnan(self.X[:, k])] = np.inf
             for spells in Spells.candidates(self.X, dates, hashes, counted, of.kind == "number"):
                 rule = KeyRule.fit(self.X, k, counted, by, of, spells, kappa)
@@ -173,12 +174,26 @@ class Fitter:
                     break
             return self._anonymous(rule, cells) if rule and self.private else rule
 
+        restated = [
+            KeyRule.of_period(self.X, k, period, np.where(rows, cells, np.inf), self.columns[k], of, kappa[j])
+            for k, period, rows, kappa in self.periods
+            if kappa[j] >= c.KEY_AGREEMENT[1] and of.kind != "date" and not is_personal
+        ]
         # An order's lines agree because they are copies, so its customer's other orders are asked first.
         copied = set().union(*records.values())
         return sorted(
-            filter(None, map(fitted, records)),
+            filter(None, [*map(fitted, records), *restated]),
             key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
+
+    def _periods(self, k: int) -> list[tuple[int, Period, Array, Floats]]:
+        """The parts of date k that are keys, the rows that count, and each column's agreement with them."""
+        # Rows of one date share whatever happened on it, so only one of them counts.
+        rows = firsts(self.X[:, [k]])
+        some = self.X[np.flatnonzero(rows)[: c.LINEAR_ROWS]]
+        # A month does not come back in a later batch, and may hold one person's rows.
+        periods: list[Period] = ["weekday"] if self.private else ["weekday", "month"]
+        return [(k, each, rows, agreements(some, period_of(some[:, [k]], each))[0]) for each in periods]
 
     def _anonymous(self, rule: KeyRule, cells: Floats) -> KeyRule | None:
         """None if a spell is one person's, as when a post passes from one holder to the next."""

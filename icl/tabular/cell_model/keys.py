@@ -1,7 +1,7 @@
 """Values given a key, as a shop has one city."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,31 @@ from scipy.special import expit, gammaln, logit, xlogy
 from scipy.stats import binom, chi2
 
 from icl.core.arrays import Array, Floats, Ints
+from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
 
+#: The part of a date that is a key, or "" for the whole cell. A month is that of one year.
+Period = Literal["", "weekday", "month"]
 
-def agreements(X: Floats) -> Floats:
-    """Entry [k, j] is Cohen's kappa of column j between rows that share column k. X is in random order."""
-    kappa, pairs = np.zeros((X.shape[1],) * 2), min(c.LINEAR_ROWS, 50 + 10**8 // X.shape[1] ** 2)
-    for k, key in enumerate(X.T):
+
+def period_of(values: Floats, period: Period) -> Floats:
+    if period == "month":
+        days = np.nan_to_num(values // DAY).clip(-1e9, 1e9).astype("M8[D]")
+        return np.where(np.isnan(values), np.nan, days.astype("M8[M]").astype(float))
+    return values // DAY % 7 if period else values
+
+
+def agreements(X: Floats, keys: Floats | None = None) -> Floats:
+    """Entry [k, j] is Cohen's kappa of column j between rows that share key k. X is in random order.
+
+    Without `keys`, each column is a key for the others.
+    """
+    by, pairs = X if keys is None else keys, min(c.LINEAR_ROWS, 50 + 10**8 // X.shape[1] ** 2)
+    kappa = np.zeros((by.shape[1], X.shape[1]))
+    for k, key in enumerate(by.T):
         order = np.argsort(key, kind="stable")
         at = np.flatnonzero(key[order[1:]] == key[order[:-1]])
         if len(at) >= max(2 * c.FEWEST, c.REPEATING * np.isfinite(key).sum()):
@@ -30,8 +45,7 @@ def agreements(X: Floats) -> Floats:
                 for other in (second, np.roll(second, 1, axis=0))
             )
             kappa[k] = (same - chance) / np.maximum(1 - chance, c.RARE)
-    np.fill_diagonal(kappa, 0)
-    return kappa
+    return kappa * (1 - np.eye(len(kappa))) if keys is None else kappa
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,7 @@ class KeyRule:
     keys: Array
     modes: Floats
     counts: Floats
+    period: Period = ""
 
     @classmethod
     def fit(
@@ -110,6 +125,23 @@ class KeyRule:
             return None
         return cls(key, spells, rate, obeying, is_filled, choices, keys[kept], modes[kept], counts[kept, :2])
 
+    @classmethod
+    def of_period(
+        cls, X: Floats, date: int, period: Period, cells: Floats, by: Column, of: Column, kappa: float
+    ) -> Self | None:
+        """A column that restates part of a date, as a weekday's name or a quarter does."""
+        dates = X[:, [date]]
+        rule = cls.fit(period_of(dates, period), 0, cells, by, of, None, kappa)
+        # Working days follow the weekday too, but for holidays. Its name differs on each.
+        if not rule or not rule.obeying or (period == "weekday" and rule.choices < len(rule.keys)):
+            return None
+        rule, reach = replace(rule, period=period), c.HALF_PERIODS[period]
+        before, usual, after = (rule(dates + shift, cells, True)[1] for shift in (-reach, 0, reach))
+        is_odd = np.isfinite(cells + usual) & (cells != usual)
+        # A tax year or a night shift keeps a calendar of its own, so its exceptions lie at a period's edges.
+        at_edges = is_odd & ((cells == before) | (cells == after) | np.isnan(before + after))
+        return replace(rule, key=date) if at_edges.sum() <= (1 - c.MOST_ERRORS) * is_odd.sum() else None
+
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> tuple[Floats, Floats]:
         """The log-odds that each cell is wrong, and its group's value. Both are NaN for an unknown group."""
         at = self._groups(X, cells)
@@ -136,7 +168,7 @@ class KeyRule:
 
     def _groups(self, X: Floats, cells: Floats) -> Ints:
         """Each row's group, from 1, or 0. Around a change, a row may belong to either spell."""
-        keys, numbers = row_hashes(X[:, [self.key]]), np.arange(1, len(self.keys) + 1)
+        keys, numbers = row_hashes(period_of(X[:, [self.key]], self.period)), np.arange(1, len(self.keys) + 1)
         if not (spells := self.spells):
             return look_up(self.keys, numbers, keys).astype(int)
         newer, older, usual = (

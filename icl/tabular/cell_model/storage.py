@@ -7,7 +7,7 @@ import numpy as np
 from icl.core.arrays import Array
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck, OrderCheck
 from icl.tabular.cell_model.groups import Factor, GroupMedians
-from icl.tabular.cell_model.keys import KeyRule
+from icl.tabular.cell_model.keys import KeyRule, Period
 from icl.tabular.cell_model.linear import Equation, Linear, Terms
 from icl.tabular.cell_model.model import CellModel, ColumnModel, Practice
 from icl.tabular.cell_model.ranges import Range
@@ -29,7 +29,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "order": (OrderCheck, "column:column other:column sign:int error_rate:float"),
     "key": (
         KeyRule,
-        "key:column spells:spells? error_rate:float obeying:float is_filled:flag "
+        "key:column period:period spells:spells? error_rate:float obeying:float is_filled:flag "
         "choices:int keys:hash[g] modes:float[g] counts:float[g,c]",
     ),
     "spells": (Spells, "date:column keys:hash[n] ends:float[n] starts:float[n]"),
@@ -85,6 +85,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
 }
 #: For each type, the kinds of NumPy value that it allows.
 _KINDS = {"float": "fi", "limit": "f", "int": "i", "column": "i", "hash": "u", "bits": "u", "flag": "b"}
+_WORDS = {"aspect_name": Aspect, "period": Period}
 
 
 def to_json(part: Any, kind: str, arrays: dict[str, Array]) -> Any:
@@ -110,7 +111,7 @@ def from_json(saved: Any, kind: str, arrays: dict[str, Array], width: int, sizes
     if kind in FIELDS:
         sizes = {}
         return FIELDS[kind][0](**{n: from_json(saved[n], k, arrays, width, sizes) for n, k in _fields(kind)})
-    if isinstance(saved, str) and (kind == "text" or (kind == "aspect_name" and saved in get_args(Aspect))):
+    if isinstance(saved, str) and (kind == "text" or saved in get_args(_WORDS.get(kind))):
         return saved
     element, _, shape = kind.rstrip("]").partition("[")
     value, letters = arrays[saved] if shape else np.array(saved), shape.split(",") if shape else []
