@@ -973,4 +973,4 @@ def test_a_calendar_of_its_own_is_no_error(code, shift):
 def test_holidays_are_no_errors_among_working_days():
     table = diary(rows=800)
     is_holiday = table.when.dt.day_of_year.isin([1, 50, 95, 121, 150, 185, 276, 315, 359, 360])
-    assert not found(table.assign(works=(table.when.dt.weekday < 5) & ~is_holiday))
+    assert not found(table.assign(works=(table.when.dt.day_of_week < 5) & ~is_holiday))

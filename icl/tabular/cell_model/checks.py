@@ -302,7 +302,7 @@ class OrderCheck:
         width, is_wall, rise = _wall(gaps)
         # Skewed amounts crowd near zero, and so do their gaps. A real wall also shows in their ratios.
         ratios = gaps[(a > 0) & (b > 0)] / (a + b)[(a > 0) & (b > 0)]
-        if rate >= c.RARE and min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
+        if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
             is_wall &= _wall(ratios)[1]
         is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)])
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
@@ -355,7 +355,7 @@ def _wall(gaps: Floats) -> tuple[float, bool, float]:
     below, near, beyond = (((gaps > k * width) & (gaps <= (k + 1) * width)).sum() for k in (-1, 0, 1))
     below += (gaps == -width).sum() - (gaps == 0).sum()
     # Columns that merely differ in size have gaps that thin out smoothly.
-    return width, c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1)), beyond / near
+    return float(width), c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1)), beyond / near
 
 
 def _is_tail(gaps: Floats) -> bool:
