@@ -43,6 +43,16 @@ def moved(seed: int) -> Cases:
         yield table[["carrier", "origin", "dest"]].assign(day=day, **column), wrong
 
 
+def misdated(seed: int) -> Cases:
+    """A twentieth of the dates are another row's, and contradict the weekday or the month beside them."""
+    table = real_table("modeldata/Chicago", seed)[["date", "ridership", "temp"]][:ROWS]
+    dates = pd.to_datetime(table.date)
+    others = dates.mask(table.index % 20 == 0, dates.shift(-1))
+    for code in ("%A", "%B"):
+        part = dates.dt.strftime(code)
+        yield table.assign(date=others, part=part), table.index[others.dt.strftime(code) != part]
+
+
 def reversed_pairs(seed: int) -> Cases:
     """A start and its end have changed places in a twentieth of the rows."""
     for name, (first, second) in ORDERED.items():

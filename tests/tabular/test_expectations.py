@@ -870,6 +870,19 @@ def odd_as_a_whole():
     return icl.score_table(table, explain=0).anomaly_rank[0] <= 10
 
 
+def diary(seed=0, rows=ROWS):
+    """Dates that hardly repeat, so that only their parts can be keys."""
+    rng = np.random.default_rng(seed)
+    when = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 1000 * 1440, rows), "min")
+    return pd.DataFrame({"when": when, "amount": rng.lognormal(3, 0.5, rows).round(2)})
+
+
+def wrong_weekday():
+    table = diary()
+    table["day"] = (table.when + pd.to_timedelta(3 * (table.index < 20), "D")).dt.day_name()
+    return rows_of(found(table)) == set(range(20))
+
+
 def finds(mistake, count):
     return lambda: len(rows_of(found(spoilt(mistake, count)))) >= 0.85 * count
 
@@ -878,6 +891,7 @@ def finds(mistake, count):
 NEEDS = {
     "Values given a key": finds("another town", 60),
     "Lasting changes": errors_beside_moves,
+    "Parts of dates": wrong_weekday,
     "Marks of frequent errors": finds("grams", 60),
     "Shapes and unique identifiers": finds("another form", 5),
     "Orders between columns": finds("an end before its start", 5),
@@ -932,13 +946,6 @@ def test_many_keys_may_take_at_once_a_step_that_others_took_in_their_own_time():
     law[state >= 46] = "none"
     table = pd.DataFrame({"state": [f"S{i}" for i in state], "year": 1983 + year, "law": law})
     assert not found(table.assign(rate=rng.normal(70, 9, len(table)).round(2)))
-
-
-def diary(seed=0, rows=ROWS):
-    """Dates that hardly repeat, so that only their parts can be keys."""
-    rng = np.random.default_rng(seed)
-    when = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 1000 * 1440, rows), "min")
-    return pd.DataFrame({"when": when, "amount": rng.lognormal(3, 0.5, rows).round(2)})
 
 
 @pytest.mark.parametrize("count", [2, 60])
