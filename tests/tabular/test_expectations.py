@@ -930,7 +930,7 @@ def test_blanks_are_no_errors_where_a_key_only_tends_to_repeat_its_value():
     assert not found(table.assign(dose=np.where(rng.random(1200) < 0.3, np.nan, dose)))
 
 
-def test_one_key_that_differs_from_all_others_makes_no_rule():
+def test_one_amount_that_differs_from_all_others_makes_no_rule():
     rng = np.random.default_rng(0)
     budget = np.where(rng.random(ROWS) < 0.35, 0, rng.integers(1, 22, ROWS))
     is_abroad = rng.random(ROWS) < np.where(budget == 0, 0.87, 0.06)

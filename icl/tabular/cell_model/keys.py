@@ -110,10 +110,11 @@ class KeyRule:
             obeying = 0
         elif obeying < c.OBEYING[is_frequent] - excused or (is_frequent and is_near):
             return None
-        # Groups that hold the column's usual value would do so without any rule.
-        telling = kept.sum() - np.unique(modes[kept], return_counts=True)[1].max()
+        # A measurement splits one kind of row into many groups, which add no evidence by agreeing.
+        differing = kept.sum() - np.unique(modes[kept], return_counts=True)[1].max()
+        telling = min(2 * differing, kept.sum()) if by.kind == "number" else kept.sum()
         is_thin = is_frequent and (
-            min(2 * telling, same.mean()) * (choices - 1) < c.KEY_EVIDENCE
+            min(telling, same.mean()) * (choices - 1) < c.KEY_EVIDENCE
             or (_is_even(same, other) and _subdivides(X[rows, key], cells, is_odd))
         )
         if is_thin or kappa < c.KEY_AGREEMENT[1]:
