@@ -44,10 +44,11 @@ def _numbers(by_dataset: Claim | None, mean: Claim | None) -> str:
     start = start.format_map(by_dataset.facts)
     if not mean:
         return f"{start}."
-    if mean.verdict != "does not hold":
-        return f"{start}, with no clear gap on average."
     gap = mean.facts["mean"]
-    return f"{start}, and {abs(gap):.1f} points {'higher' if gap > 0 else 'lower'} on average."
+    if not round(gap, 1):
+        return f"{start}, with no gap on average."
+    doubt = "" if mean.verdict == "does not hold" else ", a gap that chance could explain"
+    return f"{start}, and {abs(gap):.1f} points {'higher' if gap > 0 else 'lower'} on average{doubt}."
 
 
 def _verb(claim: Claim) -> str:

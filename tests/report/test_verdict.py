@@ -21,7 +21,7 @@ def sentences(records, *names):
     [
         (
             0,
-            "on 30 of 30 datasets, with no clear gap on average.",
+            "on 30 of 30 datasets, with no gap on average.",
             "GOAD and DROCC, but does not clearly beat KNN.",
         ),
         (-2, "on 30 of 30 datasets, and 2.0 points lower on average.", "but does not clearly beat "),
@@ -36,6 +36,14 @@ def test_the_answer_follows_the_runs(papers_cells, shift, numbers, baselines):
     first, second, third, _, last = sentences(records, "agreement", "significance")
     assert first.endswith(numbers) and baselines in second
     assert "too few runs" in third and "rest on 3 splits a dataset" in last
+
+
+def test_the_opening_states_a_gap_whose_interval_reaches_zero(papers_cells):
+    by_dataset, mean = judge("agreement", Results(papers_cells))
+    mean = replace(mean, verdict="too close to call", facts={**mean.facts, "mean": -1.7})
+    assert answer([by_dataset, mean])[0].endswith(
+        "1.7 points lower on average, a gap that chance could explain."
+    )
 
 
 def test_the_opening_does_not_call_a_wide_gap_close_because_a_dataset_is_noisy(papers_cells):
