@@ -22,7 +22,7 @@ from scripts.planted_errors import DEVELOPMENT, HELD_OUT, plant, real_table
 PARTS: dict[str, tuple[str, Any]] = {
     "Values given a key": ("cell_model.constants.MOST_KEYS", 0),
     "Lasting changes": ("cell_model.spells.Spells.candidates", lambda *_: [None]),
-    "Parts of dates": ("cell_model.fitting.Fitter._periods", lambda *_: []),
+    "Parts of dates": ("cell_model.fitting.Fitter._date_parts", lambda *_: []),
     "Marks of frequent errors": ("cell_model.marks.is_frequent", lambda errors: False),
     "Shapes and unique identifiers": ("model.fit_shapes", lambda *_: []),
     "Orders between columns": ("cell_model.constants.MOST_PEERS", 0),

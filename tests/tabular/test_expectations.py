@@ -181,7 +181,7 @@ def premises():
     return table.round(2).assign(degrees=rng.normal(37, 0.5, 600).round(1))
 
 
-@pytest.mark.parametrize("count", [1, 45])
+@pytest.mark.parametrize("count", [1, 45, 110])
 @pytest.mark.parametrize("load", BAD_LOADS)
 def test_the_wrong_cells_of_a_row_do_not_vouch_for_each_other(load, count):
     table = premises()

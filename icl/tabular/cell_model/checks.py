@@ -301,7 +301,8 @@ class OrderCheck:
         rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
         width, is_wall, rise = _wall(gaps)
         # Skewed amounts crowd near zero, and so do their gaps. A real wall also shows in their ratios.
-        ratios = gaps[(a > 0) & (b > 0)] / (a + b)[(a > 0) & (b > 0)]
+        is_positive = (a > 0) & (b > 0)
+        ratios = gaps[is_positive] / (a + b)[is_positive]
         if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
             is_wall &= _wall(ratios)[1]
         is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)])
@@ -310,6 +311,7 @@ class OrderCheck:
         is_ordered = (is_wall or is_span) and rise <= c.RISE[not is_wall]
         # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
         most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
+        # Columns that are ordered in any pairing of rows merely differ in size.
         if not is_ordered or rate > most or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             return None
         # Zeros that mean "none" can hide what the exceptions among the amounts follow.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,16 @@ from icl.tabular.columns import UNSEEN, Column, are_periods
 from icl.tabular.progress import Progress, no_progress
 
 
+class DatePart(NamedTuple):
+    """The weekday or month of a date, as a key."""
+
+    date: int
+    period: Period
+    #: The rows that count, and each column's agreement with the part among them.
+    rows: Array
+    kappa: Floats
+
+
 @dataclass
 class Fitter:
     columns: list[Column]
@@ -51,7 +62,7 @@ class Fitter:
         self.X = X = cleaned(columns, self.codes, values[order])
         self.kappa = agreements(X)
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
-        self.periods = [found for k in self.dates for found in self._periods(k)]
+        self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
         self.years = [j for j in amounts if self._holds_years(j)]
         self.counters = [j for j in amounts if self._rises(j)]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
@@ -176,7 +187,7 @@ class Fitter:
 
         restated = [
             KeyRule.of_period(self.X, k, period, np.where(rows, cells, np.inf), self.columns[k], of, kappa[j])
-            for k, period, rows, kappa in self.periods
+            for k, period, rows, kappa in self.date_parts
             if kappa[j] >= c.KEY_AGREEMENT[1] and of.kind != "date" and not is_personal
         ]
         # An order's lines agree because they are copies, so its customer's other orders are asked first.
@@ -186,14 +197,13 @@ class Fitter:
             key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
 
-    def _periods(self, k: int) -> list[tuple[int, Period, Array, Floats]]:
-        """The parts of date k that are keys, the rows that count, and each column's agreement with them."""
+    def _date_parts(self, k: int) -> list[DatePart]:
         # Rows of one date share whatever happened on it, so only one of them counts.
         rows = firsts(self.X[:, [k]])
         some = self.X[np.flatnonzero(rows)[: c.LINEAR_ROWS]]
         # A month does not come back in a later batch, and may hold one person's rows.
         periods: list[Period] = ["weekday"] if self.private else ["weekday", "month"]
-        return [(k, each, rows, agreements(some, period_of(some[:, [k]], each))[0]) for each in periods]
+        return [DatePart(k, p, rows, agreements(some, period_of(some[:, [k]], p))[0]) for p in periods]
 
     def _anonymous(self, rule: KeyRule, cells: Floats) -> KeyRule | None:
         """None if a spell is one person's, as when a post passes from one holder to the next."""

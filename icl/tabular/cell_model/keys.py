@@ -136,7 +136,7 @@ class KeyRule:
         # Working days follow the weekday too, but for holidays. Its name differs on each.
         if not rule or not rule.obeying or (period == "weekday" and rule.choices < len(rule.keys)):
             return None
-        rule, reach = replace(rule, period=period), c.HALF_PERIODS[period]
+        rule, reach = replace(rule, period=period), c.CALENDAR_SHIFTS[period]
         before, usual, after = (rule(dates + shift, cells, True)[1] for shift in (-reach, 0, reach))
         is_odd = np.isfinite(cells + usual) & (cells != usual)
         # A tax year or a night shift keeps a calendar of its own, so its exceptions lie at a period's edges.
