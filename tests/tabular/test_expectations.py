@@ -397,6 +397,27 @@ def test_frequent_errors_are_found_in_a_column_of_two_values(reduced, rows_each,
     assert len(rows & set(range(count))) >= 0.8 * count and len(rows - set(range(count))) <= 0.1 * count
 
 
+@pytest.mark.parametrize("share", [0.05, 0.2])
+@pytest.mark.parametrize(
+    ("countries", "rows", "seed"), [(3, 1000, 0), (4, 1000, 1), (5, 1000, 2), (100, 1000, 3)]
+)
+def test_a_wrong_currency_is_found_however_few_or_small_the_countries(countries, rows, seed, share):
+    rng, count = np.random.default_rng(seed), int(share * rows)
+    country = rng.integers(0, countries, rows)
+    currency = np.where((country % 2 == 0) != (np.arange(rows) < count), "euro", "dollar")
+    table = pd.DataFrame({"country": [f"country {i}" for i in country], "currency": currency})
+    flagged = rows_of(found(table.assign(x=rng.normal(size=rows))))
+    assert len(flagged & set(range(count))) >= 0.8 * count and len(flagged - set(range(count))) <= 0.1 * count
+
+
+def test_people_who_moved_between_two_regions_are_no_errors():
+    rng = np.random.default_rng(0)
+    was_south = rng.random(1200) < 0.5
+    regions = {"then": was_south, "now": was_south != (rng.random(1200) < 0.07)}
+    table = pd.DataFrame({when: np.where(is_south, "south", "north") for when, is_south in regions.items()})
+    assert found(table.assign(x=rng.normal(size=1200))) == {}
+
+
 def quiet_tables():
     rng, n = np.random.default_rng(0), 800
     base, kind = rng.normal(50, 5, n).round(1), rng.choice(["cable", "laptop"], n, p=[0.85, 0.15])

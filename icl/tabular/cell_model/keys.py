@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, gammaln, logit, xlogy
-from scipy.stats import binom, chi2
+from scipy.stats import binom, chi2, chi2_contingency
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
@@ -105,11 +105,16 @@ class KeyRule:
         )
         is_frequent = rate > 2 * c.RARE
         excused = min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
+        is_loose = obeying < c.OBEYING[is_frequent] - excused
+        # Two groups often mirror each other, as before and after do, and so do the ends of a measurement.
+        is_plausible = by.kind in ("category", "key") and kept.sum() > 2 and kappa >= c.PLAUSIBLE_AGREEMENT
         # Reports of one value may disagree too often to tell which is right, and a blank still omits it.
         if rate > c.MOST_ERRORS:
-            obeying = 0
-        elif obeying < c.OBEYING[is_frequent] - excused or (is_frequent and is_near):
+            obeying, is_loose = 0, False
+        elif (is_loose and not (is_plausible and _has_one_rate(same, other))) or (is_frequent and is_near):
             return None
+        elif is_loose:
+            rate, obeying = other.sum() / (same + other).sum(), (len(same) + 0.5) / (len(same) + 1)
         # A measurement splits one kind of row into many groups, which add no evidence by agreeing.
         differing = kept.sum() - np.unique(modes[kept], return_counts=True)[1].max()
         telling = min(2 * differing, kept.sum()) if by.kind == "number" else kept.sum()
@@ -117,9 +122,12 @@ class KeyRule:
             min(telling, same.mean()) * (choices - 1) < c.KEY_EVIDENCE
             or (_is_even(same, other) and _subdivides(X[rows, key], cells, is_odd))
         )
-        if is_thin or kappa < c.KEY_AGREEMENT[1]:
+        if is_loose or is_thin or kappa < c.KEY_AGREEMENT[1]:
             filled = kept[groups] & (outcomes < 2)
-            if not obeying or _lead_over_tendency(groups[filled], cells[filled], rate) < c.KEY_LEAD:
+            if (
+                not obeying
+                or _lead_over_tendency(groups[filled], cells[filled], rate) < c.KEY_LEAD[not is_plausible]
+            ):
                 return None
         is_filled = blank.sum() < (same + other).sum()
         if not obeying and not (is_filled and blank.any()):
@@ -183,6 +191,11 @@ class KeyRule:
 def _is_even(same: Floats, other: Floats) -> bool:
     """Whether the groups' modes lead by no more than they would among two equally common values."""
     return bool(chi2.sf(((same - other) ** 2 / (same + other)).sum(), len(same)) > c.RARE**2)
+
+
+def _has_one_rate(same: Floats, other: Floats) -> bool:
+    """Whether chance explains how the groups' shares of exceptions differ, by Pearson's test."""
+    return bool(other.any() and chi2_contingency([same, other]).pvalue > c.RARE**2)
 
 
 def _subdivides(keys: Floats, cells: Floats, is_odd: Array) -> bool:
