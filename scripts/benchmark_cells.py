@@ -23,7 +23,7 @@ PARTS: dict[str, tuple[str, Any]] = {
     "Values given a key": ("cell_model.constants.MOST_KEYS", 0),
     "Lasting changes": ("cell_model.spells.Spells.candidates", lambda *_: [None]),
     "Parts of dates": ("cell_model.fitting.Fitter._date_parts", lambda *_: []),
-    "Marks of frequent errors": ("cell_model.marks.is_frequent", lambda errors: False),
+    "Marks of frequent errors": ("cell_model.marks.is_frequent", lambda *_: False),
     "Shapes and unique identifiers": ("model.fit_shapes", lambda *_: []),
     "Orders between columns": ("cell_model.constants.MOST_PEERS", 0),
     "Misspellings": ("misspellings.Speller.meant", lambda *_: None),

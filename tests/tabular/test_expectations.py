@@ -378,6 +378,24 @@ def test_a_trip_of_minutes_is_checked_among_dates_of_years(columns, blamed, rule
     assert f"elsewhere {rule} " in finding["sentence"]
 
 
+@pytest.mark.parametrize(
+    ("shape", "factor", "count"),
+    [("skewed", 0.001, 200), ("wide", 0.01, 8), ("wide", 0.01, 200), ("even", 10, 60), ("even", 10, 200)],
+)
+def test_slips_are_found_whatever_the_distribution_of_the_sound_values(shape, factor, count):
+    rng = np.random.default_rng(0)
+    values = {
+        "skewed": 175 - rng.gamma(2, 9, 1000),
+        "wide": rng.gamma(4, 9, 1000),
+        "even": np.exp(rng.uniform(np.log(9), np.log(72), 1000)),
+    }[shape].round(1)
+    values[:count] *= factor
+    rows = rows_of(found(pd.DataFrame({"measured": values, "x": rng.normal(size=1000)})))
+    # A slip that lands just beside the sound values could be one of them.
+    far = np.flatnonzero((values > 3 * values[count:].max()) | (values < values[count:].min() / 3))
+    assert len(far) >= count / 2 and rows >= set(far) and len(rows - set(range(count))) <= 5
+
+
 def test_ten_slips_in_a_short_table_need_not_form_a_bell():
     assert found(spoilt("grams", 10, rows=200)) == {"value:weight:x1000": list(range(190, 200))}
 

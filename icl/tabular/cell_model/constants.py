@@ -29,6 +29,7 @@ REPAIRED = 0.7  # A repair that leaves more of a row's surprise than this has no
 
 # Rates of errors.
 RARE = 0.01  # Fewer errors than this cannot distort a fit, and so few zeros or signs are no habit.
+OUTERMOST = 0.0025  # The share of values beyond a tail's last quantile. More errors can distort the tail.
 MOST_ERRORS = 1 / 3  # Beyond this the exceptions are a second practice, or the whole column has changed.
 POPULATION = 0.04  # A detached group of this size is sound, unless it has the marks of an error.
 MOSTLY = 0.9  # What holds for this share of the rows holds for all, but for errors and blanks.
@@ -94,6 +95,7 @@ LEAST_RATIO_SPREAD = 0.01  # Ratios under an exact formula would have none.
 CORE_RATIOS = 2.5  # Their spread is measured again within so many spreads, which leaves the errors out.
 SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their power of ten.
 PEAK = 1.5  # Slips are this many times as dense at the power as beside it. A heavy tail has no peak.
+COPY = (20, 0.05)  # The slips and the p-value from which Kolmogorov-Smirnov tells a copy from a heavy tail.
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 CENTURY = 36_525 * DAY  # A year that was written with two digits can be read this far off.
 ROUNDING = 0.34  # In steps: the least usual miss, so that a miss of one step falls short of the next gap.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import ks_2samp
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -18,13 +19,17 @@ def slipped(y: Floats, expected: Floats) -> Array:
         spread = max(1.5 * np.median(np.abs(core - centre)), c.LEAST_RATIO_SPREAD)
         core = some[np.abs(some - centre) < c.CORE_RATIOS * spread]
     ratios -= centre
-    found = [_cluster(ratios, power, spread) for power in (*range(-6, 0), *range(1, 7))]
-    # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
-    found = [rows for rows in found if is_frequent(rows) and len(np.unique(y[rows])) >= c.FEWEST]
+    found = np.zeros(len(y), dtype=bool)
+    for power in (*range(-6, 0), *range(1, 7)):
+        rows = _cluster(ratios, power, spread)
+        # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
+        if len(np.unique(y[rows])) >= c.FEWEST:
+            # Slips have tails as sound values do, and any that were left would vouch for the rest.
+            found |= np.abs(ratios - power) < abs(power) / 2 if abs(power) > 1 else rows
     # Values that pass smoothly through zero have no wrong sign.
-    if (expected > 0).mean() > 1 - c.RARE and (ratios < -1).mean() < 2 * c.RARE and (y < 0).any():
-        found.append((y < 0) & (abs(np.median(ratios[y < 0])) < spread))
-    return np.any([np.zeros(len(y), dtype=bool), *filter(is_frequent, found)], axis=0)
+    if (expected > 0).mean() > 1 - c.RARE and (ratios < -1).mean() < 2 * c.RARE and is_frequent(y < 0):
+        found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread)
+    return found
 
 
 def slipped_groups(y: Floats, groups: Ints) -> Array:
@@ -139,16 +144,17 @@ def century_off(dates: Floats) -> Array:
     return rows & (is_frequent(rows) and rows.sum() > c.MOSTLY * (np.abs(shifts) > 0).sum())
 
 
-def is_frequent(errors: Array) -> bool:
+def is_frequent(errors: Array, least: float = c.RARE) -> bool:
     """Whether these errors are enough to distort a fit, and still few enough to be errors."""
-    return bool(errors.sum() >= c.FEWEST and c.RARE <= errors.mean() <= c.MOST_ERRORS)
+    return bool(errors.sum() >= c.FEWEST and least <= errors.mean() <= c.MOST_ERRORS)
 
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:
     """The ratios near `power`, if they peak there."""
     reach = min(c.SLIP_REACH * spread, abs(power) / 2)
-    if not is_frequent(members := np.abs(ratios - power) < reach):
-        return members
+    members = np.abs(ratios - power) < reach
+    if reach <= spread or not is_frequent(members, c.OUTERMOST):
+        return np.zeros_like(members)
 
     def is_peak(width: float, step: float) -> bool:
         peak, *sides = ((np.abs(ratios - power - shift) < width).sum() for shift in (0, -step, step))
@@ -156,4 +162,12 @@ def _cluster(ratios: Floats, power: int, spread: float) -> Array:
 
     # A dozen values are too few to show a bell's shape, but they can still stand apart as a whole.
     is_apart = abs(np.median(ratios[members]) - power) < reach / 2 and is_peak(reach, 2 * reach)
-    return members & (reach > spread and (is_apart or is_peak(reach / 3, reach)))
+    # Slips that border on the sound values leave no valley, but they repeat those values' distribution.
+    # So do the small values of any column that reaches zero, which is why this holds only above.
+    sound, slips = ratios[np.abs(ratios) < reach], ratios[members] - power
+    is_copy = (
+        reach == power / 2
+        and len(slips) >= c.COPY[0]
+        and ks_2samp(slips, sound, method="asymp")[1] > c.COPY[1]
+    )
+    return members & (is_apart or is_copy or is_peak(reach / 3, reach))

@@ -9,7 +9,7 @@ from icl.core.arrays import Floats
 from icl.tabular.cell_model import constants as c
 
 #: The shares of values beyond each knot.
-_SHARES = np.array([0.5, 0.25, 0.1, 0.04, 0.016, 0.0064, 0.0025])
+_SHARES = np.array([0.5, 0.25, 0.1, 0.04, 0.016, 0.0064, c.OUTERMOST])
 
 
 @dataclass(frozen=True)
