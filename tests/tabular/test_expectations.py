@@ -396,6 +396,22 @@ def test_slips_are_found_whatever_the_distribution_of_the_sound_values(shape, fa
     assert len(far) >= count / 2 and rows >= set(far) and len(rows - set(range(count))) <= 5
 
 
+@pytest.mark.parametrize("count", [50, 180])
+def test_columns_of_different_size_are_found_exchanged(count):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"mark": rng.integers(9, 59, 900), "fee": rng.integers(180, 26_000, 900)})
+    table.iloc[:count] = table.iloc[:count, ::-1].to_numpy()
+    assert rows_of(found(table.assign(x=rng.normal(size=900)))) == set(range(count))
+
+
+def test_errors_are_no_trend_where_most_rows_lie_beside_a_limit():
+    rng = np.random.default_rng(0)
+    years = np.where(rng.random(2400) < 0.5, 12, rng.integers(2, 19, 2400))
+    degree = np.where((years >= 12) != (np.arange(2400) < 140), "degree", "no degree")
+    table = pd.DataFrame({"years": years, "degree": degree, "x": rng.normal(size=2400)})
+    assert len(rows_of(found(table)) ^ set(range(140))) <= 10
+
+
 def test_ten_slips_in_a_short_table_need_not_form_a_bell():
     assert found(spoilt("grams", 10, rows=200)) == {"value:weight:x1000": list(range(190, 200))}
 

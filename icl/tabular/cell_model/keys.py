@@ -94,7 +94,8 @@ class KeyRule:
         if by.kind == "number" and is_odd.any():
             levels = commonest(groups, X[rows, key], len(keys))[kept]
             places = np.searchsorted(np.sort(levels), X[rows, key][is_odd])
-            if _is_trend(modes[kept][np.argsort(levels)], places, cells[is_odd]):
+            order = np.argsort(levels)
+            if _is_trend(modes[kept][order], (same + other)[order], places, cells[is_odd]):
                 return None
         # A mere tendency looks like a rule if groups are few or small, or amounts lie near their mode.
         distances = np.abs(cells - modes[groups])[is_odd]
@@ -204,16 +205,16 @@ def _subdivides(keys: Floats, cells: Floats, is_odd: Array) -> bool:
     return bool(2 * is_own[is_odd].sum() > is_odd.sum())
 
 
-def _is_trend(modes: Floats, groups: Ints, exceptions: Floats) -> bool:
+def _is_trend(modes: Floats, sizes: Floats, groups: Ints, exceptions: Floats) -> bool:
     """Whether exceptions lie nearer to groups that hold their value than the other rows of their mode do.
 
-    They do where the key is a measurement, as an age is. `modes` are in the order of the key's numbers.
+    They do where the key is a measurement, as an age is. The groups are in the order of the key's numbers.
     """
     most = 1 + 10**6 // len(modes)
     groups, exceptions = groups[:most, None], exceptions[:most, None]
     width = 3 + 2 * int(c.NEARBY * len(modes))
     nearby = uniform_filter1d((modes == exceptions).astype(float), width, mode="constant")
-    usual = nearby.mean(axis=1, keepdims=True, where=modes == modes[groups])
+    usual = np.average(nearby, axis=1, weights=sizes * (modes == modes[groups]), keepdims=True)
     lead = np.take_along_axis(nearby, groups, axis=1) - usual
     return bool(lead.mean() > c.STANDARD_ERRORS * lead.std() / np.sqrt(len(lead)) + c.RARE)
 

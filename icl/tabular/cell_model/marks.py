@@ -107,10 +107,10 @@ def exchanged(a: Floats, b: Floats, step: float) -> Array:
         return np.zeros(len(a), dtype=bool)
     near = np.clip(c.SMALL_BATCH / len(gaps), c.NEAR_GAPS, 1)
     least, small = np.quantile(np.abs(gaps), [c.RARE, near], method="lower")
-    # A tail that passes through zero has tiny gaps on both sides, and mostly small negative ones.
-    if least - step <= small / 2 or np.median(-gaps[rows]) <= small:
-        return np.zeros(len(a), dtype=bool)
     low, high = np.quantile(pairs[~rows], [c.RARE, 1 - c.RARE], axis=0)
+    # Where the columns overlap, a tail may pass through zero: it has tiny gaps, and small negative ones.
+    if low.max() <= high.min() and (least - step <= small / 2 or np.median(-gaps[rows]) <= small):
+        return np.zeros(len(a), dtype=bool)
     would_fit = ((low <= pairs[rows, ::-1]) & (pairs[rows, ::-1] <= high)).all(axis=1)
     return (sign * (a - b) < 0) & (would_fit.mean() > 1 - c.MOST_ERRORS)
 
