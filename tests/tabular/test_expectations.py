@@ -587,6 +587,16 @@ def joined():
     return table.loc[table.index.repeat(3)].reset_index(drop=True).assign(box=np.resize(["a", "b", "c"], 750))
 
 
+@pytest.mark.parametrize("count", [4, 60, 160])
+def test_copies_are_found_where_two_columns_together_are_a_key(count):
+    rng = np.random.default_rng(0)
+    country, year = np.divmod(np.arange(800), 20)
+    panel = pd.DataFrame({"country": [f"country {i}" for i in country], "year": 2000 + year})
+    panel["plants"] = rng.poisson(6, 800)
+    findings = found(pd.concat([panel, panel.sample(count, random_state=0)], ignore_index=True))
+    assert findings["duplicate::"] == list(range(800, 800 + count))
+
+
 def test_the_copies_of_a_row_do_not_vouch_for_it():
     assert found(joined()) == {"value:weight:high": [12, 13, 14]}
 

@@ -29,10 +29,15 @@ def collision_chance(X: Floats, kappa: Floats, left: Floats) -> float:
     cells = [row_hashes(some[:, [j]]) * np.uint64(2 * j + 1) for j in range(X.shape[1])]
     whole, pairs = np.sum(cells, axis=0), max(len(some) * (len(some) - 1) / 2, 1)
     copies, expected = _equal_pairs(whole), [0.0, pairs * independent_chance(X, kappa, left)]
-    for own in cells:
+    independent, most = pairs * independent_chance(X, kappa), c.OVERESTIMATE * copies + c.FEWEST
+    for own, is_tied in zip(cells, (np.maximum(kappa, kappa.T) > c.DETERMINES).any(axis=0), strict=True):
         if (equal := _equal_pairs(own)) < (1 - c.MOST_ERRORS) * pairs:
-            expected.append((_equal_pairs(whole - own) - copies) * equal / (pairs - equal))
-    return max(count for count in expected if count <= c.OVERESTIMATE * copies + c.FEWEST) / pairs
+            near = _equal_pairs(whole - own) - copies
+            # The other columns are a key, as country and year are, if they would often collide and never do.
+            if not near and not is_tied and independent * pairs / (equal + len(some) / 2) > most + c.FEWEST:
+                return 0.0
+            expected.append(near * equal / (pairs - equal))
+    return max(count for count in expected if count <= most) / pairs
 
 
 def first_copies(hashes: Array) -> Ints:
