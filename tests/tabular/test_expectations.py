@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.stats import norm
 
 import icl
+from icl.tabular.cell_model.marks import slipped
 from icl.tabular.sample import sample_orders
 from scripts.benchmark_cells import PARTS, without
 
@@ -410,6 +411,25 @@ def test_errors_are_no_trend_where_most_rows_lie_beside_a_limit():
     degree = np.where((years >= 12) != (np.arange(2400) < 140), "degree", "no degree")
     table = pd.DataFrame({"years": years, "degree": degree, "x": rng.normal(size=2400)})
     assert len(rows_of(found(table)) ^ set(range(140))) <= 10
+
+
+@pytest.mark.parametrize("count", [50, 160])
+def test_negative_ages_are_mostly_marked_although_some_are_infants(count):
+    is_wrong, marked, natural = np.arange(800) < count, 0, 0
+    for rng in map(np.random.default_rng, range(40)):
+        age = np.where(rng.random(800) < 0.05, rng.integers(1, 3, 800), rng.integers(15, 70, 800))
+        age, profit = np.where(is_wrong, -age, age), rng.normal(1, 1, 800)
+        marked += (slipped(age, np.full(800, np.median(age))) == is_wrong).all()
+        natural += slipped(profit, np.full(800, np.median(profit))).any()
+    assert marked >= 32 and not natural
+
+
+def test_two_slips_do_not_outvote_a_patients_third_visit():
+    rng = np.random.default_rng(0)
+    patient = rng.permutation(900) // 3
+    age = rng.integers(20, 70, 300)[patient] * np.where(np.arange(900) < 180, 100, 1)
+    table = pd.DataFrame({"patient": [f"P{i}" for i in patient], "age": age, "x": rng.normal(size=900)})
+    assert rows_of(found(table)) == set(range(180))
 
 
 def test_ten_slips_in_a_short_table_need_not_form_a_bell():

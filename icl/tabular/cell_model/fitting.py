@@ -74,6 +74,7 @@ class Fitter:
 
         # Frequent errors distort every fit that they enter, so a second round leaves their rows out.
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
+        self.marked = dict[int, Ints]()
         for _ in range(2):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
             samples = [Sample(columns, X, rows, self.codes, self.hidden, times) for rows in kept]
@@ -142,6 +143,7 @@ class Fitter:
             }
             aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
             marked = sample.rows[is_marked]
+            self.marked.setdefault(j, marked)
         checks = [CategoryCheck.fit(sample, j, aspect) for aspect, applies in aspects.items() if applies]
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
@@ -179,6 +181,8 @@ class Fitter:
             counted = np.where(is_counted, cells, np.inf)
             by, hashes = self.columns[k], row_hashes(self.X[:, [k]])
             counted[np.isnan(self.X[:, k])] = np.inf
+            # Two slips in a small group must not outvote its one sound cell.
+            counted[self.marked.get(j, [])] = np.inf
             for spells in Spells.candidates(self.X, dates, hashes, counted, of.kind == "number"):
                 rule = KeyRule.fit(self.X, k, counted, by, of, spells, kappa)
                 if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:

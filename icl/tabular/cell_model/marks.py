@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ks_2samp
+from scipy.stats import binom, ks_2samp
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -26,8 +26,7 @@ def slipped(y: Floats, expected: Floats) -> Array:
         if len(np.unique(y[rows])) >= c.FEWEST:
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
             found |= np.abs(ratios - power) < abs(power) / 2 if abs(power) > 1 else rows
-    # Values that pass smoothly through zero have no wrong sign.
-    if (expected > 0).mean() > 1 - c.RARE and (ratios < -1).mean() < 2 * c.RARE and is_frequent(y < 0):
+    if (expected > 0).mean() > 1 - c.RARE and is_frequent(y < 0) and not _passes_zero(y, ratios):
         found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread)
     return found
 
@@ -164,10 +163,18 @@ def _cluster(ratios: Floats, power: int, spread: float) -> Array:
     is_apart = abs(np.median(ratios[members]) - power) < reach / 2 and is_peak(reach, 2 * reach)
     # Slips that border on the sound values leave no valley, but they repeat those values' distribution.
     # So do the small values of any column that reaches zero, which is why this holds only above.
-    sound, slips = ratios[np.abs(ratios) < reach], ratios[members] - power
-    is_copy = (
-        reach == power / 2
-        and len(slips) >= c.COPY[0]
-        and ks_2samp(slips, sound, method="asymp")[1] > c.COPY[1]
-    )
+    is_copy = reach == power / 2 and _is_copy(ratios[members] - power, ratios[np.abs(ratios) < reach])
     return members & (is_apart or is_copy or is_peak(reach / 3, reach))
+
+
+def _passes_zero(y: Floats, ratios: Floats) -> bool:
+    """Whether negative values continue the others. Then half of the small ones are negative."""
+    if (ratios < -1).mean() < 2 * c.RARE:
+        return False
+    small = y[(ratios < -1) & (y != 0)]
+    is_even = binom.cdf((small < 0).sum(), len(small), 0.5) > c.RARE
+    return is_even or not _is_copy(ratios[y < 0], ratios[y > 0])
+
+
+def _is_copy(slips: Floats, sound: Floats) -> bool:
+    return len(slips) >= c.COPY[0] and bool(ks_2samp(slips, sound, method="asymp").pvalue > c.COPY[1])
