@@ -74,6 +74,7 @@ class Fitter:
 
         # Frequent errors distort every fit that they enter, so a second round leaves their rows out.
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
+        #: For each column, the rows that the first round marked.
         self.marked = dict[int, Ints]()
         for _ in range(2):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
@@ -120,6 +121,7 @@ class Fitter:
             float(np.isinf(values).mean()), blank_share, not blank_share and len(X) >= 1 / c.RARE
         )
         surprises, marked, aspects = list[Floats](), sample.rows[:0], dict[Aspect, bool]()
+        votes = cells.copy()
         if is_wanted and column.has_levels:
             counts = np.r_[np.bincount(known.astype(np.intp)), np.ones((values == UNSEEN).sum())]
             part = replace(part, novelty=unseen_surprise(counts, len(self.columns)))
@@ -143,11 +145,13 @@ class Fitter:
             }
             aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
             marked = sample.rows[is_marked]
-            self.marked.setdefault(j, marked)
+            # Two slips in a small group must not outvote its one sound cell. Plausible values still vote.
+            slips = self.marked.setdefault(j, marked)
+            votes[slips[number.range.surprise(X[slips, j]) > c.ODD]] = np.inf
         checks = [CategoryCheck.fit(sample, j, aspect) for aspect, applies in aspects.items() if applies]
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
-        part = replace(part, aspects=checks, keys=self._key_rules(j, cells, sample) if is_wanted else [])
+        part = replace(part, aspects=checks, keys=self._key_rules(j, votes, sample) if is_wanted else [])
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked
@@ -181,8 +185,6 @@ class Fitter:
             counted = np.where(is_counted, cells, np.inf)
             by, hashes = self.columns[k], row_hashes(self.X[:, [k]])
             counted[np.isnan(self.X[:, k])] = np.inf
-            # Two slips in a small group must not outvote its one sound cell.
-            counted[self.marked.get(j, [])] = np.inf
             for spells in Spells.candidates(self.X, dates, hashes, counted, of.kind == "number"):
                 rule = KeyRule.fit(self.X, k, counted, by, of, spells, kappa)
                 if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:
