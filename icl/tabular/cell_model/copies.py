@@ -30,9 +30,9 @@ def collision_chance(X: Floats, kappa: Floats, left: Floats) -> float:
     whole, pairs = np.sum(cells, axis=0), max(len(some) * (len(some) - 1) / 2, 1)
     copies, expected = _equal_pairs(whole), [0.0, pairs * independent_chance(X, kappa, left)]
     independent, most = pairs * independent_chance(X, kappa), c.OVERESTIMATE * copies + c.FEWEST
-    for own, is_tied in zip(cells, (np.maximum(kappa, kappa.T) > c.DETERMINES).any(axis=0), strict=True):
+    for j, own in enumerate(cells):
         if (equal := _equal_pairs(own)) < (1 - c.MOST_ERRORS) * pairs:
-            near = _equal_pairs(whole - own) - copies
+            near, is_tied = _equal_pairs(whole - own) - copies, np.max([kappa[j], kappa[:, j]]) > c.DETERMINES
             # The other columns are a key, as country and year are, if they would often collide and never do.
             if not near and not is_tied and independent * pairs / (equal + len(some) / 2) > most + c.FEWEST:
                 return 0.0
