@@ -147,10 +147,8 @@ OBEYING = (0.75, 0.92)  # Groups that must obey, for rare and frequent errors. R
 FREE_GROUPS = (1.5, 0.15)  # Groups excused from obeying, up to this share: among few, one is a large share.
 KEY_EVIDENCE = 6  # Groups or rows a group, times other values. With less, a tendency looks like a rule.
 PLAUSIBLE_AGREEMENT = 0.25  # The kappa of a rule for two values with a quarter of them wrong.
-KEY_LEAD = (
-    4,
-    10,
-)  # In nats over a tendency, for a plausible key and for the many other pairs that are tried.
+KEY_LEAD = 10  # In nats: a doubtful rule's lead over a tendency. It is high because many pairs are tried.
+PLAUSIBLE_LEAD = 4  # The same for a key that names three or more groups and agrees well, as few pairs do.
 NEAR_MODE = 0.1  # Exceptions within this share of the modes' SD are a measurement's noise.
 NEARBY = 0.05  # Of a numeric key's groups, on each side: enough to average, and few enough to follow a trend.
 REPEATING = 0.4  # With fewer repeats among its rows, a column matches rows only by coincidence.

@@ -93,8 +93,8 @@ class KeyRule:
         is_odd = (outcomes == 1) & kept[groups]
         if by.kind == "number" and is_odd.any():
             levels = commonest(groups, X[rows, key], len(keys))[kept]
-            places = np.searchsorted(np.sort(levels), X[rows, key][is_odd])
             order = np.argsort(levels)
+            places = np.searchsorted(levels[order], X[rows, key][is_odd])
             if _is_trend(modes[kept][order], (same + other)[order], places, cells[is_odd]):
                 return None
         # A mere tendency looks like a rule if groups are few or small, or amounts lie near their mode.
@@ -125,10 +125,8 @@ class KeyRule:
         )
         if is_loose or is_thin or kappa < c.KEY_AGREEMENT[1]:
             filled = kept[groups] & (outcomes < 2)
-            if (
-                not obeying
-                or _lead_over_tendency(groups[filled], cells[filled], rate) < c.KEY_LEAD[not is_plausible]
-            ):
+            least = c.PLAUSIBLE_LEAD if is_plausible else c.KEY_LEAD
+            if not obeying or _lead_over_tendency(groups[filled], cells[filled], rate) < least:
                 return None
         is_filled = blank.sum() < (same + other).sum()
         if not obeying and not (is_filled and blank.any()):
