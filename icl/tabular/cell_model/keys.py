@@ -74,64 +74,39 @@ class KeyRule:
     ) -> Self | None:
         """In `cells`, NaN is a blank, -inf a value of one row, and inf a cell that is not judged."""
         rows = ~np.isnan(X[:, key]) & (cells != np.inf)
-        cells = cells[rows]
-        keys = row_hashes(X[:, [key]])
-        keys, groups = np.unique(
-            (spells(X, keys, spells.starts) if spells else keys)[rows], return_inverse=True
-        )
-        modes = commonest(groups[np.isfinite(cells)], cells[np.isfinite(cells)], len(keys))
-        outcomes = np.where(np.isnan(cells), 2, cells != modes[groups])
-        counts = np.bincount(3 * groups + outcomes, minlength=3 * len(keys)).reshape(-1, 3).astype(float)
-        kept = (counts[:, 0] > 0) & (counts.sum(axis=1) >= c.MIN_GROUP)
-        if kept.sum() < 2 or kappa < c.KEY_AGREEMENT[0]:
+        hashes = row_hashes(X[:, [key]])
+        hashes = spells(X, hashes, spells.starts) if spells else hashes
+        votes = _Votes.count(hashes[rows], X[rows, key], cells[rows])
+        same, other, blank = votes.counts.T
+        choices = len(np.unique(votes.modes))
+        if choices < 2 or kappa < c.KEY_AGREEMENT[0] or np.mean(other / (same + other)) >= 0.5:
             return None
-        same, other, blank = counts[kept].T
-        choices = len(np.unique(modes[kept]))
+        if by.kind == "number" and votes.is_trend():
+            return None
         rate, obeying = _fit_mixture(other, same + other, choices)
-        if choices < 2 or np.mean(other / (same + other)) >= 0.5:
-            return None
-        is_odd = (outcomes == 1) & kept[groups]
-        if by.kind == "number" and is_odd.any():
-            levels = commonest(groups, X[rows, key], len(keys))[kept]
-            order = np.argsort(levels)
-            places = np.searchsorted(levels[order], X[rows, key][is_odd])
-            if _is_trend(modes[kept][order], (same + other)[order], places, cells[is_odd]):
-                return None
-        # A mere tendency looks like a rule if groups are few or small, or amounts lie near their mode.
-        distances = np.abs(cells - modes[groups])[is_odd]
-        is_near = (
-            of.kind == "number"
-            and len(distances)
-            and np.median(distances) < c.NEAR_MODE * np.std(modes[kept])
-        )
         is_frequent = rate > 2 * c.RARE
-        excused = min(c.FREE_GROUPS[0] / kept.sum(), c.FREE_GROUPS[1])
-        is_loose = obeying < c.OBEYING[is_frequent] - excused
+        is_loose = obeying < c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / len(same), c.FREE_GROUPS[1])
         # Two groups often mirror each other, as before and after do, and so do the ends of a measurement.
-        is_plausible = by.kind in ("category", "key") and kept.sum() > 2 and kappa >= c.PLAUSIBLE_AGREEMENT
+        is_plausible = by.kind in ("category", "key") and len(same) > 2 and kappa >= c.PLAUSIBLE_AGREEMENT
+        is_filled = blank.sum() < (same + other).sum()
         # Reports of one value may disagree too often to tell which is right, and a blank still omits it.
         if rate > c.MOST_ERRORS:
             obeying, is_loose = 0, False
-        elif (is_loose and not (is_plausible and _has_one_rate(same, other))) or (is_frequent and is_near):
+        elif is_frequent and of.kind == "number" and votes.is_noise():
             return None
         elif is_loose:
-            rate, obeying = other.sum() / (same + other).sum(), (len(same) + 0.5) / (len(same) + 1)
-        # A measurement splits one kind of row into many groups, which add no evidence by agreeing.
-        differing = kept.sum() - np.unique(modes[kept], return_counts=True)[1].max()
-        telling = min(2 * differing, kept.sum()) if by.kind == "number" else kept.sum()
-        is_thin = is_frequent and (
-            min(telling, same.mean()) * (choices - 1) < c.KEY_EVIDENCE
-            or (_is_even(same, other) and _subdivides(X[rows, key], cells, is_odd))
-        )
-        if is_loose or is_thin or kappa < c.KEY_AGREEMENT[1]:
-            filled = kept[groups] & (outcomes < 2)
-            least = c.PLAUSIBLE_LEAD if is_plausible else c.KEY_LEAD
-            if not obeying or _lead_over_tendency(groups[filled], cells[filled], rate) < least:
+            if not (is_plausible and _has_one_rate(same, other)):
                 return None
-        is_filled = blank.sum() < (same + other).sum()
+            rate, obeying = other.sum() / (same + other).sum(), (len(same) + 0.5) / (len(same) + 1)
+        if is_loose or (is_frequent and votes.is_thin(by)) or kappa < c.KEY_AGREEMENT[1]:
+            least = c.PLAUSIBLE_LEAD if is_plausible else c.KEY_LEAD
+            if not obeying or votes.lead_over_tendency(rate) < least:
+                return None
         if not obeying and not (is_filled and blank.any()):
             return None
-        return cls(key, spells, rate, obeying, is_filled, choices, keys[kept], modes[kept], counts[kept, :2])
+        return cls(
+            key, spells, rate, obeying, is_filled, choices, votes.hashes, votes.modes, votes.counts[:, :2]
+        )
 
     @classmethod
     def of_period(
@@ -187,60 +162,101 @@ class KeyRule:
         return np.select([cells == modes[newer], cells == modes[older]], [newer, older], usual)
 
 
-def _is_even(same: Floats, other: Floats) -> bool:
-    """Whether the groups' modes lead by no more than they would among two equally common values."""
-    return bool(chi2.sf(((same - other) ** 2 / (same + other)).sum(), len(same)) > c.RARE**2)
+@dataclass(frozen=True)
+class _Votes:
+    """The groups that are large enough to vote on their value, and their filled cells."""
+
+    #: For each group: its hash, its commonest value, and its cells with that value, another and none.
+    hashes: Array
+    modes: Floats
+    counts: Floats
+    #: For each cell: its group, its key and its value.
+    groups: Ints
+    keys: Floats
+    cells: Floats
+
+    @classmethod
+    def count(cls, hashes: Array, keys: Floats, cells: Floats) -> Self:
+        hashes, groups = np.unique(hashes, return_inverse=True)
+        modes = commonest(groups[np.isfinite(cells)], cells[np.isfinite(cells)], len(hashes))
+        outcomes = np.where(np.isnan(cells), 2, cells != modes[groups])
+        counts = np.bincount(3 * groups + outcomes, minlength=3 * len(hashes)).reshape(-1, 3).astype(float)
+        kept = (counts[:, 0] > 0) & (counts.sum(axis=1) >= c.MIN_GROUP)
+        rows = kept[groups] & (outcomes < 2)
+        groups = (np.cumsum(kept) - 1)[groups[rows]]
+        return cls(hashes[kept], modes[kept], counts[kept], groups, keys[rows], cells[rows])
+
+    @property
+    def is_odd(self) -> Array:
+        return self.cells != self.modes[self.groups]
+
+    def is_noise(self) -> bool:
+        """Whether the exceptions lie as near to their group's amount as repeated measurements do."""
+        distances = np.abs(self.cells - self.modes[self.groups])[self.is_odd]
+        return bool(len(distances) and np.median(distances) < c.NEAR_MODE * np.std(self.modes))
+
+    def is_thin(self, by: Column) -> bool:
+        """Whether a tendency could look like this rule, since its groups are few, small or split in two."""
+        (same, other, _), (_, sharing) = self.counts.T, np.unique(self.modes, return_counts=True)
+        # A measurement splits one kind of row into many groups, which add no evidence by agreeing.
+        telling = min(2 * (len(same) - sharing.max()), len(same)) if by.kind == "number" else len(same)
+        if min(telling, same.mean()) * (len(sharing) - 1) < c.KEY_EVIDENCE:
+            return True
+        # The modes must lead by more than they would among two equally common values.
+        if chi2.sf(((same - other) ** 2 / (same + other)).sum(), len(same)) <= c.RARE**2:
+            return False
+        # Otherwise a repeated value of one key only is no error, as a town's second shop is not.
+        is_own = (pd.Series(self.keys).groupby(self.cells).transform("nunique") == 1) & np.isfinite(
+            self.cells
+        )
+        return bool(2 * is_own[self.is_odd].sum() > self.is_odd.sum())
+
+    def is_trend(self) -> bool:
+        """Whether exceptions lie nearer to groups that hold their value than other rows of their mode do.
+
+        They do where the key is a measurement, as an age is.
+        """
+        if not len(odd := np.flatnonzero(self.is_odd)[: 1 + 10**6 // len(self.modes)]):
+            return False
+        levels = commonest(self.groups, self.keys, len(self.modes))
+        order = np.argsort(levels)
+        modes, sizes = self.modes[order], self.counts[order, :2].sum(axis=1)
+        places = np.searchsorted(levels[order], self.keys[odd, None])
+        width = 3 + 2 * int(c.NEARBY * len(modes))
+        nearby = uniform_filter1d((modes == self.cells[odd, None]).astype(float), width, mode="constant")
+        usual = np.average(nearby, axis=1, weights=sizes * (modes == modes[places]), keepdims=True)
+        lead = np.take_along_axis(nearby, places, axis=1) - usual
+        return bool(lead.mean() > c.STANDARD_ERRORS * lead.std() / np.sqrt(len(lead)) + c.RARE)
+
+    def lead_over_tendency(self, rate: float) -> float:
+        """The log-likelihood ratio of one value for each group, with errors at `rate`, to a mere tendency.
+
+        A tendency is a Dirichlet-multinomial: each group has its own shares, as jobs have of women.
+        """
+        groups, values = self.groups, np.unique(self.cells, return_inverse=True)[1]
+        (group, value), counts = np.unique([groups, values], axis=1, return_counts=True)
+        sizes, starts = np.bincount(groups), np.unique(group, return_index=True)[1]
+        shares = np.bincount(values)[value] / len(values)
+        is_mode = counts == np.maximum.reduceat(counts, starts)[group]
+        prior = np.bincount(value, is_mode / np.bincount(group, is_mode)[group])[value] / len(sizes)
+
+        def rule(typed: Floats) -> float:
+            """Each of a group's values may be the true one. Wrong ones are drawn with the shares `typed`."""
+            right = xlogy(1, prior) + counts * np.log((1 - rate) / typed)
+            wrong = (sizes[group] - counts) * np.log(rate / (1 - typed))
+            return float(np.logaddexp.reduceat(right + wrong, starts).sum() + counts @ np.log(typed))
+
+        def tendency(strength: float) -> float:
+            each = gammaln(strength * shares + counts) - gammaln(strength * shares)
+            return float(each.sum() - (gammaln(strength + sizes) - gammaln(strength)).sum())
+
+        evenly = np.full(len(shares), 1 / (values.max() + 1))
+        return max(rule(shares), rule(evenly)) - max(map(tendency, np.geomspace(0.001, 1000, 100)))
 
 
 def _has_one_rate(same: Floats, other: Floats) -> bool:
     """Whether chance explains how the groups' shares of exceptions differ, by Pearson's test."""
     return bool(other.any() and chi2_contingency([same, other]).pvalue > c.RARE**2)
-
-
-def _subdivides(keys: Floats, cells: Floats, is_odd: Array) -> bool:
-    """Whether most exceptions are repeated values of one key only, as a town's second shop is."""
-    is_own = (pd.Series(keys).groupby(cells).transform("nunique") == 1) & np.isfinite(cells)
-    return bool(2 * is_own[is_odd].sum() > is_odd.sum())
-
-
-def _is_trend(modes: Floats, sizes: Floats, groups: Ints, exceptions: Floats) -> bool:
-    """Whether exceptions lie nearer to groups that hold their value than the other rows of their mode do.
-
-    They do where the key is a measurement, as an age is. The groups are in the order of the key's numbers.
-    """
-    most = 1 + 10**6 // len(modes)
-    groups, exceptions = groups[:most, None], exceptions[:most, None]
-    width = 3 + 2 * int(c.NEARBY * len(modes))
-    nearby = uniform_filter1d((modes == exceptions).astype(float), width, mode="constant")
-    usual = np.average(nearby, axis=1, weights=sizes * (modes == modes[groups]), keepdims=True)
-    lead = np.take_along_axis(nearby, groups, axis=1) - usual
-    return bool(lead.mean() > c.STANDARD_ERRORS * lead.std() / np.sqrt(len(lead)) + c.RARE)
-
-
-def _lead_over_tendency(groups: Ints, cells: Floats, rate: float) -> float:
-    """The log-likelihood ratio of one value for each group, with errors at `rate`, to a mere tendency.
-
-    A tendency is a Dirichlet-multinomial: each group has its own shares, as each job has its share of women.
-    """
-    groups, values = (np.unique(each, return_inverse=True)[1] for each in (groups, cells))
-    (group, value), counts = np.unique([groups, values], axis=1, return_counts=True)
-    sizes, starts = np.bincount(groups), np.unique(group, return_index=True)[1]
-    shares = np.bincount(values)[value] / len(values)
-    is_mode = counts == np.maximum.reduceat(counts, starts)[group]
-    prior = np.bincount(value, is_mode / np.bincount(group, is_mode)[group])[value] / len(sizes)
-
-    def rule(typed: Floats) -> float:
-        """Each of a group's values may be the true one. Wrong ones are drawn with the shares `typed`."""
-        right = xlogy(1, prior) + counts * np.log((1 - rate) / typed)
-        wrong = (sizes[group] - counts) * np.log(rate / (1 - typed))
-        return float(np.logaddexp.reduceat(right + wrong, starts).sum() + counts @ np.log(typed))
-
-    def tendency(strength: float) -> float:
-        each = gammaln(strength * shares + counts) - gammaln(strength * shares)
-        return float(each.sum() - (gammaln(strength + sizes) - gammaln(strength)).sum())
-
-    evenly = np.full(len(shares), 1 / (values.max() + 1))
-    return max(rule(shares), rule(evenly)) - max(map(tendency, np.geomspace(0.001, 1000, 100)))
 
 
 def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices: int) -> Floats:
