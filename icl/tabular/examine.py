@@ -21,7 +21,7 @@ from icl.tabular.cell_model.shapes import difference
 from icl.tabular.detector_model import DetectorModel
 from icl.tabular.findings import OUTRIGHT, Finding, group
 from icl.tabular.progress import Progress
-from icl.tabular.reasons import WHOLE_ROW, Cell, Reason
+from icl.tabular.reasons import WHOLE_ROW, Cell, Reason, join_slips
 from icl.tabular.schema import ValueReader
 
 #: Exceptions are held as Python objects, so at most this many rows have theirs listed.
@@ -92,6 +92,7 @@ class Examination:
                     score = self.given[row] if reason.score == best else min(reason.score, self.given[row])
                     self._add(row, replace(reason, score=score), texts[reason.column][i].as_py())
                 self._merge(row, known)
+        join_slips(self.cells.values())
 
     def set_aside(self, findings: Iterable[Finding]) -> None:
         """Take these findings' cells from their rows, whose scores fall to those of their other cells."""

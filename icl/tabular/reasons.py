@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from icl.tabular.columns import Column
@@ -75,3 +76,31 @@ def mismatch(
         mark = (("low", "high"), ("early", "late"))[column.kind == "date"][bool(value > expected)]
         claim = f"is too {mark}"
     return Reason(j, kind, column.expecting(expected), value, expected, mark=mark, claim=claim)
+
+
+def join_slips(rows: Collection[list[Cell]]) -> None:
+    """Give a cell that is too high or too low the mark of its column's slips, if it is off by about as much.
+
+    As a finding of its own, it would still fail the gate once the slips are accepted.
+    """
+    slips = [
+        cell.reason for cells in rows for cell in cells if cell.reason and _has_mark(cell.reason, ("x",))
+    ]
+    # Of the slips by one power, the one that misses it most shows how loose the expectation is.
+    loosest = {(slip.column, _power(slip)[0]): slip for slip in sorted(slips, key=lambda s: _power(s)[1])}
+    for cells in rows:
+        for at, cell in enumerate(cells):
+            if (reason := cell.reason) and _has_mark(reason, ("low", "high")):
+                power, miss = _power(reason)
+                if (slip := loosest.get((reason.column, power))) and miss < 2 * _power(slip)[1]:
+                    cells[at] = cell._replace(reason=replace(reason, mark=slip.mark, claim=slip.claim))
+
+
+def _has_mark(reason: Reason, marks: tuple[str, ...]) -> bool:
+    return reason.kind == "value" and reason.mark.startswith(marks) and reason.value * reason.expected > 0
+
+
+def _power(reason: Reason) -> tuple[int, float]:
+    """The power of ten by which a cell is off, and the distance from it in powers of ten."""
+    exact = math.log10(abs(reason.value)) - math.log10(abs(reason.expected))
+    return round(exact), abs(exact - round(exact))

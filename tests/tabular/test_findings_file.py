@@ -57,6 +57,17 @@ def test_another_error_in_the_same_column_or_row_is_still_found():
     assert not icl.score_table(table, accept=[FIXTURE, *scored.attrs["findings"]]).is_anomaly.any()
 
 
+@pytest.mark.parametrize("factor", [100, 0.01])
+def test_slips_of_a_loosely_predicted_amount_are_accepted_as_one_finding(factor):
+    random = np.random.default_rng(0)
+    amount = random.lognormal(6, 0.2, 1000)
+    amount[:120] *= factor
+    amount[120] = 400 * factor**0.75
+    table = pd.DataFrame({"amount": amount, "other": random.normal(size=1000)}).round(2)
+    scored = icl.score_table(table, accept=[{"id": f"value:amount:x{factor}"}])
+    assert scored.index[scored.is_anomaly].tolist() == [120]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
