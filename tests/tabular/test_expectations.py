@@ -397,6 +397,24 @@ def test_slips_are_found_whatever_the_distribution_of_the_sound_values(shape, fa
     assert len(far) >= count / 2 and rows >= set(far) and len(rows - set(range(count))) <= 5
 
 
+@pytest.mark.parametrize(("width", "factor", "count"), [(0.4, 10, 15), (0.7, 100, 15), (1, 0.01, 100)])
+def test_slips_at_the_edge_of_a_wide_column_are_mostly_marked_and_a_heavy_tail_is_not(width, factor, count):
+    marked = natural = 0
+    for rng in map(np.random.default_rng, range(40)):
+        amount, heavy = rng.lognormal(6, width, 1000), np.exp(width * rng.standard_t(3, 1000))
+        amount[:count] *= factor
+        marked += slipped(amount, np.full(1000, np.median(amount)))[:count].mean() > 0.7
+        natural += slipped(heavy, np.ones(1000)).any()
+    assert marked >= 30 and natural <= 2
+
+
+def test_a_slip_is_marked_even_if_its_sound_value_was_far_out():
+    amount = np.random.default_rng(0).lognormal(6, 0.05, 1000)
+    amount[:10] *= 3
+    amount[5:200] /= 1000
+    assert np.flatnonzero(slipped(amount, np.full(1000, 400.0))).tolist() == list(range(5, 200))
+
+
 @pytest.mark.parametrize("count", [50, 180])
 def test_columns_of_different_size_are_found_exchanged(count):
     rng = np.random.default_rng(0)

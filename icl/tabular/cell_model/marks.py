@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom, ks_2samp
+from scipy.stats import binom, ks_2samp, norm, t
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -149,22 +149,42 @@ def is_frequent(errors: Array, least: float = c.RARE) -> bool:
 
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:
-    """The ratios near `power`, if they peak there."""
+    """The ratios near `power`, if they are a shifted copy of the sound ones."""
     reach = min(c.SLIP_REACH * spread, abs(power) / 2)
     members = np.abs(ratios - power) < reach
     if reach <= spread or not is_frequent(members, c.OUTERMOST):
         return np.zeros_like(members)
-
-    def is_peak(width: float, step: float) -> bool:
-        peak, *sides = ((np.abs(ratios - power - shift) < width).sum() for shift in (0, -step, step))
-        return bool(peak > c.PEAK * max(sides) + 2 * np.sqrt(max(sides)))
-
-    # A dozen values are too few to show a bell's shape, but they can still stand apart as a whole.
-    is_apart = abs(np.median(ratios[members]) - power) < reach / 2 and is_peak(reach, 2 * reach)
     # Slips that border on the sound values leave no valley, but they repeat those values' distribution.
     # So do the small values of any column that reaches zero, which is why this holds only above.
-    is_copy = reach == power / 2 and _is_copy(ratios[members] - power, ratios[np.abs(ratios) < reach])
-    return members & (is_apart or is_copy or is_peak(reach / 3, reach))
+    if reach == power / 2 and _is_copy(ratios[members] - power, ratios[np.abs(ratios) < reach]):
+        return members
+    # Values that are a thousand times further out, as zeros are, say nothing about this part of the tail.
+    side = np.sign(power) * ratios[np.abs(ratios) < abs(power) + 3][: c.TREE_ROWS[1]]
+    return members & _is_peak(side / spread, abs(power) / spread, reach / spread)
+
+
+def _is_peak(deviations: Floats, place: float, reach: float) -> bool:
+    """Whether a peak at `place` fits better than any falling tail alone, and holds most values in `reach`.
+
+    All are in spreads. The tail is a mixture of half-normals, and the peak is Student's t.
+    """
+    # Bins of a third of a spread make the fit quick.
+    x, counts = np.unique(np.round(3 * deviations[deviations > 1]) / 3, return_counts=True)
+    scales = 2 ** np.arange(-0.5, np.log2(2 * x.max(initial=place)), 0.5)
+    tails = norm.pdf(x[:, None], scale=scales) / norm.sf(1, scale=scales)
+    both = np.column_stack([tails, t.pdf(x - place, c.DEGREES)])
+    alone, (*others, peak) = _mixture(tails, counts).sum(axis=0), _mixture(both, counts)
+    together, is_near = sum(others) + peak, np.abs(x - place) < reach
+    is_most = counts * is_near @ (peak / together - c.PEAK_SHARE) > 0
+    return bool(is_most and counts @ np.log(together / alone) > c.PEAK_LEAD)
+
+
+def _mixture(densities: Floats, counts: Ints) -> Floats:
+    """Each component's densities times its weight, which EM fits. The components are then the rows."""
+    densities, weights = densities + 1e-100, np.ones(densities.shape[1])
+    for _ in range(40):
+        weights *= (counts / (densities @ weights)) @ densities / counts.sum()
+    return (weights * densities).T
 
 
 def _passes_zero(y: Floats, ratios: Floats) -> bool:
