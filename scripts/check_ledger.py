@@ -20,13 +20,9 @@ from icl.render.labels import METRICS
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Check a ledger by redoing a random sample of its runs.")
     parser.add_argument("ledger", type=Path)
-    parser.add_argument(
-        "--config-dir", metavar="DIR", help="the contributor's method/ and code, which is run"
-    )
+    parser.add_argument("--config-dir", metavar="DIR", help="the contributor's folder, whose code is run")
     parser.add_argument("--sample", type=int, default=10, help="runs of each method (default: 10)")
-    parser.add_argument(
-        "--longest", default="none", help="sample only runs that took at most this, such as 5m"
-    )
+    parser.add_argument("--longest", default="none", help="leave out longer runs, such as 5m")
     parser.add_argument("--tolerance", type=float, default=SAME_AUC, help="in points (default: %(default)s)")
     arguments = parser.parse_args(argv)
     try:
@@ -71,9 +67,8 @@ def _compare(sample: list[Record], redone: list[Record], tolerance: float) -> in
         pairs = {
             METRICS[key]: (record.metrics.get(key, float("nan")), ours[key]) for key in METRICS if key in ours
         }
-        agrees = record.run in fresh and all(
-            abs(given - found) < tolerance for given, found in pairs.values()
-        )
+        gaps = [abs(given - found) for given, found in pairs.values()]
+        agrees = record.run in fresh and all(gap < tolerance for gap in gaps)
         passed += agrees
         numbers = ", ".join(f"{name} {given:.2f} -> {found:.2f}" for name, (given, found) in pairs.items())
         print(f"{'pass' if agrees else 'FAIL'}  {record.run.label}: {numbers or 'it did not finish'}")

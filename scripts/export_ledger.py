@@ -34,11 +34,10 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Merge results folders and ledgers into one ledger.")
     parser.add_argument("sources", nargs="*", type=Path, help="default: your results folder")
     parser.add_argument("--out", type=Path, default=published_ledger(), help="default: the published ledger")
-    parser.add_argument("--replace", action="store_true", help="drop the runs that --out already holds")
     arguments = parser.parse_args(argv)
     if not arguments.out.name.endswith(SUFFIX):
         parser.error(f"--out must end in {SUFFIX}, or a results folder will not see it")
-    kept = [arguments.out] if arguments.out.exists() and not arguments.replace else []
+    kept = [arguments.out] if arguments.out.exists() else []
     try:
         records = read_all([*kept, *(arguments.sources or filter(Path.exists, [results_dir()]))])
         current = current_records(records)

@@ -27,9 +27,7 @@ def independent(name: str, width: int, random: np.random.Generator, n: int, **sh
 
 
 TABLES: dict[str, Callable[[np.random.Generator, int], pd.DataFrame]] = {
-    "The sample's orders, without faults": lambda r, n: sample_orders(
-        n, int(r.integers(10**6)), faults=False
-    ),
+    "The sample's sound orders": lambda r, n: sample_orders(n, int(r.integers(10**6)), faults=False),
     "Normal, 2 columns": partial(independent, "normal", 2),
     "Normal, 30 columns": partial(independent, "normal", 30),
     "Log-normal, 5 columns": partial(independent, "lognormal", 5),
@@ -51,9 +49,8 @@ def main() -> None:
         for seed in range(args.seeds):
             random = np.random.default_rng(seed)
             table, train = draw(random, args.rows), draw(random, args.rows)
-            shares.append(
-                [icl.score_table(table, rows, explain=0).is_anomaly.mean() for rows in (None, train)]
-            )
+            results = (icl.score_table(table, rows, explain=0) for rows in (None, train))
+            shares.append([result.is_anomaly.mean() for result in results])
         alone, trained = 100 * np.mean(shares, axis=0)
         print(f"| {name} | {alone:.2f} % | {trained:.2f} % |", flush=True)
 

@@ -14,8 +14,6 @@ from icl.papers.emmv import track_record
 from icl.render.files import FORMATS, write_files
 from icl.report.publish import MORE, published_files, published_report, with_results
 
-MOST_BYTES = 10_000_000
-
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -29,12 +27,6 @@ def main(argv: list[str] | None = None) -> None:
     files = published_files(report, verdicts)
     readme = with_results(arguments.readme.read_text("utf-8"), report.results, verdicts)
     stale = _generated_earlier(folder) - files.keys()
-    kept = [path for path in folder.iterdir() if path.is_file() and path.name not in {*files, *stale}]
-    size = sum(path.stat().st_size for path in kept) + sum(map(len, files.values()))
-    if size > MOST_BYTES:
-        raise IclError(
-            f"{folder} would take {size:,} bytes, above {MOST_BYTES:,}. Draw fewer or smaller figures."
-        )
 
     write_files(files, folder)
     write_atomically(arguments.readme, readme)
@@ -43,9 +35,7 @@ def main(argv: list[str] | None = None) -> None:
         write_atomically(Path(track_record.__file__).with_name(track_record.FILE), record + "\n")
     for name in stale:
         (folder / name).unlink(missing_ok=True)
-    print(
-        f"Wrote {len(files)} files to {folder}, {size / 1e6:.1f} MB with the ledger, and {arguments.readme}."
-    )
+    print(f"Wrote {len(files)} files to {folder}, and {arguments.readme}.")
 
 
 def _generated_earlier(folder: Path) -> set[str]:

@@ -67,7 +67,7 @@ def joined(seed: int) -> Cases:
     for clean, determined in _development(seed, ROWS // 3):
         table, errors = plant(clean, determined, seed)
         table = table.loc[table.index.repeat(3)].assign(parcel=np.tile(["a", "b", "c"], len(table)))
-        yield table.reset_index(drop=True), pd.Index(np.flatnonzero(table.index.isin(errors.index)))
+        yield table.reset_index(drop=True), pd.Index(np.flatnonzero(table.index.isin(errors)))
 
 
 def computed(seed: int) -> Cases:
@@ -77,10 +77,8 @@ def computed(seed: int) -> Cases:
         others = random.permutation(table[column].to_numpy())
         is_far = (table[column] - others).abs() >= table[column].std()
         wrong = table[is_far].sample(round(SHARE * len(table)), random_state=seed).index
-        values, units = (
-            table[column].mask(table.index.isin(wrong), others),
-            random.integers(1, 20, len(table)),
-        )
+        values = table[column].mask(table.index.isin(wrong), others)
+        units = random.integers(1, 20, len(table))
         yield table.assign(**{column: values}, units=units, total=units * values), wrong
 
 

@@ -14,16 +14,8 @@ from icl.evaluation.split import Protocol, Split, make_split
 from scripts.development import synthetic
 
 #: The catalogue's sets that share no rows with the paper's, nor with those reserved for a later evaluation.
-CATALOGUE = [
-    "adbench_donors",
-    "adbench_fault",
-    "adbench_hepatitis",
-    "adbench_internetads",
-    "adbench_spambase",
-    "adbench_stamps",
-    "adbench_wilt",
-    "goix_adult",
-]
+_ADBENCH = ("donors", "fault", "hepatitis", "internetads", "spambase", "stamps", "wilt")
+CATALOGUE = [*(f"adbench_{name}" for name in _ADBENCH), "goix_adult"]
 GROUPS = ("Real", "Swapped", "Synthetic")
 MAX_ROWS, MAX_COLUMNS = 1500, 250
 #: The most anomalies per normal row among contaminated training rows, split by split.
@@ -33,6 +25,7 @@ _FEWEST_ANOMALIES = 5
 _SWAPPABLE = 150
 #: The design was chosen on splits with lower seeds.
 _FIRST_SEED = 100
+Sets = dict[str, tuple[Floats, Ints]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +39,7 @@ class Task:
     split: Split
 
 
-def real_sets(folder: Path, catalogue: list[str]) -> dict[str, tuple[Floats, Ints]]:
+def real_sets(folder: Path, catalogue: list[str]) -> Sets:
     """The .npz files of `folder`, each with X and y, and the named sets of the catalogue."""
     files = sorted(folder.glob("*.npz"))
     if not files:
@@ -55,11 +48,11 @@ def real_sets(folder: Path, catalogue: list[str]) -> dict[str, tuple[Floats, Int
     return {data.name: (data.X, data.y) for data in loaded}
 
 
-def tasks(real: dict[str, tuple[Floats, Ints]], groups: list[str], splits: int) -> Iterator[Task]:
+def tasks(real: Sets, groups: list[str], splits: int) -> Iterator[Task]:
     """Each set of the `groups`, with clean training rows and with contaminated ones."""
     for number, group in product(range(splits), groups):
         seed = _FIRST_SEED + number
-        for name, (X, y) in _sets(group, real, seed):
+        for name, (X, y) in _sets(group, real, seed).items():
             rng = np.random.default_rng(seed)
             rows = rng.permutation(len(X))[:MAX_ROWS]
             X, y = X[np.ix_(rows, np.sort(rng.permutation(X.shape[1])[:MAX_COLUMNS]))], y[rows]
@@ -69,15 +62,13 @@ def tasks(real: dict[str, tuple[Floats, Ints]], groups: list[str], splits: int) 
             yield Task(group, name, seed, True, make_split(*mixed, seed, Protocol(setting="unsupervised")))
 
 
-def _sets(
-    group: str, real: dict[str, tuple[Floats, Ints]], seed: int
-) -> list[tuple[str, tuple[Floats, Ints]]]:
+def _sets(group: str, real: Sets, seed: int) -> Sets:
     if group == "Real":
-        return list(real.items())
+        return real
     if group == "Swapped":
-        return [(name, (X, 1 - y)) for name, (X, y) in real.items() if y.sum() >= _SWAPPABLE]
+        return {name: (X, 1 - y) for name, (X, y) in real.items() if y.sum() >= _SWAPPABLE}
     families = product(synthetic.ANOMALIES, synthetic.COLUMNS)
-    return [(f"{kind}, {columns}", synthetic.generate(kind, columns, seed)) for kind, columns in families]
+    return {f"{kind}, {columns}": synthetic.generate(kind, columns, seed) for kind, columns in families}
 
 
 def _capped(X: Floats, y: Ints, per_normal_row: float) -> tuple[Floats, Ints]:

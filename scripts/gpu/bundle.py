@@ -18,13 +18,12 @@ from icl import datasets
 from icl.core.errors import IclError
 from icl.core.paths import data_dir
 from icl.harness.provenance import code_version
+from icl.papers.printed import OBTAINED
 from scripts.gpu.offline import BUNDLE, MANIFEST, ROOT, source_digest
 
 #: What the machine must have. These packages and their own requirements are left out.
 PYTORCH = ["torch", "triton"]
 SCIENTIFIC_STACK = ["numpy", "scipy", "pandas", "scikit-learn", "matplotlib", "numba", "pyarrow", "h5py"]
-#: The paper's datasets that are hard to get. The other 28 are required.
-OPTIONAL_DATASETS = ("speech", "mulcross")
 
 
 def closure(requirements: Iterable[str], python_version: str) -> set[str]:
@@ -65,17 +64,14 @@ def gather_wheels(names: list[str], python_version: str) -> None:
         ["wheel", "--wheel-dir", folder, *pure],
         ["download", "--dest", folder, *target, *(f"--platform={name}" for name in platforms), *compiled],
     ):
-        result = subprocess.run(
-            [sys.executable, "-m", "pip", *arguments, "--no-deps", "--quiet"], capture_output=True, text=True
-        )
-        if result.returncode:
-            raise IclError(f"pip could not get the wheels. Is there a network?\n{result.stderr[-2000:]}")
+        if subprocess.run([sys.executable, "-m", "pip", *arguments, "--no-deps", "--quiet"]).returncode:
+            raise IclError("pip could not get the wheels; see above. Is there a network?")
 
 
 def verified_datasets() -> list[str]:
     """The paper's datasets that are at hand, with files that match their checksums."""
     availability = datasets.fetch(datasets.suite("paper"))
-    if required := [missing for missing in availability.missing if missing.name not in OPTIONAL_DATASETS]:
+    if required := [missing for missing in availability.missing if missing.name in OBTAINED]:
         raise IclError(datasets.describe_missing(required))
     for missing in availability.missing:
         print(f"Left out {missing.name}, which cannot be fetched; `icl data fetch {missing.name}` says why.")

@@ -20,10 +20,6 @@ MANIFEST = BUNDLE / "manifest.json"
 OVERLAY = ROOT / ".venv-gpu"
 
 
-class SetupError(Exception):
-    """The machine cannot be prepared. The message says what to do."""
-
-
 def source_digest() -> str:
     """Identifies the code where there is no git."""
     digest = hashlib.sha256()
@@ -39,8 +35,8 @@ def prepare() -> tuple[str, dict[str, str]]:
     is_installed = all(map(find_spec, ("hydra", "pyod", "pytest", "hypothesis"))) and find_spec("icl.configs")
     if not MANIFEST.exists():
         if not is_installed:
-            raise SetupError(
-                f"{sys.executable} lacks the project's packages, and there is no {BUNDLE.name}/. "
+            sys.exit(
+                f"error: {sys.executable} lacks the project's packages, and there is no {BUNDLE.name}/. "
                 "Run `make gpu-bundle` on a machine with a network, and copy that folder here."
             )
         return sys.executable, dict(os.environ)
@@ -48,7 +44,7 @@ def prepare() -> tuple[str, dict[str, str]]:
     for name, checksum in manifest["files"].items():
         path = BUNDLE / name
         if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
-            raise SetupError(f"{path} is missing or damaged. Copy the bundle again.")
+            sys.exit(f"error: {path} is missing or damaged. Copy the bundle again.")
     environment = {"ICL_OFFLINE": "1", **os.environ}
     if not (ROOT / ".git").exists():
         modified = "" if manifest["source"] == source_digest() else "-modified"
@@ -69,8 +65,8 @@ def _install(python_version: str) -> str:
     """The machine's packages stay as they are: a virtual environment adds the bundle's in front of them."""
     version = "{}.{}".format(*sys.version_info)
     if version != python_version:
-        raise SetupError(
-            f"The bundle is for Python {python_version}, but {sys.executable} is {version}. "
+        sys.exit(
+            f"error: The bundle is for Python {python_version}, but {sys.executable} is {version}. "
             f"Pass PYTHON=path, or make the bundle again with ARGS='--python-version {version}'."
         )
     python, stamp = str(OVERLAY / "bin/python"), OVERLAY / "installed"
@@ -87,9 +83,8 @@ def _install(python_version: str) -> str:
     pip = [python, f"{next(BUNDLE.glob('wheels/pip-*.whl'))}/pip", "--isolated"]
     flags = ["install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--ignore-installed"]
     for what in (wheels, ["--no-build-isolation", "--editable", str(ROOT)]):
-        result = subprocess.run([*pip, *flags, *what], capture_output=True, text=True)
-        if result.returncode:
-            raise SetupError(f"pip could not install the bundle:\n{result.stdout}{result.stderr}")
+        if subprocess.run([*pip, *flags, *what]).returncode:
+            sys.exit("error: pip could not install the bundle; see above.")
     stamp.write_text(identity)
     return python
 
@@ -97,6 +92,6 @@ def _install(python_version: str) -> str:
 if __name__ == "__main__":
     try:
         prepared, variables = prepare()
-    except (SetupError, OSError) as error:
+    except OSError as error:
         sys.exit(f"error: {error}")
     os.execve(prepared, [prepared, *sys.argv[1:]], variables)

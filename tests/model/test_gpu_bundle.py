@@ -30,7 +30,7 @@ def test_a_damaged_bundle_is_refused(monkeypatch, tmp_path):
     monkeypatch.setattr(offline, "MANIFEST", tmp_path / "manifest.json")
     (tmp_path / "datasets.zip").write_text("cut short")
     offline.MANIFEST.write_text(json.dumps({"files": {"datasets.zip": "0" * 64}}))
-    with pytest.raises(offline.SetupError, match="datasets.zip is missing or damaged"):
+    with pytest.raises(SystemExit, match="datasets.zip is missing or damaged"):
         offline.prepare()
 
 
