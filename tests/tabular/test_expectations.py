@@ -357,6 +357,43 @@ def test_swapped_ends_of_first_spells_are_found_although_those_start_at_zero():
     assert rows_of(found(table)) >= set(range(30))
 
 
+def parcels(days, seed=0):
+    rng = np.random.default_rng(seed)
+    sent = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 700, 600), "D")
+    return pd.DataFrame(
+        {"sent": sent, "arrived": sent + pd.to_timedelta(days(rng), "D"), "kg": rng.random(600)}
+    )
+
+
+TRANSITS = {
+    "even": lambda rng: rng.integers(1, 12, 600),
+    "mostly four days": lambda rng: 1 + rng.binomial(6, 0.5, 600),
+    "mostly one day": lambda rng: rng.geometric(0.35, 600),
+}
+
+
+@pytest.mark.parametrize("count", [4, 20, 120])
+@pytest.mark.parametrize("transit", TRANSITS)
+def test_swapped_dates_are_found_although_they_are_only_days_apart(transit, count):
+    table = parcels(TRANSITS[transit])
+    table.iloc[:count, [0, 1]] = table.iloc[:count, [1, 0]].to_numpy(copy=True)
+    assert rows_of(found(table)) == set(range(count))
+
+
+def test_sound_rows_teach_the_order_of_dates_that_are_days_apart():
+    train, table = (parcels(TRANSITS["mostly four days"], seed) for seed in (0, 1))
+    table.loc[0, "arrived"] = table.sent[0] - pd.Timedelta(days=1)
+    assert list(found(table, train).values()) == [[0]]
+
+
+@pytest.mark.parametrize("delays", [stats.norm(2, 2), stats.laplace(3, 2), stats.t(3, 12, 7)], ids=range(3))
+def test_parcels_that_come_before_their_planned_day_break_no_order(delays):
+    findings = found(
+        parcels(lambda rng: delays.rvs(600, random_state=rng).round()).rename(columns={"sent": "planned"})
+    )
+    assert not [id for id in findings if id.startswith("order")] and len(rows_of(findings)) <= 3
+
+
 def test_totals_cut_at_their_thousands_separator_are_no_rule_for_large_orders():
     table = sales()
     is_large = table["sum"] >= 1400

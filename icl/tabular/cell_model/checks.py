@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import log_expit
+from scipy.stats import binom, entropy
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
@@ -305,14 +306,17 @@ class OrderCheck:
         ratios = gaps[is_positive] / (a + b)[is_positive]
         if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
             is_wall &= _wall(ratios)[1]
-        is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)])
+        is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED)
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
-        is_span = sample.columns[column].kind == "date" and np.median(gaps) > c.SPAN * np.std(b)
-        is_ordered = (is_wall or is_span) and rise <= c.RISE[not is_wall]
+        is_date = sample.columns[column].kind == "date"
+        is_span = is_date and np.median(gaps) > c.SPAN * np.std(b)
         # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
-        most = c.MOST_ERRORS if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST else c.RARE / 2
+        is_shown = len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST or rate <= c.RARE / 2
+        is_ordered = (is_wall or is_span) and is_shown and rise <= c.RISE[not is_wall]
+        # Dates a few days apart have as few gaps, but unlike numbers they mostly do have an order.
+        is_ordered = (is_ordered or (is_date and _only_swaps(gaps[gaps != 0]))) and rate <= c.MOST_ERRORS
         # Columns that are ordered in any pairing of rows merely differ in size.
-        if not is_ordered or rate > most or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
+        if not is_ordered or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             return None
         # Zeros that mean "none" can hide what the exceptions among the amounts follow.
         amounts, inputs = (
@@ -360,11 +364,22 @@ def _wall(gaps: Floats) -> tuple[float, bool, float]:
     return float(width), c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1)), beyond / near
 
 
-def _is_tail(gaps: Floats) -> bool:
+def _only_swaps(gaps: Floats) -> bool:
+    """Whether the negative gaps are rare, or likelier as swaps at one rate than as a smooth tail.
+
+    In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.
+    """
+    rate, sizes = (gaps < 0).mean(), np.clip(gaps / np.median(gaps[gaps > 0]), -1, 1)
+    as_tail = log_expit(np.outer(np.geomspace(0.1, 30, 40), sizes)).sum(axis=1).max()
+    lead = -len(gaps) * entropy([rate, 1 - rate]) - as_tail
+    return bool(rate <= c.RARE or lead > c.SWAP_LEAD) and not _is_tail(gaps, c.RARE)
+
+
+def _is_tail(gaps: Floats, level: float) -> bool:
     """Whether the negative gaps crowd against zero, as a distribution's tail does and errors do not."""
     misses = np.sort(-gaps[gaps < 0])
     broken, seen = (np.searchsorted(sizes, misses * (1 + 1e-9)) for sizes in (misses, np.sort(np.abs(gaps))))
-    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < c.CROWDED
+    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < level
     return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
