@@ -332,6 +332,15 @@ def test_a_sum_of_products_is_put_in_words_and_gives_the_right_total(words):
     assert f"expected about {right:.2f}" in result.reasons[0]
 
 
+@pytest.mark.parametrize("count", [0, 4, 30, 80])
+def test_a_total_may_have_both_a_discount_and_a_tax(count):
+    rng = np.random.default_rng(1)
+    table = invoices()[["units", "percent"]].assign(tax=rng.choice([0.07, 0.19, 0.2], ROWS))
+    table["price"] = rng.choice(np.geomspace(3, 150, 25).round(2), ROWS)
+    table["total"] = table.units * table.price * (1 - table.percent / 100) * (1 + table.tax)
+    assert rows_of(found(overcharged(table, count))) == set(range(count))
+
+
 def test_a_wrong_factor_is_solved_for_also_by_a_saved_model(tmp_path):
     icl.fit_table(invoices().drop(columns="cost")).save(tmp_path / "m")
     table = invoices(seed=1)
@@ -458,6 +467,13 @@ def test_columns_of_different_size_are_found_exchanged(count):
     table = pd.DataFrame({"mark": rng.integers(9, 59, 900), "fee": rng.integers(180, 26_000, 900)})
     table.iloc[:count] = table.iloc[:count, ::-1].to_numpy()
     assert rows_of(found(table.assign(x=rng.normal(size=900)))) == set(range(count))
+
+
+@pytest.mark.parametrize("count", [4, 30, 80])
+def test_western_longitudes_that_lost_their_sign_are_one_finding(count):
+    table = sales().assign(longitude=np.random.default_rng(0).normal(-90, 8, ROWS).round(4))
+    table.loc[: count - 1, "longitude"] *= -1
+    assert found(table) == {"value:longitude:sign": list(range(count))}
 
 
 def test_errors_are_no_trend_where_most_rows_lie_beside_a_limit():

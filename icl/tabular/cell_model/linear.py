@@ -124,7 +124,8 @@ class Equation:
         limits = c.RELATION_GAP[1] * np.quantile(sizes, 1 - c.MOST_ERRORS, axis=0)
         X = X[((sizes <= limits) | (limits == 0)).all(axis=1)]
         y = X[:, column]
-        for most_left in (c.WORDED[0], c.EXACT):
+        # Each round adds a factor, up to the four of a quantity, a price, a discount and a tax.
+        for most_left in (c.WORDED[0], c.FORMULA, c.EXACT):
             products = (leading[:, None] | alone.factors).reshape(-1, len(alone.columns))
             terms = replace(alone, factors=np.unique([*alone.factors, *products], axis=0))
             fit = Linear.fit(terms, terms(X), y)

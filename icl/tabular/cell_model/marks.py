@@ -26,6 +26,8 @@ def slipped(y: Floats, expected: Floats) -> Array:
         if len(np.unique(y[rows])) >= c.FEWEST:
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
             found |= np.abs(ratios - power) < abs(power) / 2 if abs(power) > 1 else rows
+    # A column may as well be negative, as western longitudes are.
+    y, expected = np.sign(np.median(expected)) * np.array([y, expected])
     if (expected > 0).mean() > 1 - c.RARE and is_frequent(y < 0) and not _passes_zero(y, ratios):
         found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread)
     return found
