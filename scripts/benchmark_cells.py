@@ -23,6 +23,7 @@ PARTS: dict[str, tuple[str, Any]] = {
     "Values given a key": ("cell_model.constants.MOST_KEYS", 0),
     "Lasting changes": ("cell_model.spells.Spells.candidates", lambda *_: [None]),
     "Parts of dates": ("cell_model.fitting.Fitter._date_parts", lambda *_: []),
+    "Ranges of a number": ("cell_model.fitting.Fitter._range_rules", lambda *_: []),
     "Marks of frequent errors": ("cell_model.marks.is_frequent", lambda *_: False),
     "Shapes and unique identifiers": ("model.fit_shapes", lambda *_: []),
     "Orders between columns": ("cell_model.constants.MOST_PEERS", 0),
@@ -38,6 +39,7 @@ PARTS: dict[str, tuple[str, Any]] = {
 TARGETS = {
     "Lasting changes": targeted_errors.moved,
     "Parts of dates": targeted_errors.misdated,
+    "Ranges of a number": targeted_errors.misgraded,
     "Marks of frequent errors": targeted_errors.frequent,
     "Orders between columns": targeted_errors.reversed_pairs,
     "Counting copies once": targeted_errors.joined,
@@ -80,9 +82,9 @@ def public(folder: Path, args: argparse.Namespace, with_clean: bool) -> dict[str
 def planted(args: argparse.Namespace) -> dict[str, float]:
     """An error is found if it lies among as many top rows as there are errors."""
     found, others = [], []
-    for name, source in (HELD_OUT if args.held_out else DEVELOPMENT).items():
+    for name, determined in (HELD_OUT if args.held_out else DEVELOPMENT).items():
         for seed in range(args.seeds):
-            table, errors = plant(real_table(name, seed), source.determined.split(), seed)
+            table, errors = plant(real_table(name, seed), determined.split(), seed)
             result = icl.score_table(table, method=args.method, explain=0)
             found.append(result.anomaly_rank[errors] <= len(errors))
             others.append(result.is_anomaly.drop(errors))

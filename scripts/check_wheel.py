@@ -38,19 +38,11 @@ def build(scratch: Path) -> Path:
         shutil.copy(ROOT / name, scratch / "source" / name)
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", "source", cwd=scratch)
     [wheel] = (scratch / "dist").glob("*.whl")
-    expected = {
-        home + name.removeprefix(folder)
-        for name in tracked
-        for folder, home in HOMES.items()
-        if name.startswith(folder)
-    }
+    expected = {name.replace(at, HOMES[at], 1) for at in HOMES for name in tracked if name.startswith(at)}
     with zipfile.ZipFile(wheel) as archive:
         found = {name for name in archive.namelist() if ".dist-info/" not in name}
     if found != expected:
-        sys.exit(
-            f"The wheel lacks {sorted(expected - found)} and should not have {sorted(found - expected)}. "
-            "Check [tool.setuptools] in pyproject.toml."
-        )
+        sys.exit(f"Wheel and tree differ in {sorted(expected ^ found)}. Check pyproject.toml's packages.")
     return wheel
 
 

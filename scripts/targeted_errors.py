@@ -20,8 +20,8 @@ ORDERED = {
 
 
 def _development(seed: int, rows: int = ROWS) -> Iterator[tuple[pd.DataFrame, list[str]]]:
-    for name, source in DEVELOPMENT.items():
-        yield real_table(name, seed)[:rows], source.determined.split()
+    for name, determined in DEVELOPMENT.items():
+        yield real_table(name, seed)[:rows], determined.split()
 
 
 def frequent(seed: int) -> Cases:
@@ -51,6 +51,14 @@ def misdated(seed: int) -> Cases:
     for code in ("%A", "%B"):
         part = dates.dt.strftime(code)
         yield table.assign(date=others, part=part), table.index[others.dt.strftime(code) != part]
+
+
+def misgraded(seed: int) -> Cases:
+    """A grade names a number's third, and a twentieth of the grades are the next one."""
+    for table, (column, *_) in _development(seed):
+        table = table.dropna(subset=column, ignore_index=True)
+        thirds = np.ceil(3 * table[column].rank(pct=True)).astype(int) + (table.index % 20 == 0)
+        yield table.assign(grade=np.array(["high", "low", "medium"])[thirds % 3]), table.index[::20]
 
 
 def reversed_pairs(seed: int) -> Cases:

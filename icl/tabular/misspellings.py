@@ -1,4 +1,4 @@
-"""Recognise a rare value as a slip of the finger in a common one."""
+"""Recognise a rare value as a slip of the finger in a common one, or as its initials."""
 
 import re
 from collections import Counter
@@ -25,6 +25,12 @@ class Speller:
         for key in self._whole:
             for shorter in dict.fromkeys(_deletions(key)):
                 self._shortened.setdefault(shorter, []).append(key)
+        # Beside values as short as the grade B, an A is no abbreviation of Absent.
+        has_codes = any(len(key) < 3 for key in self._whole)
+        words = [key for key in self._whole if _WORD.search(key) and not has_codes]
+        initials = {key: "".join(word[0] for word in key.split()) for key in words}
+        sharing = Counter(initials.values())
+        self._abbreviated = {short: key for key, short in initials.items() if sharing[short] == 1}
         own = [{edit for edit, _ in self.neighbours(key)} for key in self._whole]
         self._meaningful = {
             edit for edit, share in _MEANINGFUL.items() if sum(edit in e for e in own) >= share * len(own)
@@ -41,6 +47,7 @@ class Speller:
         # Any code is one edit from another, and a changed digit is usually another item.
         is_word = bool(self._word.search(key))
         found = [("length", near) for near in self._shortened.get(key, []) if self._word.search(near)]
+        found += [("initials", self._abbreviated[key])] if key in self._abbreviated else []
         for i, shorter in enumerate(_deletions(key)):
             if shorter in self._whole and i and key[i] == key[i - 1]:
                 found.append(("doubled digit" if key[i].isdigit() else "doubled", shorter))

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.spatial.distance import mahalanobis
 
 from icl.tabular.cell_model.groups import Factor, GroupMedians, group_keys, row_hashes
-from icl.tabular.cell_model.keys import KeyRule, _lead_over_tendency
+from icl.tabular.cell_model.keys import KeyRule, _Votes
 from icl.tabular.cell_model.linear import Linear, Terms
 from icl.tabular.cell_model.ranges import from_scale, to_scale
 from icl.tabular.cell_model.rows import Clusters, _cluster_means
@@ -88,6 +88,10 @@ def test_a_product_is_nearly_always_recovered_from_few_rows_of_which_many_are_wr
         (["jfk", "lga"], "jfkk", 0),
         (["jfk", "lga"], "lgw", None),
         (["class a", "class b"], "class c", None),
+        (["female", "male"], "m", 1),
+        (["canada", "united states"], "us", 1),
+        (["married", "male"], "m", None),
+        (["absent", "b", "c"], "a", None),
         (["user_1", "user_11", "user_2"], "user_22", None),
     ],
 )
@@ -163,7 +167,8 @@ def test_the_lead_of_a_rule_over_a_tendency_is_that_of_the_plain_formulas():
         stats.betabinom.logpmf(ones, 12, a * cells.mean(), a * (1 - cells.mean())).sum()
         for a in np.geomspace(0.01, 100, 300)
     ]
-    assert _lead_over_tendency(groups, cells, rate) == pytest.approx(rule.sum() - max(tendencies), abs=0.05)
+    votes = _Votes.count(groups, groups, cells.astype(float))
+    assert votes.lead_over_tendency(rate) == pytest.approx(rule.sum() - max(tendencies), abs=0.05)
 
 
 def test_one_keys_change_does_not_divide_the_rows_of_another():

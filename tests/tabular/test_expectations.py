@@ -56,6 +56,7 @@ MISTAKES = {
     "another town": ("town", lambda t: t.town.map(dict(zip(TOWNS, np.roll(TOWNS, 1), strict=True)))),
     "no town": ("town", lambda t: None),
     "a lost letter": ("channel", lambda t: t.channel.str[:2] + t.channel.str[3:]),
+    "an initial": ("channel", lambda t: t.channel.str[0].str.upper()),
     "junk": ("channel", lambda t: [f"qq{i}z" for i in t.index]),
     "grams": ("weight", lambda t: 1000 * t.weight),
     "a sign": ("weight", lambda t: -t.weight),
@@ -1039,6 +1040,36 @@ def wrong_weekday():
     return rows_of(found(table)) == set(range(20))
 
 
+def graded(count=0, seed=0, blur=0, rows=ROWS):
+    """Body mass indices and their classes, of which the first are another."""
+    rng = np.random.default_rng(seed)
+    index = 14 + rng.gamma(6, 2, rows)
+    classes = np.searchsorted([18.5, 25, 30], index + rng.normal(0, blur, rows))
+    classes[:count] += rng.integers(1, 4, count)
+    names = np.array(["under", "normal", "over", "obese"])[classes % 4]
+    return pd.DataFrame({"bmi": index.round(1), "class": names, "pulse": rng.normal(70, 8, rows).round()})
+
+
+@pytest.mark.parametrize("count", [0, 3, 30, 160])
+def test_a_class_must_suit_the_range_of_its_number(count):
+    rows = rows_of(found(graded(count, rows=800)))
+    assert rows <= set(range(count)) and len(rows) >= 0.9 * count
+
+
+@pytest.mark.parametrize("blur", [0.5, 2, 5])
+def test_a_class_that_only_tends_to_follow_a_number_has_no_ranges(blur):
+    assert all(len(rows_of(found(graded(0, seed, blur)))) <= 2 for seed in range(3))
+
+
+def test_a_saved_model_knows_the_ranges_of_a_class(tmp_path):
+    icl.fit_table(graded()).save(tmp_path / "m")
+    table = graded(seed=1)
+    table.loc[0, ["bmi", "class"]] = 27.5, "normal"
+    result = icl.score_table(table, model=tmp_path / "m")
+    assert result.reasons[0] == "class = normal (expected over, given range of bmi)"
+    assert list(found(table, model=tmp_path / "m").values()) == [[0]]
+
+
 def finds(mistake, count):
     return lambda: len(rows_of(found(spoilt(mistake, count)))) >= 0.85 * count
 
@@ -1048,6 +1079,7 @@ NEEDS = {
     "Values given a key": finds("another town", 60),
     "Lasting changes": errors_beside_moves,
     "Parts of dates": wrong_weekday,
+    "Ranges of a number": lambda: len(rows_of(found(graded(30)))) >= 27,
     "Marks of frequent errors": finds("grams", 60),
     "Shapes and unique identifiers": finds("another form", 5),
     "Orders between columns": finds("an end before its start", 5),

@@ -179,7 +179,7 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
         wanted = column.expecting(expected, is_key or not expected) if expected != value else "rare"
         remark = f"{wanted}, given {names}" if names else f"rare, {wanted}".removesuffix(", rare")
         rule = f"it is mostly the same for each {names}" if is_key else f"it follows {names}" * bool(names)
-        if isinstance(check, KeyCheck) and check.rules[int(used)].spells:
+        if isinstance(check, KeyCheck) and check.rules[int(used)].spells and not period:
             rule += " at any one time"
         return replace(reason, remark=remark, rule=rule)
     remark, (share, days) = reason.remark, c.WIDE

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-from scipy.special import log_expit
-from scipy.stats import binom, entropy
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
@@ -20,7 +18,9 @@ from icl.tabular.cell_model.marks import (
     exchanged,
     excuse_for,
     far_value,
+    is_tail,
     lines_up,
+    only_errors,
     powers_off,
     slipped,
     slipped_groups,
@@ -306,7 +306,7 @@ class OrderCheck:
         ratios = gaps[is_positive] / (a + b)[is_positive]
         if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
             is_wall &= _wall(ratios)[1]
-        is_wall = is_wall and not _is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED)
+        is_wall = is_wall and not is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED)
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
         is_date = sample.columns[column].kind == "date"
         is_span = is_date and np.median(gaps) > c.SPAN * np.std(b)
@@ -314,7 +314,7 @@ class OrderCheck:
         is_shown = len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST or rate <= c.RARE / 2
         is_ordered = (is_wall or is_span) and is_shown and rise <= c.RISE[not is_wall]
         # Dates a few days apart have as few gaps, but unlike numbers they mostly do have an order.
-        is_ordered = (is_ordered or (is_date and _only_swaps(gaps[gaps != 0]))) and rate <= c.MOST_ERRORS
+        is_ordered = (is_ordered or (is_date and only_errors(gaps, c.SWAP_LEAD))) and rate <= c.MOST_ERRORS
         # Columns that are ordered in any pairing of rows merely differ in size.
         if not is_ordered or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             return None
@@ -362,25 +362,6 @@ def _wall(gaps: Floats) -> tuple[float, bool, float]:
     below += (gaps == -width).sum() - (gaps == 0).sum()
     # Columns that merely differ in size have gaps that thin out smoothly.
     return float(width), c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1)), beyond / near
-
-
-def _only_swaps(gaps: Floats) -> bool:
-    """Whether the negative gaps are rare, or likelier as swaps at one rate than as a smooth tail.
-
-    In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.
-    """
-    rate, sizes = (gaps < 0).mean(), np.clip(gaps / np.median(gaps[gaps > 0]), -1, 1)
-    as_tail = log_expit(np.outer(np.geomspace(0.1, 30, 40), sizes)).sum(axis=1).max()
-    lead = -len(gaps) * entropy([rate, 1 - rate]) - as_tail
-    return bool(rate <= c.RARE or lead > c.SWAP_LEAD) and not _is_tail(gaps, c.RARE)
-
-
-def _is_tail(gaps: Floats, level: float) -> bool:
-    """Whether the negative gaps crowd against zero, as a distribution's tail does and errors do not."""
-    misses = np.sort(-gaps[gaps < 0])
-    broken, seen = (np.searchsorted(sizes, misses * (1 + 1e-9)) for sizes in (misses, np.sort(np.abs(gaps))))
-    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < level
-    return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
 def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array, excuse: c.Excuse) -> bool:

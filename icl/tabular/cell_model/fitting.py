@@ -198,10 +198,28 @@ class Fitter:
         ]
         # An order's lines agree because they are copies, so its customer's other orders are asked first.
         copied = set().union(*records.values())
-        return sorted(
+        rules = sorted(
             filter(None, [*map(fitted, records), *restated]),
             key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
+        return rules if is_personal else [*rules, *self._range_rules(j, cells, sample)]
+
+    def _range_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
+        """Only the number whose neighbouring values agree best on the category is tried."""
+        # A number with decimals is no identifier, so its ranges tell nothing about one person.
+        hidden = [k for k in self.hidden or () if self.columns[k].decimals]
+        numbers = [k for k in sample.timeless(sample.inputs(j) + hidden) if k in sample.ranges]
+        if not (numbers and 1 < len(self.columns[j].levels) <= c.BINS):
+            return []
+        some = sample.X[: c.LINEAR_ROWS]
+        bins = np.ceil(c.BINS * pd.DataFrame(some[:, numbers]).rank(pct=True).to_numpy())
+        if (kappa := agreements(some[:, [j]], bins)).max() < c.KEY_AGREEMENT[0]:
+            return []
+        rule = KeyRule.of_ranges(sample.X, k := numbers[kappa.argmax()], cells[sample.rows])
+        if rule and rule.spells and self.private:
+            step = 10 ** np.floor(np.log10(c.RARE * np.ptp(sample.ranges[k].tails.usual)))
+            rule = replace(rule, spells=rule.spells.rounded(step))
+        return [rule] if rule else []
 
     def _date_parts(self, k: int) -> list[DatePart]:
         # Rows of one date share whatever happened on it, so only one of them counts.

@@ -7,24 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, gammaln, logit, xlogy
-from scipy.stats import binom, chi2, chi2_contingency
+from scipy.stats import binom, chi2, chi2_contingency, mode
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
+from icl.tabular.cell_model.marks import only_errors
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
 
 #: The part of a date that is a key, or "" for the whole cell. A month is that of one year.
-Period = Literal["", "weekday", "month"]
+#: With "range", all rows have one key, whose spells are the ranges of a number.
+Period = Literal["", "weekday", "month", "range"]
 
 
 def period_of(values: Floats, period: Period) -> Floats:
     if period == "month":
         days = np.nan_to_num(values // DAY).clip(-1e9, 1e9).astype("M8[D]")
         return np.where(np.isnan(values), np.nan, days.astype("M8[M]").astype(float))
-    return values // DAY % 7 if period else values
+    return 0 * values if period == "range" else values // DAY % 7 if period else values
 
 
 def agreements(X: Floats, keys: Floats | None = None) -> Floats:
@@ -125,6 +127,27 @@ class KeyRule:
         at_edges = is_odd & ((cells == before) | (cells == after) | np.isnan(before + after))
         return replace(rule, key=date) if at_edges.sum() <= (1 - c.MOST_ERRORS) * is_odd.sum() else None
 
+    @classmethod
+    def of_ranges(cls, X: Floats, key: int, cells: Floats) -> Self | None:
+        """A category that names the ranges of a number, one each, as a grade does those of a score."""
+        rows = np.flatnonzero(np.isfinite(X[:, key] + cells))[: c.TREE_ROWS[1]]
+        X, cells, hashes = X[rows], cells[rows], row_hashes(np.zeros((len(rows), 1)))
+        if not (spells := Spells.of_ranges(X, key, hashes, cells)):
+            return None
+        votes = _Votes.count(spells(X, hashes, spells.starts), X[:, key], cells)
+        (same, other), choices = votes.counts.T[:2], len(np.unique(votes.modes))
+        rate, unaided = (other.sum() + 0.5) / (len(X) + 1), np.mean(cells != mode(cells).mode)
+        if choices < len(same) or rate > unaided / 2 or (rate > c.RARE and not _has_one_rate(same, other)):
+            return None
+        # A tendency's exceptions lie near the limits. At a limit itself, rounding allows either value.
+        ordered = np.sort(votes.keys)
+        ends, starts, at = (np.searchsorted(ordered, x) for x in (spells.ends, spells.starts, votes.keys))
+        gaps = np.maximum(ends[:, None] - at, at - starts[:, None]).min(axis=0) * (1 - 2 * votes.is_odd)
+        if not ((gaps > 0).any() and only_errors(gaps, c.PLAUSIBLE_LEAD)):
+            return None
+        groups = votes.hashes, votes.modes, votes.counts[:, :2]
+        return cls(key, spells, rate, (choices + 0.5) / (choices + 1), False, choices, *groups, "range")
+
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> tuple[Floats, Floats]:
         """The log-odds that each cell is wrong, and its group's value. Both are NaN for an unknown group."""
         at = self._groups(X, cells)
@@ -142,7 +165,7 @@ class KeyRule:
 
     def explains(self, X: Floats, cells: Floats, in_sample: bool) -> Array:
         """Which cells belong to a key whose value has changed, and hold the value of their time."""
-        if not self.spells:
+        if not self.spells or self.period:
             return np.zeros(len(X), dtype=bool)
         expected = np.r_[np.nan, self.modes][self._groups(X, cells)]
         # A spell of one or two rows is not stored, but its own rows have already been taken for a change.

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom, ks_2samp, norm, t
+from scipy.special import log_expit
+from scipy.stats import binom, entropy, ks_2samp, norm, t
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -114,6 +115,26 @@ def exchanged(a: Floats, b: Floats, step: float) -> Array:
         return np.zeros(len(a), dtype=bool)
     would_fit = ((low <= pairs[rows, ::-1]) & (pairs[rows, ::-1] <= high)).all(axis=1)
     return (sign * (a - b) < 0) & (would_fit.mean() > 1 - c.MOST_ERRORS)
+
+
+def only_errors(gaps: Floats, lead: float) -> bool:
+    """Whether the negative gaps are rare, or by `lead` likelier as errors at one rate than as a smooth tail.
+
+    In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.
+    """
+    gaps = gaps[gaps != 0]
+    rate, sizes = (gaps < 0).mean(), np.clip(gaps / np.median(gaps[gaps > 0]), -1, 1)
+    as_errors = -len(gaps) * entropy([rate, 1 - rate])
+    as_tail = log_expit(np.outer(np.geomspace(0.1, 30, 40), sizes)).sum(axis=1).max()
+    return bool(rate <= c.RARE or as_errors > as_tail + lead) and not is_tail(gaps, c.RARE)
+
+
+def is_tail(gaps: Floats, level: float) -> bool:
+    """Whether the negative gaps crowd against zero, as a distribution's tail does and errors do not."""
+    misses = np.sort(-gaps[gaps < 0])
+    broken, seen = (np.searchsorted(sizes, misses * (1 + 1e-9)) for sizes in (misses, np.sort(np.abs(gaps))))
+    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < level
+    return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
 def lines_up(exceptions: Array, values: Floats) -> bool:

@@ -1,4 +1,7 @@
-"""A key's value that changes for good, as a price does. A spell is the time from one change to the next."""
+"""A key's value that changes for good, as a price does. A spell is the time from one change to the next.
+
+A category that changes along a number, as a grade does along a score, has spells too: its ranges.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,7 +16,7 @@ from icl.tabular.cell_model.groups import combined, commonest
 
 @dataclass(frozen=True)
 class Spells:
-    #: The column of dates or years.
+    #: The column of dates, years or such numbers.
     date: int
     #: For each change, sorted: its key's hash, the last date of the old value and the first of the new.
     keys: Array
@@ -50,6 +53,23 @@ class Spells:
             cls(date, t.key.to_numpy(), *t[["end", "start"]].to_numpy().T) if len(t) else None for t in trials
         ]
 
+    @classmethod
+    def of_ranges(cls, X: Floats, column: int, keys: Array, cells: Floats) -> Self | None:
+        """Where the commonest of `cells` changes along a number, by a decision tree on its ranks."""
+        from sklearn.tree import DecisionTreeClassifier
+
+        values, ranks = np.unique(X[:, column], return_inverse=True)
+        # A number with few values is a key by itself.
+        if len(values) <= c.BINS:
+            return None
+        least = c.KEY_LEAD / np.log(2) / len(X)
+        tree = DecisionTreeClassifier(
+            criterion="entropy", min_samples_leaf=c.FEWEST, min_impurity_decrease=least
+        )
+        modes = tree.fit(ranks[:, None], cells).predict(np.arange(len(values))[:, None])
+        at = np.flatnonzero(np.diff(modes))
+        return cls(column, keys[: len(at)], values[at], values[at + 1]) if len(at) else None
+
     def __call__(self, X: Floats, keys: Array, changed_at: Floats) -> Array:
         """A hash of each row's key and spell. A row dated `changed_at` is in the new spell."""
         dates, first = X[:, self.date], np.searchsorted(self.keys, keys)
@@ -59,7 +79,7 @@ class Spells:
         return combined(keys, np.where(np.isnan(dates) | ~np.isin(keys, self.keys), -1.0, spell))
 
     def rounded(self, step: float) -> Self:
-        """With dates that are no longer those of single rows."""
+        """With dates or limits that are no longer those of single rows."""
         return replace(self, ends=self.ends // step * step, starts=(self.starts // step + 1) * step)
 
 
