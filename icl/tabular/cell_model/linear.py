@@ -116,12 +116,8 @@ class Equation:
     def _search(cls, X: Floats, column: int, alone: Terms, step: float) -> Self | None:
         """Of the many products, it tries those of the first inputs, and then extends the ones that help."""
         leading, spread = alone.factors[: c.LEADING_TERMS], usual_size(X[:, column] - np.median(X[:, column]))
-        # Flags and other columns of few values meet some formula in most rows by chance.
-        if (
-            len(leading) < 2
-            or step > c.FORMULA * spread
-            or len(np.unique(X[:, column])) < 2 * c.MOST_SUMMANDS
-        ):
+        # Flags and small counts meet some formula in most rows by chance.
+        if len(leading) < 2 or step > c.FORMULA * spread:
             return None
         # Frequent errors in a factor would draw the fit to themselves, and the other rows are enough.
         sizes = np.abs(alone(X)[:, : c.LEADING_TERMS])
