@@ -477,6 +477,24 @@ def test_western_longitudes_that_lost_their_sign_are_one_finding(count):
     assert found(table) == {"value:longitude:sign": list(range(count))}
 
 
+@pytest.mark.parametrize("count", [30, 80])
+def test_a_few_rates_written_in_percent_are_found_but_pack_sizes_are_not(count):
+    rng = np.random.default_rng(0)
+    table = sales().assign(rate=rng.choice([1, 0.8, 0.5], ROWS, p=[0.6, 0.2, 0.2]))
+    table["pack"] = rng.choice([1, 2, 6, 100], ROWS, p=[0.6, 0.15, 0.15, 0.1])
+    table.loc[: count - 1, "rate"] *= 100
+    assert rows_of(found(table)) == set(range(count))
+
+
+def test_dates_score_alike_around_1970_and_later():
+    born = pd.Timestamp("1960") + pd.to_timedelta(np.random.default_rng(0).integers(0, 14_000, 1000), "D")
+    age = ((pd.Timestamp("2025-06-30") - born).days // 365.25).astype(int)
+    shifts = pd.to_timedelta([0, 500, 3000], "W")
+    *early, late = (icl.score_table(pd.DataFrame({"born": born + shift, "age": age})) for shift in shifts)
+    for result in early:
+        np.testing.assert_allclose(result.anomaly_score, late.anomaly_score, atol=0.05)
+
+
 def test_errors_are_no_trend_where_most_rows_lie_beside_a_limit():
     rng = np.random.default_rng(0)
     years = np.where(rng.random(2400) < 0.5, 12, rng.integers(2, 19, 2400))

@@ -109,10 +109,11 @@ class NumberCheck:
         if set(sample.times) & set(self.regressions[-1].needs.tolist()):
             timeless = Regression.fit(sample, j, rows, sample.timeless(free), boost=False)[1]
             expected = [*expected, timeless.expected]
-        rows = rows[is_whole]
-        y = sample.X[rows, j]
-        formula = expected[0][is_whole] if self.equation else baseline.formula(sample.X)[rows]
-        broken, is_exact = self._broken(sample, rows, formula, expected[0][is_whole], free)
+        # Dates count from 1970. Seen from a distant zero, their signs and ratios say nothing, as is right.
+        rows, zero = rows[is_whole], -100 * c.CENTURY * (sample.columns[j].kind == "date")
+        y, expected = sample.X[rows, j] - zero, [each[is_whole] - zero for each in expected]
+        formula = expected[0] if self.equation else baseline.formula(sample.X)[rows] - zero
+        broken, is_exact = self._broken(sample, rows, y, formula, expected[0], free)
 
         def is_practice(slips: Array, usual: Floats) -> bool:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
@@ -120,7 +121,7 @@ class NumberCheck:
 
         # A refund's sign follows from its other factor, which the later fits do not see.
         is_positive = baseline.signs(sample.X[rows]) > 0
-        for k, usual in enumerate(each[is_whole] for each in expected):
+        for k, usual in enumerate(expected):
             slips = slipped(y, usual) & is_positive
             broken |= slips & ((is_exact and not k) or not is_practice(slips, usual))
         # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
@@ -131,10 +132,10 @@ class NumberCheck:
         return marked
 
     def _broken(
-        self, sample: Sample, rows: Ints, formula: Floats, expected: Floats, free: list[int]
+        self, sample: Sample, rows: Ints, y: Floats, formula: Floats, expected: Floats, free: list[int]
     ) -> tuple[Array, bool]:
         """Which of `rows` break a tight relation, and whether that is the exact `formula`."""
-        y, baseline = sample.X[rows, self.column], self.regressions[0].stages.baseline
+        baseline = self.regressions[0].stages.baseline
         broken, is_exact = detached(y, formula, self.range.step)
         usual, linear = (
             (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)

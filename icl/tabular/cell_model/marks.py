@@ -24,9 +24,12 @@ def slipped(y: Floats, expected: Floats) -> Array:
     for power in (*range(-6, 0), *range(1, 7)):
         rows = _cluster(ratios, power, spread)
         # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
-        if len(np.unique(y[rows])) >= c.FEWEST:
+        is_near = np.abs(ratios - power) < abs(power) / 2
+        if len(np.unique(y[rows])) >= c.FEWEST or (
+            rows.any() and _are_twins(y[is_near] / 10**power, y[~is_near])
+        ):
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
-            found |= np.abs(ratios - power) < abs(power) / 2 if abs(power) > 1 else rows
+            found |= is_near if abs(power) > 1 else rows
     # A column may as well be negative, as western longitudes are.
     y, expected = np.sign(np.median(expected)) * np.array([y, expected])
     if (expected > 0).mean() > 1 - c.RARE and is_frequent(y < 0) and not _passes_zero(y, ratios):
@@ -217,6 +220,15 @@ def _passes_zero(y: Floats, ratios: Floats) -> bool:
     small = y[(ratios < -1) & (y != 0)]
     is_even = binom.cdf((small < 0).sum(), len(small), 0.5) > c.RARE
     return is_even or not _is_copy(ratios[y < 0], ratios[y > 0])
+
+
+def _are_twins(mended: Floats, sound: Floats) -> bool:
+    """Whether these are the same few values, as rates in percent and as fractions are."""
+    mended, sound = np.float32(mended), np.float32(sound)
+    return (
+        len(np.unique(mended)) > 1
+        and min(np.isin(mended, sound).mean(), np.isin(sound, mended).mean()) > c.MOSTLY
+    )
 
 
 def _is_copy(slips: Floats, sound: Floats) -> bool:

@@ -1,6 +1,7 @@
 """The training rows, prepared once for the checks of all columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -35,6 +36,11 @@ class Sample:
             for j in codes
             if len(known := X[~np.isnan(X[:, j]), j])
         }
+        # The year 1970, from which dates count, is no special one.
+        for j in (j for j in self.ranges if columns[j].kind == "date"):
+            self.ranges[j] = replace(
+                self.ranges[j], floor=0.0, log_tails=None, zero_surprise=0.0, wrong_sign=-1e300
+            )
         #: For each amount, the `floor` of its logarithmic scale, or 0.
         self.floors = {j: known.floor for j, known in self.ranges.items()}
         self.floors |= {j: -self.ranges[j].step / 2 for j in self._reversed() if not self.floors[j]}
@@ -58,7 +64,7 @@ class Sample:
 
     def _reversed(self) -> list[int]:
         """The amounts that turn negative together in a minority of rows, as those of a refund do."""
-        signs = {j: self.X[: c.LINEAR_ROWS, j] < 0 for j in self.ranges}
+        signs = {j: self.X[: c.LINEAR_ROWS, j] < 0 for j in self.ranges if self.columns[j].kind == "number"}
         signs = {j: is_negative for j, is_negative in signs.items() if is_frequent(is_negative)}
         pairs = permutations(signs, 2)
         return [j for j, k in pairs if (signs[j] & signs[k]).sum() > c.MOSTLY * (signs[j] | signs[k]).sum()]
