@@ -495,6 +495,24 @@ def test_dates_score_alike_around_1970_and_later():
         np.testing.assert_allclose(result.anomaly_score, late.anomaly_score, atol=0.05)
 
 
+def staff(count):
+    """Only those who left have a leaving date, but the first rows have the other status."""
+    table = sales(rows=800)[["channel", "weight", "closed"]]
+    has_left = np.random.default_rng(1).random(800) < 0.3
+    status = np.where(has_left != (table.index < count), "left", "active")
+    return table.assign(status=status, closed=table.closed.where(has_left))
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 15])
+def test_a_status_decides_which_rows_have_a_date(count):
+    assert rows_of(found(staff(count))) == set(range(count))
+
+
+def test_values_that_are_often_missing_in_one_group_break_no_rule():
+    table = staff(0)
+    assert found(table.assign(closed=table.closed.where(table.index % 6 > 0))) == {}
+
+
 def test_errors_are_no_trend_where_most_rows_lie_beside_a_limit():
     rng = np.random.default_rng(0)
     years = np.where(rng.random(2400) < 0.5, 12, rng.integers(2, 19, 2400))
@@ -1077,6 +1095,12 @@ def test_a_class_must_suit_the_range_of_its_number(count):
 @pytest.mark.parametrize("blur", [0.5, 2, 5])
 def test_a_class_that_only_tends_to_follow_a_number_has_no_ranges(blur):
     assert all(len(rows_of(found(graded(0, seed, blur)))) <= 2 for seed in range(3))
+
+
+def test_a_price_in_another_products_range_is_blamed_and_not_the_product():
+    table = sample_orders(ROWS, faults=False)[["product", "quantity", "unit_price", "total"]]
+    table.loc[0] = "Cable", 2, 130.0, 260.0
+    assert icl.score_table(table).reasons[0].startswith("unit_price = 130")
 
 
 def test_a_saved_model_knows_the_ranges_of_a_class(tmp_path):

@@ -78,7 +78,7 @@ def _judge(model: CellModel, values: Floats) -> Floats:
                 repair[:] = np.where(leads & (check.sign * (repair - p.expected) < 0), p.expected, repair)
             elif check.aspect == "level":
                 repair[:] = p.expected
-            elif check.aspect in ("blank", "zero"):
+            elif check.aspect in ("blank", "settled", "zero"):
                 repair[leads & (p.expected == 1)] = 0 if check.aspect == "zero" else np.nan
             surprise[:], used[:] = np.maximum(surprise, p.surprise), np.where(leads, p.used, used)
             source[leads] = k

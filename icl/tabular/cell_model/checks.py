@@ -31,7 +31,8 @@ from icl.tabular.cell_model.rules import describe, spell_out
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.features import is_weekend
 
-Aspect = Literal["level", "blank", "zero", "weekend", "hour"]
+#: "settled" is "blank" where a category decides it, as a status does whether there is a leaving date.
+Aspect = Literal["level", "blank", "settled", "zero", "weekend", "hour"]
 
 _HOURS = 3
 
@@ -233,6 +234,8 @@ class CategoryCheck:
         if aspect in ("hour", "weekend"):
             inputs = [j for j in inputs if 0 < len(sample.columns[j].levels) <= c.IDENTIFYING[2]]
         factors, strength = _best_context(sample, inputs, rows, y)
+        if aspect == "blank" and factors and _settles(sample, inputs, factors[0], y):
+            aspect, factors = "settled", factors[:1]
         keys = group_keys(factors, sample.X)[rows]
         known, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         pairs, first, counts = np.unique(combined(keys, labels[rows]), return_index=True, return_counts=True)
@@ -256,10 +259,13 @@ class CategoryCheck:
         # Among a thousand equally common values each is improbable and none is a surprise, so the chance is
         # that of any value as rare: relative to a usual share, or else of all that the group never held.
         usual = (self.shares**2).sum()
-        if self.aspect in ("level", "blank", "zero"):
+        if self.aspect not in ("weekend", "hour"):
             chance = chance / np.where(count > 0, usual, np.minimum(1, c.AS_ODD * share))
         surprise = np.where(is_judged, np.maximum(-np.log(chance), 0), 0)
         expected = np.where(size > 0, look_up(self.keys, self.modes, keys), self.shares.argmax())
+        if self.aspect == "settled":
+            lead = np.log(c.MOST_ERRORS * (size + 1) / (count + 1)) * (size >= c.SMALL_BATCH)
+            surprise = np.maximum(surprise, _sure(lead / 2, X))
         return Prediction(surprise, expected, expected, expected)
 
 
@@ -382,6 +388,15 @@ def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array
     return bool(np.median(shares[groups[exceptions]]) > excuse.share)
 
 
+def _settles(sample: Sample, inputs: list[int], factor: Factor, is_blank: Ints) -> bool:
+    """Whether a category all but decides which cells are blank. More exceptions are just missing values."""
+    groups, rows = np.unique(factor(sample.X), return_inverse=True)[1], np.arange(len(is_blank))
+    odd = is_blank != commonest(groups, is_blank.astype(float), groups.max() + 1)[groups]
+    is_tight = odd.sum() <= min(2 * c.RARE * len(odd), (1 - c.DETERMINES) * np.bincount(is_blank).min())
+    is_category = sample.columns[factor.column].has_levels
+    return is_category and is_tight and not is_gathered(sample, inputs, rows, odd, c.IF_ODD)
+
+
 def _sure(lead: Floats, X: Floats) -> Floats:
     """The surprise of cells that are errors where `lead` is positive: above the threshold, by about that."""
     return np.where(lead > 0, c.THRESHOLD + np.log(X.shape[1]) + np.clip(lead, c.BARELY, c.DISAGREES), 0)
@@ -391,7 +406,7 @@ def aspect_of(values: Floats, aspect: Aspect) -> Floats:
     """Each cell's class, from 0; NaN or negative for a cell that has none."""
     if aspect == "level":
         return values
-    if aspect == "blank":
+    if aspect in ("blank", "settled"):
         return np.isnan(values).astype(float)
     if aspect == "hour":
         return values % DAY // (3600 * _HOURS)

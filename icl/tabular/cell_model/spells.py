@@ -68,7 +68,12 @@ class Spells:
         )
         modes = tree.fit(ranks[:, None], cells).predict(np.arange(len(values))[:, None])
         at = np.flatnonzero(np.diff(modes))
-        return cls(column, keys[: len(at)], values[at], values[at + 1]) if len(at) else None
+        ranges = pd.Series(X[:, column]).groupby(np.searchsorted(at, ranks))
+        low, middle, high = (ranges.quantile(share).to_numpy() for share in (0.25, 0.5, 0.75))
+        # Ranges adjoin. Clusters, as of products' prices, follow from the category and do not decide it.
+        if ((high - low)[1:] + (high - low)[:-1]).sum() <= (1 - c.MOST_ERRORS) * np.ptp(middle):
+            return None
+        return cls(column, keys[: len(at)], values[at], values[at + 1])
 
     def __call__(self, X: Floats, keys: Array, changed_at: Floats) -> Array:
         """A hash of each row's key and spell. A row dated `changed_at` is in the new spell."""
