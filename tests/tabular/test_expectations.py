@@ -1160,6 +1160,23 @@ def test_blanks_are_no_errors_where_a_key_only_tends_to_repeat_its_value():
     assert not found(table.assign(dose=np.where(rng.random(1200) < 0.3, np.nan, dose)))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_answers_that_people_only_tend_to_repeat_are_no_errors(seed):
+    rng, person = np.random.default_rng(seed), np.repeat(np.arange(240), 5)
+    choices = rng.multinomial(1, rng.dirichlet([0.5] * 3, 240)[person]).argmax(axis=1)
+    table = pd.DataFrame({"person": [f"P{i}" for i in person], "seconds": rng.uniform(1, 60, 1200)})
+    assert found(table.assign(answer=np.array(["no", "perhaps", "yes"])[choices])) == {}
+
+
+def test_an_optional_field_may_be_blank_although_its_key_suggests_a_value():
+    rng = np.random.default_rng(0)
+    clinic = rng.integers(0, 20, 1000)
+    payer = np.where(rng.random(1000) < 0.85, clinic % 3, rng.integers(0, 3, 1000))
+    table = pd.DataFrame({"clinic": [f"clinic {k}" for k in clinic], "x": rng.normal(size=1000)})
+    findings = found(table.assign(payer=np.where(rng.random(1000) < 0.4, None, TOWNS[payer])))
+    assert not [id for id in findings if id.startswith("blank")]
+
+
 def test_one_amount_that_differs_from_all_others_makes_no_rule():
     rng = np.random.default_rng(0)
     budget = np.where(rng.random(ROWS) < 0.35, 0, rng.integers(1, 22, ROWS))

@@ -140,6 +140,7 @@ REACH = 0.1  # A row is then compared with this share of the means, since anomal
 
 # Keys, orders and copies.
 KEY_AGREEMENT = (0.1, 1 / 3)  # Cohen's kappa between a key's rows, to try a rule and to trust it untested.
+TRUSTED = 0.5  # The same with frequent errors. A fifth of errors among three values leaves about this.
 DETERMINES = 0.8  # From this kappa on, a column repeats with its key and adds no evidence of its own.
 COPIED = 0.9  # From this kappa on, cells were copied with their key, and not each entered anew.
 MOST_KEYS = 3  # Further keys of a column say the same.

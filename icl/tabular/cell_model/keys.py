@@ -90,7 +90,8 @@ class KeyRule:
         is_loose = obeying < c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / len(same), c.FREE_GROUPS[1])
         # Two groups often mirror each other, as before and after do, and so do the ends of a measurement.
         is_plausible = by.kind in ("category", "key") and len(same) > 2 and kappa >= c.PLAUSIBLE_AGREEMENT
-        is_filled = blank.sum() < (same + other).sum()
+        # Up to half of the cells can be omissions, but fewer where the key is less sure of their value.
+        is_filled = np.isnan(cells[rows]).mean() < kappa / 2
         # Reports of one value may disagree too often to tell which is right, and a blank still omits it.
         if rate > c.MOST_ERRORS:
             obeying, is_loose = 0, False
@@ -100,7 +101,8 @@ class KeyRule:
             if not (is_plausible and _has_one_rate(same, other)):
                 return None
             rate, obeying = other.sum() / (same + other).sum(), (len(same) + 0.5) / (len(same) + 1)
-        if is_loose or (is_frequent and votes.is_thin(by)) or kappa < c.KEY_AGREEMENT[1]:
+        is_weak = kappa < (c.TRUSTED if is_frequent and obeying else c.KEY_AGREEMENT[1])
+        if is_loose or is_weak or (is_frequent and votes.is_thin(by)):
             least = c.PLAUSIBLE_LEAD if is_plausible else c.KEY_LEAD
             if not obeying or votes.lead_over_tendency(rate) < least:
                 return None
