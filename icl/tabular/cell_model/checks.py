@@ -314,6 +314,7 @@ class OrderCheck:
         if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
             is_wall &= _wall(ratios)[1]
         is_wall = is_wall and not is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED)
+        is_wall = is_wall and only_errors(gaps, c.SWAP_LEAD[0])
         # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
         is_date = sample.columns[column].kind == "date"
         is_span = is_date and np.median(gaps) > c.SPAN * np.std(b)
@@ -321,7 +322,7 @@ class OrderCheck:
         is_shown = len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST or rate <= c.RARE / 2
         is_ordered = (is_wall or is_span) and is_shown and rise <= c.RISE[not is_wall]
         # Dates a few days apart have as few gaps, but unlike numbers they mostly do have an order.
-        is_ordered = (is_ordered or (is_date and only_errors(gaps, c.SWAP_LEAD))) and rate <= c.MOST_ERRORS
+        is_ordered = (is_ordered or (is_date and only_errors(gaps, c.SWAP_LEAD[1]))) and rate <= c.MOST_ERRORS
         # Columns that are ordered in any pairing of rows merely differ in size.
         if not is_ordered or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
             return None
