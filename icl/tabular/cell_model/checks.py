@@ -1,4 +1,4 @@
-"""What a cell should be, given its row: a number, a category, a key's value, or on one side of another."""
+"""What a cell should be, given its row: a number, a category or a key's value."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -18,9 +18,7 @@ from icl.tabular.cell_model.marks import (
     exchanged,
     excuse_for,
     far_value,
-    is_tail,
     lines_up,
-    only_errors,
     powers_off,
     slipped,
     slipped_groups,
@@ -265,7 +263,7 @@ class CategoryCheck:
         expected = np.where(size > 0, look_up(self.keys, self.modes, keys), self.shares.argmax())
         if self.aspect == "settled":
             lead = np.log(c.MOST_ERRORS * (size + 1) / (count + 1)) * (size >= c.SMALL_BATCH)
-            surprise = np.maximum(surprise, _sure(lead / 2, X))
+            surprise = np.maximum(surprise, as_error(lead / 2, X))
         return Prediction(surprise, expected, expected, expected)
 
 
@@ -286,64 +284,7 @@ class KeyCheck:
             lead, value = rule(X[at] if k else X, cells[at], in_sample)
             knows = ~np.isnan(value)
             odds[at[knows]], expected[at[knows]], used[at[knows]] = lead[knows], value[knows], k
-        return Prediction(_sure(odds - c.SURE, X), expected, expected, expected, used)
-
-
-@dataclass(frozen=True)
-class OrderCheck:
-    """The column is never below (`sign` 1) or never above (-1) another, as an end is not before its start."""
-
-    column: int
-    other: int
-    sign: int
-    error_rate: float
-
-    @classmethod
-    def fit(cls, sample: Sample, column: int, other: int) -> Self | None:
-        pair = sample.X[: c.TREE_ROWS[1], [column, other]]
-        a, b = pair[rows := np.flatnonzero(~np.isnan(pair).any(axis=1))].T
-        sign = 1 if (a > b).sum() > (a < b).sum() else -1
-        gaps = sign * (a - b)
-        if (gaps > 0).sum() < 2 * c.SMALL_BATCH:
-            return None
-        rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
-        width, is_wall, rise = _wall(gaps)
-        # Skewed amounts crowd near zero, and so do their gaps. A real wall also shows in their ratios.
-        is_positive = (a > 0) & (b > 0)
-        ratios = gaps[is_positive] / (a + b)[is_positive]
-        if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
-            is_wall &= _wall(ratios)[1]
-        is_wall = is_wall and not is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED)
-        is_wall = is_wall and only_errors(gaps, c.SWAP_LEAD[0])
-        # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
-        is_date = sample.columns[column].kind == "date"
-        is_span = is_date and np.median(gaps) > c.SPAN * np.std(b)
-        # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
-        is_shown = len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) >= c.FEWEST or rate <= c.RARE / 2
-        is_ordered = (is_wall or is_span) and is_shown and rise <= c.RISE[not is_wall]
-        # Dates a few days apart have as few gaps, but unlike numbers they mostly do have an order.
-        is_ordered = (is_ordered or (is_date and only_errors(gaps, c.SWAP_LEAD[1]))) and rate <= c.MOST_ERRORS
-        # Columns that are ordered in any pairing of rows merely differ in size.
-        if not is_ordered or if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
-            return None
-        # Zeros that mean "none" can hide what the exceptions among the amounts follow.
-        amounts, inputs = (
-            sample.ranges[column].covers(a) & sample.ranges[other].covers(b),
-            sample.inputs(column),
-        )
-        for at in (np.ones_like(amounts), amounts) if rate >= c.RARE else ():
-            if is_gathered(sample, inputs, rows[at], gaps[at] < 0, c.IF_SEASONAL):
-                return None
-        return cls(column, other, sign, float(rate + 1 / len(gaps)))
-
-    @property
-    def needs(self) -> list[int]:
-        return [self.other]
-
-    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
-        a, b = X[:, self.column], X[:, self.other]
-        is_broken = self.sign * (a - b) < -1e-13 * np.abs(b)
-        return Prediction(_sure(is_broken * -np.log(self.error_rate) / 2, X), b, b, b)
+        return Prediction(as_error(odds - c.SURE, X), expected, expected, expected, used)
 
 
 def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
@@ -361,15 +302,6 @@ def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:
     """Which rows have a zero factor that is no surprise."""
     zeros = [(X[:, v.column] == 0) & (v(X, X[:, v.column], False).surprise < c.ORDINARY) for v in voids]
     return np.any([np.zeros(len(X), dtype=bool), *zeros], axis=0)
-
-
-def _wall(gaps: Floats) -> tuple[float, bool, float]:
-    """The width of the smallest gaps, whether their density ends at zero, and how it rises beyond them."""
-    width = np.quantile(gaps[gaps > 0], max(c.NEAR_GAPS, c.SMALL_BATCH / (gaps > 0).sum()), method="lower")
-    below, near, beyond = (((gaps > k * width) & (gaps <= (k + 1) * width)).sum() for k in (-1, 0, 1))
-    below += (gaps == -width).sum() - (gaps == 0).sum()
-    # Columns that merely differ in size have gaps that thin out smoothly.
-    return float(width), c.WALL * (below + np.sqrt(below)) < near * min(1, near / (beyond + 1)), beyond / near
 
 
 def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array, excuse: c.Excuse) -> bool:
@@ -398,7 +330,7 @@ def _settles(sample: Sample, inputs: list[int], factor: Factor, is_blank: Ints) 
     return is_category and is_tight and not is_gathered(sample, inputs, rows, odd, c.IF_ODD)
 
 
-def _sure(lead: Floats, X: Floats) -> Floats:
+def as_error(lead: Floats, X: Floats) -> Floats:
     """The surprise of cells that are errors where `lead` is positive: above the threshold, by about that."""
     return np.where(lead > 0, c.THRESHOLD + np.log(X.shape[1]) + np.clip(lead, c.BARELY, c.DISAGREES), 0)
 

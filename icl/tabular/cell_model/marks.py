@@ -13,7 +13,8 @@ from icl.tabular.cell_model.linear import usual_size
 
 def slipped(y: Floats, expected: Floats) -> Array:
     """Which of `y` are a power of ten off, or have the wrong sign."""
-    ratios = np.log10(np.maximum(np.abs(y), 1e-300)) - np.log10(np.maximum(np.abs(expected), 1e-100))
+    sizes = np.log10(np.maximum(np.abs(y), 1e-300))
+    ratios = sizes - np.log10(np.maximum(np.abs(expected), 1e-100))
     core = some = ratios[: c.TREE_ROWS[1]]
     for _ in range(3):
         centre = np.median(core)
@@ -22,12 +23,10 @@ def slipped(y: Floats, expected: Floats) -> Array:
     ratios -= centre
     found = np.zeros(len(y), dtype=bool)
     for power in (*range(-6, 0), *range(1, 7)):
-        rows = _cluster(ratios, power, spread)
+        rows, is_near = _cluster(ratios, power, spread), np.abs(ratios - power) < abs(power) / 2
+        is_twin = rows.any() and _are_twins(sizes[is_near] - power, sizes[~is_near])
         # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
-        is_near = np.abs(ratios - power) < abs(power) / 2
-        if len(np.unique(y[rows])) >= c.FEWEST or (
-            rows.any() and _are_twins(y[is_near] / 10**power, y[~is_near])
-        ):
+        if len(np.unique(y[rows])) >= c.FEWEST or is_twin:
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
             found |= is_near if abs(power) > 1 else rows
     # A column may as well be negative, as western longitudes are.
@@ -223,12 +222,10 @@ def _passes_zero(y: Floats, ratios: Floats) -> bool:
 
 
 def _are_twins(mended: Floats, sound: Floats) -> bool:
-    """Whether these are the same few values, as rates in percent and as fractions are."""
-    mended, sound = np.float32(mended), np.float32(sound)
-    return (
-        len(np.unique(mended)) > 1
-        and min(np.isin(mended, sound).mean(), np.isin(sound, mended).mean()) > c.MOSTLY
-    )
+    """Whether these are the logarithms of the same few values, as of rates in percent and as fractions."""
+    mended, sound = mended.round(6), sound.round(6)
+    is_shared = min(np.isin(mended, sound).mean(), np.isin(sound, mended).mean()) > c.MOSTLY
+    return is_shared and len(np.unique(mended)) > 1
 
 
 def _is_copy(slips: Floats, sound: Floats) -> bool:
