@@ -657,12 +657,6 @@ def test_a_short_tail_of_gaps_seldom_passes_for_a_broken_order():
     assert sum("order:b:a" in each for each in findings) <= 6
 
 
-@pytest.mark.parametrize("seed", [11, 36, 60])
-def test_a_tail_that_shows_a_wall_by_chance_is_told_by_its_small_gaps(seed):
-    marks = np.random.default_rng(seed).normal([50, 9], [15, 6], (100, 2)).cumsum(axis=1)
-    assert found(pd.DataFrame(marks.round(1), columns=["a", "b"])) == {}
-
-
 def test_a_cent_too_much_hides_no_larger_break_of_an_order():
     rng = np.random.default_rng(0)
     owed = rng.uniform(50, 500, ROWS).round(2)

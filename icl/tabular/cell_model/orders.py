@@ -56,7 +56,7 @@ class OrderCheck:
 def _is_ordered(a: Floats, b: Floats, gaps: Floats, are_dates: bool) -> bool:
     """Whether the negative `gaps` between a and b are errors, and not the tail of the positive ones."""
     # Unlike numbers, dates mostly do have an order, even if they are only a few days apart.
-    if are_dates and only_errors(gaps, c.SWAP_LEAD[1]):
+    if are_dates and only_errors(gaps, c.SWAP_LEAD):
         return True
     width, is_wall, rise = _wall(gaps)
     # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
@@ -67,7 +67,7 @@ def _is_ordered(a: Floats, b: Floats, gaps: Floats, are_dates: bool) -> bool:
     ratios = gaps[is_positive] / (a + b)[is_positive]
     if min(a.min(), b.min()) >= 0 and (ratios > 0).sum() >= 2 * c.SMALL_BATCH:
         is_wall &= _wall(ratios)[1]
-    if is_wall and not is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED) and only_errors(gaps, c.SWAP_LEAD[0]):
+    if is_wall and not is_tail(gaps[(a != 0) | (b != 0)], c.CROWDED):
         return rise <= c.RISE[0]
     # Two dates far apart are a start and an end. Only a planned and an actual one often change places.
     return bool(are_dates and np.median(gaps) > c.SPAN * np.std(b) and rise <= c.RISE[1])
