@@ -67,8 +67,10 @@ def mismatch(
         pass
     elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= 999) and not 0.5 < ratio < 2:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
-    elif ratio <= 0 and not (low < 0 if value < 0 else value and high > 0):
-        mark, claim = ("sign", f"is {'negative' if value < 0 else 'positive'}") if value else ("zero", "is 0")
+    elif ratio <= 0 and not value:
+        mark, claim = "zero", "is 0"
+    elif ratio <= 0 and not (low < 0 if value < 0 else high > 0):
+        mark, claim = "sign", "is negative" if value < 0 else "is positive"
     elif power and is_power:
         mark, size = f"x{10.0**power:g}", "large" if power > 0 else "small"
         claim = f"is about {10 ** abs(power):,} times too {size}"

@@ -108,7 +108,7 @@ class NumberCheck:
         if set(sample.times) & set(self.regressions[-1].needs.tolist()):
             timeless = Regression.fit(sample, j, rows, sample.timeless(free), boost=False)[1]
             expected = [*expected, timeless.expected]
-        # Dates count from 1970. Seen from a distant zero, their signs and ratios say nothing, as is right.
+        # Dates count from 1970, so their signs and ratios mean nothing. A distant zero makes all alike.
         rows, zero = rows[is_whole], -100 * c.CENTURY * (sample.columns[j].kind == "date")
         y, expected = sample.X[rows, j] - zero, [each[is_whole] - zero for each in expected]
         formula = expected[0] if self.equation else baseline.formula(sample.X)[rows] - zero
@@ -323,11 +323,12 @@ def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array
 
 def _settles(sample: Sample, inputs: list[int], factor: Factor, is_blank: Ints) -> bool:
     """Whether a category all but decides which cells are blank. More exceptions are just missing values."""
+    if not sample.columns[factor.column].has_levels:
+        return False
     groups, rows = np.unique(factor(sample.X), return_inverse=True)[1], np.arange(len(is_blank))
     odd = is_blank != commonest(groups, is_blank.astype(float), groups.max() + 1)[groups]
     is_tight = odd.sum() <= min(2 * c.RARE * len(odd), (1 - c.DETERMINES) * np.bincount(is_blank).min())
-    is_category = sample.columns[factor.column].has_levels
-    return is_category and is_tight and not is_gathered(sample, inputs, rows, odd, c.IF_ODD)
+    return is_tight and not is_gathered(sample, inputs, rows, odd, c.IF_ODD)
 
 
 def as_error(lead: Floats, X: Floats) -> Floats:

@@ -207,10 +207,12 @@ class Fitter:
 
     def _range_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
         """Only the number whose neighbouring values agree best on the category is tried."""
+        if not 1 < len(self.columns[j].levels) <= c.BINS:
+            return []
         # A number with decimals is no identifier, so its ranges tell nothing about one person.
         hidden = [k for k in self.hidden or () if self.columns[k].decimals]
         numbers = [k for k in sample.timeless(sample.inputs(j) + hidden) if k in sample.ranges]
-        if not (numbers and 1 < len(self.columns[j].levels) <= c.BINS):
+        if not numbers:
             return []
         some = sample.X[: c.LINEAR_ROWS]
         bins = np.ceil(c.BINS * pd.DataFrame(some[:, numbers]).rank(pct=True).to_numpy())

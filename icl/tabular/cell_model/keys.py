@@ -26,7 +26,9 @@ def period_of(values: Floats, period: Period) -> Floats:
     if period == "month":
         days = np.nan_to_num(values // DAY).clip(-1e9, 1e9).astype("M8[D]")
         return np.where(np.isnan(values), np.nan, days.astype("M8[M]").astype(float))
-    return 0 * values if period == "range" else values // DAY % 7 if period else values
+    if period == "range":
+        return 0 * values
+    return values // DAY % 7 if period else values
 
 
 def agreements(X: Floats, keys: Floats | None = None) -> Floats:

@@ -23,10 +23,12 @@ def slipped(y: Floats, expected: Floats) -> Array:
     ratios -= centre
     found = np.zeros(len(y), dtype=bool)
     for power in (*range(-6, 0), *range(1, 7)):
-        rows, is_near = _cluster(ratios, power, spread), np.abs(ratios - power) < abs(power) / 2
-        is_twin = rows.any() and _are_twins(sizes[is_near] - power, sizes[~is_near])
+        rows = _cluster(ratios, power, spread)
+        if not rows.any():
+            continue
+        is_near = np.abs(ratios - power) < abs(power) / 2
         # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
-        if len(np.unique(y[rows])) >= c.FEWEST or is_twin:
+        if len(np.unique(y[rows])) >= c.FEWEST or _are_twins(sizes[is_near] - power, sizes[~is_near]):
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
             found |= is_near if abs(power) > 1 else rows
     # A column may as well be negative, as western longitudes are.

@@ -67,7 +67,8 @@ class Spells:
             criterion="entropy", min_samples_leaf=c.FEWEST, min_impurity_decrease=least
         )
         modes = tree.fit(ranks[:, None], cells).predict(np.arange(len(values))[:, None])
-        at = np.flatnonzero(np.diff(modes))
+        if not len(at := np.flatnonzero(np.diff(modes))):
+            return None
         ranges = pd.Series(X[:, column]).groupby(np.searchsorted(at, ranks))
         low, middle, high = (ranges.quantile(share).to_numpy() for share in (0.25, 0.5, 0.75))
         # Ranges adjoin. Clusters, as of products' prices, follow from the category and do not decide it.
