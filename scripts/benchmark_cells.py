@@ -79,16 +79,17 @@ def public(folder: Path, args: argparse.Namespace, with_clean: bool) -> dict[str
     return {**f1, "precision": total.hits / total["flags"], **clean}
 
 
-def planted(args: argparse.Namespace) -> dict[str, float]:
-    """An error is found if it lies among as many top rows as there are errors."""
-    found, others = [], []
+def planted(args: argparse.Namespace) -> dict[str, Any]:
+    """Found: among as many top rows as there are errors. Blamed: of those, rightly by the first reason."""
+    found, blamed, others = list[bool](), list[bool](), list[bool]()
     for name, determined in (HELD_OUT if args.held_out else DEVELOPMENT).items():
         for seed in range(args.seeds):
             table, errors = plant(real_table(name, seed), determined.split(), seed)
-            result = icl.score_table(table, method=args.method, explain=0)
-            found.append(result.anomaly_rank[errors] <= len(errors))
-            others.append(result.is_anomaly.drop(errors))
-    return {"found": pd.concat(found).mean(), "others %": 100 * pd.concat(others).mean()}
+            result = icl.score_table(table, method=args.method, explain=len(errors))
+            found.extend(is_top := result.anomaly_rank[list(errors)] <= len(errors))
+            blamed.extend(result.reasons[row].split(" = ")[0] in errors[row] for row in errors if is_top[row])
+            others.extend(result.is_anomaly.drop(list(errors)))
+    return {"found": np.mean(found), "blamed": np.mean(blamed), "others %": 100 * np.mean(others)}
 
 
 def targeted(part: str, args: argparse.Namespace) -> float:

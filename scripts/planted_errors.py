@@ -54,8 +54,8 @@ def real_table(name: str, seed: int) -> pd.DataFrame:
     return table.sample(min(ROWS, len(table)), random_state=seed).reset_index(drop=True)
 
 
-def plant(clean: pd.DataFrame, determined: list[str], seed: int) -> tuple[pd.DataFrame, list[int]]:
-    """The table with one error in `SHARE` of its rows, and those rows."""
+def plant(clean: pd.DataFrame, determined: list[str], seed: int) -> tuple[pd.DataFrame, dict[int, list[str]]]:
+    """The table with one error in `SHARE` of its rows; and for each such row, the changed columns."""
     random = np.random.default_rng(seed)
     numbers = [c for c in clean.select_dtypes("number") if clean[c].nunique() > 2]
     words = list(clean.select_dtypes(exclude=["number", "bool"]))
@@ -83,7 +83,7 @@ def plant(clean: pd.DataFrame, determined: list[str], seed: int) -> tuple[pd.Dat
         typo = value[: i + 1] + value[i:]
         return {name: typo} if value[i].isalpha() and not (column == typo).any() else {}
 
-    planted: list[int] = []
+    planted: dict[int, list[str]] = {}
     rows = iter(random.permutation(len(clean)).tolist())
     kinds = cycle(kind for kind in KINDS if words or kind != "typo")
     while len(planted) < round(SHARE * len(clean)):
@@ -91,5 +91,5 @@ def plant(clean: pd.DataFrame, determined: list[str], seed: int) -> tuple[pd.Dat
         row, cells = next((row, cells) for row in rows if (cells := attempt(kind, row)))
         for name, value in cells.items():
             table.at[row, name] = value
-        planted.append(row)
+        planted[row] = list(cells)
     return table, planted

@@ -75,7 +75,7 @@ def joined(seed: int) -> Cases:
     for clean, determined in _development(seed, ROWS // 3):
         table, errors = plant(clean, determined, seed)
         table = table.loc[table.index.repeat(3)].assign(parcel=np.tile(["a", "b", "c"], len(table)))
-        yield table.reset_index(drop=True), pd.Index(np.flatnonzero(table.index.isin(errors)))
+        yield table.reset_index(drop=True), pd.Index(np.flatnonzero(table.index.isin(list(errors))))
 
 
 def computed(seed: int) -> Cases:
