@@ -470,6 +470,25 @@ def test_columns_of_different_size_are_found_exchanged(count):
     assert rows_of(found(table.assign(x=rng.normal(size=900)))) == set(range(count))
 
 
+#: The lower of two readings, and its distance from the higher one.
+READINGS = {
+    "blood pressure": (stats.norm(80, 10), stats.norm(45, 10)),
+    "a meter": (stats.uniform(1000, 89_000), stats.uniform(50, 850)),
+    "prices": (stats.lognorm(0.8, 0, 200), stats.lognorm(0.8, 0, 60)),
+}
+
+
+@pytest.mark.parametrize("count", [0, 4, 45, 180])
+@pytest.mark.parametrize("reading", READINGS)
+def test_exchanged_readings_are_found_however_many(reading, count):
+    rng = np.random.default_rng(0)
+    low, gap = (each.rvs(900, random_state=rng).round() for each in READINGS[reading])
+    table = pd.DataFrame({"low": low, "high": low + gap})
+    table.iloc[:count] = table.iloc[:count, ::-1].to_numpy()
+    rows = rows_of(found(table.assign(x=rng.normal(size=900))))
+    assert rows >= set(range(count)) and len(rows) <= count + 2
+
+
 @pytest.mark.parametrize("count", [4, 30, 80])
 def test_western_longitudes_that_lost_their_sign_are_one_finding(count):
     table = sales().assign(longitude=np.random.default_rng(0).normal(-90, 8, ROWS).round(4))

@@ -18,6 +18,7 @@ from icl.tabular.cell_model.marks import (
     exchanged,
     excuse_for,
     far_value,
+    is_frequent,
     lines_up,
     powers_off,
     slipped,
@@ -91,13 +92,15 @@ class NumberCheck:
 
     def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
         """`free` are the inputs that share none of this column's errors through a formula or a bad load."""
-        j, step, baseline = self.column, self.range.step, self.regressions[0].stages.baseline
+        j, baseline = self.column, self.regressions[0].stages.baseline
         marked, every = far_value(cells := sample.X[:, j]), np.arange(len(sample.X))
         marked |= sample.columns[j].kind == "date" and century_off(cells)
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
         for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
-            swaps, others = exchanged(cells, sample.X[:, k], step), [i for i in free if i != k]
-            marked |= swaps & (not is_gathered(sample, others, every, swaps, c.IF_MARKED))
+            swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]
+            marked |= swaps & (
+                is_frequent(swaps) and not is_gathered(sample, others, every, swaps, c.IF_MARKED)
+            )
         lost = lost_amounts(sample, j)
         marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
         for k in (k for k in self.needs if sample.columns[k].has_levels):

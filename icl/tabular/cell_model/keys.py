@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, gammaln, logit, xlogy
-from scipy.stats import binom, chi2, chi2_contingency, mode
+from scipy.stats import binom, chi2, mode
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
-from icl.tabular.cell_model.marks import only_errors
+from icl.tabular.cell_model.marks import has_one_rate, only_errors
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
 
@@ -100,7 +100,7 @@ class KeyRule:
         elif is_frequent and of.kind == "number" and votes.is_noise():
             return None
         elif is_loose:
-            if not (is_plausible and _has_one_rate(same, other)):
+            if not (is_plausible and has_one_rate(same, other)):
                 return None
             rate, obeying = other.sum() / (same + other).sum(), (len(same) + 0.5) / (len(same) + 1)
         is_weak = kappa < (c.TRUSTED if is_frequent and obeying else c.KEY_AGREEMENT[1])
@@ -141,7 +141,7 @@ class KeyRule:
         votes = _Votes.count(spells(X, hashes, spells.starts), X[:, key], cells)
         (same, other), choices = votes.counts.T[:2], len(np.unique(votes.modes))
         rate, unaided = (other.sum() + 0.5) / (len(X) + 1), np.mean(cells != mode(cells).mode)
-        if choices < len(same) or rate > unaided / 2 or (rate > c.RARE and not _has_one_rate(same, other)):
+        if choices < len(same) or rate > unaided / 2 or (rate > c.RARE and not has_one_rate(same, other)):
             return None
         # A tendency's exceptions lie near the limits. At a limit itself, rounding allows either value.
         ordered = np.sort(votes.keys)
@@ -279,11 +279,6 @@ class _Votes:
 
         evenly = np.full(len(shares), 1 / (values.max() + 1))
         return max(rule(shares), rule(evenly)) - max(map(tendency, np.geomspace(0.001, 1000, 100)))
-
-
-def _has_one_rate(same: Floats, other: Floats) -> bool:
-    """Whether chance explains how the groups' shares of exceptions differ, by Pearson's test."""
-    return bool(other.any() and chi2_contingency([same, other]).pvalue > c.RARE**2)
 
 
 def _log_odds(wrong: Floats, sizes: Floats, rate: float, obeying: float, choices: int) -> Floats:

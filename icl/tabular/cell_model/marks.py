@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import log_expit
-from scipy.stats import binom, entropy, ks_2samp, norm, t
+from scipy.stats import binom, chi2_contingency, entropy, ks_2samp, norm, rankdata, t
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -102,35 +102,31 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
     return rows & is_frequent(rows), bool(best) and usual_size(misses) < (1 + 1e-6) * step
 
 
-def exchanged(a: Floats, b: Floats, step: float) -> Array:
-    """In which rows two numbers have changed places, if their difference otherwise stays clear of zero."""
+def exchanged(a: Floats, b: Floats) -> Array:
+    """In which rows two numbers have changed places. But for their order, such rows are like all others."""
     pairs = np.column_stack([a[: c.LINEAR_ROWS], b[: c.LINEAR_ROWS]])
     pairs = pairs[~np.isnan(pairs).any(axis=1)]
     sign = np.sign(np.sign(pairs @ [1, -1]).sum())
-    rows = (gaps := sign * pairs @ [1, -1]) < 0
+    if not 0 < ((gaps := sign * pairs @ [1, -1]) < 0).sum() <= c.MOST_ERRORS * np.count_nonzero(gaps):
+        return np.zeros(len(a), dtype=bool)
+    # No tail leads to the negative gaps if there is no small gap at all.
+    least, low, high = np.quantile(np.abs(gaps), [c.RARE, 0.25, 0.75])
+    gaps, sizes = gaps[gaps != 0], np.sort(pairs[gaps != 0]).T
+    is_swap = (least > high - low or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD) and not is_tail(gaps, c.RARE)
     # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
-    if not is_frequent(rows) or min(len(np.unique(cells)) for cells in pairs[rows].T) < c.FEWEST:
-        return np.zeros(len(a), dtype=bool)
-    near = np.clip(c.SMALL_BATCH / len(gaps), c.NEAR_GAPS, 1)
-    least, small = np.quantile(np.abs(gaps), [c.RARE, near], method="lower")
-    low, high = np.quantile(pairs[~rows], [c.RARE, 1 - c.RARE], axis=0)
-    # Where the columns overlap, a tail may pass through zero: it has tiny gaps, and small negative ones.
-    if low.max() <= high.min() and (least - step <= small / 2 or np.median(-gaps[rows]) <= small):
-        return np.zeros(len(a), dtype=bool)
-    would_fit = ((low <= pairs[rows, ::-1]) & (pairs[rows, ::-1] <= high)).all(axis=1)
-    return (sign * (a - b) < 0) & (would_fit.mean() > 1 - c.MOST_ERRORS)
+    is_swap = is_swap and min(len(np.unique(each)) for each in sizes) >= c.FEWEST
+    return (sign * (a - b) < 0) & (is_swap and all(_is_even(gaps < 0, x) for x in (*sizes, np.abs(gaps))))
 
 
 def only_errors(gaps: Floats, lead: float) -> bool:
-    """Whether the negative gaps are rare, or by `lead` likelier as errors at one rate than as a smooth tail.
-
-    In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.
-    """
+    """Whether the negative gaps are rare, or by `lead` likelier as errors than as a tail."""
     gaps = gaps[gaps != 0]
-    rate, sizes = (gaps < 0).mean(), np.clip(gaps / np.median(gaps[gaps > 0]), -1, 1)
-    as_errors = -len(gaps) * entropy([rate, 1 - rate])
-    as_tail = log_expit(np.outer(np.geomspace(0.1, 30, 40), sizes)).sum(axis=1).max()
-    return bool(rate <= c.RARE or as_errors > as_tail + lead) and not is_tail(gaps, c.RARE)
+    return ((gaps < 0).mean() <= c.RARE or _lead_over_tail(gaps) > lead) and not is_tail(gaps, c.RARE)
+
+
+def has_one_rate(sound: Floats, odd: Floats, level: float = c.RARE**2) -> bool:
+    """Whether chance explains how the groups' shares of exceptions differ, by the G-test."""
+    return bool(odd.any() and chi2_contingency([sound, odd], lambda_=0).pvalue > level)
 
 
 def is_tail(gaps: Floats, level: float) -> bool:
@@ -173,6 +169,23 @@ def century_off(dates: Floats) -> Array:
 def is_frequent(errors: Array, least: float = c.RARE) -> bool:
     """Whether these errors are enough to distort a fit, and still few enough to be errors."""
     return bool(errors.sum() >= c.FEWEST and least <= errors.mean() <= c.MOST_ERRORS)
+
+
+def _lead_over_tail(gaps: Floats) -> float:
+    """The log-likelihood ratio of errors at one rate to a smooth tail, as the cause of the negative gaps.
+
+    In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.
+    """
+    rate, sizes = (gaps < 0).mean(), np.clip(gaps / np.median(gaps[gaps > 0]), -1, 1)
+    sizes, counts = np.unique(sizes.round(2), return_counts=True)
+    as_tail = log_expit(np.outer(np.geomspace(0.1, 30, 40), sizes)) @ counts
+    return float(-len(gaps) * entropy([rate, 1 - rate]) - as_tail.max())
+
+
+def _is_even(exceptions: Array, values: Floats) -> bool:
+    """Whether the exceptions are as frequent in each eighth of `values`."""
+    eighths = np.unique(np.ceil(8 * rankdata(values) / len(values)), return_inverse=True)[1]
+    return has_one_rate(np.bincount(eighths, ~exceptions), np.bincount(eighths, exceptions), c.RARE)
 
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from icl.core.arrays import Floats
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import as_error, is_gathered
-from icl.tabular.cell_model.marks import is_tail, only_errors
+from icl.tabular.cell_model.marks import exchanged, is_frequent, is_tail, only_errors
 from icl.tabular.cell_model.regression import Prediction
 from icl.tabular.cell_model.sample import Sample
 
@@ -32,9 +32,11 @@ class OrderCheck:
             return None
         rate, if_unrelated = (gaps < 0).mean(), (sign * (a - np.roll(b, 1)) < 0).mean()
         # Columns that are ordered in any pairing of rows merely differ in size.
-        if if_unrelated <= max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate):
-            return None
-        if rate > c.MOST_ERRORS or not _is_ordered(a, b, gaps, sample.columns[column].kind == "date"):
+        is_ordered = rate <= c.MOST_ERRORS and if_unrelated > max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate)
+        is_ordered = is_ordered and _is_ordered(a, b, gaps, sample.columns[column].kind == "date")
+        # Exchanged cells show an order too. If they are frequent, the sample has left their rows out.
+        is_ordered = is_ordered or exchanged(a, b).any()
+        if not (is_ordered or is_frequent(exchanged(*sample.with_errors.T[[column, other]]))):
             return None
         # Zeros that mean "none" can hide what the exceptions among the amounts follow.
         amounts = sample.ranges[column].covers(a) & sample.ranges[other].covers(b)

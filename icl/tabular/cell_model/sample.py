@@ -27,7 +27,8 @@ class Sample:
         times: list[int],
     ) -> None:
         """These `rows` of X. `hidden` columns predict nothing; unless it is None, the model is private."""
-        self._with_errors = X[: c.LINEAR_ROWS]
+        #: Some rows, including those that are left out as frequent errors.
+        self.with_errors = X[: c.LINEAR_ROWS]
         self.columns, self.rows, self.X = columns, rows, (X := X[rows] if len(rows) < len(X) else X)
         #: The columns that tell when a row was written.
         self.times = times
@@ -90,7 +91,7 @@ class Sample:
 
     def spoilt_with(self, j: int) -> list[int]:
         """The numbers that a bad load has spoilt along with column j, so that they cannot vouch for it."""
-        X, inputs = self._with_errors, self.inputs(j)
+        X, inputs = self.with_errors, self.inputs(j)
         groupings = [pd.factorize(self.exact[k][0](X))[0] for k in inputs if k not in self.ranges]
         return spoilt_together(X[:, j], {k: X[:, k] for k in inputs if k in self.ranges}, groupings)
 
