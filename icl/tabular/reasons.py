@@ -12,7 +12,7 @@ MAX_REASONS = 3
 #: The column of a reason that is about the whole row.
 WHOLE_ROW = -1
 #: How codes for missing are written: -1, nines, or a round negative number.
-CODE = re.compile(r"-1|-9|-?9{2,}(\.9+)?|-\d0{2,}")
+CODE = re.compile(r"-1|-?9|-?9{2,}(\.9+)?|-\d0{2,}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -404,6 +404,24 @@ def test_parcels_that_come_before_their_planned_day_break_no_order(delays):
     assert not [id for id in findings if id.startswith("order")] and len(rows_of(findings)) <= 3
 
 
+@pytest.mark.parametrize("count", [4, 48, 120])
+def test_pay_that_was_computed_from_wrong_hours_does_not_vouch_for_them(count):
+    rng = np.random.default_rng(0)
+    start = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 500_000, 600), "min")
+    minutes, wage = rng.normal(480, 40, 600).round(), rng.uniform(14, 40, 600).round(2)
+    hours = (minutes / 60 * np.where(np.arange(600) < count, 1.5, 1)).round(2)
+    table = pd.DataFrame({"start": start, "end": start + pd.to_timedelta(minutes, "min"), "hours": hours})
+    assert rows_of(found(table.assign(wage=wage, pay=(hours * wage).round(2)))) == set(range(count))
+
+
+@pytest.mark.parametrize("count", [2, 12, 80])
+def test_a_nine_is_a_code_on_a_five_point_scale_but_not_among_counts(count):
+    rng = np.random.default_rng(0)
+    table = sales().assign(stars=rng.integers(1, 6, ROWS), visits=rng.poisson(5, ROWS))
+    table.loc[: count - 1, "stars"] = 9
+    assert rows_of(found(table)) == set(range(count))
+
+
 def test_totals_cut_at_their_thousands_separator_are_no_rule_for_large_orders():
     table = sales()
     is_large = table["sum"] >= 1400

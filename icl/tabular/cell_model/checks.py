@@ -79,84 +79,79 @@ class NumberCheck:
             if not len(rule):
                 break
             inputs = [j for j in inputs if j not in rule]
-            fits[1:] = [
-                Regression.fit(sample, column, rows, inputs, boost=False, population=c.SMALL_POPULATION)
-            ]
-        regressions = [regression for regression, _ in fits]
+            fits.append(Regression.fit(sample, column, rows, inputs, False, c.SMALL_POPULATION))
+        regressions = [regression for regression, _ in fits[:1] + fits[1:][-1:]]
         rules = [describe(sample, regression) for regression in regressions]
         rules[0] = (equation and spell_out(sample, equation, column)) or rules[0]
         check = cls(column, sample.ranges[column], regressions, rules, voids, equation)
-        predictions = [check._solved(sample.X, rows, fits[0][1]), *(p for _, p in fits[1:])]
-        surprise[rows] = check._merged(y[rows], predictions).surprise
-        return check, surprise, check._marked(sample, rows, [p.expected for p in predictions], inputs)
+        fits[0] = fits[0][0], check._solved(sample.X, rows, fits[0][1])
+        surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
+        if set(sample.times) & set(regressions[-1].needs.tolist()):
+            fits.append(Regression.fit(sample, column, rows, sample.timeless(inputs), boost=False))
+        marked = check._marked(sample, inputs)
+        if (is_whole := ~np.isnan(sample.X[:, check.needs][rows]).any(axis=1)).sum() >= c.SMALL_BATCH:
+            for fit, p in fits:
+                marked[rows[is_whole]] |= check._missed(
+                    sample, rows[is_whole], fit, p.expected[is_whole], inputs
+                )
+        return check, surprise, marked
 
-    def _marked(self, sample: Sample, rows: Ints, expected: list[Floats], free: list[int]) -> Array:
+    def _marked(self, sample: Sample, free: list[int]) -> Array:
         """`free` are the inputs that share none of this column's errors through a formula or a bad load."""
-        j, baseline = self.column, self.regressions[0].stages.baseline
-        marked, every = far_value(cells := sample.X[:, j]), np.arange(len(sample.X))
+        j, every = self.column, np.arange(len(sample.X))
+        marked = far_value(cells := sample.X[:, j])
         marked |= sample.columns[j].kind == "date" and century_off(cells)
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
         for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
             swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]
-            marked |= swaps & (
-                is_frequent(swaps) and not is_gathered(sample, others, every, swaps, c.IF_MARKED)
-            )
+            if is_frequent(swaps) and not is_gathered(sample, others, every, swaps, c.IF_MARKED):
+                marked |= swaps
         lost = lost_amounts(sample, j)
         marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
         for k in (k for k in self.needs if sample.columns[k].has_levels):
             marked |= slipped_groups(cells, sample.exact[k][1])
-        is_whole = ~np.isnan(sample.X[:, self.needs][rows]).any(axis=1)
-        if is_whole.sum() < c.SMALL_BATCH:
-            return marked
-        if set(sample.times) & set(self.regressions[-1].needs.tolist()):
-            timeless = Regression.fit(sample, j, rows, sample.timeless(free), boost=False)[1]
-            expected = [*expected, timeless.expected]
+        return marked
+
+    def _missed(
+        self, sample: Sample, rows: Ints, fit: Regression, expected: Floats, free: list[int]
+    ) -> Array:
+        """Which of `rows` miss what `fit` expects in the way of a frequent error."""
+        baseline, step, X = fit.stages.baseline, self.range.step, sample.X
+        formula = expected if self.equation and fit is self.regressions[0] else baseline.formula(X)[rows]
         # Dates count from 1970, so their signs and ratios mean nothing. A distant zero makes all alike.
-        rows, zero = rows[is_whole], -100 * c.CENTURY * (sample.columns[j].kind == "date")
-        y, expected = sample.X[rows, j] - zero, [each[is_whole] - zero for each in expected]
-        formula = expected[0] if self.equation else baseline.formula(sample.X)[rows] - zero
-        broken, is_exact = self._broken(sample, rows, y, formula, expected[0], free)
+        zero = -100 * c.CENTURY * (sample.columns[self.column].kind == "date")
+        y, formula, expected = np.array([X[rows, self.column], formula, expected]) - zero
+        broken, is_exact = detached(y, formula, step)
+        usual, linear = (
+            (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)
+        )
+        if not is_exact:
+            broken, is_settled = detached(y, usual, step)
+            # Exceptions to a group's one value are for `KeyRule` to judge.
+            broken &= not is_settled or len(linear.weights) > 0
+        if broken.any():
+            excuse = excuse_for(y[broken], usual[broken], is_exact)
+            # A formula that misses a little wherever a fee is charged, or above some amount, is what is wrong.
+            is_misfit = any(lines_up(broken, part) for part in [usual, *X[:, linear.terms.columns][rows].T])
+            is_slight = np.median(np.abs(y - usual)[broken]) < c.RELATION_GAP[0] * usual_size(
+                y - np.median(y)
+            )
+            is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight and not linear.has_whole_exponents
+            broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
+            broken &= not is_gathered(sample, free, rows, broken, excuse)
 
         def is_practice(slips: Array, usual: Floats) -> bool:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
             return is_gathered(sample, free, rows, slips, excuse)
 
         # A refund's sign follows from its other factor, which the later fits do not see.
-        is_positive = baseline.signs(sample.X[rows]) > 0
-        for k, usual in enumerate(expected):
-            slips = slipped(y, usual) & is_positive
-            broken |= slips & ((is_exact and not k) or not is_practice(slips, usual))
+        slips = slipped(y, expected) & (self.regressions[0].stages.baseline.signs(X[rows]) > 0)
+        broken |= slips & (is_exact or not is_practice(slips, expected))
         # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
-        slips = slipped(y, formula)
+        slips = slipped(y, formula) if fit is self.regressions[0] else broken
         if slips.sum() > broken.sum() and powers_off(y[slips], formula[slips]) > 1:
-            broken = broken if is_practice(slips, formula) else slips
-        marked[rows] |= broken
-        return marked
-
-    def _broken(
-        self, sample: Sample, rows: Ints, y: Floats, formula: Floats, expected: Floats, free: list[int]
-    ) -> tuple[Array, bool]:
-        """Which of `rows` break a tight relation, and whether that is the exact `formula`."""
-        baseline = self.regressions[0].stages.baseline
-        broken, is_exact = detached(y, formula, self.range.step)
-        usual, linear = (
-            (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)
-        )
-        if not is_exact:
-            broken, is_settled = detached(y, usual, self.range.step)
-            # Exceptions to a group's one value are for `KeyRule` to judge.
-            broken &= not is_settled or len(linear.weights) > 0
-        if not broken.any():
-            return broken, is_exact
-        excuse = excuse_for(y[broken], usual[broken], is_exact)
-        # A formula that misses a little wherever a fee is charged, or above some amount, is what is wrong.
-        is_misfit = any(
-            lines_up(broken, part) for part in [usual, *sample.X[:, linear.terms.columns][rows].T]
-        )
-        is_slight = np.median(np.abs(y - usual)[broken]) < c.RELATION_GAP[0] * usual_size(y - np.median(y))
-        is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight and not linear.has_whole_exponents
-        broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
-        return broken & (not is_gathered(sample, free, rows, broken, excuse)), is_exact
+            return broken if is_practice(slips, formula) else slips
+        return broken
 
     @property
     def needs(self) -> list[int]:
