@@ -417,7 +417,7 @@ def test_pay_that_was_computed_from_wrong_hours_does_not_vouch_for_them(count):
 @pytest.mark.parametrize("count", [2, 12, 80])
 def test_a_nine_is_a_code_on_a_five_point_scale_but_not_among_counts(count):
     rng = np.random.default_rng(0)
-    table = sales().assign(stars=rng.integers(1, 6, ROWS), visits=rng.poisson(5, ROWS))
+    table = sales().assign(stars=1 + rng.binomial(4, 0.6, ROWS), visits=rng.poisson(5, ROWS))
     table.loc[: count - 1, "stars"] = 9
     assert rows_of(found(table)) == set(range(count))
 

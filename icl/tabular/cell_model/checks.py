@@ -131,7 +131,7 @@ class NumberCheck:
             broken &= not is_settled or len(linear.weights) > 0
         if broken.any():
             excuse = excuse_for(y[broken], usual[broken], is_exact)
-            # A formula that misses a little wherever a fee is charged, or above some amount, is what is wrong.
+            # A formula that misses a little wherever a fee is charged, or above some amount, is at fault.
             is_misfit = any(lines_up(broken, part) for part in [usual, *X[:, linear.terms.columns][rows].T])
             is_slight = np.median(np.abs(y - usual)[broken]) < c.RELATION_GAP[0] * usual_size(
                 y - np.median(y)

@@ -164,6 +164,7 @@ MOST_COPIES = 10  # A join or a second load repeats a row a few times. More ofte
 WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
 NEAR_GAPS = 0.1  # That density is measured on this share of the gaps, the smallest.
 CROWDED = 0.1  # The p-value for breaks to crowd at zero like a tail. It is high since true orders are few.
+MOST_SWAPS = 0.25  # Two numbers that are reversed more often than this merely have a usual order.
 SWAP_LEAD = 0.5  # In nats, of swapped dates over a tail. It is low since dates mostly are ordered.
 SPAN = 0.2  # Dates whose usual gap exceeds this share of their SD are a start and an end.
 RISE = (2, 1.5)  # Behind a wall, and for a span. A density that rises more is just a distribution's tail.

@@ -107,15 +107,16 @@ def exchanged(a: Floats, b: Floats) -> Array:
     pairs = np.column_stack([a[: c.LINEAR_ROWS], b[: c.LINEAR_ROWS]])
     pairs = pairs[~np.isnan(pairs).any(axis=1)]
     sign = np.sign(np.sign(pairs @ [1, -1]).sum())
-    if not 0 < ((gaps := sign * pairs @ [1, -1]) < 0).sum() <= c.MOST_ERRORS * np.count_nonzero(gaps):
+    if not 0 < ((gaps := sign * pairs @ [1, -1]) < 0).sum() <= c.MOST_SWAPS * np.count_nonzero(gaps):
         return np.zeros(len(a), dtype=bool)
     # No tail leads to the negative gaps if there is no small gap at all.
     least, low, high = np.quantile(np.abs(gaps), [c.RARE, 0.25, 0.75])
-    gaps, sizes = gaps[gaps != 0], np.sort(pairs[gaps != 0]).T
-    is_swap = (least > high - low or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD) and not is_tail(gaps, c.RARE)
+    gaps, pairs = gaps[gaps != 0], np.sort(pairs[gaps != 0])
+    is_swap = least > high - low or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
     # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
-    is_swap = is_swap and min(len(np.unique(each)) for each in sizes) >= c.FEWEST
-    return (sign * (a - b) < 0) & (is_swap and all(_is_even(gaps < 0, x) for x in (*sizes, np.abs(gaps))))
+    is_swap = is_swap and min(len(np.unique(cells)) for cells in pairs.T) >= c.FEWEST
+    traits = *pairs.T, np.abs(gaps), np.abs(gaps) / np.abs(pairs).sum(axis=1)
+    return (sign * (a - b) < 0) & (is_swap and all(_are_alike(gaps < 0, trait) for trait in traits))
 
 
 def only_errors(gaps: Floats, lead: float) -> bool:
@@ -182,10 +183,14 @@ def _lead_over_tail(gaps: Floats) -> float:
     return float(-len(gaps) * entropy([rate, 1 - rate]) - as_tail.max())
 
 
-def _is_even(exceptions: Array, values: Floats) -> bool:
-    """Whether the exceptions are as frequent in each eighth of `values`."""
+def _are_alike(exceptions: Array, values: Floats) -> bool:
+    """Whether the exceptions' values are ordinary ones, and as frequent in each eighth of all values."""
+    low, high = np.quantile(values[~exceptions], [c.RARE, 1 - c.RARE])
+    is_ordinary = ((low <= values) & (values <= high))[exceptions].mean() > 1 - c.MOST_ERRORS
     eighths = np.unique(np.ceil(8 * rankdata(values) / len(values)), return_inverse=True)[1]
-    return has_one_rate(np.bincount(eighths, ~exceptions), np.bincount(eighths, exceptions), c.RARE)
+    return is_ordinary and has_one_rate(
+        *(np.bincount(eighths, at) for at in (~exceptions, exceptions)), c.RARE
+    )
 
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:
