@@ -71,6 +71,47 @@ def test_a_mistake_fails_the_gate(may, column, rows, wrong):
     assert set(at) <= set().union(*failing(june, may).values())
 
 
+def deliveries(month, rows=600):
+    first = pd.Timestamp(month)
+    rng = np.random.default_rng(first.month)
+    sent = first + pd.to_timedelta(rng.integers(0, 28, rows), "D")
+    arrived = sent + pd.to_timedelta(rng.integers(1, 8, rows), "D")
+    return pd.DataFrame({"sent": sent, "arrived": arrived, "kg": rng.normal(70, 6, rows).round(1)})
+
+
+@pytest.mark.parametrize("rows", [5, 600])
+@pytest.mark.parametrize("month", ["2025-02", "2025-05", "2025-09"])
+def test_the_distance_between_two_dates_holds_months_after_training(month, rows):
+    model, later = icl.fit_table(deliveries("2025-01")), deliveries(month, rows)
+    assert failing(later, model) == {}
+    later.loc[0, "arrived"] += pd.Timedelta(days=200)
+    assert list(failing(later, model).values()) == [[0]]
+
+
+def test_deliveries_that_all_take_a_month_longer_fail_the_gate():
+    later = deliveries("2025-05").assign(arrived=lambda t: t.arrived + pd.Timedelta(days=30))
+    assert list(failing(later, icl.fit_table(deliveries("2025-01")))) == ["relation:arrived:"]
+
+
+@pytest.mark.parametrize(
+    ("code", "dropped"),
+    [
+        ("%m", []),
+        ("%V", []),
+        ("%j", []),
+        ("%Y%m", []),
+        ("%m", ["sent", "arrived"]),
+        ("%Y%m", ["sent", "arrived"]),
+    ],
+)
+def test_the_calendar_starts_again_in_january(code, dropped):
+    december, january = (
+        table.assign(period=table.sent.dt.strftime(code).astype(int)).drop(columns=dropped)
+        for table in map(deliveries, ["2025-12", "2026-01"])
+    )
+    assert failing(january, icl.fit_table(december)) == {}
+
+
 def test_a_new_value_is_chance_only_in_a_column_with_many_rare_ones():
     def parcels(seed, countries):
         rng = np.random.default_rng(seed)

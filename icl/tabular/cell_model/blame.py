@@ -67,7 +67,7 @@ def _judge(model: CellModel, values: Floats) -> Floats:
             leads = p.surprise > surprise
             if isinstance(check, NumberCheck):
                 # Only a formula is trusted far beyond the values that the column has held.
-                is_free = check.regressions[0].looseness <= c.FORMULA or check.has_moved
+                is_free = check.regressions[0].looseness <= c.FORMULA or check.moved
                 ends = (-np.inf, np.inf) if is_free else check.range.reach(1)
                 repair[:], low[:], high[:] = np.clip([p.expected, p.low, p.high], *ends)
                 repair[:] = repair.round(column.decimals)

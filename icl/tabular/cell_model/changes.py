@@ -89,7 +89,7 @@ def adapt(
     """Compare a sample of the scored table with training. `columns` come from `with_new_levels`."""
     np.clip(values, -c.LARGEST, c.LARGEST, out=values, where=np.isfinite(values))
     periods = {j: change for j in range(len(columns)) if (change := _period(model, j, columns, values))}
-    parts = [_moved(part, j, columns) if j in periods else part for j, part in enumerate(model.parts)]
+    parts = [_moved(part, columns, periods) if j in periods else part for j, part in enumerate(model.parts)]
     parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]
     model = replace(model, parts=parts, changed=sorted(periods))
     if len(values) < c.SMALL_BATCH:
@@ -120,13 +120,14 @@ def adapt(
     return CellScorer(adapted, found, own if has_new else None, trained)
 
 
-def _moved(part: ColumnModel, j: int, columns: list[Column]) -> ColumnModel:
+def _moved(part: ColumnModel, columns: list[Column], periods: Collection[int]) -> ColumnModel:
     """Of a column that has moved on, only a date's distance from another date is still known."""
-    number = part.number and replace(part.number, has_moved=True)
+    dates, number = {k for k, column in enumerate(columns) if column.kind == "date"}, part.number
     if number:
         first = number.regressions[0]
-        kinds = [columns[k].kind for k in (j, *first.linear.terms.columns[:1])]
-        number = number if kinds == ["date", "date"] and first.looseness < c.WORDED[1] else None
+        is_gap = len(terms := first.linear.terms.columns) and {number.column, terms[0]} <= dates
+        holds = is_gap and first.looseness < c.WORDED[1] and set(periods) & set(first.needs) <= dates
+        number = replace(number, moved=tuple(dates)) if holds else None
     return replace(part, number=number, aspects=[], keys=[], novelty=0.0)
 
 
@@ -150,11 +151,20 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     last = trained.common if column.constant is None else np.array([column.constant])
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
     is_next = may_go_on and 0 < known.min() - last[-1] <= c.NEXT_STEP * max(np.diff(last[-2:]), default=1)
-    for k in (k for k, other in enumerate(columns) if other.kind == "date" and np.median(known) > high):
-        days = pd.to_datetime(np.clip(values[:, k], 0, 4e9), unit="s")
-        is_next |= any((cells == unit).mean() > c.MOSTLY for unit in (days.month, days.year))
+    if not low <= np.median(known) <= high:
+        # December is followed by the month 1, and 202512 by 202601.
+        is_next |= may_go_on and last[-1] % 100 == 12 and known.min() in (1, last[-1] + 89)
+        for dates in values.T[[other.kind == "date" for other in columns]]:
+            is_next |= any((cells == unit).mean() > c.MOSTLY for unit in _calendar(dates))
     is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
+
+
+def _calendar(dates: Floats) -> list[Floats]:
+    """The numbers by which a table may restate these dates."""
+    days = pd.to_datetime(np.clip(dates, 0, 4e9), unit="s")
+    weeks = days.isocalendar().week.astype(float)
+    return [days.year, days.quarter, days.month, 100 * days.year + days.month, weeks, days.day_of_year]
 
 
 def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float) -> Change | None:

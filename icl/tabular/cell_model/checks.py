@@ -49,8 +49,8 @@ class NumberCheck:
     voids: list["CategoryCheck"]
     #: Another column's formula that uses this one, and which the first regression inverts only roughly.
     equation: Equation | None
-    #: For a date or counter that has moved on since training: only its first regression still holds.
-    has_moved: bool = False
+    #: For a date that has moved on since training: all the dates, whose distances alone still hold.
+    moved: tuple[int, ...] = ()
 
     @classmethod
     def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats, Array]:
@@ -160,6 +160,12 @@ class NumberCheck:
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """A cell that is not judged, such as a blank, has no surprise but still an expectation."""
         values = X[:, self.column]
+        if self.moved:
+            # Each row is judged as if it dated from the middle of training, since no fit holds far beyond.
+            terms = self.regressions[0].linear.terms
+            shift = X[:, terms.columns[0]] - terms.medians[0]
+            p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), self.moved)))
+            return Prediction(np.nan_to_num(p.surprise), p.expected + shift, p.low + shift, p.high + shift)
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
         merged = self._merged(values, [self._solved(X, slice(None), first), *others])
@@ -176,8 +182,6 @@ class NumberCheck:
 
     def _merged(self, values: Floats, predictions: list[Prediction]) -> Prediction:
         first, last = predictions[0], predictions[-1]
-        if self.has_moved:
-            return first
         second = last.surprise - c.SECOND_OPINION
         # A laptop's price is far out among all prices, but so is the price expected of a laptop.
         # An expectation beyond all known kinds of rows follows from other wrong cells, and excuses no more.
