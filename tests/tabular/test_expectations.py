@@ -13,7 +13,7 @@ from icl.tabular.cell_model.marks import slipped
 from icl.tabular.sample import sample_orders
 from scripts.benchmark_cells import PARTS, without
 
-ROWS = 400
+ROWS, DAY = 400, pd.Timedelta(days=1)
 TOWNS = np.array(["Lisbon", "Madrid", "Vienna", "Warsaw", "Dublin"])
 
 
@@ -681,6 +681,46 @@ def quiet_tables():
 @pytest.mark.parametrize("columns", list(quiet_tables()), ids=lambda columns: next(iter(columns)))
 def test_a_second_population_without_the_marks_of_an_error_is_quiet(columns):
     assert len(rows_of(found(pd.DataFrame(columns)))) <= 2
+
+
+#: A column, and how a second one follows from it: by default, and in some other rows.
+DEFAULTS = {
+    "partial payments": ("sum", lambda x, rng: (x, (x * rng.random(len(x))).round(2))),
+    "a reduced tax": ("sum", lambda x, rng: ((0.19 * x).round(2), (0.07 * x).round(2))),
+    "short deliveries": ("units", lambda x, rng: (x, (x * rng.random(len(x))).astype(int))),
+    "terms of payment": ("day", lambda x, rng: (x + 30 * DAY, x + rng.choice([14, 60], len(x)) * DAY)),
+    "value dates": ("day", lambda x, rng: (x, x + rng.integers(1, 3, len(x)) * DAY)),
+    "longer studies": ("year", lambda x, rng: (x + 4, x + rng.choice([3, 5, 6], len(x)))),
+}
+
+
+def with_default(kind, count, wrong=None):
+    (source, follow), rng, table = DEFAULTS[kind], np.random.default_rng(0), sales(rows=800)
+    first = table.assign(day=pd.Timestamp("2025") + table.units * DAY, year=2000 + table.units)[source]
+    usual, other = follow(first, rng)
+    second = usual.mask(table.index < count, wrong(usual) if wrong else other)
+    return table[["ticket", "channel", "weight"]].assign(first=first, second=second)
+
+
+@pytest.mark.parametrize("count", [120, 200])
+@pytest.mark.parametrize("kind", DEFAULTS)
+def test_one_column_gives_only_a_default_for_another(kind, count):
+    assert len(rows_of(found(with_default(kind, count)))) <= 3
+
+
+@pytest.mark.parametrize("count", [8, 160])
+@pytest.mark.parametrize(
+    ("kind", "wrong"),
+    [
+        ("a reduced tax", lambda x: 100 * x),
+        ("a reduced tax", lambda x: np.roll(x, 1)),
+        ("longer studies", lambda x: np.roll(x, 1)),
+        ("terms of payment", lambda x: x + pd.DateOffset(years=1)),
+    ],
+)
+def test_exceptions_to_a_default_are_errors_if_they_have_the_marks(kind, wrong, count):
+    rows = rows_of(found(with_default(kind, count, wrong)))
+    assert rows <= set(range(count)) and len(rows) >= 0.85 * count
 
 
 def test_two_marks_of_which_one_tends_to_be_higher_have_no_order():

@@ -119,8 +119,8 @@ class NumberCheck:
         baseline, step, X = fit.stages.baseline, self.range.step, sample.X
         formula = expected if self.equation and fit is self.regressions[0] else baseline.formula(X)[rows]
         # Dates count from 1970, so their signs and ratios mean nothing. A distant zero makes all alike.
-        zero = -100 * c.CENTURY * (sample.columns[self.column].kind == "date")
-        y, formula, expected = np.array([X[rows, self.column], formula, expected]) - zero
+        is_date = sample.columns[self.column].kind == "date"
+        y, formula, expected = np.array([X[rows, self.column], formula, expected]) + 100 * c.CENTURY * is_date
         broken, is_exact = detached(y, formula, step)
         usual, linear = (
             (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)
@@ -130,14 +130,16 @@ class NumberCheck:
             # Exceptions to a group's one value are for `KeyRule` to judge.
             broken &= not is_settled or len(linear.weights) > 0
         if broken.any():
-            excuse = excuse_for(y[broken], usual[broken], is_exact)
+            excuse = excuse_for(y[broken], usual[broken], is_exact, is_date)
             # A formula that misses a little wherever a fee is charged, or above some amount, is at fault.
             is_misfit = any(lines_up(broken, part) for part in [usual, *X[:, linear.terms.columns][rows].T])
-            is_slight = np.median(np.abs(y - usual)[broken]) < c.RELATION_GAP[0] * usual_size(
-                y - np.median(y)
-            )
-            is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight and not linear.has_whole_exponents
+            miss, spread = np.median(np.abs(y - usual)[broken]), usual_size(y - np.median(y))
+            is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
+            is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
             broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
+            # One column gives only a default, as a bill does for its payment or its date for the due date.
+            is_default = len(set(linear.terms.columns)) == 1 and linear is baseline.overall
+            broken &= not (is_default and excuse == c.IF_PLAUSIBLE)
             broken &= not is_gathered(sample, free, rows, broken, excuse)
 
         def is_practice(slips: Array, usual: Floats) -> bool:

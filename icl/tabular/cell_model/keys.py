@@ -13,7 +13,7 @@ from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
-from icl.tabular.cell_model.marks import has_one_rate, only_errors
+from icl.tabular.cell_model.marks import has_one_rate, is_scrambled, only_errors
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
 
@@ -89,6 +89,11 @@ class KeyRule:
             return None
         rate, obeying = _fit_mixture(other, same + other, choices)
         is_frequent = rate > 2 * c.RARE
+        # A date's distance from another is for `NumberCheck` to judge, and so are a number's few other ones.
+        if by.is_amount and of.is_amount and votes.is_linear():
+            misses = votes.misses
+            if of.kind == "date" or (is_frequent and not is_scrambled(misses, min(len(misses), len(same)))):
+                return None
         is_loose = obeying < c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / len(same), c.FREE_GROUPS[1])
         # Two groups often mirror each other, as before and after do, and so do the ends of a measurement.
         is_plausible = by.kind in ("category", "key") and len(same) > 2 and kappa >= c.PLAUSIBLE_AGREEMENT
@@ -217,10 +222,13 @@ class _Votes:
     def is_odd(self) -> Array:
         return self.cells != self.modes[self.groups]
 
+    @property
+    def misses(self) -> Floats:
+        return (self.cells - self.modes[self.groups])[self.is_odd]
+
     def is_noise(self) -> bool:
         """Whether the exceptions lie as near to their group's amount as repeated measurements do."""
-        distances = np.abs(self.cells - self.modes[self.groups])[self.is_odd]
-        return bool(len(distances) and np.median(distances) < c.NEAR_MODE * np.std(self.modes))
+        return bool(self.is_odd.any() and np.median(np.abs(self.misses)) < c.NEAR_MODE * np.std(self.modes))
 
     def is_thin(self, by: Column) -> bool:
         """Whether a tendency could look like this rule, since its groups are few, small or split in two."""
@@ -237,6 +245,15 @@ class _Votes:
             self.cells
         )
         return bool(2 * is_own[self.is_odd].sum() > self.is_odd.sum())
+
+    def is_linear(self) -> bool:
+        """Whether the value rises in step with its key, as an end does with a start."""
+        levels, first = np.unique(self.keys, return_index=True)
+        slopes = np.diff(self.modes[self.groups[first]]) / np.diff(levels)
+        return (
+            len(slopes) > 1
+            and np.isclose(slopes, np.median(slopes), c.RARE)[slopes > 0].sum() > len(slopes) / 2
+        )
 
     def is_trend(self) -> bool:
         """Whether exceptions lie nearer to groups that hold their value than other rows of their mode do.

@@ -73,12 +73,22 @@ def spoilt_together(y: Floats, numbers: dict[int, Floats], groupings: list[Ints]
     return [k for k, x in numbers.items() if is_spoilt(x)] if (stuck | slips).any() else []
 
 
-def excuse_for(y: Floats, expected: Floats, is_exact: bool = False) -> c.Excuse:
-    """Scrambled amounts miss on both sides and by many different ratios, as no promotion or new rate does."""
-    ratios = np.round(y[expected != 0] / expected[expected != 0], 2)
-    if min((ratios > 1).sum(), (ratios < 1).sum(), len(np.unique(ratios))) > c.SCATTERED * len(y):
+def excuse_for(y: Floats, expected: Floats, is_exact: bool = False, are_dates: bool = False) -> c.Excuse:
+    """Scrambled values, and dates that miss by whole years, need a better excuse than other misses."""
+    if are_dates:
+        years = np.abs(misses := (y - expected).round()) / (c.CENTURY / 100)
+        is_odd = np.mean(np.abs(years - years.round().clip(1)) < c.RARE) > c.MOSTLY
+    else:
+        misses, is_odd = np.round(y[expected != 0] / expected[expected != 0], 2) - 1, False
+    if is_odd or is_scrambled(misses, len(y)):
         return c.IF_MARKED if is_exact else c.IF_ODD
     return c.IF_PLAUSIBLE
+
+
+def is_scrambled(misses: Floats, possible: int) -> bool:
+    """Whether they fall on both sides and take many of the `possible` values, as no new rate does."""
+    is_two_sided = min((misses > 0).sum(), (misses < 0).sum()) > c.SCATTERED * len(misses)
+    return bool(is_two_sided and len(np.unique(misses)) > c.SCATTERED * possible)
 
 
 def powers_off(y: Floats, expected: Floats) -> int:
@@ -188,9 +198,8 @@ def _are_alike(exceptions: Array, values: Floats) -> bool:
     low, high = np.quantile(values[~exceptions], [c.RARE, 1 - c.RARE])
     is_ordinary = ((low <= values) & (values <= high))[exceptions].mean() > 1 - c.MOST_ERRORS
     eighths = np.unique(np.ceil(8 * rankdata(values) / len(values)), return_inverse=True)[1]
-    return is_ordinary and has_one_rate(
-        *(np.bincount(eighths, at) for at in (~exceptions, exceptions)), c.RARE
-    )
+    sound, odd = (np.bincount(eighths, rows).astype(float) for rows in (~exceptions, exceptions))
+    return is_ordinary and has_one_rate(sound, odd, c.RARE)
 
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:
