@@ -723,6 +723,33 @@ def test_exceptions_to_a_default_are_errors_if_they_have_the_marks(kind, wrong, 
     assert rows <= set(range(count)) and len(rows) >= 0.85 * count
 
 
+def test_goods_may_go_to_another_town_than_the_bill():
+    table = sales()[["town", "weight", "price"]]
+    assert found(table.assign(delivery=table.town.mask(table.index < 60, np.roll(table.town, 1)))) == {}
+
+
+def test_a_country_has_its_own_postcodes_but_a_month_has_not():
+    table = sales().assign(postcode=[f"N{i} {i % 9}AB" if i < 60 else f"D-{7 * i:05}" for i in range(ROWS)])
+    assert found(table.assign(country=np.where(table.index < 60, "Britain", "Germany"))) == {}
+    assert rows_of(found(table.assign(month=np.where(table.index < 60, "May", "June")))) == set(range(60))
+
+
+@pytest.mark.parametrize("form", ["192.168.{}.{}", "192.168.100.{1}", "10.{}.{}.7"])
+def test_ip_addresses_are_no_numbers(form):
+    parts = np.random.default_rng(0).integers(0, 256, (ROWS, 2))
+    table = sales().assign(host=[form.format(*each) for each in parts])
+    table.loc[0, "host"] = "192.168.1.300"
+    assert rows_of(found(table)) == {0}
+
+
+def test_codes_may_repeat_as_often_as_chance_has_it():
+    rng, table = np.random.default_rng(0), sales()[["weight", "price"]]
+    drawn = [f"C{i:04}" for i in rng.integers(0, 2000, ROWS)]
+    assert len(set(drawn)) < ROWS - 20 and found(table.assign(customer=drawn)) == {}
+    rare = [f"C{i:09}" for i in rng.integers(0, 10**9, ROWS - 30)]
+    assert len(rows_of(found(table.assign(voucher=rare + rare[:30])))) == 30
+
+
 def test_two_marks_of_which_one_tends_to_be_higher_have_no_order():
     first, gaps = np.random.default_rng(0).normal(50, 15, 80), norm.ppf((np.arange(80) + 0.5) / 80, 9, 6)
     assert found(pd.DataFrame({"first": first, "second": first + gaps}).round(1)) == {}

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, gammaln, logit, xlogy
 from scipy.stats import binom, chi2, mode
@@ -89,11 +90,8 @@ class KeyRule:
             return None
         rate, obeying = _fit_mixture(other, same + other, choices)
         is_frequent = rate > 2 * c.RARE
-        # A date's distance from another is for `NumberCheck` to judge, and so are a number's few other ones.
-        if by.is_amount and of.is_amount and votes.is_linear():
-            misses = votes.misses
-            if of.kind == "date" or (is_frequent and not is_scrambled(misses, min(len(misses), len(same)))):
-                return None
+        if (is_frequent or of.kind == "date") and votes.is_default(by, of):
+            return None
         is_loose = obeying < c.OBEYING[is_frequent] - min(c.FREE_GROUPS[0] / len(same), c.FREE_GROUPS[1])
         # Two groups often mirror each other, as before and after do, and so do the ends of a measurement.
         is_plausible = by.kind in ("category", "key") and len(same) > 2 and kappa >= c.PLAUSIBLE_AGREEMENT
@@ -246,14 +244,17 @@ class _Votes:
         )
         return bool(2 * is_own[self.is_odd].sum() > self.is_odd.sum())
 
-    def is_linear(self) -> bool:
-        """Whether the value rises in step with its key, as an end does with a start."""
-        levels, first = np.unique(self.keys, return_index=True)
-        slopes = np.diff(self.modes[self.groups[first]]) / np.diff(levels)
-        return (
-            len(slopes) > 1
-            and np.isclose(slopes, np.median(slopes), c.RARE)[slopes > 0].sum() > len(slopes) / 2
-        )
+    def is_default(self, by: Column, of: Column) -> bool:
+        """Whether the value only repeats or shifts its key, as a delivery's town and date do the bill's."""
+        if by.levels and of.levels:
+            return bool(np.mean(of.codes(pa.array(by.levels))[self.keys.astype(int)] == self.cells) > 0.5)
+        keys, first = np.unique(self.keys, return_index=True)
+        if not (by.is_amount and of.is_amount and len(keys) >= c.MIN_GROUP):
+            return False
+        slopes = np.diff(self.modes[self.groups[first]]) / np.diff(keys)
+        is_linear = bool(np.mean(np.isclose(slopes, np.median(slopes), c.RARE) & (slopes > 0)) > 0.5)
+        # `NumberCheck` judges the distance between dates, but not a wrong code that is a number.
+        return is_linear and (of.kind == "date" or not is_scrambled(self.misses, len(keys)))
 
     def is_trend(self) -> bool:
         """Whether exceptions lie nearer to groups that hold their value than other rows of their mode do.

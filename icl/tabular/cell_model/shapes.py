@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icl.core.arrays import Array, Ints
-from icl.io.cells import as_text, is_blank, is_text, tidy
+from icl.io.cells import as_text, distinct_values, is_blank, is_text, tidy
 from icl.tabular.cell_model import constants as c
-from icl.tabular.columns import Column
+from icl.tabular.columns import IP_ADDRESS, Column, are_periods
 
 _RUN = re.compile(r"[^\W_]+")
 _NUMERAL = r"(?:[-+−–\d.,'()\pZ\s\pC]|\d[eE][-+]?\d)*"
@@ -21,6 +21,7 @@ _NUMERAL = r"(?:[-+−–\d.,'()\pZ\s\pC]|\d[eE][-+]?\d)*"
 _KNOWN = {
     "an e-mail address": r"[^@\s]+@[^@\s]+\.[^@\s]+",
     "a web address": r"(?i:[a-z]+://|www\.)\S+",
+    "an IP address": IP_ADDRESS,
     "text with a letter": r"(?s).*\pL.*",
 }
 
@@ -38,7 +39,8 @@ class Shape:
         self.misfits(pa.array(["a"]))  # Raises an error if a model file holds no valid pattern.
 
     @classmethod
-    def fit(cls, column: Column, cells: pa.Array) -> Self | None:
+    def fit(cls, column: Column, cells: pa.Array, groupings: list[Ints]) -> Self | None:
+        """`groupings` are the codes of the other columns that are categories."""
         some = as_text(cells.take(np.random.default_rng(0).permutation(len(cells))[: c.SHAPE_ROWS]))
         texts = [tidy(text) for text in some.to_pylist() if not is_blank(text)]
         if len(texts) < 4 * c.FEWEST:
@@ -48,7 +50,7 @@ class Shape:
         for words, pattern in forms:
             shape = cls(column.name, f"^(?:{pattern})$", words)
             if len(shape.misfits(pa.array(texts))) <= c.MOST_ERRORS * len(texts):
-                return shape if column.is_amount or not shape._has_rival(cells) else None
+                return shape if column.is_amount or not shape._has_rival(cells, groupings) else None
         return None
 
     def misfits(self, cells: pa.Array) -> Ints:
@@ -70,12 +72,17 @@ class Shape:
     def _matches(self, texts: pa.Array) -> Array:
         return pc.match_substring_regex(texts, self.pattern).to_numpy(zero_copy_only=False)
 
-    def _has_rival(self, cells: pa.Array) -> bool:
-        """Whether some other form's values repeat as the usual ones do, which makes it a convention too."""
-        texts = as_text(cells)
+    def _has_rival(self, cells: pa.Array, groupings: list[Ints]) -> bool:
+        """Whether another form is a convention too: it fills a group, or repeats as the usual one does."""
+        texts, at = as_text(cells), self.misfits(cells)
+        for groups in groupings if len(at) >= c.RARE * len(texts) else ():
+            filled = np.bincount(groups, pc.not_equal(texts, ""))
+            misfits = np.bincount(groups[at], minlength=len(filled))
+            if misfits[(misfits >= c.FEWEST) & (misfits > c.MOSTLY * filled)].sum() > len(at) / 2:
+                return True
         usual = texts.filter(self._matches(texts))
         repeats = len(usual) / max(pc.count_distinct(usual).as_py(), 1)
-        odd = pd.Series(texts.take(self.misfits(cells)).to_pylist(), dtype=object)
+        odd = pd.Series(texts.take(at).to_pylist(), dtype=object)
         forms = odd.groupby(odd.map(lambda text: difference(text, self.words))).agg(["size", "nunique"])
         forms = forms[(forms.index != "symbols") & (forms["size"] >= c.RARE * len(texts))]
         least = np.clip(repeats / 2, 2, c.MOST_COPIES)
@@ -85,17 +92,21 @@ class Shape:
 def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
     """The shapes of the columns that have one. Up to two identifiers of a fixed form are also unique."""
     shapes, distinct = dict[int, Shape](), dict[int, int]()
+    # A bad load fills a period, so that excuses no other form.
+    kinds = [k for k, column in enumerate(columns) if column.has_levels and not are_periods(column.levels)]
+    groupings = {k: distinct_values(cells[k])[1] for k in kinds}
     for j, (column, some) in enumerate(zip(columns, cells, strict=True)):
-        if shape := Shape.fit(column, some) if is_text(some) and column.kind != "boolean" else None:
+        others = [groups for k, groups in groupings.items() if k != j]
+        if shape := Shape.fit(column, some, others) if is_text(some) and column.kind != "boolean" else None:
             shapes[j] = shape
         is_code = column.why == "identifier" and not (shape and shape.words in _KNOWN)
         if column.is_text and (is_code or column.why == "--id"):
             distinct[j] = pc.count_distinct(as_text(some)).as_py()
     # Beside the rows' own identifier, a code that often recurs out of order names a customer or the like.
     fewest = (1 - c.RARE) * max(distinct.values(), default=0)
-    unique = [
-        j for j, n in distinct.items() if n >= fewest or columns[j].why == "--id" or _is_serial(cells[j])
-    ]
+    unique = [j for j, n in distinct.items() if n >= fewest and (j in shapes or not is_text(cells[j]))]
+    unique = [j for j in unique if not _recurs(cells[j], distinct[j])]
+    unique = [j for j in distinct if j in unique or columns[j].why == "--id" or _is_serial(cells[j])]
     unique = [j for j in unique if distinct[j] >= c.UNIQUE * len(cells[j])]
     for j in sorted(unique, key=lambda j: columns[j].why != "--id")[:2]:
         shapes[j] = replace(shapes.get(j) or Shape(columns[j].name, "", "any text"), is_unique=True)
@@ -106,6 +117,15 @@ def _is_serial(cells: pa.Array) -> bool:
     """Whether the codes mostly rise or fall from row to row, as invoice numbers do."""
     steps = np.sign(np.diff(pc.rank(as_text(cells), tiebreaker="dense").to_numpy().astype(int)))
     return bool(abs(steps.mean()) > c.MOST_ERRORS)
+
+
+def _recurs(cells: pa.Array, distinct: int) -> bool:
+    """Whether the codes repeat about as often as random draws of their characters would, or more."""
+    texts = as_text(cells[:: 1 + len(cells) // c.SHAPE_ROWS]).to_pylist()
+    places = pd.DataFrame([list(text[-20:].rjust(20)) for text in texts])
+    chance = np.prod([(places[k].value_counts(True, dropna=False) ** 2).sum() for k in places])
+    expected = len(cells) + np.expm1(-chance * len(cells)) / chance
+    return bool(expected >= c.FEWEST and len(cells) - distinct > (1 - c.MOST_ERRORS) * expected)
 
 
 def difference(text: str, usual: str) -> str:
