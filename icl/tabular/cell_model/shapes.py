@@ -104,8 +104,7 @@ def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
             distinct[j] = pc.count_distinct(as_text(some)).as_py()
     # Beside the rows' own identifier, a code that often recurs out of order names a customer or the like.
     fewest = (1 - c.RARE) * max(distinct.values(), default=0)
-    unique = [j for j, n in distinct.items() if n >= fewest and (j in shapes or not is_text(cells[j]))]
-    unique = [j for j in unique if not _recurs(cells[j], distinct[j])]
+    unique = [j for j, n in distinct.items() if n >= fewest and not _recurs(cells[j])]
     unique = [j for j in distinct if j in unique or columns[j].why == "--id" or _is_serial(cells[j])]
     unique = [j for j in unique if distinct[j] >= c.UNIQUE * len(cells[j])]
     for j in sorted(unique, key=lambda j: columns[j].why != "--id")[:2]:
@@ -119,13 +118,14 @@ def _is_serial(cells: pa.Array) -> bool:
     return bool(abs(steps.mean()) > c.MOST_ERRORS)
 
 
-def _recurs(cells: pa.Array, distinct: int) -> bool:
-    """Whether the codes repeat about as often as random draws of their characters would, or more."""
-    texts = as_text(cells[:: 1 + len(cells) // c.SHAPE_ROWS]).to_pylist()
-    places = pd.DataFrame([list(text[-20:].rjust(20)) for text in texts])
-    chance = np.prod([(places[k].value_counts(True, dropna=False) ** 2).sum() for k in places])
+def _recurs(cells: pa.Array) -> bool:
+    """Whether the codes repeat about as often as chance pairs the same beginning and ending, or more."""
+    codes, chance = pc.unique(as_text(cells)), 1.0
+    for part in (pc.utf8_slice_codeunits(codes, 0, -2), pc.utf8_slice_codeunits(codes, -2)):
+        counts = pc.value_counts(part).field("counts").to_numpy()
+        chance *= (counts @ (counts - 1) + 1) / len(codes) ** 2
     expected = len(cells) + np.expm1(-chance * len(cells)) / chance
-    return bool(expected >= c.FEWEST and len(cells) - distinct > (1 - c.MOST_ERRORS) * expected)
+    return bool(expected >= c.FEWEST and len(cells) - len(codes) > (1 - c.MOST_ERRORS) * expected)
 
 
 def difference(text: str, usual: str) -> str:
