@@ -10,8 +10,9 @@ from icl.core.arrays import Floats, Ints
 from icl.io.cells import name_key, shown
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, NumberCheck, aspect_of
+from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, aspect_of
 from icl.tabular.cell_model.model import CellModel, cleaned
+from icl.tabular.cell_model.numbers import NumberCheck
 from icl.tabular.cell_model.orders import OrderCheck
 from icl.tabular.cell_model.rules import follows
 from icl.tabular.columns import UNSEEN

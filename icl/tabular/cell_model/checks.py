@@ -1,6 +1,6 @@
-"""What a cell should be, given its row: a number, a category or a key's value."""
+"""What a cell should be, given its group: a category, a blank, a zero, a time or a key's value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -11,22 +11,7 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
-from icl.tabular.cell_model.linear import Equation, usual_size
-from icl.tabular.cell_model.marks import (
-    century_off,
-    detached,
-    exchanged,
-    excuse_for,
-    far_value,
-    is_frequent,
-    lines_up,
-    powers_off,
-    slipped,
-    slipped_groups,
-)
-from icl.tabular.cell_model.ranges import Range
-from icl.tabular.cell_model.regression import Prediction, Regression, lost_amounts
-from icl.tabular.cell_model.rules import describe, spell_out
+from icl.tabular.cell_model.regression import Prediction
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.features import is_weekend
 
@@ -34,175 +19,6 @@ from icl.tabular.features import is_weekend
 Aspect = Literal["level", "blank", "settled", "zero", "weekend", "hour"]
 
 _HOURS = 3
-
-
-@dataclass(frozen=True)
-class NumberCheck:
-    column: int
-    range: Range
-    #: The first uses the whole row. If it rests on a rule, a second does without the rule's other columns,
-    #: since a wrong price agrees with the total that was computed from it.
-    regressions: list[Regression]
-    #: What each of them says of most rows, in words.
-    rules: list[str]
-    #: When a factor of its formula is rightly zero. The total of a cancelled line implies no price.
-    voids: list["CategoryCheck"]
-    #: Another column's formula that uses this one, and which the first regression inverts only roughly.
-    equation: Equation | None
-    #: For a date that has moved on since training: all the dates, whose distances alone still hold.
-    moved: tuple[int, ...] = ()
-
-    @classmethod
-    def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats, Array]:
-        """Also returns the cells' out-of-fold surprises, and which have the marks of a frequent error."""
-        y, inputs = sample.X[:, column], sample.inputs(column)
-        rows = np.flatnonzero(sample.ranges[column].covers(y))
-        fits = [Regression.fit(sample, column, rows, inputs, boost)]
-        zeros = [
-            CategoryCheck.fit(sample, j, "zero") for j in fits[0][0].factors if sample.ranges[j].zero_is_none
-        ]
-        voids = [check for check in zeros if check.factors]
-        surprise, is_void = np.zeros(len(y)), _is_void(voids, sample.X)[rows]
-        # A formula that applies to hardly any row is no formula.
-        if is_void.mean() > c.MOSTLY:
-            voids = []
-        elif is_void.any():
-            surprise[rows], rows = sample.ranges[column].surprise(y[rows]), rows[~is_void]
-            fits = [Regression.fit(sample, column, rows, inputs, boost)]
-        equation, spoilt = _equation_using(sample, fits[0][0]), sample.spoilt_with(column)
-        for _ in range(c.MOST_FORMULAS):
-            rule = fits[-1][0].linear.terms.columns
-            if equation and equation.column in inputs:
-                rule = np.append(equation.linear.terms.columns, equation.column)
-            elif fits[-1][0].looseness > c.FORMULA or not len(rule):
-                rule = np.intersect1d(spoilt, inputs)
-            if not len(rule):
-                break
-            inputs = [j for j in inputs if j not in rule]
-            fits.append(Regression.fit(sample, column, rows, inputs, False, c.SMALL_POPULATION))
-        regressions = [regression for regression, _ in fits[:1] + fits[1:][-1:]]
-        rules = [describe(sample, regression) for regression in regressions]
-        rules[0] = (equation and spell_out(sample, equation, column)) or rules[0]
-        check = cls(column, sample.ranges[column], regressions, rules, voids, equation)
-        fits[0] = fits[0][0], check._solved(sample.X, rows, fits[0][1])
-        surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
-        if set(sample.times) & set(regressions[-1].needs.tolist()):
-            fits.append(Regression.fit(sample, column, rows, sample.timeless(inputs), boost=False))
-        marked = check._marked(sample, inputs)
-        if (is_whole := ~np.isnan(sample.X[:, check.needs][rows]).any(axis=1)).sum() >= c.SMALL_BATCH:
-            for fit, p in fits:
-                marked[rows[is_whole]] |= check._missed(
-                    sample, rows[is_whole], fit, p.expected[is_whole], inputs
-                )
-        return check, surprise, marked
-
-    def _marked(self, sample: Sample, free: list[int]) -> Array:
-        """`free` are the inputs that share none of this column's errors through a formula or a bad load."""
-        j, every = self.column, np.arange(len(sample.X))
-        marked = far_value(cells := sample.X[:, j])
-        marked |= sample.columns[j].kind == "date" and century_off(cells)
-        marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
-        for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
-            swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]
-            if is_frequent(swaps) and not is_gathered(sample, others, every, swaps, c.IF_MARKED):
-                marked |= swaps
-        lost = lost_amounts(sample, j)
-        marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
-        for k in (k for k in self.needs if sample.columns[k].has_levels):
-            marked |= slipped_groups(cells, sample.exact[k][1])
-        return marked
-
-    def _missed(
-        self, sample: Sample, rows: Ints, fit: Regression, expected: Floats, free: list[int]
-    ) -> Array:
-        """Which of `rows` miss what `fit` expects in the way of a frequent error."""
-        baseline, step, X = fit.stages.baseline, self.range.step, sample.X
-        formula = expected if self.equation and fit is self.regressions[0] else baseline.formula(X)[rows]
-        # Dates count from 1970, so their signs and ratios mean nothing. A distant zero makes all alike.
-        is_date = sample.columns[self.column].kind == "date"
-        y, formula, expected = np.array([X[rows, self.column], formula, expected]) + 100 * c.CENTURY * is_date
-        broken, is_exact = detached(y, formula, step)
-        usual, linear = (
-            (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)
-        )
-        if not is_exact:
-            broken, is_settled = detached(y, usual, step)
-            # Exceptions to a group's one value are for `KeyRule` to judge.
-            broken &= not is_settled or len(linear.weights) > 0
-        if broken.any():
-            excuse = excuse_for(y[broken], usual[broken], is_exact, is_date)
-            # A formula that misses a little wherever a fee is charged, or above some amount, is at fault.
-            is_misfit = any(lines_up(broken, part) for part in [usual, *X[:, linear.terms.columns][rows].T])
-            miss, spread = np.median(np.abs(y - usual)[broken]), usual_size(y - np.median(y))
-            is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
-            is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
-            broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
-            # One column gives only a default, as a bill does for its payment or its date for the due date.
-            is_default = len(set(linear.terms.columns)) == 1 and linear is baseline.overall
-            broken &= not (is_default and excuse == c.IF_PLAUSIBLE)
-            broken &= not is_gathered(sample, free, rows, broken, excuse)
-
-        def is_practice(slips: Array, usual: Floats) -> bool:
-            excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
-            return is_gathered(sample, free, rows, slips, excuse)
-
-        # A refund's sign follows from its other factor, which the later fits do not see.
-        slips = slipped(y, expected) & (self.regressions[0].stages.baseline.signs(X[rows]) > 0)
-        broken |= slips & (is_exact or not is_practice(slips, expected))
-        # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
-        slips = slipped(y, formula) if fit is self.regressions[0] else broken
-        if slips.sum() > broken.sum() and powers_off(y[slips], formula[slips]) > 1:
-            return broken if is_practice(slips, formula) else slips
-        return broken
-
-    @property
-    def needs(self) -> list[int]:
-        return [j for regression in self.regressions for j in regression.main_inputs]
-
-    def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
-        """A cell that is not judged, such as a blank, has no surprise but still an expectation."""
-        values = X[:, self.column]
-        if self.moved:
-            # Each row is judged as if it dated from the middle of training, since no fit holds far beyond.
-            terms = self.regressions[0].linear.terms
-            shift = X[:, terms.columns[0]] - terms.medians[0]
-            p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), self.moved)))
-            return Prediction(np.nan_to_num(p.surprise), p.expected + shift, p.low + shift, p.high + shift)
-        first, *others = (regression(X) for regression in self.regressions)
-        first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
-        merged = self._merged(values, [self._solved(X, slice(None), first), *others])
-        return replace(merged, surprise=np.where(self.range.covers(values), merged.surprise, 0))
-
-    def _solved(self, X: Floats, rows: Ints | slice, rough: Prediction) -> Prediction:
-        """The equation's solution replaces the rough one, and a cell that meets it is no surprise."""
-        if not self.equation:
-            return rough
-        solved = self.equation.solve(X[rows], self.column)
-        is_broken = np.abs(solved - X[rows, self.column]) > self.range.step / 2
-        values = np.where(np.isfinite(solved), solved, [rough.expected, rough.low, rough.high])
-        return Prediction(np.where(is_broken, rough.surprise, 0), *values)
-
-    def _merged(self, values: Floats, predictions: list[Prediction]) -> Prediction:
-        first, last = predictions[0], predictions[-1]
-        second = last.surprise - c.SECOND_OPINION
-        # A laptop's price is far out among all prices, but so is the price expected of a laptop.
-        # An expectation beyond all known kinds of rows follows from other wrong cells, and excuses no more.
-        known = np.clip(last.expected, self.range.lowest, self.range.highest)
-        alone = self.range.surprise(values) - np.maximum(self.range.remoteness(known) - c.ORDINARY, 0)
-        by_row = np.maximum(first.surprise, second)
-        agreement = np.maximum(np.minimum(by_row, alone) - c.DISAGREES, 0)
-        lead = np.maximum(second, alone) - first.surprise
-        # An expectation that is itself far out was computed from another wrong cell.
-        is_wild = (
-            self.range.remoteness(first.expected) > self.range.remoteness(last.expected) + 2 * c.DISAGREES
-        )
-        is_second = is_wild | ((lead > 0) & (first.surprise <= c.DISAGREES))
-        expected, low, high = np.where(
-            is_second, [last.expected, last.low, last.high], [first.expected, first.low, first.high]
-        ).clip(0 if self.range.floor else -np.inf)
-        surprise = np.maximum(by_row, alone) + c.AGREEMENT * agreement
-        surprise -= np.maximum(surprise - c.BEYOND_DOUBT, 0) * (1 - self.range.gravity(values, expected))
-        return Prediction(surprise, expected, low, high, is_second * (len(predictions) - 1))
 
 
 @dataclass(frozen=True)
@@ -289,23 +105,6 @@ class KeyCheck:
             knows = ~np.isnan(value)
             odds[at[knows]], expected[at[knows]], used[at[knows]] = lead[knows], value[knows], k
         return Prediction(as_error(odds - c.SURE, X), expected, expected, expected, used)
-
-
-def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
-    """The equation of one of the regression's terms, if it uses the column and says more."""
-    if regression.linear.terms.has_products:
-        return None
-    equations = filter(None, map(sample.equation, regression.linear.terms.columns.tolist()))
-    # A fee on few rows leaves the plain quotient exact for the others, so only its further term shows it.
-    fewest = 2 if regression.looseness < c.EXACT else 1
-    longer = (found for found in equations if len(found.linear.weights) >= fewest)
-    return next((found for found in longer if regression.column in found.linear.terms.columns), None)
-
-
-def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:
-    """Which rows have a zero factor that is no surprise."""
-    zeros = [(X[:, v.column] == 0) & (v(X, X[:, v.column], False).surprise < c.ORDINARY) for v in voids]
-    return np.any([np.zeros(len(X), dtype=bool), *zeros], axis=0)
 
 
 def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array, excuse: c.Excuse) -> bool:

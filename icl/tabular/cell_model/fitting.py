@@ -10,7 +10,7 @@ import pandas as pd
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck, is_gathered
+from icl.tabular.cell_model.checks import Aspect, CategoryCheck, is_gathered
 from icl.tabular.cell_model.copies import (
     collision_chance,
     firsts,
@@ -22,6 +22,7 @@ from icl.tabular.cell_model.groups import row_hashes
 from icl.tabular.cell_model.keys import KeyRule, Period, agreements, period_of
 from icl.tabular.cell_model.marks import excuse_for
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
+from icl.tabular.cell_model.numbers import NumberCheck
 from icl.tabular.cell_model.orders import OrderCheck
 from icl.tabular.cell_model.ranges import find_codes, identifies, unseen_surprise
 from icl.tabular.cell_model.rows import RowCheck

@@ -13,8 +13,9 @@ from scipy.stats import binom, chi2, mode
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.gaps import has_one_rate, only_errors
 from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
-from icl.tabular.cell_model.marks import has_one_rate, is_scrambled, only_errors
+from icl.tabular.cell_model.marks import is_scrambled
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit
-from scipy.stats import binom, chi2_contingency, entropy, ks_2samp, norm, rankdata, t
+from scipy.stats import binom, ks_2samp, norm, t
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -112,42 +111,6 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
     return rows & is_frequent(rows), bool(best) and usual_size(misses) < (1 + 1e-6) * step
 
 
-def exchanged(a: Floats, b: Floats) -> Array:
-    """In which rows two numbers have changed places. But for their order, such rows are like all others."""
-    pairs = np.column_stack([a[: c.LINEAR_ROWS], b[: c.LINEAR_ROWS]])
-    pairs = pairs[~np.isnan(pairs).any(axis=1)]
-    sign = np.sign(np.sign(pairs @ [1, -1]).sum())
-    if not 0 < ((gaps := sign * pairs @ [1, -1]) < 0).sum() <= c.MOST_SWAPS * np.count_nonzero(gaps):
-        return np.zeros(len(a), dtype=bool)
-    # No tail leads to the negative gaps if there is no small gap at all.
-    least, low, high = np.quantile(np.abs(gaps), [c.RARE, 0.25, 0.75])
-    gaps, pairs = gaps[gaps != 0], np.sort(pairs[gaps != 0])
-    is_swap = least > high - low or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
-    # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
-    is_swap = is_swap and min(len(np.unique(cells)) for cells in pairs.T) >= c.FEWEST
-    traits = *pairs.T, np.abs(gaps), np.abs(gaps) / np.abs(pairs).sum(axis=1)
-    return (sign * (a - b) < 0) & (is_swap and all(_are_alike(gaps < 0, trait) for trait in traits))
-
-
-def only_errors(gaps: Floats, lead: float) -> bool:
-    """Whether the negative gaps are rare, or by `lead` likelier as errors than as a tail."""
-    gaps = gaps[gaps != 0]
-    return ((gaps < 0).mean() <= c.RARE or _lead_over_tail(gaps) > lead) and not is_tail(gaps, c.RARE)
-
-
-def has_one_rate(sound: Floats, odd: Floats, level: float = c.RARE**2) -> bool:
-    """Whether chance explains how the groups' shares of exceptions differ, by the G-test."""
-    return bool(odd.any() and chi2_contingency([sound, odd], lambda_=0).pvalue > level)
-
-
-def is_tail(gaps: Floats, level: float) -> bool:
-    """Whether the negative gaps crowd against zero, as a distribution's tail does and errors do not."""
-    misses = np.sort(-gaps[gaps < 0])
-    broken, seen = (np.searchsorted(sizes, misses * (1 + 1e-9)) for sizes in (misses, np.sort(np.abs(gaps))))
-    is_crowded = binom.sf(broken - 1, seen, len(misses) / len(gaps)) < level
-    return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
-
-
 def lines_up(exceptions: Array, values: Floats) -> bool:
     """Whether the exceptions fill some ranges of `values`, as overtime does. Rows must be shuffled."""
     ordered = exceptions[np.argsort(values, kind="stable")]
@@ -180,26 +143,6 @@ def century_off(dates: Floats) -> Array:
 def is_frequent(errors: Array, least: float = c.RARE) -> bool:
     """Whether these errors are enough to distort a fit, and still few enough to be errors."""
     return bool(errors.sum() >= c.FEWEST and least <= errors.mean() <= c.MOST_ERRORS)
-
-
-def _lead_over_tail(gaps: Floats) -> float:
-    """The log-likelihood ratio of errors at one rate to a smooth tail, as the cause of the negative gaps.
-
-    In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.
-    """
-    rate, sizes = (gaps < 0).mean(), np.clip(gaps / np.median(gaps[gaps > 0]), -1, 1)
-    sizes, counts = np.unique(sizes.round(2), return_counts=True)
-    as_tail = log_expit(np.outer(np.geomspace(0.1, 30, 40), sizes)) @ counts
-    return float(-len(gaps) * entropy([rate, 1 - rate]) - as_tail.max())
-
-
-def _are_alike(exceptions: Array, values: Floats) -> bool:
-    """Whether the exceptions' values are ordinary ones, and as frequent in each eighth of all values."""
-    low, high = np.quantile(values[~exceptions], [c.RARE, 1 - c.RARE])
-    is_ordinary = ((low <= values) & (values <= high))[exceptions].mean() > 1 - c.MOST_ERRORS
-    eighths = np.unique(np.ceil(8 * rankdata(values) / len(values)), return_inverse=True)[1]
-    sound, odd = (np.bincount(eighths, rows).astype(float) for rows in (~exceptions, exceptions))
-    return is_ordinary and has_one_rate(sound, odd, c.RARE)
 
 
 def _cluster(ratios: Floats, power: int, spread: float) -> Array:

@@ -9,8 +9,9 @@ from joblib import Parallel, cpu_count, delayed
 
 from icl.core.arrays import Array, Floats
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck, NumberCheck
+from icl.tabular.cell_model.checks import CategoryCheck, KeyCheck
 from icl.tabular.cell_model.keys import KeyRule
+from icl.tabular.cell_model.numbers import NumberCheck
 from icl.tabular.cell_model.orders import OrderCheck
 from icl.tabular.cell_model.regression import Prediction
 from icl.tabular.cell_model.rows import RowCheck

@@ -5,11 +5,12 @@ from typing import Any, get_args
 import numpy as np
 
 from icl.core.arrays import Array
-from icl.tabular.cell_model.checks import Aspect, CategoryCheck, NumberCheck
+from icl.tabular.cell_model.checks import Aspect, CategoryCheck
 from icl.tabular.cell_model.groups import Factor, GroupMedians
 from icl.tabular.cell_model.keys import KeyRule, Period
 from icl.tabular.cell_model.linear import Equation, Linear, Terms
 from icl.tabular.cell_model.model import CellModel, ColumnModel, Practice
+from icl.tabular.cell_model.numbers import NumberCheck
 from icl.tabular.cell_model.orders import OrderCheck
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.cell_model.regression import Baseline, Regression, Stages
