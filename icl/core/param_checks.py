@@ -3,12 +3,13 @@
 scikit-learn's `check_scalar` is not used, because it lets True pass for a count and NaN for a number.
 """
 
+from collections.abc import Sequence
 from math import inf, isfinite
 from numbers import Integral, Real
 
 import numpy as np
 
-from icl.core.errors import InputError
+from icl.core.errors import InputError, unknown_name
 
 
 def is_count(value: object, least: int = 1) -> bool:
@@ -48,6 +49,12 @@ def check_flag(detector: object, name: str) -> None:
     """The named setting must be true or false; the text "false" would count as true."""
     if not isinstance(getattr(detector, name), bool | np.bool_):
         raise _refusal(detector, name, "true or false")
+
+
+def check_choice(detector: object, name: str, choices: Sequence[str]) -> None:
+    """The named setting must be one of `choices`."""
+    if getattr(detector, name) not in choices:
+        raise unknown_name(f"{name} of {type(detector).__name__}", getattr(detector, name), choices)
 
 
 def resolve_seed(random_state: int | None) -> int:
