@@ -13,7 +13,7 @@ from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, as_text, distinct_values, 
 from icl.io.counters import is_row_counter
 from icl.io.dates import DAY, ORDERS, dates_from_numbers, holds_durations, is_dated, parse_date
 from icl.io.numbers import Written, is_numeric, parse_numbers, split_number, unit_fits
-from icl.tabular.columns import IP_ADDRESS, Kind
+from icl.tabular.columns import Kind
 
 #: A column with fewer values than this share of its rows says too little to fill the rest from.
 MIN_FILLED = 0.3
@@ -21,6 +21,7 @@ MIN_FILLED = 0.3
 MAX_CODES = 50
 _CELLS_EXAMINED = 200
 
+_IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}")
 _CODE_NAME = re.compile(r"(^| )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$")
 _PERSON_NAME = re.compile(
     r"(^| )(employee|staff|worker|person|patient|customer|client|user|member|student|e ?mail|ssn|iban)"
@@ -127,8 +128,8 @@ def _likely_decimal(texts: list[str]) -> str:
 def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
     if is_numeric(cells):
         return True
-    # Many addresses would read as billions, with points between the thousands.
-    if 2 * sum(bool(re.fullmatch(IP_ADDRESS, text)) for text in texts) > len(texts):
+    # Many IP addresses would read as billions, with points between the thousands.
+    if 2 * sum(bool(_IP_ADDRESS.fullmatch(text)) for text in texts) > len(texts):
         return False
     unit = usual_signs(texts)[1]
     others = [t for t in texts if not ((written := split_number(t)) and unit_fits(written.unit, [unit]))]

@@ -33,9 +33,6 @@ Kind = Literal["number", "date", "category", "boolean", "key", "aside"]
 #: level k is UNSEEN - 1 - k.
 UNSEEN = -1.0
 
-#: Of version 4 or 6.
-IP_ADDRESS = r"((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}|(?i:[\da-f:]*::[\da-f:]*|([\da-f]+:){7}[\da-f]+)"
-
 _MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
 _PERIOD = re.compile(rf"(?i)^({_MONTHS})$|(?<!\d)20\d\d(?!\d)|^(q|w|week) ?\d\d?$")
 

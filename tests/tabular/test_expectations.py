@@ -418,6 +418,7 @@ def test_pay_that_was_computed_from_wrong_hours_does_not_vouch_for_them(count):
 def test_a_nine_is_a_code_on_a_five_point_scale_but_not_among_counts(count):
     rng = np.random.default_rng(0)
     table = sales().assign(stars=1 + rng.binomial(4, 0.6, ROWS), visits=rng.poisson(5, ROWS))
+    table["hours"] = np.where(rng.random(ROWS) < 0.1, 9, rng.integers(18, 22, ROWS))
     table.loc[: count - 1, "stars"] = 9
     assert rows_of(found(table)) == set(range(count))
 
@@ -723,6 +724,19 @@ def test_exceptions_to_a_default_are_errors_if_they_have_the_marks(kind, wrong, 
     assert rows <= set(range(count)) and len(rows) >= 0.85 * count
 
 
+def test_a_few_payments_of_zero_are_blamed_and_not_their_bills():
+    table = with_default("partial payments", 10, lambda x: 0 * x)
+    assert found(table) == {"value:second:zero": list(range(10))}
+
+
+def test_deposits_among_withdrawals_break_no_order_of_balances():
+    rng = np.random.default_rng(0)
+    before = rng.uniform(1000, 90_000, 800).round(2)
+    amount = (rng.lognormal(5, 0.8, 800) * np.where(np.arange(800) < 80, 1, -1)).round(2)
+    table = pd.DataFrame({"before": before, "amount": amount, "after": (before + amount).round(2)})
+    assert not [id for id in found(table) if id.startswith(("order", "swap"))]
+
+
 def test_goods_may_go_to_another_town_than_the_bill():
     table = sales()[["town", "weight", "price"]]
     assert found(table.assign(delivery=table.town.mask(table.index < 60, np.roll(table.town, 1)))) == {}
@@ -730,15 +744,16 @@ def test_goods_may_go_to_another_town_than_the_bill():
 
 def test_a_country_has_its_own_postcodes_but_a_month_has_not():
     table = sales().assign(postcode=[f"N{i} {i % 9}AB" if i < 60 else f"D-{7 * i:05}" for i in range(ROWS)])
-    assert found(table.assign(country=np.where(table.index < 60, "Britain", "Germany"))) == {}
-    assert rows_of(found(table.assign(month=np.where(table.index < 60, "May", "June")))) == set(range(60))
+    table.loc[60, "postcode"] = "??"
+    assert rows_of(found(table.assign(country=np.where(table.index < 60, "Britain", "Germany")))) == {60}
+    assert rows_of(found(table.assign(month=np.where(table.index < 60, "May", "June")))) == set(range(61))
 
 
 @pytest.mark.parametrize("form", ["192.168.{}.{}", "192.168.100.{1}", "10.{}.{}.7"])
 def test_ip_addresses_are_no_numbers(form):
     parts = np.random.default_rng(0).integers(0, 256, (ROWS, 2))
     table = sales().assign(host=[form.format(*each) for each in parts])
-    table.loc[0, "host"] = "192.168.1.300"
+    table.loc[0, "host"] = "192.168.1"
     assert rows_of(found(table)) == {0}
 
 

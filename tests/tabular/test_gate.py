@@ -93,23 +93,22 @@ def test_deliveries_that_all_take_a_month_longer_fail_the_gate():
     assert list(failing(later, icl.fit_table(deliveries("2025-01")))) == ["relation:arrived:"]
 
 
-@pytest.mark.parametrize(
-    ("code", "dropped"),
-    [
-        ("%m", []),
-        ("%V", []),
-        ("%j", []),
-        ("%Y%m", []),
-        ("%m", ["sent", "arrived"]),
-        ("%Y%m", ["sent", "arrived"]),
-    ],
-)
-def test_the_calendar_starts_again_in_january(code, dropped):
-    december, january = (
-        table.assign(period=table.sent.dt.strftime(code).astype(int)).drop(columns=dropped)
-        for table in map(deliveries, ["2025-12", "2026-01"])
-    )
+@pytest.mark.parametrize("code", ["%m", "%V", "%j", "%Y%m"])
+def test_the_calendar_starts_again_in_january(code):
+    months = map(deliveries, ["2025-12", "2026-01"])
+    december, january = (table.assign(period=table.sent.dt.strftime(code).astype(int)) for table in months)
     assert failing(january, icl.fit_table(december)) == {}
+
+
+def test_a_column_that_is_reset_to_one_is_no_month():
+    findings = failing(deliveries("2026-01").assign(kg=1.0), icl.fit_table(deliveries("2025-12")))
+    assert any(":kg:" in id for id in findings)
+
+
+def test_a_month_later_is_fewer_days_in_february():
+    months = map(deliveries, ["2025-01", "2025-02"])
+    january, february = (table.assign(arrived=table.sent + pd.DateOffset(months=1)) for table in months)
+    assert failing(february, icl.fit_table(january)) == {}
 
 
 def test_a_new_value_is_chance_only_in_a_column_with_many_rare_ones():

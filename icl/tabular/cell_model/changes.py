@@ -151,11 +151,11 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     last = trained.common if column.constant is None else np.array([column.constant])
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
     is_next = may_go_on and 0 < known.min() - last[-1] <= c.NEXT_STEP * max(np.diff(last[-2:]), default=1)
-    if not low <= np.median(known) <= high:
-        # December is followed by the month 1, and 202512 by 202601.
-        is_next |= may_go_on and last[-1] % 100 == 12 and known.min() in (1, last[-1] + 89)
-        for dates in values.T[[other.kind == "date" for other in columns]]:
-            is_next |= any((cells == unit).mean() > c.MOSTLY for unit in _calendar(dates))
+    # A month or a week starts again each year, but restates a date both in training and now.
+    for k, date in enumerate(other.number for other in model.parts):
+        if date and columns[k].kind == "date" and not low <= np.median(known) <= high:
+            for unit in _calendar(np.r_[date.range.median, values[:, k]]):
+                is_next |= low <= unit[0] <= high and (cells == unit[1:]).mean() > c.MOSTLY
     is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
 
@@ -163,7 +163,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
 def _calendar(dates: Floats) -> list[Floats]:
     """The numbers by which a table may restate these dates."""
     days = pd.to_datetime(np.clip(dates, 0, 4e9), unit="s")
-    weeks = days.isocalendar().week.astype(float)
+    weeks = days.isocalendar().week.to_numpy(float, na_value=np.nan)
     return [days.year, days.quarter, days.month, 100 * days.year + days.month, weeks, days.day_of_year]
 
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
+from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, is_gathered
 from icl.tabular.cell_model.gaps import exchanged
@@ -128,7 +129,7 @@ class NumberCheck:
             broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
             # One column gives only a default, as a bill does for its payment or its date for the due date.
             is_default = len(set(linear.terms.columns)) == 1 and linear is baseline.overall
-            broken &= not (is_default and excuse == c.IF_PLAUSIBLE)
+            broken &= not (is_default and excuse == c.IF_PLAUSIBLE and broken.mean() >= c.POPULATION)
             broken &= not is_gathered(sample, free, rows, broken, excuse)
 
         def is_practice(slips: Array, usual: Floats) -> bool:
@@ -156,7 +157,10 @@ class NumberCheck:
             terms = self.regressions[0].linear.terms
             shift = X[:, terms.columns[0]] - from_scale(terms.medians[0], terms.floors[0])
             p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), self.moved)))
-            return Prediction(np.nan_to_num(p.surprise), p.expected + shift, p.low + shift, p.high + shift)
+            # A distance of some months varies by up to three days, as their lengths do.
+            gaps, misses = np.abs([values - X[:, terms.columns[0]], values - shift - p.expected]) / DAY
+            surprise = np.nan_to_num(p.surprise) * ((gaps < 28) | (misses > 3.5))
+            return Prediction(surprise, p.expected + shift, p.low + shift, p.high + shift)
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
         merged = self._merged(values, [self._solved(X, slice(None), first), *others])

@@ -190,7 +190,7 @@ def find_codes(values: Floats, step: float) -> Floats:
     if not len(suspects) or len(np.unique(rest)) < 3:
         return np.empty(0)
     low, high = np.quantile(rest, [0.002, 0.998])
-    is_far = (Tails.fit(rest, step / 4).surprise(suspects) > c.FAR_CODE) & (
-        (suspects < low) | (suspects > high)
-    )
+    # A single 9 is a code only above a short scale.
+    is_outside = (suspects > high) | ((suspects < low) & (suspects != 9))
+    is_far = is_outside & (Tails.fit(rest, step / 4).surprise(suspects) > c.FAR_CODE)
     return suspects[is_far | ((suspects < 0) & (low >= 0) & (step < 1 or low > 0))]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from icl.core.arrays import Array, Ints
 from icl.io.cells import as_text, distinct_values, is_blank, is_text, tidy
 from icl.tabular.cell_model import constants as c
-from icl.tabular.columns import IP_ADDRESS, Column, are_periods
+from icl.tabular.columns import Column, are_periods
 
 _RUN = re.compile(r"[^\W_]+")
 _NUMERAL = r"(?:[-+−–\d.,'()\pZ\s\pC]|\d[eE][-+]?\d)*"
@@ -21,7 +21,6 @@ _NUMERAL = r"(?:[-+−–\d.,'()\pZ\s\pC]|\d[eE][-+]?\d)*"
 _KNOWN = {
     "an e-mail address": r"[^@\s]+@[^@\s]+\.[^@\s]+",
     "a web address": r"(?i:[a-z]+://|www\.)\S+",
-    "an IP address": IP_ADDRESS,
     "text with a letter": r"(?s).*\pL.*",
 }
 
@@ -50,7 +49,8 @@ class Shape:
         for words, pattern in forms:
             shape = cls(column.name, f"^(?:{pattern})$", words)
             if len(shape.misfits(pa.array(texts))) <= c.MOST_ERRORS * len(texts):
-                return shape if column.is_amount or not shape._has_rival(cells, groupings) else None
+                shape = shape if column.is_amount or words in _KNOWN else shape._widened(cells, groupings)
+                return shape if column.is_amount or not shape._has_rival(cells) else None
         return None
 
     def misfits(self, cells: pa.Array) -> Ints:
@@ -72,17 +72,23 @@ class Shape:
     def _matches(self, texts: pa.Array) -> Array:
         return pc.match_substring_regex(texts, self.pattern).to_numpy(zero_copy_only=False)
 
-    def _has_rival(self, cells: pa.Array, groupings: list[Ints]) -> bool:
-        """Whether another form is a convention too: it fills a group, or repeats as the usual one does."""
-        texts, at = as_text(cells), self.misfits(cells)
-        for groups in groupings if len(at) >= c.RARE * len(texts) else ():
+    def _widened(self, cells: pa.Array, groupings: list[Ints]) -> Self:
+        """Adds the form of each group that nearly always has another, as a country's postcodes may."""
+        texts, at, patterns = as_text(cells), self.misfits(cells), {self.pattern}
+        for groups in groupings if len(at) >= c.FEWEST else ():
             filled = np.bincount(groups, pc.not_equal(texts, ""))
             misfits = np.bincount(groups[at], minlength=len(filled))
-            if misfits[(misfits >= c.FEWEST) & (misfits > c.MOSTLY * filled)].sum() > len(at) / 2:
-                return True
+            for group in np.flatnonzero((misfits >= c.FEWEST) & (misfits > c.MOSTLY * filled)):
+                own = texts.take(at[groups[at] == group][: c.SHAPE_ROWS]).to_pylist()
+                patterns |= {f"^(?:{pattern})$" for _, pattern in _code_form(list(map(tidy, own)))}
+        return replace(self, pattern="|".join(sorted(patterns)))
+
+    def _has_rival(self, cells: pa.Array) -> bool:
+        """Whether some other form's values repeat as the usual ones do, which makes it a convention too."""
+        texts = as_text(cells)
         usual = texts.filter(self._matches(texts))
         repeats = len(usual) / max(pc.count_distinct(usual).as_py(), 1)
-        odd = pd.Series(texts.take(at).to_pylist(), dtype=object)
+        odd = pd.Series(texts.take(self.misfits(cells)).to_pylist(), dtype=object)
         forms = odd.groupby(odd.map(lambda text: difference(text, self.words))).agg(["size", "nunique"])
         forms = forms[(forms.index != "symbols") & (forms["size"] >= c.RARE * len(texts))]
         least = np.clip(repeats / 2, 2, c.MOST_COPIES)
@@ -92,7 +98,7 @@ class Shape:
 def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
     """The shapes of the columns that have one. Up to two identifiers of a fixed form are also unique."""
     shapes, distinct = dict[int, Shape](), dict[int, int]()
-    # A bad load fills a period, so that excuses no other form.
+    # A form that only one month has is a bad load, so periods are no groups.
     kinds = [k for k, column in enumerate(columns) if column.has_levels and not are_periods(column.levels)]
     groupings = {k: distinct_values(cells[k])[1] for k in kinds}
     for j, (column, some) in enumerate(zip(columns, cells, strict=True)):
@@ -119,7 +125,10 @@ def _is_serial(cells: pa.Array) -> bool:
 
 
 def _recurs(cells: pa.Array) -> bool:
-    """Whether the codes repeat about as often as chance pairs the same beginning and ending, or more."""
+    """Whether the codes repeat at least about as often as random ones would.
+
+    Two random codes are equal if both their last two characters and all the others happen to agree.
+    """
     codes, chance = pc.unique(as_text(cells)), 1.0
     for part in (pc.utf8_slice_codeunits(codes, 0, -2), pc.utf8_slice_codeunits(codes, -2)):
         counts = pc.value_counts(part).field("counts").to_numpy()
