@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.stats import norm
 
 import icl
+from icl.tabular.cell_model.gaps import exchanged
 from icl.tabular.cell_model.marks import slipped
 from icl.tabular.sample import sample_orders
 from scripts.benchmark_cells import PARTS, without
@@ -506,6 +507,14 @@ def test_exchanged_readings_are_found_however_many(reading, count):
     table.iloc[:count] = table.iloc[:count, ::-1].to_numpy()
     rows = rows_of(found(table.assign(x=rng.normal(size=900))))
     assert rows >= set(range(count)) and len(rows) <= count + 2
+
+
+def test_a_free_item_with_a_coupon_is_no_swap():
+    rng = np.random.default_rng(0)
+    paid = rng.lognormal(1, 0.7, 3000).round(2)
+    coupon = (rng.random(3000) < 0.05) * (paid * rng.uniform(0.05, 0.5, 3000)).round(2)
+    paid[:2], coupon[:2] = 0, (2.5, 3)
+    assert not exchanged(paid, coupon).any()
 
 
 @pytest.mark.parametrize("count", [4, 30, 80])

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_expit
 from scipy.stats import binom, chi2_contingency, entropy, rankdata
 
-from icl.core.arrays import Array, Floats
+from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 
 
@@ -40,7 +40,7 @@ def exchanged(a: Floats, b: Floats) -> Array:
     gaps, pairs = gaps[gaps != 0], np.sort(pairs[gaps != 0])
     is_swap = least > high - low or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
     # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
-    is_swap = is_swap and min(len(np.unique(cells)) for cells in pairs.T) >= c.FEWEST
+    is_swap = is_swap and all(_eighths(cells).max() + 1 >= c.FEWEST for cells in pairs.T)
     traits = *pairs.T, np.abs(gaps), np.abs(gaps) / np.abs(pairs).sum(axis=1)
     return (sign * (a - b) < 0) & (is_swap and all(_are_alike(gaps < 0, trait) for trait in traits))
 
@@ -79,9 +79,13 @@ def _are_alike(exceptions: Array, values: Floats) -> bool:
     """Whether the exceptions' values are ordinary ones, and as frequent in each eighth of all values."""
     low, high = np.quantile(values[~exceptions], [c.RARE, 1 - c.RARE])
     is_ordinary = ((low <= values) & (values <= high))[exceptions].mean() > 1 - c.MOST_ERRORS
-    eighths = np.unique(np.ceil(8 * rankdata(values) / len(values)), return_inverse=True)[1]
-    sound, odd = (np.bincount(eighths, rows).astype(float) for rows in (~exceptions, exceptions))
+    sound, odd = (np.bincount(_eighths(values), rows).astype(float) for rows in (~exceptions, exceptions))
     return is_ordinary and has_one_rate(sound, odd, c.RARE)
+
+
+def _eighths(values: Floats) -> Ints:
+    """Each value's eighth, from 0. There are fewer if many values are equal."""
+    return np.unique(np.ceil(8 * rankdata(values) / len(values)), return_inverse=True)[1]
 
 
 def _wall(gaps: Floats) -> tuple[float, bool, float]:
