@@ -139,6 +139,11 @@ def careers(rng):
     return {"born": born, "hired": born + pd.to_timedelta(rng.integers(6600, 9500, 600), "D")}
 
 
+def ages(rng):
+    born = careers(rng)["born"]
+    return {"born": born, "age": (pd.Timestamp("2025-06-30") - born).days // 365.25}
+
+
 #: Tables with a relation between their columns, and wrong values that break it.
 RELATIONS = {
     "pounds in a rounded quotient": (patients, lambda t: {"weight": (2.2046 * t.weight).round(1)}),
@@ -146,6 +151,7 @@ RELATIONS = {
     "rounded shares of 100": (percentages, lambda t: {"b": t.b + 3 + t.index % 12}),
     "a rate for each group": (taxed, lambda t: {"tax": (1.4 * t.tax).round(2)}),
     "a price for each item": (receipts, lambda t: {"due": (t.due * (1.1 + t.index % 30 / 100)).round(2)}),
+    "an age ten years off": (ages, lambda t: {"age": t.age + 10}),
     "exchanged coordinates": (places, lambda t: {"north": t.east, "east": t.north}),
     "exchanged dates, years apart": (careers, lambda t: {"born": t.hired, "hired": t.born}),
 }

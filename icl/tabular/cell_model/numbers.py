@@ -127,8 +127,9 @@ class NumberCheck:
             is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
             is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
             broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
-            # One column gives only a default, as a bill does for its payment or its date for the due date.
-            is_default = len(set(linear.terms.columns)) == 1 and linear is baseline.overall
+            # One amount or date gives only a default for another, as a bill does for its payment.
+            kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
+            is_default = kinds == [sample.columns[self.column].kind] and linear is baseline.overall
             broken &= not (is_default and excuse == c.IF_PLAUSIBLE and broken.mean() >= c.POPULATION)
             broken &= not is_gathered(sample, free, rows, broken, excuse)
 
