@@ -129,7 +129,7 @@ def _holds_numbers(cells: pa.Array, texts: list[str]) -> bool:
     if is_numeric(cells):
         return True
     # Many IP addresses would read as billions, with points between the thousands.
-    if 2 * sum(bool(_IP_ADDRESS.fullmatch(text)) for text in texts) > len(texts):
+    if 2 * sum(bool(_IP_ADDRESS.fullmatch(tidy(text))) for text in texts) > len(texts):
         return False
     unit = usual_signs(texts)[1]
     others = [t for t in texts if not ((written := split_number(t)) and unit_fits(written.unit, [unit]))]

@@ -764,7 +764,7 @@ def test_a_country_has_its_own_postcodes_but_a_month_has_not():
     assert rows_of(found(table.assign(month=np.where(table.index < 60, "May", "June")))) == set(range(61))
 
 
-@pytest.mark.parametrize("form", ["192.168.{}.{}", "192.168.100.{1}", "10.{}.{}.7"])
+@pytest.mark.parametrize("form", ["192.168.{}.{}", "192.168.100.{1}", " 10.{}.{}.7"])
 def test_ip_addresses_are_no_numbers(form):
     parts = np.random.default_rng(0).integers(0, 256, (ROWS, 2))
     table = sales().assign(host=[form.format(*each) for each in parts])
