@@ -152,8 +152,9 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
     is_next = may_go_on and 0 < known.min() - last[-1] <= c.NEXT_STEP * max(np.diff(last[-2:]), default=1)
     # A month or a week starts again each year, but restates a date both in training and now.
+    is_outside = not low <= np.median(known) <= high
     for k, date in enumerate(other.number for other in model.parts):
-        if date and columns[k].kind == "date" and not low <= np.median(known) <= high:
+        if is_outside and date and columns[k].kind == "date":
             for unit in _calendar(np.r_[date.range.median, values[:, k]]):
                 is_next |= low <= unit[0] <= high and (cells == unit[1:]).mean() > c.MOSTLY
     is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= c.NOTABLE

@@ -183,6 +183,7 @@ UNIT = 1.5  # A smaller factor is more likely growth than another unit.
 ABOUT = 1.25  # Within this factor, a change is called a power of ten.
 COUNTER = 0.9  # From this rank correlation with the rows' order or dates, a number is a counter.
 MONTH = 30  # Days. A private model rounds the dates of changes to this, since each is one row's.
+MONTH_LENGTHS = (28, 3.5)  # Days. From the first on, a gap may be whole months, which vary by the second.
 YEARS = (1800, 2100)  # Whole numbers that nearly all lie between these are taken for years.
 COUNTER_REACH = 12  # In training's spans: a month's model serves for a year.
 TILT = 0.5  # A column has shifted if three quarters of it lie on one side of its old median.

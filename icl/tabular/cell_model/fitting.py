@@ -134,6 +134,7 @@ class Fitter:
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
             # An amount exceeds its price only because of the quantity, and the formula checks that.
             peers = [k for k in peers if not sample.is_factor(k, j) and not sample.is_factor(j, k)]
+            # So does a sum: a balance falls only because its amount is negative.
             if (formula := number.regressions[0]).is_exact and len(formula.linear.weights) > 1:
                 peers = [k for k in peers if k not in formula.linear.terms.columns]
             orders = [order for k in peers if k < j and (order := OrderCheck.fit(sample, j, k))]

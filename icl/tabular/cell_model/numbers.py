@@ -140,8 +140,10 @@ class NumberCheck:
         # A refund's sign follows from its other factor, which the later fits do not see.
         slips = slipped(y, expected) & (self.regressions[0].stages.baseline.signs(X[rows]) > 0)
         broken |= slips & (is_exact or not is_practice(slips, expected))
+        if fit is not self.regressions[0]:
+            return broken
         # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
-        slips = slipped(y, formula) if fit is self.regressions[0] else broken
+        slips = slipped(y, formula)
         if slips.sum() > broken.sum() and powers_off(y[slips], formula[slips]) > 1:
             return broken if is_practice(slips, formula) else slips
         return broken
@@ -158,9 +160,10 @@ class NumberCheck:
             terms = self.regressions[0].linear.terms
             shift = X[:, terms.columns[0]] - from_scale(terms.medians[0], terms.floors[0])
             p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), self.moved)))
-            # A distance of some months varies by up to three days, as their lengths do.
             gaps, misses = np.abs([values - X[:, terms.columns[0]], values - shift - p.expected]) / DAY
-            surprise = np.nan_to_num(p.surprise) * ((gaps < 28) | (misses > 3.5))
+            surprise = np.nan_to_num(p.surprise) * (
+                (gaps < c.MONTH_LENGTHS[0]) | (misses > c.MONTH_LENGTHS[1])
+            )
             return Prediction(surprise, p.expected + shift, p.low + shift, p.high + shift)
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))

@@ -49,8 +49,10 @@ class Shape:
         for words, pattern in forms:
             shape = cls(column.name, f"^(?:{pattern})$", words)
             if len(shape.misfits(pa.array(texts))) <= c.MOST_ERRORS * len(texts):
-                shape = shape if column.is_amount or words in _KNOWN else shape._widened(cells, groupings)
-                return shape if column.is_amount or not shape._has_rival(cells) else None
+                if column.is_amount:
+                    return shape
+                shape = shape if words in _KNOWN else shape._widened(cells, groupings)
+                return None if shape._has_rival(cells) else shape
         return None
 
     def misfits(self, cells: pa.Array) -> Ints:
