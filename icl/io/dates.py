@@ -107,6 +107,15 @@ def format_date(seconds: float, with_time: bool) -> str:
     return text.removeprefix("1970-01-01T").replace("T", " ")
 
 
+def month_for_day(seconds: Floats) -> Floats:
+    """The dates with day and month exchanged; NaN where the day is no month."""
+    days = np.nan_to_num(seconds // DAY).clip(-1e9, 1e9).astype("M8[D]")
+    months, years = days.astype("M8[M]"), days.astype("M8[Y]")
+    day, month = (days - months).astype(int), (months - years).astype(int)
+    shift = (years + day.astype("m8[M]")).astype("M8[D]") + month - days
+    return np.where(day < 12, seconds + DAY * shift.astype(int), np.nan)
+
+
 def _parse(text: str, order: str) -> float:
     value = parse_date(text, order)
     return value if value is not None else math.nan if is_blank(text) else STRAY

@@ -6,6 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from icl.io.dates import DAY, month_for_day
 from icl.tabular.columns import Column
 
 MAX_REASONS = 3
@@ -65,6 +68,8 @@ def mismatch(
         kind, claim = "blank", "is blank"
     elif not column.is_amount or math.isnan(expected):
         pass
+    elif column.kind == "date" and _mends(date := float(month_for_day(np.array(value))), value, low, high):
+        mark, claim, expected = "daymonth", "seems to have day and month exchanged", date
     elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= 999) and not 0.5 < ratio < 2:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
     elif ratio <= 0 and not value:
@@ -78,6 +83,12 @@ def mismatch(
         mark = (("low", "high"), ("early", "late"))[column.kind == "date"][bool(value > expected)]
         claim = f"is too {mark}"
     return Reason(j, kind, column.expecting(expected), value, expected, mark=mark, claim=claim)
+
+
+def _mends(date: float, value: float, low: float, high: float) -> bool:
+    """Whether `date` fits better than `value`. A range of over a quarter would hold too many by chance."""
+    miss, was = (max(low - day, day - high) for day in (date, value))
+    return high - low < 100 * DAY and miss < min(was, 12 * DAY) and was > 0
 
 
 def join_slips(rows: Collection[list[Cell]]) -> None:

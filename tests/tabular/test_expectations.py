@@ -9,8 +9,9 @@ from scipy import stats
 from scipy.stats import norm
 
 import icl
+from icl.io.dates import month_for_day
 from icl.tabular.cell_model.gaps import exchanged
-from icl.tabular.cell_model.marks import slipped
+from icl.tabular.cell_model.marks import day_month_off, slipped
 from icl.tabular.sample import sample_orders
 from scripts.benchmark_cells import PARTS, without
 
@@ -556,14 +557,82 @@ def staff(count):
     return table.assign(status=status, closed=table.closed.where(has_left))
 
 
-@pytest.mark.parametrize("count", [0, 1, 4, 15])
+@pytest.mark.parametrize("count", [0, 1, 4, 15, 50])
 def test_a_status_decides_which_rows_have_a_date(count):
     assert rows_of(found(staff(count))) == set(range(count))
 
 
-def test_values_that_are_often_missing_in_one_group_break_no_rule():
+@pytest.mark.parametrize("every", [50, 12, 5])
+@pytest.mark.parametrize(
+    ("status", "wrong", "usual"), [("left", "blank", "filled"), ("active", "filled", "blank")]
+)
+def test_dates_that_contradict_one_status_are_found_however_many(status, wrong, usual, every):
     table = staff(0)
-    assert found(table.assign(closed=table.closed.where(table.index % 6 > 0))) == {}
+    rows = table.index[table.status == status][::every]
+    table.loc[rows, "closed"] = None if wrong == "blank" else sales(rows=800).closed
+    (finding,) = icl.score_table(table).attrs["findings"]
+    assert sorted(finding["rows"]) == list(rows)
+    assert (
+        finding["sentence"]
+        == f"closed is {wrong} in {len(rows)} rows; elsewhere it is {usual} for that status."
+    )
+
+
+@pytest.mark.parametrize("shares", [(0.35, 0.35, 0.35), (0.02, 0.1, 0.3)])
+def test_an_optional_date_is_blank_too_often_or_too_unevenly_for_an_error(shares):
+    table = staff(0)
+    share = table.channel.map(dict(zip(table.channel.unique(), shares, strict=True)))
+    assert found(table.assign(closed=table.closed.where(np.random.default_rng(0).random(800) > share))) == {}
+
+
+@pytest.mark.parametrize("share", [0, 0.03, 0.3, 1])
+def test_a_months_dates_with_day_and_month_exchanged_are_one_finding(share):
+    rng = np.random.default_rng(0)
+    days = pd.Series(pd.Timestamp("2025-03-01") + pd.to_timedelta(rng.integers(0, 31, 800), "D"))
+    is_wrong = (rng.random(800) < share) & (days.dt.day <= 12) & (days.dt.day != 3)
+    table = pd.DataFrame({"day": days.dt.strftime("%Y-%m-%d").mask(is_wrong, days.dt.strftime("%Y-%d-%m"))})
+    result = icl.score_table(table.assign(x=rng.normal(size=800)))
+    assert [f["id"] for f in result.attrs["findings"]] == ["value:day:daymonth"] * bool(share)
+    assert result.is_anomaly.equals(is_wrong)
+    assert all(f"expected about {days[row]:%Y-%m-%d}" in result.reasons[row] for row in days.index[is_wrong])
+
+
+def test_the_first_days_of_a_second_quarter_have_no_day_and_month_exchanged():
+    days = pd.date_range("2025-01-01", "2025-04-03").as_unit("s").astype(int).to_numpy(float)
+    assert not day_month_off(np.repeat(days, 10)).any()
+
+
+def test_day_and_month_are_exchanged_as_the_calendar_has_it():
+    moments = pd.date_range("1968-01-01 07:30", "1972-12-31 07:30")
+    wanted = [m.replace(month=m.day, day=m.month).timestamp() if m.day <= 12 else np.nan for m in moments]
+    np.testing.assert_array_equal(month_for_day(np.array([m.timestamp() for m in moments])), wanted)
+
+
+def coded(numbers):
+    return pd.DataFrame(
+        {"code": [f"K-{n}" for n in numbers], "x": np.random.default_rng(0).normal(size=1000)}
+    )
+
+
+@pytest.mark.parametrize("count", [1, 30, 200])
+@pytest.mark.parametrize(("low", "high"), [(100_000, 103_000), (200_000, 480_000), (100_000, 999_999)])
+def test_a_code_that_lost_a_digit_is_found_without_leading_zeros(low, high, count):
+    numbers = low + np.random.default_rng(0).choice(high - low, 1000, replace=False)
+    numbers[:count] //= 10
+    assert rows_of(found(coded(numbers))) == set(range(count))
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(1, 1500), (9980, 11_000), (1000, 45_000), (1000, 99_999), (1, 110_000)]
+)
+def test_codes_may_count_on_to_another_width(low, high):
+    assert found(coded(low + np.random.default_rng(0).choice(high - low, 1000, replace=False))) == {}
+
+
+@pytest.mark.parametrize(("prefix", "first"), [("", 9500), ("2025-", 1)])
+def test_next_months_codes_may_gain_a_digit_or_start_again_with_the_year(prefix, first):
+    before, now = (coded(f"{prefix}{n + i}" for i in range(1000)) for n in (8500, first))
+    assert found(now, before) == {}
 
 
 def test_errors_are_no_trend_where_most_rows_lie_beside_a_limit():

@@ -181,3 +181,53 @@ def test_lines_of_an_order_that_were_loaded_twice(name):
     twice = pd.concat([lines, lines.iloc[[30, 700, 2100]]], ignore_index=True)
     assert failing(twice)["duplicate::"] == [len(lines), len(lines) + 1, len(lines) + 2]
     assert "duplicate::" not in failing(lines.drop(columns="invoice"))
+
+
+def statement(month, drift):
+    rng = np.random.default_rng(month)
+    amount = rng.normal(drift, 100, 400).round(2)
+    return pd.DataFrame(
+        {"amount": amount, "balance": (50_000 + 2500 * month * np.sign(drift) + amount.cumsum()).round(2)}
+    )
+
+
+@pytest.mark.parametrize("rows", [8, 400])
+@pytest.mark.parametrize("drift", [-1, 1])
+def test_a_running_balance_may_rise_and_fall_but_not_change_its_unit(drift, rows):
+    model, later = icl.fit_table(statement(0, drift)), statement(2, drift)[:rows]
+    assert failing(later, model) == {}
+    for factor in (100, 0.01):
+        assert failing(later.assign(balance=later.balance * factor), model)
+
+
+def test_a_counter_may_start_again():
+    table = statement(0, 0)[["amount"]]
+    assert (
+        failing(table.assign(number=table.index + 1), icl.fit_table(table.assign(number=table.index + 4001)))
+        == {}
+    )
+
+
+def test_new_customers_are_routine_but_a_new_branch_is_not():
+    def visits(first, count):
+        rng = np.random.default_rng(first)
+        return pd.DataFrame(
+            {"who": [f"no. {k}" for k in first + rng.integers(0, count, 900)], "x": rng.normal(size=900)}
+        )
+
+    assert failing(visits(120, 100), train=visits(100, 100)) == {}
+    assert list(failing(visits(101, 5), train=visits(100, 5))) == [
+        "values:who:no. 105",
+        "vanished:who:no. 100",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shift", "ids"), [(0.1, []), (2, ["values:weight:high"]), (-2, ["values:weight:low"])]
+)
+def test_a_column_that_shifts_by_two_deviations_has_changed(shift, ids):
+    before, now = np.random.default_rng(0).normal(70, 6, (2, 800, 2)).round(1)
+    before, now = (
+        pd.DataFrame(cells, columns=["weight", "pulse"]) for cells in (before, now + [6 * shift, 0])
+    )
+    assert list(failing(now, train=before)) == ids

@@ -176,6 +176,10 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
         when = f"{day}, which is rare" if check.aspect == "weekend" else "at an hour that is rare"
         when += f" given {names}" * bool(names)
         return Reason(j, "date", when, value, partner=partner, mark=check.aspect, claim=f"falls {when},")
+    if isinstance(check, CategoryCheck) and check.aspect == "settled":
+        here, usually = ("filled", "blank")[:: -1 if math.isnan(value) else 1]
+        reason = replace(reason, claim=f"is {here}", rule=f"it is {usually} for that {names}")
+        return replace(reason, remark=f"{column.expecting(expected)}, given {names}")
     if not isinstance(check, NumberCheck):
         is_key = isinstance(check, KeyCheck)
         wanted = column.expecting(expected, is_key or not expected) if expected != value else "rare"

@@ -142,11 +142,13 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     trained = part.number.range
     (low, high), step = trained.tails.usual, trained.step
     if column.kind == "date":
-        reach = DATE_HORIZON if len(values) >= c.SMALL_BATCH else c.FEW_AHEAD * DAY
+        reach, may_fall = DATE_HORIZON if len(values) >= c.SMALL_BATCH else c.FEW_AHEAD * DAY, False
     else:
         # A counter goes on at its old pace, while a change of unit also widens the spread.
-        is_steady = part.is_counter and np.ptp(np.quantile(known, [0.1, 0.9])) <= c.FEWEST * (high - low)
-        reach = c.COUNTER_REACH * (high - low + step) * is_steady
+        pace = float(np.ptp(np.quantile(known, [0.1, 0.9]))) / (high - low + step)
+        reach = c.COUNTER_REACH * (high - low + step) * (part.is_counter and pace <= c.FEWEST)
+        # It may also start again, or fall as a balance does. A few rows do not show its pace.
+        may_fall = pace > 1 / c.FEWEST or len(known) < c.SMALL_BATCH
     # A few values, such as years, go on if the batch starts just one of their steps further.
     last = trained.common if column.constant is None else np.array([column.constant])
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
@@ -157,7 +159,8 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
         if is_outside and date and columns[k].kind == "date":
             for unit in _calendar(np.r_[date.range.median, values[:, k]]):
                 is_next |= low <= unit[0] <= high and (cells == unit[1:]).mean() > c.MOSTLY
-    is_next |= ((known > high + step / 2) & (known < high + reach)).mean() >= c.NOTABLE
+    beyond = np.maximum(known - high, (low - known) * may_fall)
+    is_next |= ((beyond > step / 2) & (beyond < reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
 
 

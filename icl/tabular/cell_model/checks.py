@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
+from icl.tabular.cell_model.gaps import has_one_rate
 from icl.tabular.cell_model.groups import Factor, best_factors, combined, commonest, group_keys, look_up
 from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.regression import Prediction
@@ -52,8 +54,8 @@ class CategoryCheck:
         if aspect in ("hour", "weekend"):
             inputs = [j for j in inputs if 0 < len(sample.columns[j].levels) <= c.IDENTIFYING[2]]
         factors, strength = _best_context(sample, inputs, rows, y)
-        if aspect == "blank" and factors and _settles(sample, inputs, factors[0], y):
-            aspect, factors = "settled", factors[:1]
+        if settling := [f for f in factors if aspect == "blank" and _settles(sample, inputs, f, factors, y)]:
+            aspect, factors = "settled", settling[:1]
         keys = group_keys(factors, sample.X)[rows]
         known, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         pairs, first, counts = np.unique(combined(keys, labels[rows]), return_index=True, return_counts=True)
@@ -124,14 +126,24 @@ def is_gathered(sample: Sample, inputs: list[int], rows: Ints, exceptions: Array
     return bool(np.median(shares[groups[exceptions]]) > excuse.share)
 
 
-def _settles(sample: Sample, inputs: list[int], factor: Factor, is_blank: Ints) -> bool:
-    """Whether a category all but decides which cells are blank. More exceptions are just missing values."""
+def _settles(
+    sample: Sample, inputs: list[int], factor: Factor, context: list[Factor], is_blank: Ints
+) -> bool:
+    """Whether a category decides which cells are blank, but for errors."""
     if not sample.columns[factor.column].has_levels:
         return False
-    groups, rows = np.unique(factor(sample.X), return_inverse=True)[1], np.arange(len(is_blank))
-    odd = is_blank != commonest(groups, is_blank.astype(float), groups.max() + 1)[groups]
-    is_tight = odd.sum() <= min(2 * c.RARE * len(odd), (1 - c.DETERMINES) * np.bincount(is_blank).min())
-    return is_tight and not is_gathered(sample, inputs, rows, odd, c.IF_ODD)
+    groups = np.unique(factor(sample.X), return_inverse=True)[1]
+    usual = commonest(groups, is_blank.astype(float), groups.max() + 1)[groups]
+    odd = is_blank != usual
+    if odd.sum() <= min(2 * c.RARE * len(odd), (1 - c.DETERMINES) * np.bincount(is_blank).min()):
+        return not is_gathered(sample, inputs, np.arange(len(odd)), odd, c.IF_ODD)
+    if min(usual.sum(), (1 - usual).sum()) < c.SMALL_BATCH:
+        return False
+    # Frequent errors may all be blanks, or all be values. They strike at one rate, in either column.
+    rows = np.isin(usual, usual[odd])
+    divisions = [group_keys(context, sample.X), is_blank][: 1 + (len(context) == 1)]
+    counts = (pd.crosstab(odd[rows], by[rows]).to_numpy() for by in divisions)
+    return odd[rows].mean() <= c.MOST_SWAPS and any(has_one_rate(a, b, c.RARE) for a, b in counts)
 
 
 def as_error(lead: Floats, X: Floats) -> Floats:

@@ -157,6 +157,7 @@ REPEATING = 0.4  # With fewer repeats among its rows, a column matches rows only
 UNLUCKY = 2.5  # Where errors are frequent, a group with up to this many times its share still obeys.
 UNIQUE = 0.75  # An identifier keeps this share of distinct values even if a fifth of it is repeated.
 SHAPE_ROWS = 500  # Enough to tell a majority of two thirds, at a few microseconds a cell.
+CODE_DIGITS = (3, 15)  # Shorter numbers mostly count something, and a float cannot hold longer ones.
 CODE_WORDS = 12  # Where a place in the text holds more words than this, it is prose and no code.
 MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
 GATHERED = 0.15  # Exceptions are a second practice if other columns explain this share of their entropy.

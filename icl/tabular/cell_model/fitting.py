@@ -18,8 +18,8 @@ from icl.tabular.cell_model.copies import (
     joined_columns,
     record_keys,
 )
-from icl.tabular.cell_model.groups import row_hashes
-from icl.tabular.cell_model.keys import KeyRule, Period, agreements, period_of
+from icl.tabular.cell_model.groups import Period, period_of, row_hashes
+from icl.tabular.cell_model.keys import KeyRule, agreements
 from icl.tabular.cell_model.marks import excuse_for
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.numbers import NumberCheck
@@ -66,7 +66,7 @@ class Fitter:
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
         self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
         self.years = [j for j in amounts if self._holds_years(j)]
-        self.counters = [j for j in amounts if self._rises(j)]
+        self.counters = [j for j in amounts if self._rises(j) or self._is_running_total(j, amounts)]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
         self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
@@ -286,6 +286,13 @@ class Fitter:
         dates = [k for k in self.dates if k != j]
         some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
         return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > c.COUNTER).any())
+
+    def _is_running_total(self, j: int, amounts: list[int]) -> bool:
+        """Whether its step from one row to the next stands in one of them, as a balance's does."""
+        first = cleaned(self.columns, self.codes, self.values[: 2 * c.SMALL_BATCH].copy())
+        steps, sizes = np.abs(np.diff(first[:, j])), np.abs(first[:, amounts])
+        is_stated = np.isclose(steps[:, None], np.hstack([sizes[1:], sizes[:-1]])).any(axis=1)
+        return len(np.unique(steps[is_stated])) > max(c.FEWEST, len(steps) / 2)
 
     def _completed(self, fitted: Floats, sample: Sample, judge: Callable[[Array], Floats]) -> Floats:
         """Every row's surprise: `fitted` for those of the sample, and by `judge` for the rest."""

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
+from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.constants import MIN_GROUP
 
+#: The part of a date that is a key, or "" for the whole cell. A month is that of one year.
+#: With "range", all rows have one key, whose spells are the ranges of a number.
+Period = Literal["", "weekday", "month", "range"]
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -39,6 +43,15 @@ def group_keys(factors: Sequence[Factor], X: Floats) -> Array:
 
 def row_hashes(X: Floats) -> Array:
     return group_keys([Factor(j, np.empty(0)) for j in range(X.shape[1])], X)
+
+
+def period_of(values: Floats, period: Period) -> Floats:
+    if period == "month":
+        days = np.nan_to_num(values // DAY).clip(-1e9, 1e9).astype("M8[D]")
+        return np.where(np.isnan(values), np.nan, days.astype("M8[M]").astype(float))
+    if period == "range":
+        return 0 * values
+    return values // DAY % 7 if period else values
 
 
 def commonest(groups: Ints, values: Floats, count: int) -> Floats:

@@ -1,7 +1,7 @@
 """Values given a key, as a shop has one city."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,26 +11,12 @@ from scipy.special import expit, gammaln, logit, xlogy
 from scipy.stats import binom, chi2, mode
 
 from icl.core.arrays import Array, Floats, Ints
-from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.gaps import has_one_rate, only_errors
-from icl.tabular.cell_model.groups import commonest, look_up, row_hashes
+from icl.tabular.cell_model.groups import Period, commonest, look_up, period_of, row_hashes
 from icl.tabular.cell_model.marks import is_scrambled
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.columns import Column
-
-#: The part of a date that is a key, or "" for the whole cell. A month is that of one year.
-#: With "range", all rows have one key, whose spells are the ranges of a number.
-Period = Literal["", "weekday", "month", "range"]
-
-
-def period_of(values: Floats, period: Period) -> Floats:
-    if period == "month":
-        days = np.nan_to_num(values // DAY).clip(-1e9, 1e9).astype("M8[D]")
-        return np.where(np.isnan(values), np.nan, days.astype("M8[M]").astype(float))
-    if period == "range":
-        return 0 * values
-    return values // DAY % 7 if period else values
 
 
 def agreements(X: Floats, keys: Floats | None = None) -> Floats:

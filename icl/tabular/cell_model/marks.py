@@ -5,8 +5,9 @@ import pandas as pd
 from scipy.stats import binom, ks_2samp, norm, t
 
 from icl.core.arrays import Array, Floats, Ints
+from icl.io.dates import month_for_day
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.groups import mean_of_others
+from icl.tabular.cell_model.groups import mean_of_others, period_of
 from icl.tabular.cell_model.linear import usual_size
 
 
@@ -138,6 +139,17 @@ def century_off(dates: Floats) -> Array:
     rows = would_be & ~is_near
     # Dates that reach back for centuries also fill the years between.
     return rows & (is_frequent(rows) and rows.sum() > c.MOSTLY * (np.abs(shifts) > 0).sum())
+
+
+def day_month_off(dates: Floats) -> Array:
+    """Which dates lie outside the months of the others, and inside if day and month are exchanged."""
+    months, mended = period_of(dates, "month"), period_of(month_for_day(dates), "month")
+    sure = months[np.isnan(mended) & ~np.isnan(dates)]
+    low, high = np.quantile(sure, [c.RARE, 1 - c.RARE], method="nearest") if len(sure) else (-np.inf, np.inf)
+    is_outside = (months < low) | (months > high)
+    rows = is_outside & (low <= mended) & (mended <= high)
+    # The first days of the next month would fit too, but such errors scatter over the year.
+    return rows & (len(np.unique(months[rows])) >= c.MIN_GROUP and rows.sum() > c.MOSTLY * is_outside.sum())
 
 
 def is_frequent(errors: Array, least: float = c.RARE) -> bool:

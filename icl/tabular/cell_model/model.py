@@ -46,7 +46,7 @@ class ColumnModel:
     novelty: float = 0.0
     #: Whether its codes for missing are only its way of writing a blank.
     codes_are_blank: bool = False
-    #: Whether it rises with the rows or their dates, as an invoice number does.
+    #: Whether it goes on from row to row, as an invoice number or a balance does.
     is_counter: bool = False
 
     @property

@@ -13,6 +13,7 @@ from icl.tabular.cell_model.gaps import exchanged
 from icl.tabular.cell_model.linear import Equation, usual_size
 from icl.tabular.cell_model.marks import (
     century_off,
+    day_month_off,
     detached,
     excuse_for,
     far_value,
@@ -90,7 +91,7 @@ class NumberCheck:
         """The marks that need no fit. `free` inputs share no error with it through a formula or bad load."""
         j, every = self.column, np.arange(len(sample.X))
         marked = far_value(cells := sample.X[:, j])
-        marked |= sample.columns[j].kind == "date" and century_off(cells)
+        marked |= sample.columns[j].kind == "date" and century_off(cells) | day_month_off(cells)
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
         for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
             swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]

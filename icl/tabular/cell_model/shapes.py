@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.stats import binomtest, kstest, uniform
 
 from icl.core.arrays import Array, Ints
 from icl.io.cells import as_text, distinct_values, is_blank, is_text, tidy
@@ -181,13 +182,14 @@ def _code_form(texts: list[str]) -> list[tuple[str, str]]:
         return []
     example, pattern = separators[0], _escaped(separators[0])
     for before, runs, after in zip(separators, zip(*cells, strict=True), separators[1:], strict=False):
-        shown, part = _run_form(runs, is_fraction=before == ".")
+        # Numbering starts again each year, and then has fewer digits.
+        shown, part = _run_form(runs, is_fraction=before == ".", restarts=are_periods(map(" ".join, cells)))
         example, pattern = example + shown + after, pattern + part + _escaped(after)
     return [(f"written like {example}", pattern)]
 
 
-def _run_form(runs: tuple[str, ...], is_fraction: bool) -> tuple[str, str]:
-    """Widths count only where they are fixed on purpose: in hexadecimal codes, and with leading zeros."""
+def _run_form(runs: tuple[str, ...], is_fraction: bool, restarts: bool) -> tuple[str, str]:
+    """A run as an example, and its pattern. Widths count only where they are fixed on purpose."""
     enough = (1 - c.MOST_ERRORS) * len(runs)
     masks = Counter(re.sub(r"\d", "9", re.sub(r"\D", "A", run)) for run in runs)
     width = Counter(map(len, runs)).most_common(1)[0][0]
@@ -196,9 +198,29 @@ def _run_form(runs: tuple[str, ...], is_fraction: bool) -> tuple[str, str]:
     if count >= enough and "9" in skeleton:
         padded = sum(bool(re.search(r"(?<!\d)0\d", run)) for run in runs if len(run) == len(mask))
         is_fixed = same_mask >= enough and padded > 2 * c.RARE * len(runs) and not is_fraction
-        parts = re.findall("9+|A+", mask)
+        parts, digits = re.findall("9+|A+", mask), r"\d+"
+        if same_mask >= enough and skeleton.count("9") == 1 and not (is_fraction or restarts):
+            digits = _digits(re.findall(r"\d+", " ".join(runs)))
         return mask, "".join(
-            r"\pL+" if "A" in p else rf"\d{{{len(p)}}}" if is_fixed and len(p) < 99 else r"\d+" for p in parts
+            r"\pL+" if "A" in p else rf"\d{{{len(p)}}}" if is_fixed and len(p) < 99 else digits for p in parts
         )
     is_hex = sum(bool(re.fullmatch(r"(?i)[\da-f]{4,99}", run)) for run in runs if len(run) == width) >= enough
     return mask, rf"[\da-fA-F]{{{width}}}" if is_hex else r"[\pL\pN\pM]+"
+
+
+def _digits(texts: list[str]) -> str:
+    """The pattern of numbers that mostly have one width. It is fixed unless they count on across it."""
+    width = int(np.median(widths := [len(text) for text in texts]))
+    if not c.CODE_DIGITS[0] <= width <= c.CODE_DIGITS[1]:
+        return r"\d+"
+    numbers = np.unique(np.array(texts, float)) / 10**width
+    if len(usual := numbers[is_usual := (numbers >= 0.1) & (numbers < 1)]) < c.SMALL_BATCH:
+        return r"\d+"
+    near, span = c.WALL * np.diff(usual).max(), np.ptp(usual)
+    is_even = kstest(usual, uniform(usual[0], span).cdf).pvalue > c.RARE
+    counts_on = (np.diff(numbers)[np.diff(is_usual)] < near).any() or (not is_even and usual[0] < 0.1 + near)
+    # Random codes fill their width, and those that lost a digit fill the next. Counting puts a tenth there.
+    if is_even and span > 0.9 * c.MOSTLY and min(widths) == width - 1:
+        counts_on &= binomtest(int((numbers < 0.1).sum()), len(numbers), 0.1).pvalue > c.RARE**2
+    may_grow = usual[-1] + c.COUNTER_REACH * span >= 1
+    return r"\d+" if counts_on else rf"{'1?' if may_grow else ''}\d{{{width}}}"

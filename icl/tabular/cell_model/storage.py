@@ -6,8 +6,8 @@ import numpy as np
 
 from icl.core.arrays import Array
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck
-from icl.tabular.cell_model.groups import Factor, GroupMedians
-from icl.tabular.cell_model.keys import KeyRule, Period
+from icl.tabular.cell_model.groups import Factor, GroupMedians, Period
+from icl.tabular.cell_model.keys import KeyRule
 from icl.tabular.cell_model.linear import Equation, Linear, Terms
 from icl.tabular.cell_model.model import CellModel, ColumnModel, Practice
 from icl.tabular.cell_model.numbers import NumberCheck
