@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, as_text, distinct_values, 
 from icl.io.counters import is_row_counter
 from icl.io.dates import DAY, ORDERS, dates_from_numbers, holds_durations, is_dated, parse_date
 from icl.io.numbers import Written, is_numeric, parse_numbers, split_number, unit_fits
+from icl.tabular.cell_model.constants import IDENTIFYING
 from icl.tabular.columns import Kind
 
 #: A column with fewer values than this share of its rows says too little to fill the rest from.
@@ -24,9 +26,11 @@ _CELLS_EXAMINED = 200
 _IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}")
 _CODE_NAME = re.compile(r"(^| )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$")
 _PERSON_NAME = re.compile(
-    r"(^| )(employee|staff|worker|person|patient|customer|client|user|member|student|e ?mail|ssn|iban)"
+    r"(^| )(employee|staff|worker|person|patient|customer|client|user|member|student|e ?mail|ssn|iban|owner"
+    r"|agent|driver|manager|doctor|teacher|assignee|rep|by|(full|first|last|sur|user) ?name|^name)"
     r"( (id|no|number|name|code))?$"
 )
+_FULL_NAME = re.compile(r"\D+ \D{2,}")
 _DATE_NAME = re.compile(r"(^| )(date|datum|datetime|timestamp|epoch|created|updated)( |$)|(^| )(at|ts)$")
 _EVENT_NAME = re.compile(r"(^| )(time|day|due|start|end|\w{3,}[^e]ed)( on)?$")
 
@@ -90,9 +94,13 @@ def level_counts(cells: pa.Array) -> dict[str, tuple[str, int]]:
     return levels
 
 
-def names_people(name: str) -> bool:
+def names_people(name: str, values: Sequence[str] = ()) -> bool:
     """For a few people with many rows each, whom the counts cannot tell from a few shops."""
-    return bool(_PERSON_NAME.search(_words(name)))
+    names = [text for text in values if "@" in text or (text.istitle() and _FULL_NAME.fullmatch(text))]
+    # Shops and products are written alike, but often share a word such as "Store".
+    shared = max(Counter(" ".join(names).split()).values(), default=0)
+    are_names = len(names) >= max(IDENTIFYING[0], 2 * len(values) / 3, 2 * shared)
+    return are_names or bool(_PERSON_NAME.search(_words(name)))
 
 
 def _words(name: str) -> str:

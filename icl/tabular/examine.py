@@ -10,7 +10,7 @@ import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.core.wording import listed
-from icl.io.cells import as_text, distinct_values, is_text, shown
+from icl.io.cells import as_text, distinct_values, is_blank, is_text, shown
 from icl.io.table import Chunk
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.changes import CellScorer
@@ -176,7 +176,13 @@ class Examination:
         words = f"written like {example}" if example and outline.startswith("written") else outline
 
         def reason(row: int, text: str) -> Reason:
-            mark, claim = difference(text, outline), "is written otherwise"
+            if is_blank(text):
+                return Reason(
+                    k, "blank", "never blank in training", claim="is blank", rule="it is always filled"
+                )
+            if (mark := difference(text, outline)) == "garbled":
+                return Reason(k, "shape", mark, mark=mark, claim="is garbled")
+            claim = "is written otherwise"
             return Reason(k, "shape", f"not {words}", rule=f"it is {words}", mark=mark, claim=claim)
 
         # Another export may write all its numbers or dates in another way, which the reader has understood.
@@ -194,7 +200,7 @@ class Examination:
             lambda row, _: Reason(WHOLE_ROW, "duplicate", f"a copy of row {first[row] + 1}", claim=claim),
         )
         for k, hashes in identifiers.items():
-            earlier, is_blank = first_copies(hashes), hashes == _hashed([""], rows[:1] * 0)
+            earlier, is_empty = first_copies(hashes), hashes == _hashed([""], rows[:1] * 0)
 
             def reason(row: int, text: str, k: int = k, earlier: Ints = earlier) -> Reason:
                 if not text.strip():
@@ -202,7 +208,7 @@ class Examination:
                 remark, rule = f"also in row {earlier[row] + 1}", "each row has its own"
                 return Reason(k, "repeated", remark, claim="repeats an earlier value", rule=rule)
 
-            self._add_all(rows[((earlier != rows) | is_blank) & ~is_copy], reason, k)
+            self._add_all(rows[((earlier != rows) | is_empty) & ~is_copy], reason, k)
 
 
 def _hashed(texts: list[str], positions: Ints) -> Array:

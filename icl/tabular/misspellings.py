@@ -1,8 +1,11 @@
-"""Recognise a rare value as a slip of the finger in a common one, or as its initials."""
+"""Recognise a rare value as a slip of the finger in a common one, as its initials, or as misplaced."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+
+from icl.io.cells import BLANK_WORDS
+from icl.tabular.cell_model.constants import MIN_GROUP, MOST_ERRORS
 
 #: Each kind of edit, and the share of the common values that it must link for it to carry meaning.
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
@@ -31,6 +34,8 @@ class Speller:
         initials = {key: "".join(word[0] for word in key.split()) for key in words}
         sharing = Counter(initials.values())
         self._abbreviated = {short: key for key, short in initials.items() if sharing[short] == 1}
+        #: Beside two letters, such as F and M, a word spells one of them out.
+        self._are_initials = [len(key) == 1 for key in [*self._whole, ""][:3]] == [True, True, False]
         own = [{edit for edit, _ in self.neighbours(key)} for key in self._whole]
         self._meaningful = {
             edit for edit, share in _MEANINGFUL.items() if sum(edit in e for e in own) >= share * len(own)
@@ -48,6 +53,8 @@ class Speller:
         is_word = bool(self._word.search(key))
         found = [("length", near) for near in self._shortened.get(key, []) if self._word.search(near)]
         found += [("initials", self._abbreviated[key])] if key in self._abbreviated else []
+        if self._are_initials and key[2:].isalpha() and key[0] in self._whole and key not in BLANK_WORDS:
+            found.append(("in full", key[0]))
         for i, shorter in enumerate(_deletions(key)):
             if shorter in self._whole and i and key[i] == key[i - 1]:
                 found.append(("doubled digit" if key[i].isdigit() else "doubled", shorter))
@@ -74,13 +81,23 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
         for key, k in [(key, k) for key in kept[len(common) :] if (k := speller.meant(key)) is not None]:
             # A changed letter often makes another word, above all at the start, so it must be far rarer.
             is_changed = ("changed", common[k]) in speller.neighbours(key)
-            is_plain = is_noisy or (not is_changed and _WORD.search(common[k][-4:]))
+            is_plain = is_noisy or len(common[k]) == 1 or (not is_changed and _WORD.search(common[k][-4:]))
             least = min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total)
             if counts[common[k]] < least or (is_changed and key[0] != common[k][0] and not is_noisy):
                 continue
             if is_noisy or not is_vouched(key):
                 kept.remove(key)
     return kept
+
+
+def without_misplaced(keys: list[str], counts: Counter[str], theirs: dict[str, tuple[str, int]]) -> list[str]:
+    """`keys`, commonest first, without the rarest ones if those, and no others, are another column's."""
+    foreign = {key for key in theirs.keys() & counts.keys() if key}
+    if len(foreign) < MIN_GROUP or any(theirs[key][1] <= counts[key] for key in foreign):
+        return keys
+    own, most = [key for key in keys if key not in foreign], max(counts[key] for key in foreign)
+    is_apart = not any(COMMON_LEVEL <= counts[key] <= most for key in own)
+    return own if is_apart and sum(counts[key] for key in foreign) <= MOST_ERRORS * counts.total() else keys
 
 
 def _deletions(key: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Describe a training table's columns, and read any table's cells as those columns' values."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,7 +38,7 @@ from icl.tabular.column_types import (
     usual_signs,
 )
 from icl.tabular.columns import Column, Kind
-from icl.tabular.misspellings import COMMON_LEVEL, Speller, without_slips
+from icl.tabular.misspellings import COMMON_LEVEL, Speller, without_misplaced, without_slips
 
 #: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
 FIT_ROWS, FIT_CELLS = 100_000, 5_000_000
@@ -176,13 +176,14 @@ def describe_columns(
         column = Column(name, *(chosen.get(j) or find_kind(name, cells[j], table.n_rows, j == 0)))
         if by_cell and (column.kind == "category" or (column.is_text and _repeats(cells[j], table.n_rows))):
             column = _category_or_key(column, cells[j], j in chosen, private)
-        if column.has_levels:
-            column = _with_levels(column, cells[j], by_cell, None if is_sound else cells)
-        elif column.kind == "number" and not is_numeric(cells[j]):
+        if column.kind == "number" and not is_numeric(cells[j]):
             currency, unit = usual_signs(examined_cells(cells[j]))
             column = replace(column, currency=currency, unit=unit)
         columns.append(column)
     _require_some(columns, table)
+    levels = {j: level_counts(cells[j]) for j, column in enumerate(columns) if column.has_levels}
+    for j in levels:
+        columns[j] = _with_levels(columns[j], cells[j], by_cell, None if is_sound else cells, levels.values())
     reader = ValueReader(columns, table, sample, options)
     for j, values in zip(reader.positions, reader.values(sample).T, strict=True):
         if columns[j].kind not in ("number", "date"):
@@ -290,12 +291,18 @@ def _category_or_key(column: Column, cells: pa.Array, is_chosen: bool, private: 
     is_renewed = len(texts) > 12 and np.isin(late, early).mean() < 2 / 3 and any(map(str.isdigit, texts[0]))
     if column.why in ("--id", "identifier") or (len(texts) > limits.MAX_CATEGORIES or is_renewed) > is_chosen:
         return Column(column.name, "key", "--id" * (column.why == "--id"))
-    if private and (identifies(counts[counts > 1]) or names_people(column.name)):
+    if private and (identifies(counts[counts > 1]) or names_people(column.name, texts)):
         return Column(column.name, "key", "may name a person or an item")
     return Column(column.name, "category")
 
 
-def _with_levels(column: Column, cells: pa.Array, by_cell: bool, others: list[pa.Array] | None) -> Column:
+def _with_levels(
+    column: Column,
+    cells: pa.Array,
+    by_cell: bool,
+    others: list[pa.Array] | None,
+    vocabularies: Iterable[dict[str, tuple[str, int]]],
+) -> Column:
     written = [level for key, level in level_counts(cells).items() if column.level_key(key)]
     words = [text for text, _ in written if value_key(text) not in BLANK_WORDS]
     # Among EU and APAC, NA is a region. So it is beside empty cells, which are how that file writes a blank.
@@ -332,6 +339,8 @@ def _with_levels(column: Column, cells: pa.Array, by_cell: bool, others: list[pa
             return any(_has_own_keys(other, rows) for other in others)
 
         keys = without_slips(keys, counts, is_vouched)
+        for theirs in vocabularies if others else ():
+            keys = without_misplaced(keys, counts, theirs)
         column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))
     return replace(
         column, levels=tuple(spellings[k] for k in keys), closed=singles <= RARE_NOVELTY * len(cells)

@@ -60,6 +60,8 @@ MISTAKES = {
     "a lost letter": ("channel", lambda t: t.channel.str[:2] + t.channel.str[3:]),
     "an initial": ("channel", lambda t: t.channel.str[0].str.upper()),
     "junk": ("channel", lambda t: [f"qq{i}z" for i in t.index]),
+    "a spreadsheet's error": ("channel", lambda t: "#REF!"),
+    "another encoding": ("channel", lambda t: t.channel.str.replace("e", "é".encode().decode("latin-1"))),
     "grams": ("weight", lambda t: 1000 * t.weight),
     "a sign": ("weight", lambda t: -t.weight),
     "one far value": ("weight", lambda t: 555.0),
@@ -1431,3 +1433,108 @@ def test_holidays_are_no_errors_among_working_days():
     table = diary(rows=800)
     is_holiday = table.when.dt.day_of_year.isin([1, 50, 95, 121, 150, 185, 276, 315, 359, 360])
     assert not found(table.assign(works=(table.when.dt.day_of_week < 5) & ~is_holiday))
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_an_item_that_is_out_of_stock_has_no_value_whatever_its_cost(count):
+    rng = np.random.default_rng(0)
+    stock, cost = rng.integers(1, 400, 1000) * (np.arange(1000) >= count), rng.lognormal(3, 1, 1000).round(2)
+    assert found(pd.DataFrame({"stock": stock, "cost": cost, "value": (stock * cost).round(2)})) == {}
+
+
+def test_a_price_of_zero_is_found_although_its_sum_agrees():
+    table = sales()
+    table.loc[:2, ["price", "sum"]] = 0
+    assert rows_of(found(table)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("count", [8, 30, 80])
+def test_days_that_miss_their_dates_by_a_little_are_found_however_many(count):
+    table = sales()[["opened", "weight"]].assign(days=np.random.default_rng(0).geometric(0.25, ROWS))
+    table["closed"] = table.opened + table.days * DAY
+    table.loc[: count - 1, "days"] += 1 + np.arange(count) % 3
+    assert rows_of(found(table)) == set(range(count))
+
+
+@pytest.mark.parametrize("count", [12, 100])
+def test_weights_of_zero_are_found_beside_a_rounded_index(count):
+    table = pd.DataFrame(patients(np.random.default_rng(0)))
+    table.loc[: count - 1, "weight"] = 0
+    assert found(table) == {"value:weight:zero": list(range(count))}
+
+
+@pytest.mark.parametrize("count", [50, 200])
+def test_a_pass_must_suit_its_mark_although_few_fail(count):
+    mark = np.random.default_rng(0).normal(68, 13, 1000).round(1)
+    rows = rows_of(found(pd.DataFrame({"mark": mark, "passed": (mark >= 55) != (np.arange(1000) < count)})))
+    assert rows <= set(range(count)) and len(rows) >= 0.95 * count
+
+
+def test_rows_are_equal_by_chance_where_one_amount_decides_the_others():
+    net = np.random.default_rng(0).lognormal(3.5, 0.8, 1000).round(2)
+    table = pd.DataFrame({"net": net, "postage": (fee := 4.99 * (net < 150)), "total": (net + fee).round(2)})
+    assert table.duplicated().sum() > 50 and found(table) == {}
+
+
+def test_a_rounded_salary_is_no_key_for_its_bonus():
+    rng = np.random.default_rng(2)
+    level = rng.choice(5, 1000, p=[0.35, 0.3, 0.2, 0.1, 0.05])
+    salary = (42_000 * 1.3**level * rng.lognormal(0, 0.08, 1000)).round(-2)
+    bonus = (salary * np.array([0, 0.05, 0.1, 0.15, 0.25])[level]).round()
+    assert found(pd.DataFrame({"level": [f"L{k}" for k in level], "salary": salary, "bonus": bonus})) == {}
+
+
+@pytest.mark.parametrize("count", [3, 60])
+def test_a_word_that_spells_out_one_of_two_letters_is_found(count):
+    table = sales().assign(sex=np.random.default_rng(1).choice(["F", "M"], ROWS))
+    table.loc[: count - 1, "sex"] = table.sex.map({"F": "Female", "M": "Male"})
+    table.loc[ROWS - 20 :, "sex"] = "Missing"
+    assert found(table) == {"misspelt:sex:": list(range(count))}
+
+
+@pytest.mark.parametrize("count", [12, 80])
+def test_values_of_another_column_are_found_although_they_repeat(count):
+    table = sales()
+    table.loc[: count - 1, "channel"] = table.town
+    assert found(table) == {"unseen:channel:": list(range(count))}
+
+
+def test_two_columns_may_share_their_values():
+    rng = np.random.default_rng(0)
+    towns, is_return = rng.choice(TOWNS, ROWS), rng.random(ROWS) < 0.2
+    trips = {"origin": np.where(is_return, towns, "Paris"), "goal": np.where(is_return, "Paris", towns)}
+    assert found(sales()[["weight", "price"]].assign(**trips)) == {}
+
+
+def test_misspellings_give_a_few_labels_no_shape():
+    labels = np.array(["1. No Degree", "2. High School", "3. Some College", "4. Full College", "5. Doctor"])
+    table = sales().assign(school=np.resize(labels, ROWS))
+    table.loc[:29, "school"] = [
+        f"{text[:-1]}{chr(97 + i // 5)}{text[-1]}" for i, text in enumerate(table.school[:30])
+    ]
+    assert rows_of(found(table)) <= set(range(30))
+
+
+@pytest.mark.parametrize("name", ["patient_id", "mrn"])
+def test_long_numbers_that_repeat_beyond_chance_are_found_under_any_name(name):
+    numbers = np.random.default_rng(0).choice(9_000_000, ROWS, replace=False) + 1_000_000
+    numbers[-20:] = numbers[:20]
+    assert rows_of(found(sales()[["weight", "price"]].assign(**{name: numbers}))) == set(
+        range(ROWS - 20, ROWS)
+    )
+
+
+@pytest.mark.parametrize("step", [1, 100])
+def test_large_amounts_may_repeat_by_chance(step):
+    amounts = step * np.random.default_rng(0).integers(100_000 // step, 200_000 // step, 1000)
+    assert len(set(amounts)) < 1000 and found(sales(rows=1000)[["weight", "price"]].assign(pay=amounts)) == {}
+
+
+def test_a_default_model_holds_no_full_names_whatever_their_column_is_called(tmp_path):
+    names = [f"{first} {last}" for first in ("Anna", "Omar", "Lucy") for last in ("Novak", "Patel", "Baker")]
+    table = sales(rows=900).assign(who=np.resize(names, 900))
+    icl.fit_table(
+        table.assign(store=np.resize([f"Store {name[:4]}{name[-5:].lower()}" for name in names], 900))
+    ).save(tmp_path / "m")
+    content = (tmp_path / "m").read_bytes()
+    assert b"Store Annanovak" in content and not any(name.encode() in content for name in names)

@@ -231,3 +231,22 @@ def test_a_column_that_shifts_by_two_deviations_has_changed(shift, ids):
         pd.DataFrame(cells, columns=["weight", "pulse"]) for cells in (before, now + [6 * shift, 0])
     )
     assert list(failing(now, train=before)) == ids
+
+
+def test_a_number_that_is_stuck_at_an_ordinary_value_fails_the_gate():
+    rng = np.random.default_rng(0)
+    year = pd.DataFrame({"age": rng.integers(18, 92, 1200), "month": rng.integers(1, 13, 1200)})
+    model, march = icl.fit_table(year), year[:400].assign(month=3)
+    assert "values:month:stuck" not in failing(march, model)
+    assert "values:age:stuck" in failing(march.assign(age=45), model)
+
+
+@pytest.mark.parametrize("blank", ["", "unknown"])
+@pytest.mark.parametrize("was_filled", [True, False])
+def test_text_must_be_filled_if_it_always_was(was_filled, blank):
+    before, now = (
+        statement(month, 0)[["amount"]].assign(mail=[f"{month}.{i}@example.org" for i in range(400)])
+        for month in (0, 1)
+    )
+    before.loc[: 5 * (not was_filled) - 1, "mail"] = now.loc[:9, "mail"] = blank
+    assert failing(now, icl.fit_table(before)) == ({"blank:mail:": list(range(10))} if was_filled else {})

@@ -140,7 +140,7 @@ def _outright_reason(model: CellModel, j: int, value: float, expected: float) ->
     elif column.has_levels and value < UNSEEN:
         reason = Reason(j, "misspelt", "misspelt", claim="is misspelt")
     elif column.has_levels:
-        where = "in no other row" if j in model.own else "unseen in training"
+        where = "none of its usual values" if j in model.own else "unseen in training"
         reason = Reason(j, "unseen", where, claim="has an unknown value")
     elif math.isinf(value):
         reason = Reason(j, "stray", f"not a {column.kind}", claim=f"is not a {column.kind}")

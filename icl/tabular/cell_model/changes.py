@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.stats import mode
 
 from icl.core.arrays import Array, Floats
 from icl.core.wording import counted, listed
@@ -190,6 +191,14 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
         return Change(j, "blank", claim, "most")
     if part.number is None or len(known := values[(trained := part.number.range).covers(values)]) < c.FEWEST:
         return None
+    (value, count), quartiles = mode(known), [-trained.tails.lower.knots[1], trained.tails.upper.knots[1]]
+    # A number with few values may name the month or the shop, of which a batch has one.
+    varied = (
+        len(trained.common) not in range(1, c.BINS) and np.abs(value - quartiles).min() > trained.step / 2
+    )
+    if varied and column.kind == "number" and count > (1 - c.MOST_ERRORS) * len(known) + np.sqrt(len(known)):
+        claim = f"is {column.format(value)} in {counted(int(count), 'row')}; in training it varied"
+        return Change(j, "values", claim, "stuck")
     tilt = abs(np.sign(known - trained.median).mean()) - 1 / np.sqrt(len(known))
     is_shifted = odd > c.GROWTH * c.RARE and tilt > c.TILT
     if (trained.surprise(known) > c.ODD).mean() < c.MOST_ERRORS and not is_shifted:

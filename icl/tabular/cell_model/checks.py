@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
@@ -142,8 +141,9 @@ def _settles(
     # Frequent errors may all be blanks, or all be values. They strike at one rate, in either column.
     rows = np.isin(usual, usual[odd])
     divisions = [group_keys(context, sample.X), is_blank][: 1 + (len(context) == 1)]
-    counts = (pd.crosstab(odd[rows], by[rows]).to_numpy() for by in divisions)
-    return odd[rows].mean() <= c.MOST_SWAPS and any(has_one_rate(a, b, c.RARE) for a, b in counts)
+    return odd[rows].mean() <= c.MOST_SWAPS and any(
+        has_one_rate(odd[rows], by[rows], c.RARE) for by in divisions
+    )
 
 
 def as_error(lead: Floats, X: Floats) -> Floats:

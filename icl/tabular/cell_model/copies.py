@@ -10,7 +10,8 @@ from icl.tabular.cell_model.groups import row_hashes
 
 def independent_chance(X: Floats, kappa: Floats, left: Floats | float = 1) -> float:
     """That two independent records are equal. `left` is each column's spread given the others."""
-    chances = [(pd.Series(cells).value_counts(True, dropna=False) ** 2).sum() for cells in X.T]
+    pairs = len(X) * (len(X) - 1) / 2
+    chances = [(_equal_pairs(row_hashes(cells[:, None])) + 1) / (pairs + 1) for cells in X.T]
     free: list[int] = []
     for j in np.argsort(chances).tolist():
         free += [] if (kappa[free, j] > c.DETERMINES).any() else [j]
@@ -34,7 +35,7 @@ def collision_chance(X: Floats, kappa: Floats, left: Floats) -> float:
         if (equal := _equal_pairs(own)) < (1 - c.MOST_ERRORS) * pairs:
             near, is_tied = _equal_pairs(whole - own) - copies, np.max([kappa[j], kappa[:, j]]) > c.DETERMINES
             # The other columns are a key, as country and year are, if they would often collide and never do.
-            if not near and not is_tied and independent * pairs / (equal + len(some) / 2) > most + c.FEWEST:
+            if not near and not is_tied and independent * pairs / (equal + 1) > most + c.FEWEST:
                 return 0.0
             expected.append(near * equal / (pairs - equal))
     return max(count for count in expected if count <= most) / pairs

@@ -97,7 +97,9 @@ class Fitter:
         for j, number in reversed([(j, part.number) for j, part in enumerate(parts) if part.number]):
             if (left[number.regressions[0].linear.terms.columns] == 1).all():
                 left[j] = np.clip(number.regressions[0].looseness, 1e-9, 1)
-        collision = collision_chance(X, self.kappa, left)
+        # Stuck cells make rows equal by chance, but also distort the estimate for the other rows.
+        tables = [X, X[is_sound]] if 0.5 < is_sound.mean() < 1 else [X]
+        collision = max(collision_chance(rows, self.kappa, left) for rows in tables)
         # An order lists an item once, so its lines are no independent draws that could be equal by chance.
         if collision * len(X) < c.POPULATION and any(map(self._names_events, range(len(columns)))):
             collision /= len(X)
@@ -156,15 +158,20 @@ class Fitter:
         checks = [CategoryCheck.fit(sample, j, aspect) for aspect, applies in aspects.items() if applies]
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
-        part = replace(part, aspects=checks, keys=self._key_rules(j, votes, sample) if is_wanted else [])
+        part = replace(
+            part, aspects=checks, keys=self._key_rules(j, votes, sample, part) if is_wanted else []
+        )
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked
 
-    def _key_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
+    def _key_rules(self, j: int, cells: Floats, sample: Sample, part: ColumnModel) -> list[KeyRule]:
         keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT[0]]
         # Amounts and times are equal by coincidence too, so they are no keys.
         keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
+        # Nor is a whole number that acts as an amount within groups, as a salary does for its bonus.
+        if part.number and (within := part.number.regressions[0].stages.baseline.within):
+            keys = [k for k in keys if k not in within.terms.columns]
         is_personal = self.hidden is not None and (j in self.hidden or self.columns[j].kind == "key")
         if self.hidden is not None:
             keys = [k for k in keys if k in sample.exact and not is_personal]

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import log_expit
 from scipy.stats import binom, chi2_contingency, entropy, rankdata
+from scipy.stats.contingency import crosstab
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -38,11 +39,13 @@ def exchanged(a: Floats, b: Floats) -> Array:
     # No tail leads to the negative gaps if there is no small gap at all.
     least, low, high = np.quantile(np.abs(gaps), [c.RARE, 0.25, 0.75])
     gaps, pairs = gaps[gaps != 0], np.sort(pairs[gaps != 0])
-    is_swap = least > high - low or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
+    is_swap = (is_apart := bool(least > high - low)) or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
     # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
     is_swap = is_swap and all(_eighths(cells).max() + 1 >= c.FEWEST for cells in pairs.T)
     traits = *pairs.T, np.abs(gaps), np.abs(gaps) / np.abs(pairs).sum(axis=1)
-    return (sign * (a - b) < 0) & (is_swap and all(_are_alike(gaps < 0, trait) for trait in traits))
+    return (sign * (a - b) < 0) & (
+        is_swap and all(_are_alike(gaps < 0, x, c.ALIKE[is_apart]) for x in traits)
+    )
 
 
 def only_errors(gaps: Floats, lead: float) -> bool:
@@ -51,9 +54,10 @@ def only_errors(gaps: Floats, lead: float) -> bool:
     return ((gaps < 0).mean() <= c.RARE or _lead_over_tail(gaps) > lead) and not _is_tail(gaps, c.RARE)
 
 
-def has_one_rate(sound: Floats, odd: Floats, level: float = c.RARE**2) -> bool:
+def has_one_rate(exceptions: Array, groups: Array, level: float = c.RARE**2) -> bool:
     """Whether chance explains how the groups' shares of exceptions differ, by the G-test."""
-    return bool(odd.any() and chi2_contingency([sound, odd], lambda_=0).pvalue > level)
+    counts = crosstab(exceptions, groups).count
+    return bool(exceptions.any() and chi2_contingency(counts, lambda_=0).pvalue > level)
 
 
 def _is_tail(gaps: Floats, level: float) -> bool:
@@ -75,12 +79,11 @@ def _lead_over_tail(gaps: Floats) -> float:
     return float(-len(gaps) * entropy([rate, 1 - rate]) - as_tail.max())
 
 
-def _are_alike(exceptions: Array, values: Floats) -> bool:
+def _are_alike(exceptions: Array, values: Floats, level: float) -> bool:
     """Whether the exceptions' values are ordinary ones, and as frequent in each eighth of all values."""
     low, high = np.quantile(values[~exceptions], [c.RARE, 1 - c.RARE])
     is_ordinary = ((low <= values) & (values <= high))[exceptions].mean() > 1 - c.MOST_ERRORS
-    sound, odd = (np.bincount(_eighths(values), rows).astype(float) for rows in (~exceptions, exceptions))
-    return is_ordinary and has_one_rate(sound, odd, c.RARE)
+    return is_ordinary and has_one_rate(exceptions, _eighths(values), level)
 
 
 def _eighths(values: Floats) -> Ints:

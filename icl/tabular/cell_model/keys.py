@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, gammaln, logit, xlogy
-from scipy.stats import binom, chi2, mode
+from scipy.stats import binom, chi2, mode, rankdata
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
@@ -90,7 +90,7 @@ class KeyRule:
         elif is_frequent and of.kind == "number" and votes.is_noise():
             return None
         elif is_loose:
-            if not (is_plausible and has_one_rate(same, other)):
+            if not (is_plausible and has_one_rate(votes.is_odd, votes.groups)):
                 return None
             rate, obeying = other.sum() / (same + other).sum(), (len(same) + 0.5) / (len(same) + 1)
         is_weak = kappa < (c.TRUSTED if is_frequent and obeying else c.KEY_AGREEMENT[1])
@@ -131,7 +131,15 @@ class KeyRule:
         votes = _Votes.count(spells(X, hashes, spells.starts), X[:, key], cells)
         (same, other), choices = votes.counts.T[:2], len(np.unique(votes.modes))
         rate, unaided = (other.sum() + 0.5) / (len(X) + 1), np.mean(cells != mode(cells).mode)
-        if choices < len(same) or rate > unaided / 2 or (rate > c.RARE and not has_one_rate(same, other)):
+        # Errors can be half as many as a small class. They then strike evenly all over the number's range.
+        bins = np.ceil(c.BINS * rankdata(votes.keys) / len(X))
+        is_even = choices == 2 and has_one_rate(votes.is_odd, bins, c.RARE)
+        most = unaided * (1 - c.MOST_SWAPS if is_even else 0.5)
+        if (
+            choices < len(same)
+            or rate > most
+            or (rate > c.RARE and not has_one_rate(votes.is_odd, votes.groups))
+        ):
             return None
         # A tendency's exceptions lie near the limits. At a limit itself, rounding allows either value.
         ordered = np.sort(votes.keys)

@@ -109,6 +109,13 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
         for start, end in np.outer(2 ** np.arange(8), c.RELATION_GAP):
             far, lead = sizes > end, (sizes > end).sum() - 2 * ((sizes > start) & (sizes <= end)).sum()
             best, rows = (lead, far) if lead > best else (best, rows)
+    # A sum of counts gives whole steps. Rounding explains a miss of one, but not many larger misses.
+    is_off, is_beyond = misses > step / 2, misses > 1.5 * step
+    is_sum = usual_size(misses) < 1e-6 * step < width and np.allclose(
+        misses / step, np.round(misses / step), 0, 1e-3
+    )
+    if is_sum and is_beyond.sum() > c.MOST_ERRORS * is_off.sum():
+        best, rows = 1, rows if rows.sum() > c.MOSTLY * is_beyond.sum() else is_off
     return rows & is_frequent(rows), bool(best) and usual_size(misses) < (1 + 1e-6) * step
 
 

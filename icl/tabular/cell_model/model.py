@@ -94,8 +94,9 @@ class CellModel:
     changed: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if len(self.parts) != len(self.columns):
-            raise ValueError("its columns and their checks differ in number")
+        pairs = zip(self.parts, self.columns, strict=False)
+        if len(self.parts) != len(self.columns) or any(len(p.shares) > len(k.levels) for p, k in pairs):
+            raise ValueError("its columns and their checks do not match")
 
     @property
     def allowance(self) -> float:

@@ -78,7 +78,7 @@ class NumberCheck:
         rules[0] = (equation and spell_out(sample, equation, column)) or rules[0]
         check = cls(column, sample.ranges[column], regressions, rules, voids, equation)
         fits[0] = fits[0][0], check._solved(sample.X, rows, fits[0][1])
-        surprise[rows] = check._merged(y[rows], [p for _, p in fits]).surprise
+        surprise[rows] = check._merged(sample.X[rows], [p for _, p in fits]).surprise
         if set(sample.times) & set(regressions[-1].needs.tolist()):
             fits.append(Regression.fit(sample, column, rows, sample.timeless(inputs), boost=False))
         marked = check._marked(sample, inputs)
@@ -168,7 +168,7 @@ class NumberCheck:
             return Prediction(surprise, p.expected + shift, p.low + shift, p.high + shift)
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
-        merged = self._merged(values, [self._solved(X, slice(None), first), *others])
+        merged = self._merged(X, [self._solved(X, slice(None), first), *others])
         return replace(merged, surprise=np.where(self.range.covers(values), merged.surprise, 0))
 
     def _solved(self, X: Floats, rows: Ints | slice, rough: Prediction) -> Prediction:
@@ -180,8 +180,12 @@ class NumberCheck:
         values = np.where(np.isfinite(solved), solved, [rough.expected, rough.low, rough.high])
         return Prediction(np.where(is_broken, rough.surprise, 0), *values)
 
-    def _merged(self, values: Floats, predictions: list[Prediction]) -> Prediction:
-        first, last = predictions[0], predictions[-1]
+    def _merged(self, X: Floats, predictions: list[Prediction]) -> Prediction:
+        (first, *_), last, values = predictions, predictions[-1], X[:, self.column]
+        # Logarithms cannot show that a zero factor gives a zero product, whatever the other factors are.
+        formula = self.regressions[0]
+        is_met = (X[:, [self.column, *formula.factors]] == 0).sum(axis=1) > 1
+        first = replace(first, surprise=np.where(is_met, 0, first.surprise))
         second = last.surprise - c.SECOND_OPINION
         # A laptop's price is far out among all prices, but so is the price expected of a laptop.
         # An expectation beyond all known kinds of rows follows from other wrong cells, and excuses no more.
@@ -200,6 +204,7 @@ class NumberCheck:
         ).clip(0 if self.range.floor else -np.inf)
         surprise = np.maximum(by_row, alone) + c.AGREEMENT * agreement
         surprise -= np.maximum(surprise - c.BEYOND_DOUBT, 0) * (1 - self.range.gravity(values, expected))
+        surprise[is_met & (values == 0) & (formula.linear.exponents.round() >= 0).all()] = 0
         return Prediction(surprise, expected, low, high, is_second * (len(predictions) - 1))
 
 

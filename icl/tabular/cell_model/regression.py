@@ -249,7 +249,7 @@ def lost_amounts(sample: Sample, column: int) -> Array:
     for fit in fits:
         miss, inputs = _spread(y - fit.formula(some)), np.unique(fit.overall.terms.columns)
         # A rate on one column may be a tax or a fee that some rows do not pay.
-        if len(inputs) > 1 and miss < c.EXACT * _spread(y - np.median(y)):
+        if len(inputs) > 1 and miss < c.RARE * _spread(y - np.median(y)):
             is_amount = fit.formula(X) > c.RELATION_GAP[1] * miss + step / 2
             has_parts = X[:, inputs] >= 0 if fit.overall.terms.has_products else X[:, inputs] > 0
             return is_lost & is_amount & has_parts.all(axis=1)

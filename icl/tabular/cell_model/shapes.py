@@ -14,10 +14,12 @@ from scipy.stats import binomtest, kstest, uniform
 from icl.core.arrays import Array, Ints
 from icl.io.cells import as_text, distinct_values, is_blank, is_text, tidy
 from icl.tabular.cell_model import constants as c
-from icl.tabular.columns import Column, are_periods
+from icl.tabular.columns import UNSEEN, Column, are_periods
 
 _RUN = re.compile(r"[^\W_]+")
 _NUMERAL = r"(?:[-+−–\d.,'()\pZ\s\pC]|\d[eE][-+]?\d)*"
+#: A spreadsheet's error, a character that was lost, or UTF-8 that was read as Latin-1.
+_GARBLED = "^#(REF!|VALUE!|NAME\\?|DIV/0!|NUM!|NULL!)$|\ufffd|[ÃÂ][\x80-\xbf]|â€"
 #: Forms whose parts vary too much to be learned, and the last resort.
 _KNOWN = {
     "an e-mail address": r"[^@\s]+@[^@\s]+\.[^@\s]+",
@@ -34,6 +36,8 @@ class Shape:
     #: The pattern in words, such as "written like AA-999". It quotes no cell, since it is saved.
     words: str
     is_unique: bool = False
+    #: Whether a blank is a misfit too. Other checks judge those of numbers, dates and categories.
+    is_filled: bool = False
 
     def __post_init__(self) -> None:
         self.misfits(pa.array(["a"]))  # Raises an error if a model file holds no valid pattern.
@@ -42,6 +46,8 @@ class Shape:
     def fit(cls, column: Column, cells: pa.Array, groupings: list[Ints]) -> Self | None:
         """`groupings` are the codes of the other columns that are categories."""
         some = as_text(cells.take(np.random.default_rng(0).permutation(len(cells))[: c.SHAPE_ROWS]))
+        # Misspellings would make a few labels look like many codes.
+        some = some.filter(column.codes(some) >= UNSEEN) if column.has_levels else some
         texts = [tidy(text) for text in some.to_pylist() if not is_blank(text)]
         if len(texts) < 4 * c.FEWEST:
             return None
@@ -63,7 +69,11 @@ class Shape:
             return at
         suspects = pc.unique(texts.take(at)).to_pylist()
         fits = self._matches(pa.array(map(tidy, suspects), texts.type))
-        wrong = [text for text, fit in zip(suspects, fits, strict=True) if not (fit or is_blank(text))]
+        wrong = [
+            text
+            for text, fit in zip(suspects, fits, strict=True)
+            if (self.is_filled if is_blank(text) else not fit)
+        ]
         return at[pc.is_in(texts.take(at), pa.array(wrong, texts.type)).to_numpy(zero_copy_only=False)]
 
     def example(self, cells: pa.Array) -> str:
@@ -73,7 +83,8 @@ class Shape:
         return fitting[len(fitting) // 2] if fitting else ""
 
     def _matches(self, texts: pa.Array) -> Array:
-        return pc.match_substring_regex(texts, self.pattern).to_numpy(zero_copy_only=False)
+        fits, is_garbled = (pc.match_substring_regex(texts, pattern) for pattern in (self.pattern, _GARBLED))
+        return pc.and_not(fits, is_garbled).to_numpy(zero_copy_only=False)
 
     def _widened(self, cells: pa.Array, groupings: list[Ints]) -> Self:
         """Adds the form of each group that nearly always has another, as a country's postcodes may."""
@@ -93,7 +104,7 @@ class Shape:
         repeats = len(usual) / max(pc.count_distinct(usual).as_py(), 1)
         odd = pd.Series(texts.take(self.misfits(cells)).to_pylist(), dtype=object)
         forms = odd.groupby(odd.map(lambda text: difference(text, self.words))).agg(["size", "nunique"])
-        forms = forms[(forms.index != "symbols") & (forms["size"] >= c.RARE * len(texts))]
+        forms = forms[~forms.index.isin(["symbols", "garbled"]) & (forms["size"] >= c.RARE * len(texts))]
         least = np.clip(repeats / 2, 2, c.MOST_COPIES)
         return repeats >= 2 and (forms["size"] >= least * forms["nunique"]).any()
 
@@ -107,9 +118,11 @@ def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
     for j, (column, some) in enumerate(zip(columns, cells, strict=True)):
         others = [groups for k, groups in groupings.items() if k != j]
         if shape := Shape.fit(column, some, others) if is_text(some) and column.kind != "boolean" else None:
-            shapes[j] = shape
+            filled = replace(shape, is_filled=column.is_text and len(some) >= 1 / c.RARE)
+            is_alike = filled.is_filled and len(filled.misfits(some)) == len(shape.misfits(some))
+            shapes[j] = filled if is_alike else shape
         is_code = column.why == "identifier" and not (shape and shape.words in _KNOWN)
-        if column.is_text and (is_code or column.why == "--id"):
+        if (column.is_text and (is_code or column.why == "--id")) or _is_numbered(column, some):
             distinct[j] = pc.count_distinct(as_text(some)).as_py()
     # Beside the rows' own identifier, a code that often recurs out of order names a customer or the like.
     fewest = (1 - c.RARE) * max(distinct.values(), default=0)
@@ -127,22 +140,37 @@ def _is_serial(cells: pa.Array) -> bool:
     return bool(abs(steps.mean()) > c.MOST_ERRORS)
 
 
-def _recurs(cells: pa.Array) -> bool:
-    """Whether the codes repeat at least about as often as random ones would.
+def _is_numbered(column: Column, cells: pa.Array) -> bool:
+    """Whether long whole numbers of one width are an identifier, which shows in how they repeat."""
+    if column.kind != "number" or column.decimals or len(as_text(cells[:1])[0].as_py()) < c.IDENTIFIER_DIGITS:
+        return False
+    if np.ptp(pc.utf8_length(as_text(cells)).to_numpy()):
+        return False
+    # Amounts repeat by chance, so a few repeats prove nothing unless chance gives next to none.
+    repeats, expected = _repeats(cells)
+    return expected < c.RARE or repeats >= max(c.FEWEST, expected / c.CHANCE)
 
-    Two random codes are equal if both their last two characters and all the others happen to agree.
-    """
+
+def _recurs(cells: pa.Array) -> bool:
+    """Whether the codes repeat at least about as often as random ones would."""
+    repeats, expected = _repeats(cells)
+    return expected >= c.FEWEST and repeats > (1 - c.MOST_ERRORS) * expected
+
+
+def _repeats(cells: pa.Array) -> tuple[int, float]:
+    """How many codes repeat, and how many would if their last two characters and the rest were random."""
     codes, chance = pc.unique(as_text(cells)), 1.0
     for part in (pc.utf8_slice_codeunits(codes, 0, -2), pc.utf8_slice_codeunits(codes, -2)):
         counts = pc.value_counts(part).field("counts").to_numpy()
         chance *= (counts @ (counts - 1) + 1) / len(codes) ** 2
-    expected = len(cells) + np.expm1(-chance * len(cells)) / chance
-    return bool(expected >= c.FEWEST and len(cells) - len(codes) > (1 - c.MOST_ERRORS) * expected)
+    return len(cells) - len(codes), float(len(cells) + np.expm1(-chance * len(cells)) / chance)
 
 
 def difference(text: str, usual: str) -> str:
     """How `text` differs from the words of a shape, coarsely enough that one mistake has one name."""
     found, usual = _outline(tidy(text)), _outline(usual.removeprefix("written like "))
+    if re.search(_GARBLED, text.strip()):
+        return "garbled"
     if not _RUN.search(found):
         return "symbols"
     if "9" not in found:

@@ -26,7 +26,7 @@ from icl.tabular.features import NumberFeature
 #: array whose sizes equal those of the same letter in its record.
 FIELDS: dict[str, tuple[Any, str]] = {
     "cells": (CellModel, "parts:checks* rows:rows? collision:float shapes:shape* practice:habit*"),
-    "shape": (Shape, "name:text pattern:text words:text is_unique:flag"),
+    "shape": (Shape, "name:text pattern:text words:text is_unique:flag is_filled:flag"),
     "habit": (Practice, "id:text rate:float highest:float"),
     "order": (OrderCheck, "column:column other:column sign:int error_rate:float"),
     "key": (
