@@ -24,7 +24,7 @@ PARTS: dict[str, tuple[str, Any]] = {
     "Lasting changes": ("cell_model.spells.Spells.candidates", lambda *_: [None]),
     "Parts of dates": ("cell_model.fitting.Fitter._date_parts", lambda *_: []),
     "Ranges of a number": ("cell_model.fitting.Fitter._range_rules", lambda *_: []),
-    "Marks of frequent errors": ("cell_model.marks.is_frequent", lambda *_: False),
+    "Marks of frequent errors": ("cell_model.constants.ROUNDS", 1),
     "Shapes and unique identifiers": ("model.fit_shapes", lambda *_: []),
     "Orders between columns": ("cell_model.constants.MOST_PEERS", 0),
     "Misspellings": ("misspellings.Speller.meant", lambda *_: None),

@@ -66,7 +66,8 @@ class Fitter:
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
         self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
         self.years = [j for j in amounts if self._holds_years(j)]
-        self.counters = [j for j in amounts if self._rises(j) or self._is_running_total(j, amounts)]
+        first = cleaned(columns, self.codes, values[: 2 * c.SMALL_BATCH].copy())
+        self.counters = [j for j in amounts if self._rises(j) or _adds_up(first[:, j], first[:, amounts])]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
         self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
@@ -74,11 +75,10 @@ class Fitter:
         self.is_first = firsts(X if collision * len(X) < c.RARE else X[:, :0])
         records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
 
-        # Frequent errors distort every fit that they enter, so a second round leaves their rows out.
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
         #: For each column, the rows that the first round marked.
         self.marked = dict[int, Ints]()
-        for _ in range(2):
+        for _ in range(c.ROUNDS):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
             samples = [Sample(columns, X, rows, self.codes, self.hidden, times) for rows in kept]
             chosen |= {
@@ -158,9 +158,8 @@ class Fitter:
         checks = [CategoryCheck.fit(sample, j, aspect) for aspect, applies in aspects.items() if applies]
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
-        part = replace(
-            part, aspects=checks, keys=self._key_rules(j, votes, sample, part) if is_wanted else []
-        )
+        keys = self._key_rules(j, votes, sample, part) if is_wanted else []
+        part = replace(part, aspects=checks, keys=keys)
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked
@@ -294,15 +293,15 @@ class Fitter:
         some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
         return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > c.COUNTER).any())
 
-    def _is_running_total(self, j: int, amounts: list[int]) -> bool:
-        """Whether its step from one row to the next stands in one of them, as a balance's does."""
-        first = cleaned(self.columns, self.codes, self.values[: 2 * c.SMALL_BATCH].copy())
-        steps, sizes = np.abs(np.diff(first[:, j])), np.abs(first[:, amounts])
-        is_stated = np.isclose(steps[:, None], np.hstack([sizes[1:], sizes[:-1]])).any(axis=1)
-        return len(np.unique(steps[is_stated])) > max(c.FEWEST, len(steps) / 2)
-
     def _completed(self, fitted: Floats, sample: Sample, judge: Callable[[Array], Floats]) -> Floats:
         """Every row's surprise: `fitted` for those of the sample, and by `judge` for the rest."""
         surprise, rest = np.zeros(len(self.X)), np.isin(np.arange(len(self.X)), sample.rows, invert=True)
         surprise[sample.rows], surprise[rest] = fitted, judge(rest) if rest.any() else 0
         return surprise
+
+
+def _adds_up(cells: Floats, amounts: Floats) -> bool:
+    """Whether the step from one row to the next stands in one of the two, as a balance's does."""
+    steps = np.abs(np.diff(cells))
+    is_stated = np.isclose(steps[:, None], np.abs(np.hstack([amounts[1:], amounts[:-1]]))).any(axis=1)
+    return len(np.unique(steps[is_stated])) > max(c.FEWEST, len(steps) / 2)

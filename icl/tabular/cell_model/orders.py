@@ -9,7 +9,6 @@ from icl.core.arrays import Floats
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import as_error, is_gathered
 from icl.tabular.cell_model.gaps import are_ordered, exchanged
-from icl.tabular.cell_model.marks import is_frequent
 from icl.tabular.cell_model.regression import Prediction
 from icl.tabular.cell_model.sample import Sample
 
@@ -36,8 +35,7 @@ class OrderCheck:
         is_ordered = rate <= c.MOST_ERRORS and if_unrelated > max(c.IF_UNRELATED[0], c.IF_UNRELATED[1] * rate)
         is_ordered = is_ordered and are_ordered(a, b, gaps, sample.columns[column].kind == "date")
         # Exchanged cells show an order too. If they are frequent, the sample has left their rows out.
-        is_ordered = is_ordered or exchanged(a, b).any()
-        if not (is_ordered or is_frequent(exchanged(*sample.with_errors.T[[column, other]]))):
+        if not (is_ordered or exchanged(*sample.with_errors.T[[column, other]]).any()):
             return None
         # Zeros that mean "none" can hide what the exceptions among the amounts follow.
         amounts = sample.ranges[column].covers(a) & sample.ranges[other].covers(b)

@@ -14,6 +14,7 @@ from scipy.stats import binomtest, kstest, uniform
 from icl.core.arrays import Array, Ints
 from icl.io.cells import as_text, distinct_values, is_blank, is_text, tidy
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.identifiers import unique_columns
 from icl.tabular.columns import UNSEEN, Column, are_periods
 
 _RUN = re.compile(r"[^\W_]+")
@@ -70,9 +71,7 @@ class Shape:
         suspects = pc.unique(texts.take(at)).to_pylist()
         fits = self._matches(pa.array(map(tidy, suspects), texts.type))
         wrong = [
-            text
-            for text, fit in zip(suspects, fits, strict=True)
-            if (self.is_filled if is_blank(text) else not fit)
+            t for t, fit in zip(suspects, fits, strict=True) if (self.is_filled if is_blank(t) else not fit)
         ]
         return at[pc.is_in(texts.take(at), pa.array(wrong, texts.type)).to_numpy(zero_copy_only=False)]
 
@@ -111,7 +110,7 @@ class Shape:
 
 def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
     """The shapes of the columns that have one. Up to two identifiers of a fixed form are also unique."""
-    shapes, distinct = dict[int, Shape](), dict[int, int]()
+    shapes = dict[int, Shape]()
     # A form that only one month has is a bad load, so periods are no groups.
     kinds = [k for k, column in enumerate(columns) if column.has_levels and not are_periods(column.levels)]
     groupings = {k: distinct_values(cells[k])[1] for k in kinds}
@@ -121,49 +120,10 @@ def fit_shapes(columns: list[Column], cells: list[pa.Array]) -> list[Shape]:
             filled = replace(shape, is_filled=column.is_text and len(some) >= 1 / c.RARE)
             is_alike = filled.is_filled and len(filled.misfits(some)) == len(shape.misfits(some))
             shapes[j] = filled if is_alike else shape
-        is_code = column.why == "identifier" and not (shape and shape.words in _KNOWN)
-        if (column.is_text and (is_code or column.why == "--id")) or _is_numbered(column, some):
-            distinct[j] = pc.count_distinct(as_text(some)).as_py()
-    # Beside the rows' own identifier, a code that often recurs out of order names a customer or the like.
-    fewest = (1 - c.RARE) * max(distinct.values(), default=0)
-    unique = [j for j, n in distinct.items() if n >= fewest and not _recurs(cells[j])]
-    unique = [j for j in distinct if j in unique or columns[j].why == "--id" or _is_serial(cells[j])]
-    unique = [j for j in unique if distinct[j] >= c.UNIQUE * len(cells[j])]
-    for j in sorted(unique, key=lambda j: columns[j].why != "--id")[:2]:
+    worded = [j for j, shape in shapes.items() if shape.words in _KNOWN]
+    for j in unique_columns(columns, cells, worded):
         shapes[j] = replace(shapes.get(j) or Shape(columns[j].name, "", "any text"), is_unique=True)
     return [shapes[j] for j in sorted(shapes)]
-
-
-def _is_serial(cells: pa.Array) -> bool:
-    """Whether the codes mostly rise or fall from row to row, as invoice numbers do."""
-    steps = np.sign(np.diff(pc.rank(as_text(cells), tiebreaker="dense").to_numpy().astype(int)))
-    return bool(abs(steps.mean()) > c.MOST_ERRORS)
-
-
-def _is_numbered(column: Column, cells: pa.Array) -> bool:
-    """Whether long whole numbers of one width are an identifier, which shows in how they repeat."""
-    if column.kind != "number" or column.decimals or len(as_text(cells[:1])[0].as_py()) < c.IDENTIFIER_DIGITS:
-        return False
-    if np.ptp(pc.utf8_length(as_text(cells)).to_numpy()):
-        return False
-    # Amounts repeat by chance, so a few repeats prove nothing unless chance gives next to none.
-    repeats, expected = _repeats(cells)
-    return expected < c.RARE or repeats >= max(c.FEWEST, expected / c.CHANCE)
-
-
-def _recurs(cells: pa.Array) -> bool:
-    """Whether the codes repeat at least about as often as random ones would."""
-    repeats, expected = _repeats(cells)
-    return expected >= c.FEWEST and repeats > (1 - c.MOST_ERRORS) * expected
-
-
-def _repeats(cells: pa.Array) -> tuple[int, float]:
-    """How many codes repeat, and how many would if their last two characters and the rest were random."""
-    codes, chance = pc.unique(as_text(cells)), 1.0
-    for part in (pc.utf8_slice_codeunits(codes, 0, -2), pc.utf8_slice_codeunits(codes, -2)):
-        counts = pc.value_counts(part).field("counts").to_numpy()
-        chance *= (counts @ (counts - 1) + 1) / len(codes) ** 2
-    return len(cells) - len(codes), float(len(cells) + np.expm1(-chance * len(cells)) / chance)
 
 
 def difference(text: str, usual: str) -> str:
