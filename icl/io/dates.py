@@ -104,7 +104,7 @@ def dates_from_numbers(numbers: Floats) -> Floats:
 def format_date(seconds: float, with_time: bool) -> str:
     moment = np.datetime64(round(np.clip(seconds, -1e15, 1e15)), "s")
     text = str(moment.astype("datetime64[m]" if with_time else "datetime64[D]"))
-    return text.removeprefix("1970-01-01T").replace("T", " ")
+    return re.sub("^1970-01-0[12]T", "", text).replace("T", " ")
 
 
 def month_for_day(seconds: Floats) -> Floats:

@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icl.core.arrays import Floats
+from icl.core.arrays import Floats, shuffled
 from icl.io import limits
 from icl.io.cells import BLANK_WORDS, BLANKS, TRUTHS, as_text, distinct_values, is_blank, tidy, value_key
 from icl.io.counters import is_row_counter
 from icl.io.dates import DAY, ORDERS, dates_from_numbers, holds_durations, is_dated, parse_date
 from icl.io.numbers import Written, is_numeric, parse_numbers, split_number, unit_fits
-from icl.tabular.cell_model.constants import IDENTIFYING
 from icl.tabular.columns import Kind
 
 #: A column with fewer values than this share of its rows says too little to fill the rest from.
@@ -30,14 +29,20 @@ _PERSON_NAME = re.compile(
     r"|agent|driver|manager|doctor|teacher|assignee|rep|by|(full|first|last|sur|user) ?name|^name)"
     r"( (id|no|number|name|code))?$"
 )
-_FULL_NAME = re.compile(r"\D+ \D{2,}")
+#: Common in several languages, and rarely a word or a place. Few lists of people lack two of them.
+_GIVEN_NAMES = (
+    "adam ahmed alex ali alice amy ana andrea andrew anna ben bob brian carlos chris daniel david elena "
+    "emily emma eric eva fatima hannah james jane jennifer jessica john jose juan julia karen kevin laura "
+    "linda lisa lucas lucy luis maria martin mary matthew michael mike mohammed nina olivia omar paul "
+    "peter priya raj richard robert sam sara sarah sophie steven susan thomas tom wei william"
+)
 _DATE_NAME = re.compile(r"(^| )(date|datum|datetime|timestamp|epoch|created|updated)( |$)|(^| )(at|ts)$")
 _EVENT_NAME = re.compile(r"(^| )(time|day|due|start|end|\w{3,}[^e]ed)( on)?$")
 
 
 def examined_cells(cells: pa.Array) -> list[str]:
     """Some cells that are not blank, drawn from all over the column."""
-    order = np.random.default_rng(0).permutation(len(cells))
+    order = shuffled(len(cells))
     found: list[str] = []
     for start in range(0, len(order), _CELLS_EXAMINED):
         texts = as_text(cells.take(order[start : start + _CELLS_EXAMINED])).to_pylist()
@@ -96,11 +101,9 @@ def level_counts(cells: pa.Array) -> dict[str, tuple[str, int]]:
 
 def names_people(name: str, values: Sequence[str] = ()) -> bool:
     """For a few people with many rows each, whom the counts cannot tell from a few shops."""
-    names = [text for text in values if "@" in text or (text.istitle() and _FULL_NAME.fullmatch(text))]
-    # Shops and products are written alike, but often share a word such as "Store".
-    shared = max(Counter(" ".join(names).split()).values(), default=0)
-    are_names = len(names) >= max(IDENTIFYING[0], 2 * len(values) / 3, 2 * shared)
-    return are_names or bool(_PERSON_NAME.search(_words(name)))
+    given = {word for text in values for word in _words(text).split()} & set(_GIVEN_NAMES.split())
+    are_addresses = 2 * sum("@" in text for text in values) > len(values)
+    return len(given) > 1 or are_addresses or bool(_PERSON_NAME.search(_words(name)))
 
 
 def _words(name: str) -> str:

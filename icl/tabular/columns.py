@@ -68,6 +68,10 @@ class Column:
     fractions: bool = False
     decimals: int = 0
     has_time: bool = False
+    #: Whether a sum shows that a blank means none, as for a discount.
+    blank_is_zero: bool = False
+    #: For a time of day that ends what another began, that column. An earlier time is then the next day's.
+    ends: str = ""
 
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:

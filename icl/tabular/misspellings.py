@@ -90,14 +90,14 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
     return kept
 
 
-def without_misplaced(keys: list[str], counts: Counter[str], theirs: dict[str, tuple[str, int]]) -> list[str]:
-    """`keys`, commonest first, without the rarest ones if those, and no others, are another column's."""
+def misplaced(counts: Counter[str], theirs: dict[str, tuple[str, int]]) -> set[str]:
+    """The rarest values, if those and no others are commoner in another column."""
     foreign = {key for key in theirs.keys() & counts.keys() if key}
     if len(foreign) < MIN_GROUP or any(theirs[key][1] <= counts[key] for key in foreign):
-        return keys
-    own, most = [key for key in keys if key not in foreign], max(counts[key] for key in foreign)
-    is_apart = not any(COMMON_LEVEL <= counts[key] <= most for key in own)
-    return own if is_apart and sum(counts[key] for key in foreign) <= MOST_ERRORS * counts.total() else keys
+        return set()
+    sizes = [counts[key] for key in foreign]
+    is_apart = not any(COMMON_LEVEL <= counts[key] <= max(sizes) for key in counts.keys() - foreign)
+    return foreign if is_apart and sum(sizes) <= MOST_ERRORS * counts.total() else set()
 
 
 def _deletions(key: str) -> list[str]:

@@ -64,7 +64,7 @@ def mismatch(
         0.8 < ratio / 10**power < 1.25
         or abs(value / 10**power - expected) < min(high - low, abs(expected) / 2)
     )
-    if column.blanks(value):
+    if column.blanks(value) or (column.blank_is_zero and not value):
         kind, claim = "blank", "is blank"
     elif not column.is_amount or math.isnan(expected):
         pass

@@ -1,7 +1,7 @@
 """Describe a training table's columns, and read any table's cells as those columns' values."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +27,7 @@ from icl.io.locale import find_spellings
 from icl.io.numbers import is_numeric, parse_numbers
 from icl.io.options import TableOptions
 from icl.io.table import Chunk, Table
-from icl.tabular.cell_model.constants import REPEATING
+from icl.tabular.cell_model.constants import MOSTLY, REPEATING
 from icl.tabular.cell_model.ranges import identifies
 from icl.tabular.column_types import (
     MIN_FILLED,
@@ -38,7 +38,8 @@ from icl.tabular.column_types import (
     usual_signs,
 )
 from icl.tabular.columns import Column, Kind
-from icl.tabular.misspellings import COMMON_LEVEL, Speller, without_misplaced, without_slips
+from icl.tabular.conventions import with_conventions
+from icl.tabular.misspellings import COMMON_LEVEL, Speller, misplaced, without_slips
 
 #: Columns are described, and detectors fitted, on a sample of at most this many rows and cells.
 FIT_ROWS, FIT_CELLS = 100_000, 5_000_000
@@ -127,7 +128,15 @@ class ValueReader:
 
     def values(self, chunk: Chunk) -> Floats:
         """Of shape (rows, used columns)."""
-        return np.column_stack([field.values(chunk) for field in self._fields[: len(self.used)]])
+        values = {field.column.name: field.values(chunk) for field in self._fields[: len(self.used)]}
+        for k, column in enumerate(self.used):
+            cells = values[column.name]
+            if column.blank_is_zero and k not in self.ignored:
+                values[column.name] = np.where(np.isnan(cells), 0, cells)
+            if column.ends in values:
+                start = np.nan_to_num(values[column.ends], posinf=0)
+                values[column.name] = cells + DAY * (cells <= start - DAY / 2)
+        return np.column_stack(list(values.values()))
 
     def cells(self, chunk: Chunk, k: int) -> pa.Array:
         """Those of checked column k, with the user's own spellings of a blank made empty."""
@@ -183,9 +192,10 @@ def describe_columns(
     _require_some(columns, table)
     levels = {j: level_counts(cells[j]) for j, column in enumerate(columns) if column.has_levels}
     for j in levels:
-        columns[j] = _with_levels(columns[j], cells[j], by_cell, None if is_sound else cells, levels.values())
+        columns[j] = _with_levels(columns[j], cells[j], by_cell, None if is_sound else cells, levels)
     reader = ValueReader(columns, table, sample, options)
-    for j, values in zip(reader.positions, reader.values(sample).T, strict=True):
+    read = dict(zip(reader.positions, reader.values(sample).T, strict=True))
+    for j, values in read.items():
         if columns[j].kind not in ("number", "date"):
             continue
         known = values[np.isfinite(values)]
@@ -199,7 +209,7 @@ def describe_columns(
         else:
             columns[j] = _with_values(columns[j], known, reader.spellings[j])
     _require_some(columns, table)
-    return columns
+    return with_conventions(columns, read) if by_cell else columns
 
 
 def label_position(table: Table, options: TableOptions) -> int | None:
@@ -301,7 +311,7 @@ def _with_levels(
     cells: pa.Array,
     by_cell: bool,
     others: list[pa.Array] | None,
-    vocabularies: Iterable[dict[str, tuple[str, int]]],
+    vocabularies: dict[int, dict[str, tuple[str, int]]],
 ) -> Column:
     written = [level for key, level in level_counts(cells).items() if column.level_key(key)]
     words = [text for text, _ in written if value_key(text) not in BLANK_WORDS]
@@ -339,8 +349,12 @@ def _with_levels(
             return any(_has_own_keys(other, rows) for other in others)
 
         keys = without_slips(keys, counts, is_vouched)
-        for theirs in vocabularies if others else ():
-            keys = without_misplaced(keys, counts, theirs)
+        for k, theirs in vocabularies.items():
+            # Two columns of countries may share values too, but misplaced ones repeat their own row's.
+            if others and (foreign := misplaced(counts, theirs)):
+                copies = level_counts(as_text(cells).filter(pc.equal(as_text(cells), as_text(others[k]))))
+                if sum(n for _, n in copies.values()) > MOSTLY * sum(counts[key] for key in foreign):
+                    keys = [key for key in keys if key not in foreign]
         column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))
     return replace(
         column, levels=tuple(spellings[k] for k in keys), closed=singles <= RARE_NOVELTY * len(cells)

@@ -250,3 +250,25 @@ def test_text_must_be_filled_if_it_always_was(was_filled, blank):
     )
     before.loc[: 5 * (not was_filled) - 1, "mail"] = now.loc[:9, "mail"] = blank
     assert failing(now, icl.fit_table(before)) == ({"blank:mail:": list(range(10))} if was_filled else {})
+
+
+def test_a_monthly_rate_may_take_a_new_value_but_not_another_unit():
+    def months(numbers, rates):
+        rng = np.random.default_rng(numbers[0])
+        days = pd.date_range("2022-01-01", periods=40, freq="MS")[np.repeat(numbers, 60)]
+        return pd.DataFrame(
+            {"month": days, "fuel": np.repeat(rates, 60), "sales": rng.normal(900, 50, len(days))}
+        )
+
+    model = icl.fit_table(months(range(24), np.random.default_rng(0).normal(1.7, 0.1, 24).round(3)))
+    passes = [not failing(months([24], rate), model) for rate in (1.673, 1.402, 2.107, 0.017, 167.3)]
+    assert passes == [True, True, True, False, False]
+
+
+def test_the_rows_of_a_new_category_are_not_flagged_as_a_whole():
+    def regions(month):
+        return statement(month, 0)[["amount"]].assign(region=np.resize(["North", "South", "East"], 400))
+
+    later = regions(1)
+    later.loc[:29, "region"] = "Central"
+    assert failing(later, icl.fit_table(regions(0))) == {"values:region:Central": []}

@@ -113,7 +113,7 @@ def adapt(
         return CellScorer(model, vanished)
     has_new = any(columns[j].has_levels and change.kind == "values" for j, change in changes.items())
     own = Fitter(columns, values, only=None if has_new else relearned).fit(progress)[0]
-    own = replace(own, threshold=model.threshold, own=list(range(len(columns))))
+    own = replace(own, threshold=model.threshold, own=list(range(len(columns))), changed=sorted(changed))
     parts = [own.parts[j] if j in relearned else part for j, part in enumerate(parts)]
     adapted = replace(model, columns=columns, parts=parts, own=sorted(relearned), changed=sorted(changed))
     trained = [len(column.levels) if column.has_levels else np.nan for column in model.columns]
@@ -149,7 +149,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
         pace = float(np.ptp(np.quantile(known, [0.1, 0.9]))) / (high - low + step)
         reach = c.COUNTER_REACH * (high - low + step) * (part.is_counter and pace <= c.FEWEST)
         # It may also start again, or fall as a balance does. A few rows do not show its pace.
-        may_fall = pace > 1 / c.FEWEST or len(known) < c.SMALL_BATCH
+        may_fall = pace > 1 / c.FEWEST or len(known) < c.SMALL_BATCH or c.UNIT * known.min() > low > 0
     # A few values, such as years, go on if the batch starts just one of their steps further.
     last = trained.common if column.constant is None else np.array([column.constant])
     may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
@@ -161,7 +161,9 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
             for unit in _calendar(np.r_[date.range.median, values[:, k]]):
                 is_next |= low <= unit[0] <= high and (cells == unit[1:]).mean() > c.MOSTLY
     beyond = np.maximum(known - high, (low - known) * may_fall)
-    is_next |= ((beyond > step / 2) & (beyond < reach)).mean() >= c.NOTABLE
+    # A monthly rate takes a new value, which may lie among its old ones.
+    is_new = (beyond > step / 2) | ((known >= low) & (trained.surprise(known) > c.ODD) & (reach > 0))
+    is_next |= (is_new & (beyond < reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
 
 
@@ -196,7 +198,12 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
     varied = (
         len(trained.common) not in range(1, c.BINS) and np.abs(value - quartiles).min() > trained.step / 2
     )
-    if varied and column.kind == "number" and count > (1 - c.MOST_ERRORS) * len(known) + np.sqrt(len(known)):
+    if (
+        varied
+        and column.kind == "number"
+        and not part.keys
+        and count > (1 - c.MOST_ERRORS) * len(known) + np.sqrt(len(known))
+    ):
         claim = f"is {column.format(value)} in {counted(int(count), 'row')}; in training it varied"
         return Change(j, "values", claim, "stuck")
     tilt = abs(np.sign(known - trained.median).mean()) - 1 / np.sqrt(len(known))

@@ -91,7 +91,7 @@ WORDED = (0.2, 0.5)  # The spread that a formula put in words may leave, of a nu
 EXACT = 0.002  # With less spread left, the words drop their "about".
 
 # Marks of frequent errors. Ratios are of a value to its expectation, in powers of ten.
-ROUNDS = 2  # Frequent errors distort every fit that they enter, so a second round leaves their rows out.
+ROUNDS = 3  # Frequent errors distort fits and hide others, so each round leaves out the rows marked so far.
 LEAST_RATIO_SPREAD = 0.01  # Ratios under an exact formula would have none.
 CORE_RATIOS = 2.5  # Their spread is measured again within so many spreads, which leaves the errors out.
 SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their power of ten.

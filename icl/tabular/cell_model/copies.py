@@ -59,6 +59,10 @@ def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
     for k in np.argsort(-is_tied.sum(axis=1), kind="stable").tolist():
         tied = [k, *np.flatnonzero(is_tied[k]).tolist()]
         is_join = len(tied) > max(3, X.shape[1] / 2) and len(X) <= c.MOST_COPIES * len(pd.unique(X[:, k]))
+        # An amount that is computed from a few values repeats with them, as often as they do by chance.
+        if is_join and np.nansum(X[:, k] % 1) and not is_tied[tied, k].any():
+            together, alone = (independent_chance(X[:, at], kappa[np.ix_(at, at)]) for at in (tied[1:], [k]))
+            is_join = not 1 / c.OVERESTIMATE < together / alone < c.OVERESTIMATE
         if is_join or (k in people and len(tied) > 1):
             return tied
     return []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from icl.core.arrays import Array, Floats, Ints
+from icl.core.arrays import Array, Floats, Ints, shuffled
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, is_gathered
@@ -58,7 +58,7 @@ class Fitter:
         """The model, and the rows' out-of-fold scores."""
         columns, values = self.columns, self.values
         # In random order, any first rows are a random sample.
-        self.order = order = np.random.default_rng(self.seed).permutation(len(values))
+        self.order = order = shuffled(len(values), self.seed)
         amounts = [j for j, column in enumerate(columns) if column.is_amount]
         self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
         self.X = X = cleaned(columns, self.codes, values[order])
@@ -67,7 +67,7 @@ class Fitter:
         self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
         self.years = [j for j in amounts if self._holds_years(j)]
         first = cleaned(columns, self.codes, values[: 2 * c.SMALL_BATCH].copy())
-        self.counters = [j for j in amounts if self._rises(j) or _adds_up(first[:, j], first[:, amounts])]
+        self.counters = [j for j in amounts if self._goes_on(j) or _adds_up(first[:, j], first[:, amounts])]
         times = [j for j in range(len(columns)) if self._tells_time(j)]
         self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
@@ -84,12 +84,14 @@ class Fitter:
             chosen |= {
                 j: samples[j in joined] for j in range(len(columns)) if self._keeps_levels(j, is_sound)
             }
-            parts, worst = list[ColumnModel](), np.zeros(len(X))
+            parts, worst, before = list[ColumnModel](), np.zeros(len(X)), is_sound.sum()
             for part, surprise, marked in side_by_side(self._fit_column, chosen.items(), len(X)):
                 progress("Learning", len(parts), len(columns))
                 parts.append(part)
                 worst, is_sound[marked] = np.maximum(worst, surprise), False
-            if is_sound.all() or is_sound.sum() < max(c.SMALL_BATCH, len(X) / 5):
+            if before - is_sound.sum() < max(1, c.RARE * len(X) * (before < len(X))) or is_sound.sum() < max(
+                c.SMALL_BATCH, len(X) / 5
+            ):
                 break
         row_check, fitted = RowCheck.fit(samples[-1], self.contaminated)
         left = np.ones(len(columns))
@@ -288,8 +290,12 @@ class Fitter:
         column, cells = self.columns[j], self.X[: c.LINEAR_ROWS, j]
         return not column.decimals and ((cells > c.YEARS[0]) & (cells < c.YEARS[1])).mean() > c.MOSTLY
 
-    def _rises(self, j: int) -> bool:
+    def _goes_on(self, j: int) -> bool:
+        """Whether it rises with the rows or their dates, or has one value for each period of many rows."""
         dates = [k for k in self.dates if k != j]
+        settling = (self.X[:, k] for k in dates if self.kappa[k, j] > c.DETERMINES)
+        if any(len(cells) > c.SMALL_BATCH * len(pd.unique(cells)) for cells in settling):
+            return True
         some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
         return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > c.COUNTER).any())
 

@@ -35,7 +35,10 @@ def _is_numbered(column: Column, cells: pa.Array) -> bool:
     """Whether long whole numbers of one width are an identifier, which shows in how they repeat."""
     if column.kind != "number" or column.decimals or len(as_text(cells[:1])[0].as_py()) < c.IDENTIFIER_DIGITS:
         return False
-    if np.ptp(pc.utf8_length(as_text(cells)).to_numpy()):
+    texts = as_text(cells)
+    # Prices and salaries are round, and a meter's reading rises.
+    is_round = pc.mean(pc.ends_with(texts, "0")).as_py() > c.NOTABLE + 1 / np.sqrt(len(texts))
+    if np.ptp(pc.utf8_length(texts).to_numpy()) or is_round or _is_serial(cells):
         return False
     # Amounts repeat by chance, so a few repeats prove nothing unless chance gives next to none.
     repeats, expected = _repeats(cells)

@@ -46,7 +46,7 @@ class ColumnModel:
     novelty: float = 0.0
     #: Whether its codes for missing are only its way of writing a blank.
     codes_are_blank: bool = False
-    #: Whether it goes on from row to row, as an invoice number or a balance does.
+    #: Whether it goes on from row to row, or from date to date, as a balance or a monthly rate does.
     is_counter: bool = False
 
     @property

@@ -12,13 +12,12 @@ from icl.tabular.cell_model.checks import CategoryCheck, is_gathered
 from icl.tabular.cell_model.gaps import exchanged
 from icl.tabular.cell_model.linear import Equation, usual_size
 from icl.tabular.cell_model.marks import (
-    century_off,
-    day_month_off,
     detached,
     excuse_for,
     far_value,
     is_frequent,
     lines_up,
+    miswritten,
     powers_off,
     slipped,
     slipped_groups,
@@ -51,11 +50,19 @@ class NumberCheck:
         y, inputs = sample.X[:, column], sample.inputs(column)
         rows = np.flatnonzero(sample.ranges[column].covers(y))
         fits = [Regression.fit(sample, column, rows, inputs, boost)]
+        surprise = np.zeros(len(y))
+        # Many blanks among its inputs hide a formula that the complete rows show.
+        leading = [k for k in inputs if k in sample.ranges][: c.LEADING_TERMS]
+        whole = rows[~np.isnan(sample.X[:, leading][rows]).any(axis=1)]
+        if 2 * c.SMALL_BATCH <= len(whole) < (1 - c.MOST_BLANKS) * len(rows) and not fits[0][0].is_exact:
+            complete = Regression.fit(sample, column, whole, inputs, False)
+            if complete[0].is_exact:
+                surprise[rows], rows, fits = sample.ranges[column].surprise(y[rows]), whole, [complete]
         zeros = [
             CategoryCheck.fit(sample, j, "zero") for j in fits[0][0].factors if sample.ranges[j].zero_is_none
         ]
         voids = [check for check in zeros if check.factors]
-        surprise, is_void = np.zeros(len(y)), _is_void(voids, sample.X)[rows]
+        is_void = _is_void(voids, sample.X)[rows]
         # A formula that applies to hardly any row is no formula.
         if is_void.mean() > c.MOSTLY:
             voids = []
@@ -91,7 +98,7 @@ class NumberCheck:
         """The marks that need no fit. `free` inputs share no error with it through a formula or bad load."""
         j, every = self.column, np.arange(len(sample.X))
         marked = far_value(cells := sample.X[:, j])
-        marked |= sample.columns[j].kind == "date" and century_off(cells) | day_month_off(cells)
+        marked |= miswritten(cells, sample.columns[j].kind == "date")
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
         for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
             swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.stats import binomtest, kstest, uniform
 
-from icl.core.arrays import Array, Ints
+from icl.core.arrays import Array, Ints, shuffled
 from icl.io.cells import as_text, distinct_values, is_blank, is_text, tidy
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.identifiers import unique_columns
@@ -46,7 +46,7 @@ class Shape:
     @classmethod
     def fit(cls, column: Column, cells: pa.Array, groupings: list[Ints]) -> Self | None:
         """`groupings` are the codes of the other columns that are categories."""
-        some = as_text(cells.take(np.random.default_rng(0).permutation(len(cells))[: c.SHAPE_ROWS]))
+        some = as_text(cells.take(shuffled(len(cells))[: c.SHAPE_ROWS]))
         # Misspellings would make a few labels look like many codes.
         some = some.filter(column.codes(some) >= UNSEEN) if column.has_levels else some
         texts = [tidy(text) for text in some.to_pylist() if not is_blank(text)]
