@@ -11,7 +11,7 @@ from scipy.stats import norm
 import icl
 from icl.io.dates import month_for_day
 from icl.tabular.cell_model.gaps import exchanged
-from icl.tabular.cell_model.marks import day_month_off, slipped
+from icl.tabular.cell_model.marks import day_month_off, miswritten, slipped
 from icl.tabular.sample import sample_orders
 from scripts.benchmark_cells import PARTS, without
 
@@ -1612,3 +1612,10 @@ def test_errors_are_found_in_the_rows_that_the_default_seed_chooses():
     table, wrong = price_list(), np.random.default_rng(0).permutation(1000)[:50]
     table.loc[wrong, "units"] += 1
     assert rows_of(found(table)) == set(wrong)
+
+
+@pytest.mark.parametrize("is_date", [True, False])
+def test_the_few_filled_cells_of_a_column_are_not_taken_for_wrong_years(is_date):
+    rng = np.random.default_rng(0)
+    cells = rng.uniform(0, 1e9, 1000) if is_date else rng.uniform(1, 9, 1000)
+    assert not miswritten(np.where(rng.random(1000) < 0.25, cells, np.nan), is_date).any()

@@ -153,7 +153,8 @@ class Fitter:
                 "blank": min(len(known), len(X) - len(known)) >= 2 * c.FEWEST,
             }
             aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
-            marked = sample.rows[is_marked]
+            # Only a formula shows further errors in later rounds. A heavy tail would be peeled off by layers.
+            marked = sample.rows[is_marked & (j not in self.marked or formula.looseness < c.FORMULA)]
             # Two slips in a small group must not outvote its one sound cell. Plausible values still vote.
             slips = self.marked.setdefault(j, marked)
             votes[slips[number.range.surprise(X[slips, j]) > c.ODD]] = np.inf

@@ -145,16 +145,16 @@ def periods_off(dates: Floats, period: float) -> Array:
     is_near, would_be = ((2 * low - high <= d) & (d <= 2 * high - low) for d in (dates, dates - shifts))
     rows = would_be & ~is_near
     # Dates that reach back for centuries also fill the years between.
-    return rows & (is_frequent(rows) and rows.sum() > c.MOSTLY * (np.abs(shifts) > 0).sum())
+    return rows & (is_frequent(rows[~np.isnan(dates)]) and rows.sum() > c.MOSTLY * (np.abs(shifts) > 0).sum())
 
 
 def miswritten(cells: Floats, is_date: bool) -> Array:
     """Which dates have a wrong century, year or order, or which years have two digits."""
     if is_date:
         return periods_off(cells, c.CENTURY) | periods_off(cells, c.CENTURY / 100) | day_month_off(cells)
-    is_short = (cells > 0) & (cells < 100)
-    are_years = ((cells > c.YEARS[0]) & (cells < c.YEARS[1]) | is_short)[~np.isnan(cells)].mean() > 1 - c.RARE
-    return is_short & (are_years and is_frequent(is_short))
+    is_short, is_year = (cells > 0) & (cells < 100), (cells > c.YEARS[0]) & (cells < c.YEARS[1])
+    are_years = (is_year | is_short | np.isnan(cells)).mean() > 1 - c.RARE
+    return is_short & (are_years and is_year.any() and is_frequent(is_short[is_short | is_year]))
 
 
 def day_month_off(dates: Floats) -> Array:
