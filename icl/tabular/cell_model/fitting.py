@@ -154,7 +154,7 @@ class Fitter:
             }
             aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
             # Only a formula shows further errors in later rounds. A heavy tail would be peeled off by layers.
-            marked = sample.rows[is_marked & (j not in self.marked or formula.looseness < c.FORMULA)]
+            marked = sample.rows[is_marked & (j not in self.marked or formula.looseness < c.EXACT)]
             # Two slips in a small group must not outvote its one sound cell. Plausible values still vote.
             slips = self.marked.setdefault(j, marked)
             votes[slips[number.range.surprise(X[slips, j]) > c.ODD]] = np.inf
