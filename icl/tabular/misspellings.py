@@ -1,11 +1,10 @@
-"""Recognise a rare value as a slip of the finger in a common one, as its initials, or as misplaced."""
+"""Recognise a rare value as a slip of the finger in a common one, or as its initials."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from icl.io.cells import BLANK_WORDS
-from icl.tabular.cell_model.constants import MIN_GROUP, MOST_ERRORS
 
 #: Each kind of edit, and the share of the common values that it must link for it to carry meaning.
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
@@ -88,16 +87,6 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
             if is_noisy or not is_vouched(key):
                 kept.remove(key)
     return kept
-
-
-def misplaced(counts: Counter[str], theirs: dict[str, tuple[str, int]]) -> set[str]:
-    """The rarest values, if those and no others are commoner in another column."""
-    foreign = {key for key in theirs.keys() & counts.keys() if key}
-    if len(foreign) < MIN_GROUP or any(theirs[key][1] <= counts[key] for key in foreign):
-        return set()
-    sizes = [counts[key] for key in foreign]
-    is_apart = not any(COMMON_LEVEL <= counts[key] <= max(sizes) for key in counts.keys() - foreign)
-    return foreign if is_apart and sum(sizes) <= MOST_ERRORS * counts.total() else set()
 
 
 def _deletions(key: str) -> list[str]:
