@@ -33,7 +33,15 @@ Kind = Literal["number", "date", "category", "boolean", "key", "aside"]
 #: level k is UNSEEN - 1 - k.
 UNSEEN = -1.0
 
-_MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
+#: In German, Dutch, French, Spanish, Portuguese and Italian, where they differ from English.
+_OTHER_MONTHS = (
+    "januar januari janvier enero janeiro gennaio februar februari février febrero fevereiro febbraio "
+    "märz maart mars marzo março avril abril aprile mai mei mayo maio maggio juni juin junio junho giugno "
+    "juli juillet julio julho luglio augustus août agosto septembre septiembre setembro settembre "
+    "oktober octobre octubre outubro ottobre novembre noviembre novembro "
+    "dezember décembre diciembre dezembro dicembre"
+)
+_MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], *_OTHER_MONTHS.split()])
 _PERIOD = re.compile(rf"(?i)^({_MONTHS})$|(?<!\d)20\d\d(?!\d)|^(q|w|week) ?\d\d?$")
 
 

@@ -272,3 +272,50 @@ def test_the_rows_of_a_new_category_are_not_flagged_as_a_whole():
     later = regions(1)
     later.loc[:29, "region"] = "Central"
     assert failing(later, icl.fit_table(regions(0))) == {"values:region:Central": []}
+
+
+def payslips(months, period="date"):
+    """Each employee's pay, with its sum since January."""
+    rng, slips = np.random.default_rng(0), []
+    salary, so_far = rng.lognormal(8.2, 0.35, 120).round(), 0
+    for month in range(max(months) + 1):
+        gross = (salary + rng.exponential(150, len(salary))).round(2)
+        so_far = (gross + so_far * bool(month % 12)).round(2)
+        day = pd.Timestamp(2024 + month // 12, month % 12 + 1, 25)
+        when = {"date": day, "name": day.month_name(), "number": day.month}[period]
+        slips.append(pd.DataFrame({"who": range(1001, 1121), "when": when, "gross": gross, "sum": so_far}))
+    return pd.concat([slips[month] for month in months], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("period", "trained", "month"), [("date", 3, 6), ("name", 3, 6), ("number", 6, 6), ("date", 12, 12)]
+)
+def test_a_running_total_for_each_key_goes_on_but_keeps_its_unit(period, trained, month):
+    model, later = icl.fit_table(payslips(range(trained), period)), payslips([month], period)
+    assert failing(later, model) == failing(later[:4], model) == {}
+    assert failing(later.assign(sum=100 * later["sum"]), model)
+    later.loc[2, "sum"] *= 100
+    assert list(failing(later, model).values()) == [[2]]
+    assert any(2 in rows for rows in failing(later[:4], model).values())
+
+
+def test_one_general_rise_makes_no_running_total():
+    slips = payslips(range(3)).drop(columns="sum")
+    slips["gross"] = np.tile(slips.gross[:120], 3) * np.repeat([1, 1.03, 1.03], 120)
+    later = slips[240:].assign(when=pd.Timestamp(2024, 4, 25))
+    assert "gross" in "".join(failing(later.assign(gross=3 * later.gross), icl.fit_table(slips[:240])))
+
+
+@pytest.mark.parametrize("factor", [2.2, 0.45])
+def test_an_export_that_is_sorted_by_its_amount_has_no_counter(factor):
+    rng = np.random.default_rng(0)
+    january, february = (pd.DataFrame({"x": np.sort(rng.normal(100, 15, 500)).round(2)}) for _ in range(2))
+    (found,) = failing((factor * february).round(2), icl.fit_table(january))
+    assert found.startswith("unit:x")
+
+
+@pytest.mark.parametrize("names", [("Februar", "März"), ("juillet", "août"), ("ENERO", "FEBRERO")])
+def test_a_month_may_be_named_in_another_language(names):
+    first, second = (statement(k, 0)[["amount"]].assign(when=name) for k, name in enumerate(names))
+    assert failing(second, model := icl.fit_table(first)) == {}
+    assert failing(second.assign(when="Marketing"), model)

@@ -90,9 +90,11 @@ def adapt(
     """Compare a sample of the scored table with training. `columns` come from `with_new_levels`."""
     np.clip(values, -c.LARGEST, c.LARGEST, out=values, where=np.isfinite(values))
     periods = {j: change for j in range(len(columns)) if (change := _period(model, j, columns, values))}
+    ran_on = {j: change for j in range(len(columns)) if periods and (change := _ran_on(model, j, values))}
+    periods |= ran_on
     parts = [_moved(part, columns, periods) if j in periods else part for j, part in enumerate(model.parts)]
     parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]
-    model = replace(model, parts=parts, changed=sorted(periods))
+    model = replace(model, parts=parts, changed=sorted(periods), ran_on=list(ran_on))
     if len(values) < c.SMALL_BATCH:
         return CellScorer(model, list(periods.values()))
 
@@ -165,6 +167,18 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     is_new = (beyond > step / 2) | ((known >= low) & (trained.surprise(known) > c.ODD) & (reach > 0))
     is_next |= (is_new & (beyond < reach)).mean() >= c.NOTABLE
     return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
+
+
+def _ran_on(model: CellModel, j: int, values: Floats) -> Change | None:
+    """Once time has passed, each key's running total has moved, even if their range has hardly changed."""
+    part, cells = model.parts[j], values[:, j]
+    if not (part.is_running and part.number and len(known := cells[part.number.range.covers(cells)])):
+        return None
+    low, high = (trained := part.number.range).tails.usual
+    is_within = (known > low / c.FEWEST) & (known < high + c.COUNTER_REACH * (high - low))
+    is_in_step = np.median(known) < c.COUNTER_REACH * trained.median or len(known) < c.SMALL_BATCH
+    has_moved = is_within.mean() > c.MOSTLY and is_in_step and (len(known) == 1 or np.ptp(known) > 0)
+    return Change(j, "period", _then_and_now(model.columns[j], trained, known)) if has_moved else None
 
 
 def _calendar(dates: Floats) -> list[Floats]:

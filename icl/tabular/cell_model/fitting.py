@@ -11,6 +11,7 @@ from icl.core.arrays import Array, Floats, Ints, shuffled
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, is_gathered
+from icl.tabular.cell_model.clocks import Clocks
 from icl.tabular.cell_model.copies import (
     collision_chance,
     firsts,
@@ -29,7 +30,7 @@ from icl.tabular.cell_model.rows import RowCheck
 from icl.tabular.cell_model.sample import Sample
 from icl.tabular.cell_model.spells import Spells
 from icl.tabular.column_types import names_people
-from icl.tabular.columns import UNSEEN, Column, are_periods
+from icl.tabular.columns import UNSEEN, Column
 from icl.tabular.progress import Progress, no_progress
 
 
@@ -65,10 +66,7 @@ class Fitter:
         self.kappa = agreements(X)
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
         self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
-        self.years = [j for j in amounts if self._holds_years(j)]
-        first = cleaned(columns, self.codes, values[: 2 * c.SMALL_BATCH].copy())
-        self.counters = [j for j in amounts if self._goes_on(j) or _adds_up(first[:, j], first[:, amounts])]
-        times = [j for j in range(len(columns)) if self._tells_time(j)]
+        self.clocks = Clocks.find(columns, X, order, self.kappa)
         self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
         collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, self.people)
@@ -80,7 +78,7 @@ class Fitter:
         self.marked = dict[int, Ints]()
         for _ in range(c.ROUNDS):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
-            samples = [Sample(columns, X, rows, self.codes, self.hidden, times) for rows in kept]
+            samples = [Sample(columns, X, rows, self.codes, self.hidden, self.clocks.all) for rows in kept]
             chosen |= {
                 j: samples[j in joined] for j in range(len(columns)) if self._keeps_levels(j, is_sound)
             }
@@ -89,9 +87,8 @@ class Fitter:
                 progress("Learning", len(parts), len(columns))
                 parts.append(part)
                 worst, is_sound[marked] = np.maximum(worst, surprise), False
-            if before - is_sound.sum() < max(1, c.RARE * len(X) * (before < len(X))) or is_sound.sum() < max(
-                c.SMALL_BATCH, len(X) / 5
-            ):
+            is_done = before - is_sound.sum() < max(1, c.RARE * len(X) * (before < len(X)))
+            if is_done or is_sound.sum() < max(c.SMALL_BATCH, len(X) / 5):
                 break
         row_check, fitted = RowCheck.fit(samples[-1], self.contaminated)
         left = np.ones(len(columns))
@@ -143,9 +140,8 @@ class Fitter:
                 peers = [k for k in peers if k not in formula.linear.terms.columns]
             orders = [order for k in peers if k < j and (order := OrderCheck.fit(sample, j, k))]
             is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
-            part = replace(
-                part, number=number, orders=orders, codes_are_blank=is_habit, is_counter=j in self.counters
-            )
+            part = replace(part, number=number, orders=orders, codes_are_blank=is_habit)
+            part = replace(part, is_counter=j in self.clocks.counters, is_running=j in self.clocks.running)
             has_days = column.kind == "date" and len(known) >= c.CALENDAR[0]
             has_days = has_days and len(np.unique(known // DAY)) >= c.CALENDAR[1]
             aspects = {
@@ -178,7 +174,7 @@ class Fitter:
         if self.hidden is not None:
             keys = [k for k in keys if k in sample.exact and not is_personal]
         records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
-        dates, of = [k for k in (*self.dates, *self.years) if k != j], self.columns[j]
+        dates, of = [k for k in (*self.dates, *self.clocks.years) if k != j], self.columns[j]
 
         def is_discount(rule: KeyRule) -> bool:
             """Frequent other amounts that further columns predict, as a quantity does a lower price."""
@@ -278,37 +274,8 @@ class Fitter:
         in_runs = int((known[1:] != known[:-1]).sum()) < 2 * distinct
         return distinct >= c.SMALL_BATCH and (in_runs or column.has_time or column.why == "--id")
 
-    def _tells_time(self, j: int) -> bool:
-        """Whether column j is a date, a year, a counter, a period's name, or settled by a date."""
-        if (
-            j in (*self.dates, *self.years, *self.counters)
-            or (self.kappa[self.dates, j] > c.DETERMINES).any()
-        ):
-            return True
-        return self.columns[j].has_levels and are_periods(self.columns[j].levels)
-
-    def _holds_years(self, j: int) -> bool:
-        column, cells = self.columns[j], self.X[: c.LINEAR_ROWS, j]
-        return not column.decimals and ((cells > c.YEARS[0]) & (cells < c.YEARS[1])).mean() > c.MOSTLY
-
-    def _goes_on(self, j: int) -> bool:
-        """Whether it rises with the rows or their dates, or has one value for each period of many rows."""
-        dates = [k for k in self.dates if k != j]
-        settling = (self.X[:, k] for k in dates if self.kappa[k, j] > c.DETERMINES)
-        if any(len(cells) > c.SMALL_BATCH * len(pd.unique(cells)) for cells in settling):
-            return True
-        some = np.column_stack([self.order[: c.LINEAR_ROWS], self.X[: c.LINEAR_ROWS, [*dates, j]]])
-        return bool((pd.DataFrame(some).corr("spearman").iloc[-1, :-1].abs() > c.COUNTER).any())
-
     def _completed(self, fitted: Floats, sample: Sample, judge: Callable[[Array], Floats]) -> Floats:
         """Every row's surprise: `fitted` for those of the sample, and by `judge` for the rest."""
         surprise, rest = np.zeros(len(self.X)), np.isin(np.arange(len(self.X)), sample.rows, invert=True)
         surprise[sample.rows], surprise[rest] = fitted, judge(rest) if rest.any() else 0
         return surprise
-
-
-def _adds_up(cells: Floats, amounts: Floats) -> bool:
-    """Whether the step from one row to the next stands in one of the two, as a balance's does."""
-    steps = np.abs(np.diff(cells))
-    is_stated = np.isclose(steps[:, None], np.abs(np.hstack([amounts[1:], amounts[:-1]]))).any(axis=1)
-    return len(np.unique(steps[is_stated])) > max(c.FEWEST, len(steps) / 2)

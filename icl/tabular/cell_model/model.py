@@ -48,6 +48,8 @@ class ColumnModel:
     codes_are_blank: bool = False
     #: Whether it goes on from row to row, or from date to date, as a balance or a monthly rate does.
     is_counter: bool = False
+    #: Whether it goes on for each key, as a meter's reading does.
+    is_running: bool = False
 
     @property
     def checks(self) -> list[Check]:
@@ -92,6 +94,8 @@ class CellModel:
     own: list[int] = field(default_factory=list)
     #: The columns that have changed as a whole since training, which a row's distance leaves out.
     changed: list[int] = field(default_factory=list)
+    #: Running totals that have moved on. Of what training learned from them, only exact formulas hold.
+    ran_on: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         pairs = zip(self.parts, self.columns, strict=False)
@@ -128,10 +132,12 @@ class CellModel:
     def predictions(self, values: Floats) -> Iterator[list[Prediction]]:
         """For each column, what each of its `checks` makes of these rows."""
         X = cleaned(self.columns, self.codes, values.copy())
+        timeless = np.where(np.isin(range(X.shape[1]), self.ran_on), np.nan, X) if self.ran_on else X
 
         def of_column(j: int, part: ColumnModel) -> list[Prediction]:
+            holds = j in self.own or (part.number and part.number.regressions[0].is_exact)
             cells = for_keys(self.columns[j], values[:, j], X[:, j])
-            found = [check(X, cells, j in self.own) for check in part.checks]
+            found = [check(X if holds else timeless, cells, j in self.own) for check in part.checks]
             excused = part.excused(X, cells, j in self.own)
             return [replace(p, surprise=np.where(excused, 0, p.surprise)) for p in found]
 

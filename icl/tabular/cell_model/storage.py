@@ -38,7 +38,7 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "checks": (
         ColumnModel,
         "number:number? aspects:aspect* orders:order* keys:key* novelty:float stray_share:float "
-        "blank_share:float is_filled:flag codes_are_blank:flag is_counter:flag",
+        "blank_share:float is_filled:flag codes_are_blank:flag is_counter:flag is_running:flag",
     ),
     "aspect": (
         CategoryCheck,
@@ -133,7 +133,7 @@ def read_cells(saved: Any, arrays: dict[str, Array], columns: list[Column], thre
         # Format 2 lacks the later expectations, and took a code in a twentieth of the rows for a blank.
         parts, rows = from_format_2(saved, arrays)
         for part in parts:
-            part |= {"orders": [], "keys": [], "is_filled": False, "is_counter": False}
+            part |= {"orders": [], "keys": [], "is_filled": False, "is_counter": False, "is_running": False}
             part["number"] = part["number"] and part["number"] | {"voids": [], "equation": None}
             part["codes_are_blank"] = bool(part["number"]) and part["number"]["range"]["code_share"] >= 0.05
         saved = {"parts": parts, "rows": rows, "collision": 1.0, "shapes": [], "practice": []}
