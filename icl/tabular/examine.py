@@ -63,7 +63,7 @@ class Examination:
                 keys = values[:, k] if is_amount else _hashed(*distinct_values(cells))
                 whole[chunk.rows] = combined(whole[chunk.rows], keys)
                 if k in hashes:
-                    hashes[k][chunk.rows] = keys
+                    hashes[k][chunk.rows] = _hashed(*distinct_values(cells)) if is_amount else keys
                 if k in self.shapes and is_text(cells):
                     odd = self.shapes[k].misfits(cells)
                     self.examples[k] = self.examples.get(k) or self.shapes[k].example(cells)

@@ -1619,3 +1619,22 @@ def test_the_few_filled_cells_of_a_column_are_not_taken_for_wrong_years(is_date)
     rng = np.random.default_rng(0)
     cells = rng.uniform(0, 1e9, 1000) if is_date else rng.uniform(1, 9, 1000)
     assert not miswritten(np.where(rng.random(1000) < 0.25, cells, np.nan), is_date).any()
+
+
+@pytest.mark.parametrize("count", [2, 20, 70])
+@pytest.mark.parametrize("name", ["x", "order_id"])
+def test_serial_numbers_with_gaps_are_unique_under_any_name(name, count):
+    rng = np.random.default_rng(count)
+    numbers, rows = 5000 + rng.geometric(0.3, ROWS).cumsum(), 60 + 4 * np.arange(count)
+    table = sales()[["channel", "weight"]]
+    assert found(table.assign(**{name: numbers})) == {}
+    numbers[rows] = numbers[rows - 41]
+    assert found(table.assign(**{name: numbers})) == {f"repeated:{name.replace('_', '')}:": list(rows)}
+    with_blanks = table.assign(**{name: np.where(np.isin(table.index, [5, 9]), "", numbers.astype(str))})
+    assert rows_of(found(with_blanks)) == {5, 9, *rows}
+
+
+@pytest.mark.parametrize("mean", [1.5, 3, 30])
+def test_a_count_that_adds_up_may_stand_still(mean):
+    counts = np.random.default_rng(0).poisson(mean, ROWS) * (np.arange(ROWS) % 25 > 0)
+    assert found(sales()[["channel", "weight"]].assign(x=5000 + counts.cumsum())) == {}

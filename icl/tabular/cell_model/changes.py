@@ -175,9 +175,8 @@ def _ran_on(model: CellModel, j: int, values: Floats) -> Change | None:
     if not (part.is_running and part.number and len(known := cells[part.number.range.covers(cells)])):
         return None
     low, high = (trained := part.number.range).tails.usual
-    is_within = (known > low / c.FEWEST) & (known < high + c.COUNTER_REACH * (high - low))
-    is_in_step = np.median(known) < c.COUNTER_REACH * trained.median or len(known) < c.SMALL_BATCH
-    has_moved = is_within.mean() > c.MOSTLY and is_in_step and (len(known) == 1 or np.ptp(known) > 0)
+    is_within = (known > low / c.RUNNING_REACH) & (known < high * c.RUNNING_REACH)
+    has_moved = is_within.mean() > c.MOSTLY and (len(known) == 1 or np.ptp(known) > 0)
     return Change(j, "period", _then_and_now(model.columns[j], trained, known)) if has_moved else None
 
 

@@ -188,6 +188,7 @@ ABOUT = 1.25  # Within this factor, a change is called a power of ten.
 COUNTER = 0.9  # From this rank correlation with the rows' order or dates, a number is a counter.
 UNEVEN = 2.4  # In interquartile ranges: nearly all of a counter spans 1.9, and of a normal sample 3.0.
 RUNNING = 0.75  # A running total rises twice in a row this often, though each new year resets it.
+RUNNING_REACH = 5  # The factor by which three months' running totals grow in a further year.
 MONTH = 30  # Days. A private model rounds the dates of changes to this, since each is one row's.
 MONTH_LENGTHS = (28, 3.5)  # Days. From the first on, a gap may be whole months, which vary by the second.
 YEARS = (1800, 2100)  # Whole numbers that nearly all lie between these are taken for years.

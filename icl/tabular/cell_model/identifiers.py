@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icl.io.cells import as_text
+from icl.io.numbers import parse_numbers
 from icl.tabular.cell_model import constants as c
 from icl.tabular.columns import Column
 
@@ -32,13 +33,18 @@ def _is_serial(cells: pa.Array) -> bool:
 
 
 def _is_numbered(column: Column, cells: pa.Array) -> bool:
-    """Whether long whole numbers of one width are an identifier, which shows in how they repeat."""
-    if column.kind != "number" or column.decimals or len(as_text(cells[:1])[0].as_py()) < c.IDENTIFIER_DIGITS:
+    """Whether whole numbers are an identifier, which shows in how they repeat."""
+    if column.kind != "number" or column.decimals:
         return False
     texts = as_text(cells)
-    # Prices and salaries are round, and a meter's reading rises.
+    if _is_serial(cells):
+        # A meter's reading or a sorted amount stands still about as often as it moves by one.
+        steps = np.abs(np.diff(parse_numbers(cells, "point")))
+        return bool((steps == 0).sum() + 1 <= c.CHANCE * ((steps == 1).sum() - c.FEWEST))
+    # Prices and salaries are round.
     is_round = pc.mean(pc.ends_with(texts, "0")).as_py() > c.NOTABLE + 1 / np.sqrt(len(texts))
-    if np.ptp(pc.utf8_length(texts).to_numpy()) or is_round or _is_serial(cells):
+    widths = pc.utf8_length(texts).to_numpy()
+    if np.ptp(widths) or widths[0] < c.IDENTIFIER_DIGITS or is_round:
         return False
     # Amounts repeat by chance, so a few repeats prove nothing unless chance gives next to none.
     repeats, expected = _repeats(cells)
