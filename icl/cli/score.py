@@ -97,7 +97,7 @@ def _score(args: Namespace) -> int:
         from icl.tabular.api import choose_recipe, score_against
         from icl.tabular.findings import ROUTINE
         from icl.tabular.page import write_page
-        from icl.tabular.records import accepted_ids, write_findings
+        from icl.tabular.records import accepted_scores, write_findings
         from icl.tabular.scoring import check_counts
         from icl.tabular.workbook import check_fits
         from icl.tabular.writing import write_scored
@@ -113,7 +113,7 @@ def _score(args: Namespace) -> int:
             args.false_alarms,
             args.contaminated,
         )
-        accept = accepted_ids(args.accept)
+        accept = accepted_scores(args.accept)
         table = read_table(args.file, options)
         if args.out:
             check_fits(table, args.out)

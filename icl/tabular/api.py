@@ -1,7 +1,7 @@
 """`icl score` and `icl fit` for Python: `icl.score_table` and `icl.fit_table`."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -20,7 +20,7 @@ from icl.tabular import model as models
 from icl.tabular.model import Recipe, TableModel
 from icl.tabular.page import write_page
 from icl.tabular.progress import Progress, no_progress
-from icl.tabular.records import Accept, accepted_ids, finding_records, write_findings
+from icl.tabular.records import Accept, accepted_scores, finding_records, write_findings
 from icl.tabular.schema import RESULT_COLUMNS
 from icl.tabular.scoring import Scored, check_counts, score
 from icl.tabular.summary import describe_cells, describe_table
@@ -72,15 +72,15 @@ def score_table(
     DataFrame
         A copy of `data` with `anomaly_score`, `anomaly_rank`, `is_anomaly` and `reasons`. Its `attrs` hold
         `findings`, `summary`, `threshold` and, with a label, `metrics` in percent. A finding is a dict with
-        `id`, `column`, `kind`, `count`, `sentence`, `examples` and the flagged `rows`, which count from 0.
+        `id`, `column`, `kind`, `count`, `sentence`, `score`, `examples` and the flagged `rows`, from 0.
     """
     chosen = _table_options(options)
     seen = [accept] if isinstance(accept, str | PathLike | Mapping) else list(accept or ())
     check_destinations([report, findings], [data, train, model, *seen])
     check_counts(top, explain)
     recipe = choose_recipe(train, model, method, seed, settings, false_alarms, contaminated)
-    ids, table = accepted_ids(seen), read_table(data, chosen)
-    scored = score_against(table, train, model, recipe, chosen, top, explain, accept=ids)
+    accepted, table = accepted_scores(seen), read_table(data, chosen)
+    scored = score_against(table, train, model, recipe, chosen, top, explain, accept=accepted)
     if report is not None:
         write_page(scored, Path(report))
     if findings is not None:
@@ -179,7 +179,7 @@ def score_against(
     top: int | None,
     explain: int | None,
     progress: Progress = no_progress,
-    accept: Collection[str] = (),
+    accept: Mapping[str, float] | None = None,
 ) -> Scored:
     """Score `table` against a model, against training rows, or else against itself."""
     if model is not None:

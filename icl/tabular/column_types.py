@@ -23,7 +23,10 @@ MAX_CODES = 50
 _CELLS_EXAMINED = 200
 
 _IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}")
-_CODE_NAME = re.compile(r"(^| )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$")
+#: "Lines of code" and "cost per SKU" are amounts.
+_CODE_NAME = re.compile(
+    r"(^|(?<! o[fn])(?<! per) )(id|uuid|guid|key|code|zip|zipcode|postcode|phone|sku|ssn|iban)$"
+)
 _PERSON_NAME = re.compile(
     r"(^| )(employee|staff|worker|person|patient|customer|client|user|member|student|e ?mail|ssn|iban|owner"
     r"|agent|driver|manager|doctor|teacher|assignee|rep|by|(full|first|last|sur|user) ?name|^name)"

@@ -14,7 +14,7 @@ from icl.io.cells import as_text, distinct_values, is_blank, is_text, shown
 from icl.io.table import Chunk
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.changes import CellScorer
-from icl.tabular.cell_model.copies import first_copies
+from icl.tabular.cell_model.copies import are_reloaded, first_copies
 from icl.tabular.cell_model.groups import combined
 from icl.tabular.cell_model.model import Practice
 from icl.tabular.cell_model.shapes import difference
@@ -113,13 +113,13 @@ class Examination:
             self.explain(rows)
         habits = [f for f in self.findings(c.THRESHOLD) if f.count >= c.FEWEST and f.kind != "misspelt"]
         self.set_aside(habits)
-        return [Practice(f.id, f.count / len(self.scores), float(f.cells[0].score)) for f in habits]
+        return [Practice(f.stem, f.count / len(self.scores), float(f.cells[0].score)) for f in habits]
 
     def usual(self, threshold: float) -> list[Finding]:
         """What the training rows also had, as long as it is neither far more frequent nor far graver now."""
         habits, found = {p.id: p for p in (self.model.practice if self.model else [])}, []
         for finding in self.findings(threshold) if habits else ():
-            _, rate, highest = habits.get(finding.id, ("", 0, -math.inf))
+            _, rate, highest = habits.get(finding.stem, ("", 0, -math.inf))
             # Mild surprises come at the rate of false alarms, so only the others show a growth.
             count = sum(cell.score > c.THRESHOLD or finding.kind in OUTRIGHT for cell in finding.cells)
             if count <= c.GROWTH * ((expected := rate * len(self.scores)) + math.sqrt(expected)) + 2:
@@ -193,7 +193,10 @@ class Examination:
         rows, first = np.arange(len(whole)), first_copies(whole)
         is_copy = (first != rows) & ((np.bincount(first)[first] <= c.MOST_COPIES) | bool(identifiers))
         by_chance = collision * len(rows) ** 2 / 2
-        is_copy &= is_copy.sum() > max(by_chance / c.CHANCE, by_chance + 4 * math.sqrt(by_chance))
+        most = max(by_chance / c.CHANCE, by_chance + 4 * math.sqrt(by_chance))
+        # A design that has each combination of its few values several times is no second load.
+        is_sparse = collision * (first == rows).sum() < c.MOST_ERRORS
+        is_copy &= is_copy.sum() > most or (is_sparse and are_reloaded(first))
         claim = "an exact copy of an earlier one"
         self._add_all(
             rows[is_copy],

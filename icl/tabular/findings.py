@@ -1,13 +1,15 @@
 """Group the blamed cells into findings: one sentence for each expectation that has exceptions."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
 from icl.core.wording import counted, listed
-from icl.io.cells import NAME_WIDTH, name_key, shown
+from icl.io.cells import NAME_WIDTH, name_key, shown, value_key
+from icl.tabular.cell_model.constants import DISAGREES, FEWEST
 from icl.tabular.columns import Column
 from icl.tabular.reasons import WHOLE_ROW, Cell
 
@@ -30,9 +32,35 @@ class Finding:
     #: The flagged cells, the highest row first. A change to a whole column has none.
     cells: list[Cell]
 
+    @property
+    def stem(self) -> str:
+        """The id without its new values. It stands for any number of them."""
+        return re.sub(r"^((?:unseen|values):.*:).*", r"\1", self.id)
+
 
 def finding_id(kind: str, column: int, mark: str, columns: Sequence[Column]) -> str:
     return f"{kind}:{'' if column == WHOLE_ROW else name_key(columns[column].name)}:{mark}"
+
+
+def values_mark(texts: Iterable[str]) -> str:
+    """A few new values name their finding, so that to accept them is not to accept any other."""
+    values = sorted({value_key(text).replace("+", "%2B").replace(":", "%3A") or "blank" for text in texts})
+    return "+".join(values) if len(values) <= FEWEST else ""
+
+
+def single_ids(name: str) -> list[str]:
+    """An id for each of a finding's new values, the same whether they are rare or have changed the column."""
+    new = re.fullmatch(r"(?:unseen|values)(:.*:)(.*)", name)
+    return [f"values{new[1]}{value}" for value in new[2].split("+")] if new else [name]
+
+
+def is_accepted(finding: Finding, cells: Sequence[Cell], scores: Mapping[str, float]) -> bool:
+    """Whether a finding is accepted, as far as `cells` go. `scores` comes from `accepted_scores`."""
+    # "Too high" fits a forgotten fee and a doubled amount alike, so only their sizes tell them apart.
+    if cells and re.fullmatch(r"value:.*:(low|high|early|late)", finding.id):
+        return max(cell.score for cell in cells) <= scores.get(finding.id, -math.inf) + DISAGREES
+    own = finding.stem + values_mark(cell.text for cell in cells) if finding.kind == "unseen" else finding.id
+    return any(set(single_ids(name)) <= scores.keys() for name in (own, finding.stem))
 
 
 def group(cells: Iterable[Cell], columns: Sequence[Column]) -> list[Finding]:
@@ -56,6 +84,7 @@ def _finding(name: str, cells: list[Cell], columns: Sequence[Column]) -> Finding
         return Finding(
             name, None, first.kind if first else "row", f"{rows_are(count)} {claim}.", count, cells
         )
+    name += values_mark(cell.text for cell in cells) if first.kind == "unseen" else ""
     sentence = f"{shown(columns[first.column].name, NAME_WIDTH)} {first.claim} in {counted(count, 'row')}"
     if first.kind in ("stray", "misspelt", "unseen", "shape", "repeated"):
         texts = (_slip(cell) if first.kind == "misspelt" else shown(cell.text) for cell in cells)

@@ -1,6 +1,7 @@
 """The findings as plain data, and the JSON file that --findings writes and --accept reads."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from icl.core.errors import InputError
 from icl.core.files import write_atomically
 from icl.io.cells import as_text, shown
-from icl.tabular.findings import EXAMPLES, Finding
+from icl.tabular.findings import EXAMPLES, Finding, single_ids
 from icl.tabular.reasons import Cell
 from icl.tabular.scoring import Scored
 
@@ -61,16 +62,18 @@ def write_findings(scored: Scored, path: str | PathLike[str]) -> None:
     write_atomically(Path(path), json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 
 
-def accepted_ids(sources: Iterable[Any]) -> set[str]:
-    ids = set()
+def accepted_scores(sources: Iterable[Any]) -> dict[str, float]:
+    """The highest score of each accepted finding. One that is given without a score has no limit."""
+    scores: dict[str, float] = {}
     for source in sources:
         is_file = isinstance(source, str | PathLike)
         for number, finding in enumerate(_read_findings(source) if is_file else [source], 1):
             if not (isinstance(finding, Mapping) and isinstance(finding.get("id"), str)):
                 place = f"Finding {number} of {source}" if is_file else "A finding given as accept"
                 raise InputError(f"{place} has no id. Copy each finding whole from those of an earlier run.")
-            ids.add(finding["id"])
-    return ids
+            score = given if isinstance(given := finding.get("score"), int | float) else math.inf
+            scores |= {name: max(score, scores.get(name, score)) for name in single_ids(finding["id"])}
+    return scores
 
 
 def _read_findings(path: Any) -> list[Any]:
@@ -93,4 +96,5 @@ def _read_findings(path: Any) -> list[Any]:
 def _fields(scored: Scored, finding: Finding) -> dict[str, Any]:
     column = None if finding.column is None else scored.name(finding.column)
     named = {"id": finding.id, "kind": finding.kind, "column": column}
-    return named | {"sentence": finding.sentence, "count": finding.count}
+    score = round(finding.cells[0].score, 2) if finding.cells else None
+    return named | {"sentence": finding.sentence, "count": finding.count, "score": score}

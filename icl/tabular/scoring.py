@@ -1,6 +1,6 @@
 """Score a table piece by piece, then rank, flag and explain its rows, and group them into findings."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +16,7 @@ from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
 from icl.tabular.chance import with_chance
 from icl.tabular.examine import Examination
-from icl.tabular.findings import ROUTINE, Finding, finding_id, group
+from icl.tabular.findings import ROUTINE, Finding, finding_id, group, is_accepted
 from icl.tabular.model import TableModel, Training
 from icl.tabular.progress import Progress, no_progress
 from icl.tabular.reasons import MAX_REASONS, WHOLE_ROW, Cell
@@ -124,12 +124,12 @@ def score(
     top: int | None = None,
     explain: int | None = None,
     progress: Progress = no_progress,
-    accept: Collection[str] = (),
+    accept: Mapping[str, float] | None = None,
 ) -> Scored:
     """Score `table` with a model, or with the `Training` that was done on this very table.
 
     `top` flags that many rows in place of the threshold; `explain` is how many of the highest get reasons.
-    The findings whose ids are in `accept` are set aside.
+    The findings in `accept`, which comes from `accepted_scores`, are set aside.
     """
     scores = np.full(table.n_rows, np.nan)
     if isinstance(model, Training):
@@ -152,7 +152,9 @@ def score(
     last_explained = _explain(found, model, top, explain, summary)
     found.set_aside(usual := found.usual(model.threshold))
     summary += [f"  As in training, so not flagged: {finding.sentence}" for finding in usual]
-    accepted = [f for f in found.findings(model.threshold) if f.id in accept] if accept else []
+    accept = accept or {}
+    seen = found.findings(model.threshold) if accept else []
+    accepted = group((c for f in seen for c in f.cells if is_accepted(f, [c], accept)), reader.checked)
     found.set_aside(accepted)
 
     names = [column.name for column in model.columns if column.why == "--ignore"]
@@ -170,7 +172,7 @@ def score(
             Finding(finding_id(kind, j, mark, reader.checked), j, kind, sentence, len(scores), [])
         )
     # Changes to whole columns, false alarms and what only --top flags are known only now.
-    accepted += (late := [f for f in findings if f.id in accept and f.id != _UNEXPLAINED])
+    accepted += (late := [f for f in findings if is_accepted(f, f.cells, accept) and f.id != _UNEXPLAINED])
     last = {kind: place for place, kind in enumerate(ROUTINE, 1)}
     scored.findings = sorted((f for f in findings if f not in late), key=lambda f: last.get(f.kind, 0))
     scored.flagged[list(_rows(late) - _rows(scored.findings))] = False

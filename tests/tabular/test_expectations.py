@@ -1498,7 +1498,7 @@ def test_a_word_that_spells_out_one_of_two_letters_is_found(count):
 def test_values_of_another_column_are_found_although_they_repeat(count):
     table = sales()
     table.loc[: count - 1, "channel"] = table.town
-    assert found(table) == {"unseen:channel:": list(range(count))}
+    assert found(table) == {"unseen:channel:dublin+lisbon+madrid+vienna+warsaw": list(range(count))}
 
 
 def test_two_columns_may_share_their_values():
@@ -1638,3 +1638,55 @@ def test_serial_numbers_with_gaps_are_unique_under_any_name(name, count):
 def test_a_count_that_adds_up_may_stand_still(mean):
     counts = np.random.default_rng(0).poisson(mean, ROWS) * (np.arange(ROWS) % 25 > 0)
     assert found(sales()[["channel", "weight"]].assign(x=5000 + counts.cumsum())) == {}
+
+
+@pytest.mark.parametrize("copies", [320, ROWS, 2 * ROWS])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_table_that_was_loaded_again_has_its_copies_found(copies, is_sorted):
+    table = spoilt("grams", 10)
+    loaded = pd.concat([table] * 3)[: ROWS + copies]
+    loaded = (loaded.sort_index() if is_sorted else loaded).reset_index(drop=True)
+    findings = found(loaded)
+    assert findings["duplicate::"] == np.flatnonzero(loaded.duplicated()).tolist()
+    assert findings["value:weight:x1000"] == np.flatnonzero(loaded.weight > 1000).tolist()
+
+
+def test_a_design_with_four_of_each_combination_has_no_copies():
+    design = pd.MultiIndex.from_product([range(1990, 2020), range(1, 17)], names=["year", "seed"])
+    assert found(design.repeat(4).to_frame(index=False)) == {}
+
+
+@pytest.mark.parametrize("errors", [10, 100])
+def test_a_part_that_few_rows_have_belongs_to_their_sum(errors):
+    rng = np.random.default_rng(1)
+    gross, bonus = rng.lognormal(8.2, 0.35, 1000).round(2), np.r_[np.zeros(985), [100, 200, 500] * 5]
+    table = pd.DataFrame({"gross": gross, "tax": (gross * rng.uniform(0.17, 0.27, 1000)).round(2)})
+    table = table.assign(bonus=bonus, net=gross - table.tax + bonus + 25 * (table.index < errors)).round(2)
+    flagged = rows_of(found(table))
+    assert set(range(errors)) <= flagged <= set(range(985)) and len(flagged) <= errors + 1
+
+
+@pytest.mark.parametrize("count", [1, 3, 20, 80])
+def test_a_blank_that_a_formula_gives_is_found_unless_a_status_explains_it(count):
+    table = sales()
+    table.loc[: count - 1, "sum"] = np.nan
+    assert found(table) == {"blank:sum:": list(range(count))}
+    assert found(table.assign(price=table.price.where(table.index >= count))) == {}
+    if count >= 20:
+        assert found(table.assign(status=np.where(table.index < count, "open", "billed"))) == {}
+
+
+@pytest.mark.parametrize("name", ["minutes_on_phone", "LinesOfCode", "cost per SKU"])
+def test_an_amount_whose_name_ends_like_a_code_is_checked(name):
+    table = sales().assign(**{name: np.random.default_rng(0).normal(300, 40, ROWS).round()})
+    table.loc[:4, name] *= 10
+    assert list(found(table).values()) == [[0, 1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize("rows", [200, 1000])
+def test_receipts_without_a_number_or_time_are_equal_by_chance(rows):
+    rng = np.random.default_rng(0)
+    item, units = rng.integers(0, 12, rows), rng.integers(1, 9, rows)
+    price = np.geomspace(4, 120, 12).round(2)[item]
+    table = pd.DataFrame({"item": item, "units": units, "price": price, "total": (units * price).round(2)})
+    assert found(table) == {}

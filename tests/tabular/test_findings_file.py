@@ -110,3 +110,33 @@ def test_what_only_top_flags_can_be_accepted():
     seen = icl.score_table(readings(1), top=20).attrs["findings"]
     again = icl.score_table(readings(1), top=20, accept=seen).attrs["findings"]
     assert len(seen) > 1 and not {finding["id"] for finding in seen} & {finding["id"] for finding in again}
+
+
+def test_an_accepted_small_miss_covers_no_far_larger_one():
+    tables = [readings(month, codes=0) for month in (1, 2)]
+    for table in tables:
+        table.loc[:9, "cost"] += 0.5
+    tables[1].loc[100, "cost"] *= 3
+    seen = icl.score_table(tables[0]).attrs["findings"]
+    assert [finding["id"] for finding in seen] == ["value:cost:high"]
+    (left,) = icl.score_table(tables[1], accept=seen).attrs["findings"]
+    assert (left["id"], left["rows"]) == ("value:cost:high", [100])
+
+
+@pytest.mark.parametrize(("then", "now"), [(2, 2), (2, 40), (40, 2)])
+@pytest.mark.parametrize("new", ["kiosk", "B2B: A+"])
+def test_an_accepted_new_value_stays_away_however_frequent_and_covers_no_other(then, now, new):
+    def month(seed, count):
+        table = readings(seed, codes=0).assign(**{"sold: via": np.resize(["web", "shop", "phone"], 300)})
+        table.loc[: count - 1, "sold: via"] = new
+        return table
+
+    def failing(table):
+        findings = icl.score_table(table, model=model, accept=seen).attrs["findings"]
+        return [finding["rows"] for finding in findings if finding["kind"] != "chance"]
+
+    model, later = icl.fit_table(month(0, 0)), month(2, now)
+    seen = icl.score_table(month(1, then), model=model).attrs["findings"]
+    assert failing(later) == []
+    later.loc[200, "sold: via"] = "#REF!"
+    assert failing(later) == [[200]]

@@ -123,7 +123,7 @@ def test_a_new_value_is_chance_only_in_a_column_with_many_rare_ones():
     later = parcels(1, ["Norway"])
     later.loc[99, "country"] = "Iceland"
     assert failing(later, train=parcels(0, COUNTRIES)) == {}
-    assert failing(later, train=parcels(0, ["Norway"])) == {"unseen:country:": [99]}
+    assert failing(later, train=parcels(0, ["Norway"])) == {"unseen:country:iceland": [99]}
 
 
 def test_only_an_exact_formula_leaves_nothing_to_chance():
@@ -271,7 +271,7 @@ def test_the_rows_of_a_new_category_are_not_flagged_as_a_whole():
 
     later = regions(1)
     later.loc[:29, "region"] = "Central"
-    assert failing(later, icl.fit_table(regions(0))) == {"values:region:Central": []}
+    assert failing(later, icl.fit_table(regions(0))) == {"values:region:central": []}
 
 
 def payslips(months, period="date"):
@@ -319,3 +319,33 @@ def test_a_month_may_be_named_in_another_language(names):
     first, second = (statement(k, 0)[["amount"]].assign(when=name) for k, name in enumerate(names))
     assert failing(second, model := icl.fit_table(first)) == {}
     assert failing(second.assign(when="Marketing"), model)
+
+
+@pytest.mark.parametrize("days", [1, 3, 10])
+def test_terms_of_payment_do_not_follow_the_due_date_into_the_next_month(days):
+    def invoices(month):
+        rng = np.random.default_rng(month)
+        day = pd.Timestamp(2024, month, 1) + pd.to_timedelta(rng.integers(0, days, 2000), "D")
+        terms = rng.choice([7, 14, 30, 45, 60, 90], 2000)
+        due, amount = day + pd.to_timedelta(terms, "D"), rng.lognormal(6, 0.8, 2000).round(2)
+        return pd.DataFrame({"day": day, "terms": terms, "due": due, "amount": amount})
+
+    model, later = icl.fit_table(invoices(1)), invoices(2)[:25]
+    assert failing(later, model) == {}
+    later.loc[3, "terms"] = 3000
+    assert list(failing(later, model).values()) == [[3]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_returns_that_training_had_pass_whatever_their_size(seed):
+    def lines(seed):
+        rng = np.random.default_rng(seed)
+        item, is_return = rng.integers(0, 12, 1000), np.arange(1000) < 15
+        price, units = np.geomspace(4, 120, 12).round(2)[item], rng.integers(1, 9, 1000) * (1 - 2 * is_return)
+        kind, total = np.where(is_return, "return", "sale"), (units * price).round(2)
+        return pd.DataFrame({"kind": kind, "item": item, "units": units, "price": price, "total": total})
+
+    later = lines(seed + 3)
+    assert failing(later, train=lines(seed)) == {}
+    later.loc[3, ["units", "total"]] *= 100
+    assert set().union(*failing(later, train=lines(seed)).values()) == {3}

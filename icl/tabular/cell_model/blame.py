@@ -136,7 +136,8 @@ def _swap(model: CellModel, row: Floats, j: int, k: int) -> Reason:
 def _outright_reason(model: CellModel, j: int, value: float, expected: float) -> Reason:
     column = model.columns[j]
     if math.isnan(value):
-        reason = Reason(j, "blank", "never blank in training", claim="is blank", rule="it is always filled")
+        where = "missing" if model.parts[j].blank_share else "never blank in training"
+        reason = Reason(j, "blank", where, claim="is blank", rule="it is always filled")
     elif column.has_levels and value < UNSEEN:
         reason = Reason(j, "misspelt", "misspelt", claim="is misspelt")
     elif column.has_levels:

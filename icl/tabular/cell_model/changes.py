@@ -26,6 +26,7 @@ from icl.tabular.cell_model.ranges import Range
 from icl.tabular.column_types import level_counts
 from icl.tabular.columns import UNSEEN, Column, are_periods
 from icl.tabular.features import DATE_HORIZON
+from icl.tabular.findings import values_mark
 from icl.tabular.progress import Progress
 from icl.tabular.reasons import Reason
 
@@ -90,11 +91,15 @@ def adapt(
     """Compare a sample of the scored table with training. `columns` come from `with_new_levels`."""
     np.clip(values, -c.LARGEST, c.LARGEST, out=values, where=np.isfinite(values))
     periods = {j: change for j in range(len(columns)) if (change := _period(model, j, columns, values))}
-    ran_on = {j: change for j in range(len(columns)) if periods and (change := _ran_on(model, j, values))}
-    periods |= ran_on
-    parts = [_moved(part, columns, periods) if j in periods else part for j, part in enumerate(model.parts)]
+    periods |= {j: change for j in range(len(columns)) if periods and (change := _ran_on(model, j, values))}
+    # A counter may also name a customer, whose rows are still known.
+    ran_on = [j for j in periods if columns[j].kind == "date" or model.parts[j].is_running]
+    parts = [
+        _moved(part, columns, periods) if j in periods else _stayed(part, model.columns, ran_on)
+        for j, part in enumerate(model.parts)
+    ]
     parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]
-    model = replace(model, parts=parts, changed=sorted(periods), ran_on=list(ran_on))
+    model = replace(model, parts=parts, changed=sorted(periods), ran_on=ran_on)
     if len(values) < c.SMALL_BATCH:
         return CellScorer(model, list(periods.values()))
 
@@ -132,6 +137,18 @@ def _moved(part: ColumnModel, columns: list[Column], periods: Collection[int]) -
         holds = is_gap and first.looseness < c.WORDED[1] and set(periods) & set(first.needs) <= dates
         number = replace(number, moved=tuple(dates)) if holds else None
     return replace(part, number=number, aspects=[], keys=[], novelty=0.0)
+
+
+def _stayed(part: ColumnModel, columns: list[Column], ran_on: list[int]) -> ColumnModel:
+    """Of what a column had to do with those that have moved on, only a formula and the calendar hold."""
+    if number := part.number:
+        first, *others = number.regressions
+        others = [other for other in others if not set(other.main_inputs) & set(ran_on)]
+        # A date that had one value in training hides in the constant of a formula with another date.
+        dates = {k for k in ran_on if columns[k].kind == "date"}
+        is_stale = dates & set(first.main_inputs) and any(columns[k].constant is not None for k in dates)
+        number = replace(number, regressions=[replace(first, looseness=1.0) if is_stale else first, *others])
+    return replace(part, number=number, keys=[r for r in part.keys if r.period or r.key not in ran_on])
 
 
 def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> Change | None:
@@ -191,7 +208,7 @@ def _change(model: CellModel, j: int, column: Column, values: Floats, odd: float
     part, old = model.parts[j], len(model.columns[j].levels)
     if added := column.levels[old:]:
         names, rows = listed(map(shown, added), 5), counted(int((values >= old).sum()), "row")
-        mark = "+".join(sorted(added)) if len(added) <= c.FEWEST else ""
+        mark = values_mark(added)
         # Among so many values, as among customers, new ones are routine.
         is_routine = (values >= old).mean() < 1 - c.MOST_ERRORS or re.search(r"\d", added[0])
         kind = "period" if old > c.IDENTIFYING[2] and is_routine else "values"

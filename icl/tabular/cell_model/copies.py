@@ -29,8 +29,9 @@ def collision_chance(X: Floats, kappa: Floats, left: Floats) -> float:
     # A row's hash is the sum of its cells' hashes, so that one column can be taken out again.
     cells = [row_hashes(some[:, [j]]) * np.uint64(2 * j + 1) for j in range(X.shape[1])]
     whole, pairs = np.sum(cells, axis=0), max(len(some) * (len(some) - 1) / 2, 1)
-    copies, expected = _equal_pairs(whole), [0.0, pairs * independent_chance(X, kappa, left)]
-    independent, most = pairs * independent_chance(X, kappa), c.OVERESTIMATE * copies + c.FEWEST
+    copies, independent = _equal_pairs(whole), pairs * independent_chance(X, kappa)
+    expected = [0.0, independent, pairs * independent_chance(X, kappa, left)]
+    most = c.OVERESTIMATE * copies + c.FEWEST
     for j, own in enumerate(cells):
         if (equal := _equal_pairs(own)) < (1 - c.MOST_ERRORS) * pairs:
             near, is_tied = _equal_pairs(whole - own) - copies, np.max([kappa[j], kappa[:, j]]) > c.DETERMINES
@@ -45,6 +46,16 @@ def first_copies(hashes: Array) -> Ints:
     """For each row, the first one with the same hash."""
     _, first, groups = np.unique(hashes, return_index=True, return_inverse=True)
     return first[groups]
+
+
+def are_reloaded(first: Ints) -> bool:
+    """Whether rows come a set number of times, as in a file that was loaded twice. See `first_copies`.
+
+    Chance has no such favourite: its counts are a mixture of Poisson's, so where pairs abound, triples do.
+    """
+    rows = np.bincount(np.bincount(first), minlength=c.MOST_COPIES + 2)[1 : c.MOST_COPIES + 2]
+    times, around = np.arange(2, c.MOST_COPIES + 1), (rows[:-2] + c.FEWEST) * (rows[2:] + c.FEWEST)
+    return bool((times * rows[1:-1] ** 2 > c.OVERESTIMATE * (times + 1) * around).any())
 
 
 def firsts(X: Floats) -> Array:

@@ -13,7 +13,9 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, is_gathered
 from icl.tabular.cell_model.clocks import Clocks
 from icl.tabular.cell_model.copies import (
+    are_reloaded,
     collision_chance,
+    first_copies,
     firsts,
     independent_chance,
     joined_columns,
@@ -63,14 +65,16 @@ class Fitter:
         amounts = [j for j, column in enumerate(columns) if column.is_amount]
         self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
         self.X = X = cleaned(columns, self.codes, values[order])
-        self.kappa = agreements(X)
+        is_reloaded = are_reloaded(first_copies(row_hashes(X)))
+        # Copies would make every column look like a key of the others.
+        self.kappa = agreements(X[firsts(X)] if is_reloaded else X)
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
         self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
         self.clocks = Clocks.find(columns, X, order, self.kappa)
         self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
         collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, self.people)
-        self.is_first = firsts(X if collision * len(X) < c.RARE else X[:, :0])
+        self.is_first = firsts(X if is_reloaded or collision * len(X) < c.RARE else X[:, :0])
         records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
 
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
@@ -142,6 +146,8 @@ class Fitter:
             is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
             part = replace(part, number=number, orders=orders, codes_are_blank=is_habit)
             part = replace(part, is_counter=j in self.clocks.counters, is_running=j in self.clocks.running)
+            if self.contaminated and number.has_lost_cells(sample):
+                part = replace(part, is_filled=True)
             has_days = column.kind == "date" and len(known) >= c.CALENDAR[0]
             has_days = has_days and len(np.unique(known // DAY)) >= c.CALENDAR[1]
             aspects = {

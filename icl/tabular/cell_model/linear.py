@@ -76,6 +76,9 @@ class Linear:
             errors = np.abs(residuals - intercept)
             close = errors <= quantile_limit(errors, c.TRIMMING)
             kept = close & tame if (close & tame).mean() > 0.5 else close
+        if (limit := quantile_limit(errors, c.TRIMMING)) < c.FORMULA * usual_size(y - np.median(y)):
+            rare = _rare_parts(Z, residuals - intercept, limit + 1e-9 * width[-1], chosen)
+            chosen, weights = np.r_[chosen, list(rare)].astype(int), np.r_[weights, list(rare.values())]
         return cls(terms.take(chosen), weights, intercept)
 
     def __call__(self, X: Floats) -> Floats:
@@ -181,6 +184,24 @@ def _on_formula(both: Floats) -> Array:
     return (usual_size(errors) >= c.FORMULA * usual_size(y - np.median(y))) | (
         errors <= quantile_limit(errors, c.TRIMMING)
     )
+
+
+def _rare_parts(Z: Floats, misses: Floats, limit: float, chosen: Ints) -> dict[int, float]:
+    """The weights of terms that few rows have, such as a bonus. Trimming takes those rows for errors."""
+    weights, misses = {}, misses.copy()
+    for k in np.setdiff1d(np.flatnonzero((Z == 0).mean(axis=0) > 0.5), chosen).tolist():
+        z, own = Z[at := Z[:, k] != 0, k], misses[at]
+        if (is_off := np.abs(own) > limit).sum() < c.MIN_GROUP:
+            continue
+        weight = float(np.median(own[is_off] / z[is_off]))
+        is_met = np.abs(own - weight * z) <= 2 * limit
+        # Different amounts count first, since a frequent error may repeat one amount in many rows.
+        gained, lost = (
+            (len(np.unique(z[rows])), rows.sum()) for rows in (is_met & is_off, ~is_met & ~is_off)
+        )
+        if is_met[is_off].mean() > 1 - c.MOST_ERRORS and gained > lost:
+            weights[k], misses[at] = weight, own - weight * z
+    return weights
 
 
 def _stepwise(both: Floats) -> tuple[Ints, Floats]:

@@ -94,7 +94,7 @@ class CellModel:
     own: list[int] = field(default_factory=list)
     #: The columns that have changed as a whole since training, which a row's distance leaves out.
     changed: list[int] = field(default_factory=list)
-    #: Running totals that have moved on. Of what training learned from them, only exact formulas hold.
+    #: Dates and running totals that have moved on. Only formulas, orders and keys still rest on them.
     ran_on: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -135,9 +135,9 @@ class CellModel:
         timeless = np.where(np.isin(range(X.shape[1]), self.ran_on), np.nan, X) if self.ran_on else X
 
         def of_column(j: int, part: ColumnModel) -> list[Prediction]:
-            holds = j in self.own or (part.number and part.number.regressions[0].is_exact)
+            holds = j in self.own or j in self.ran_on
             cells = for_keys(self.columns[j], values[:, j], X[:, j])
-            found = [check(X if holds else timeless, cells, j in self.own) for check in part.checks]
+            found = [ch(X if holds or _is_rule(ch) else timeless, cells, j in self.own) for ch in part.checks]
             excused = part.excused(X, cells, j in self.own)
             return [replace(p, surprise=np.where(excused, 0, p.surprise)) for p in found]
 
@@ -155,6 +155,12 @@ class CellModel:
         elif part.number and not part.codes_are_blank:
             surprise[np.isin(values, part.number.range.codes)] = flagged + c.BARELY
         return surprise
+
+
+def _is_rule(check: Check) -> bool:
+    if isinstance(check, NumberCheck):
+        return check.regressions[0].looseness < c.EXACT
+    return not isinstance(check, CategoryCheck)
 
 
 def cleaned(columns: Sequence[Column], codes: dict[int, Floats], values: Floats) -> Floats:

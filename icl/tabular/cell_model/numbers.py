@@ -156,6 +156,17 @@ class NumberCheck:
             return broken if is_practice(slips, formula) else slips
         return broken
 
+    def has_lost_cells(self, sample: Sample) -> bool:
+        """Whether cells are blank for no reason, although an exact formula of full columns gives amounts."""
+        formula, X = self.regressions[0], sample.X
+        is_blank = np.isnan(X[:, self.column])
+        if not (formula.is_exact and 0 < is_blank.mean() <= c.MOST_SWAPS):
+            return False
+        is_alone = np.isnan(X[:, formula.main_inputs]).sum() < c.CHANCE * is_blank.sum()
+        is_amount = np.median(np.abs(formula.stages.baseline.formula(X[is_blank]))) > self.range.step / 2
+        inputs, every = sample.inputs(self.column), np.arange(len(X))
+        return bool(is_alone and is_amount) and not is_gathered(sample, inputs, every, is_blank, c.IF_ODD)
+
     @property
     def needs(self) -> list[int]:
         return [j for regression in self.regressions for j in regression.main_inputs]
@@ -193,11 +204,13 @@ class NumberCheck:
         formula = self.regressions[0]
         is_met = (X[:, [self.column, *formula.factors]] == 0).sum(axis=1) > 1
         first = replace(first, surprise=np.where(is_met, 0, first.surprise))
-        second = last.surprise - c.SECOND_OPINION
+        # Only the formula knows a refund by its other factor. Without that, only its size can be judged.
+        signs = formula.stages.baseline.signs(X)
+        second = last.surprise * (signs > 0) - c.SECOND_OPINION
         # A laptop's price is far out among all prices, but so is the price expected of a laptop.
         # An expectation beyond all known kinds of rows follows from other wrong cells, and excuses no more.
         known = np.clip(last.expected, self.range.lowest, self.range.highest)
-        alone = self.range.surprise(values) - np.maximum(self.range.remoteness(known) - c.ORDINARY, 0)
+        alone = self.range.surprise(signs * values) - np.maximum(self.range.remoteness(known) - c.ORDINARY, 0)
         by_row = np.maximum(first.surprise, second)
         agreement = np.maximum(np.minimum(by_row, alone) - c.DISAGREES, 0)
         lead = np.maximum(second, alone) - first.surprise
