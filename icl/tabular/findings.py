@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from os.path import commonprefix
 
 from icl.core.wording import counted, listed
-from icl.io.cells import NAME_WIDTH, name_key, shown, value_key
-from icl.tabular.cell_model.constants import DISAGREES, FEWEST
+from icl.io.cells import NAME_WIDTH, name_key, shown
+from icl.tabular.cell_model.constants import DISAGREES
 from icl.tabular.columns import Column
-from icl.tabular.reasons import WHOLE_ROW, Cell
+from icl.tabular.reasons import WHOLE_ROW, Cell, values_mark
 
 EXAMPLES = 5
 #: The kinds of finding that a sound table has too.
@@ -40,12 +40,6 @@ class Finding:
 
 def finding_id(kind: str, column: int, mark: str, columns: Sequence[Column]) -> str:
     return f"{kind}:{'' if column == WHOLE_ROW else name_key(columns[column].name)}:{mark}"
-
-
-def values_mark(texts: Iterable[str]) -> str:
-    """A few new values name their finding, so that to accept them is not to accept any other."""
-    values = sorted({value_key(text).replace("+", "%2B").replace(":", "%3A") or "blank" for text in texts})
-    return "+".join(values) if len(values) <= FEWEST else ""
 
 
 def single_ids(name: str) -> list[str]:

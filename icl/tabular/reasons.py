@@ -2,16 +2,19 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from icl.io.cells import value_key
 from icl.io.dates import DAY, month_for_day
 from icl.tabular.columns import Column
 
 MAX_REASONS = 3
+#: More new values than this would make an id too long to read.
+MAX_NAMED = 5
 #: The column of a reason that is about the whole row.
 WHOLE_ROW = -1
 #: How codes for missing are written: -1, nines, or a round negative number.
@@ -39,6 +42,12 @@ class Reason:
     #: The mistake in words that follow the column's name, such as "is too high".
     claim: str = "is out of place"
     score: float = -math.inf
+
+
+def values_mark(texts: Iterable[str]) -> str:
+    """A few new values name their finding, so that to accept them is not to accept any other."""
+    values = sorted({value_key(text).replace("+", "%2B").replace(":", "%3A") or "blank" for text in texts})
+    return "+".join(values) if len(values) <= MAX_NAMED else ""
 
 
 class Cell(NamedTuple):

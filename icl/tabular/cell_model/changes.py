@@ -26,9 +26,8 @@ from icl.tabular.cell_model.ranges import Range
 from icl.tabular.column_types import level_counts
 from icl.tabular.columns import UNSEEN, Column, are_periods
 from icl.tabular.features import DATE_HORIZON
-from icl.tabular.findings import values_mark
 from icl.tabular.progress import Progress
-from icl.tabular.reasons import Reason
+from icl.tabular.reasons import Reason, values_mark
 
 
 class Change(NamedTuple):
