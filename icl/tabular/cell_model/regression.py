@@ -35,8 +35,8 @@ class Baseline:
 
     def signs(self, X: Floats) -> Floats:
         """Where sizes are predicted, the sign is that of a product of the inputs."""
-        terms = self.overall.terms
-        return (-1.0) ** (X[:, terms.columns[(terms.floors < 0) & (self.floor < 0)]] < 0).sum(axis=1)
+        signed = self.overall.terms.columns[(self.overall.terms.floors < 0) & (self.floor < 0)]
+        return np.where(X[:, signed] < 0, -1.0, 1.0).prod(axis=1)
 
     def formula(self, X: Floats) -> Floats:
         """The linear fit alone, in the column's units."""
@@ -122,11 +122,13 @@ class Stages:
     def features(self, X: Floats) -> Floats:
         # Not the group's median: left out row by row, it would tell the trees which side a row is on.
         features = np.column_stack([X[:, self.inputs], self.baseline.overall(X)])
-        return np.clip((features - self.centres) / self.units, -1e30, 1e30).astype(np.float32)
+        features -= self.centres
+        features /= self.units
+        return features.clip(-1e30, 1e30, out=features).astype(np.float32)
 
     def size_features(self, features: Floats, mean: Floats, sizes: Floats) -> Floats:
         level = np.clip((mean - self.centres[-1]) / self.units[-1], -1e30, 1e30)
-        return np.column_stack([features, level, sizes]).astype(np.float32)
+        return np.concatenate([features, level[:, None], sizes[:, None]], axis=1, dtype=np.float32)
 
 
 @dataclass(frozen=True)

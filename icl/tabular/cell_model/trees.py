@@ -13,6 +13,8 @@ from icl.tabular.cell_model.constants import TREE_GAIN
 FOLDS = 3
 # Columns are fitted side by side, so one thread each gives the same trees on any machine.
 _COMMON = {"num_threads": 1, "verbose": -1, "force_col_wise": True, "max_bin": 127, "min_data_per_group": 10}
+# Sorting all rows to find the bins would take longer than growing the trees.
+_COMMON["bin_construct_sample_cnt"] = 5000
 _MEAN = {"objective": "huber", "num_leaves": 24, "learning_rate": 0.2, "min_data_in_leaf": 10}
 _SIZE = {"objective": "gamma", "num_leaves": 8, "learning_rate": 0.3, "min_data_in_leaf": 30}
 _LEAVES, LEVELS, _MOST_TREES, _ROWS_AT_ONCE = 32, 256, 100, 4096
