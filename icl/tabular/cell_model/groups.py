@@ -86,7 +86,8 @@ def best_factors(
     def joint(chosen: tuple[int, ...]) -> Ints:
         groups = ids[chosen[0]]
         for k in chosen[1:]:
-            groups = pd.factorize(groups * (ids[k].max() + 1) + ids[k])[0]
+            groups = groups * (ids[k].max() + 1) + ids[k]
+            groups = groups if groups.max() < len(groups) else pd.factorize(groups)[0]
         return groups
 
     best: tuple[int, ...] = ()

@@ -38,7 +38,7 @@ class Terms:
             # A wrong sign is its own cell's fault, and leaves the sizes in a product right.
             Z[:, k] = to_scale(np.abs(Z[:, k]), self.floors[k])
         if not self.has_products:
-            return np.nan_to_num(Z - self.medians, copy=False)
+            return np.where(np.isfinite(Z), Z - self.medians, 0)
         Z = np.where(np.isnan(Z), self.medians, Z)
         products = [Z[:, used].prod(axis=1) - self.medians[used].prod() for used in self.factors]
         return np.column_stack(products).clip(-c.LARGEST, c.LARGEST)
