@@ -64,7 +64,8 @@ class Fitter:
         self.order = order = shuffled(len(values), self.seed)
         amounts = [j for j, column in enumerate(columns) if column.is_amount]
         self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
-        self.X = X = cleaned(columns, self.codes, values[order])
+        # Nearly every step reads whole columns, which is quicker if each lies together in memory.
+        self.X = X = np.asfortranarray(cleaned(columns, self.codes, values[order]))
         is_reloaded = are_reloaded(first_copies(row_hashes(X)))
         # Copies would make every column look like a key of the others.
         self.kappa = agreements(X[firsts(X)] if is_reloaded else X)
