@@ -19,6 +19,9 @@ ROUTINE = ("period", "chance")
 #: The kinds that are errors whatever their score.
 OUTRIGHT = ("stray", "misspelt", "code")
 
+#: The kind, the column and the `values_mark` in the id of a finding about new values.
+_NEW_VALUES = re.compile(r"^(unseen|values)(:.*:)(.*)")
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -35,7 +38,7 @@ class Finding:
     @property
     def stem(self) -> str:
         """The id without its new values. It stands for any number of them."""
-        return re.sub(r"^((?:unseen|values):.*:).*", r"\1", self.id)
+        return _NEW_VALUES.sub(r"\1\2", self.id)
 
 
 def finding_id(kind: str, column: int, mark: str, columns: Sequence[Column]) -> str:
@@ -44,8 +47,8 @@ def finding_id(kind: str, column: int, mark: str, columns: Sequence[Column]) -> 
 
 def single_ids(name: str) -> list[str]:
     """An id for each of a finding's new values, the same whether they are rare or have changed the column."""
-    new = re.fullmatch(r"(?:unseen|values)(:.*:)(.*)", name)
-    return [f"values{new[1]}{value}" for value in new[2].split("+")] if new else [name]
+    new = _NEW_VALUES.fullmatch(name)
+    return [f"values{new[2]}{value}" for value in new[3].split("+")] if new else [name]
 
 
 def is_accepted(finding: Finding, cells: Sequence[Cell], scores: Mapping[str, float]) -> bool:

@@ -74,9 +74,9 @@ class Linear:
             residuals = y - Z[:, chosen] @ weights
             intercept = float(np.median(residuals))
             errors = np.abs(residuals - intercept)
-            close = errors <= quantile_limit(errors, c.TRIMMING)
+            close = errors <= (limit := quantile_limit(errors, c.TRIMMING))
             kept = close & tame if (close & tame).mean() > 0.5 else close
-        if (limit := quantile_limit(errors, c.TRIMMING)) < c.FORMULA * usual_size(y - np.median(y)):
+        if limit < c.FORMULA * usual_size(y - np.median(y)):
             rare = _rare_parts(Z, residuals - intercept, limit + 1e-9 * width[-1], chosen)
             chosen, weights = np.r_[chosen, list(rare)].astype(int), np.r_[weights, list(rare.values())]
         return cls(terms.take(chosen), weights, intercept)
