@@ -98,6 +98,9 @@ SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their 
 PEAK_LEAD = 3  # In nats: the lead of a peak at that power over a mere tail. Chance gives it once in 140.
 PEAK_SHARE = 0.75  # Of the values there, the peak must hold so many. Real tails have lesser bumps.
 COPY = (20, 0.05)  # The slips and the p-value from which Kolmogorov-Smirnov tells a copy from a heavy tail.
+# Factors and offsets of pounds, inches, months, minutes and Fahrenheit. Each further one adds false alarms.
+CONVERSIONS = ((2.2046, 0), (2.54, 0), (12, 0), (60, 0), (1.8, 32))
+ROUNDED_COPY = 0.2  # The Kolmogorov-Smirnov distance that rounding to half a standard deviation can give.
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 CENTURY = 36_525 * DAY  # A year that was written with two digits can be read this far off.
 ROUNDING = 0.34  # In steps: the least usual miss, so that a miss of one step falls short of the next gap.

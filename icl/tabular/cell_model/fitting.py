@@ -219,6 +219,7 @@ class Fitter:
             filter(None, [*map(fitted, records), *restated]),
             key=lambda rule: (not rule.obeying, rule.key in copied, rule.error_rate),
         )
+        rules = [r for n, r in enumerate(rules) if not any(o.refutes(r, self.X, cells) for o in rules[:n])]
         return rules if is_personal else [*rules, *self._range_rules(j, cells, sample)]
 
     def _range_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:

@@ -165,6 +165,12 @@ class KeyRule:
         is_met = np.isclose(cells, expected, 1e-13, 0) | (cells == np.inf)
         return np.where(np.isnan(cells), missing, np.where(is_met, -np.inf, wrong)), expected
 
+    def refutes(self, other: Self, X: Floats, cells: Floats) -> bool:
+        """Whether it confirms most of the other rule's exceptions. The rest are then no errors either."""
+        odd = (other(X, cells, True)[0] > c.SURE) & np.isfinite(cells)
+        usual = self(X[odd], cells[odd], True)[1]
+        return bool((usual == cells[odd]).sum() >= max(c.FEWEST, c.MOSTLY * np.isfinite(usual).sum()))
+
     def explains(self, X: Floats, cells: Floats, in_sample: bool) -> Array:
         """Which cells belong to a key whose value has changed, and hold the value of their time."""
         if not self.spells or self.period:

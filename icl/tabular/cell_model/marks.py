@@ -21,7 +21,7 @@ def slipped(y: Floats, expected: Floats) -> Array:
         spread = max(1.5 * np.median(np.abs(core - centre)), c.LEAST_RATIO_SPREAD)
         core = some[np.abs(some - centre) < c.CORE_RATIOS * spread]
     ratios -= centre
-    found = np.zeros(len(y), dtype=bool)
+    found = converted(10 ** ratios.clip(-9, 9))
     for power in (*range(-6, 0), *range(1, 7)):
         rows = _cluster(ratios, power, spread)
         if not rows.any():
@@ -36,6 +36,29 @@ def slipped(y: Floats, expected: Floats) -> Array:
     if (expected > 0).mean() > 1 - c.RARE and is_frequent(y < 0) and not _passes_zero(y, ratios):
         found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread)
     return found
+
+
+def converted(y: Floats) -> Array:
+    """Which of `y` are in another common unit: they stand apart, and convert to a copy of the others."""
+    some = y[np.isfinite(y)][: c.LINEAR_ROWS]
+    middle, inverses = np.median(some), [(1 / factor, -offset / factor) for factor, offset in c.CONVERSIONS]
+    for factor, offset in (*c.CONVERSIONS, *inverses):
+        # The border lies equally far from the middle in both units, and counts as 1 below.
+        border = (factor * middle + offset - middle) / (1 + factor) or np.inf
+        is_off = (some - middle) / border > 1
+        mended = (np.where(is_off, (some - offset) / factor, some) - middle) / border
+        is_apart = (np.abs(mended) > 1 - c.MOST_ERRORS).sum() < is_off.sum() / 2
+        if (
+            is_apart
+            and is_frequent(is_off)
+            and len(np.unique(some[is_off])) >= c.FEWEST
+            and usual_size(mended)
+        ):
+            test = ks_2samp(mended[is_off], mended[~is_off], method="asymp")
+            # Rounding differs between units, which shows among many rows and in an exact ratio.
+            if test.pvalue > c.RARE or test.statistic < c.ROUNDED_COPY or usual_size(mended[is_off]) < c.RARE:
+                return (y - middle) / border > 1
+    return np.zeros(len(y), dtype=bool)
 
 
 def slipped_groups(y: Floats, groups: Ints) -> Array:
@@ -117,6 +140,28 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
     if is_sum and is_beyond.sum() > c.MOST_ERRORS * is_off.sum():
         best, rows = 1, rows if rows.sum() > c.MOSTLY * is_beyond.sum() else is_off
     return rows & is_frequent(rows), bool(best) and usual_size(misses) < (1 + 1e-6) * step
+
+
+def broken_sum(y: Floats, numbers: dict[int, Floats], step: float) -> tuple[Array, list[int]]:
+    """Which of `y` miss the sum or difference of two `numbers` that the others meet, and those two.
+
+    A fit would overlook it where y is mostly zero, as a balance is, since errors can outnumber its amounts.
+    """
+    rows = np.flatnonzero(np.abs(y) > step / 2)[: c.PRODUCT_ROWS]
+    names, parts = list(numbers), np.array([x[rows] for x in numbers.values()]).reshape(-1, len(rows))
+    parts[parts == 0] = np.nan
+    is_met = np.abs([y[rows] - parts[:, None] - sign * parts for sign in (1, -1)]) < step / 2
+    is_met[:, range(len(names)), range(len(names))] = False
+    if is_met.any():
+        best = minus, a, b = np.unravel_index(is_met.sum(axis=-1).argmax(), is_met.shape[:-1])
+        total = numbers[names[a]] + (-1) ** minus * numbers[names[b]]
+        broken = np.abs(y - total) > 1.5 * step
+        is_sum = len(np.unique(y[rows][is_met[best]])) >= 2 * c.FEWEST
+        # A third part that only those rows have, such as a credit, explains them.
+        is_sum &= all((np.abs(x[~broken]) > 0).any() or not x[broken].any() for x in numbers.values())
+        if is_sum and is_frequent(broken) and not lines_up(broken, total):
+            return broken, [names[a], names[b]]
+    return np.zeros(len(y), dtype=bool), []
 
 
 def lines_up(exceptions: Array, values: Floats) -> bool:

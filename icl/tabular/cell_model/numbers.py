@@ -12,6 +12,8 @@ from icl.tabular.cell_model.checks import CategoryCheck, is_gathered
 from icl.tabular.cell_model.gaps import exchanged
 from icl.tabular.cell_model.linear import Equation, usual_size
 from icl.tabular.cell_model.marks import (
+    broken_sum,
+    converted,
     detached,
     excuse_for,
     far_value,
@@ -37,7 +39,7 @@ class NumberCheck:
     regressions: list[Regression]
     #: What each of them says of most rows, in words.
     rules: list[str]
-    #: When a factor of its formula is rightly zero. The total of a cancelled line implies no price.
+    #: When an input of its formula is rightly zero. The total of a cancelled line implies no price.
     voids: list[CategoryCheck]
     #: Another column's formula that uses this one, and which the first regression inverts only roughly.
     equation: Equation | None
@@ -58,10 +60,7 @@ class NumberCheck:
             complete = Regression.fit(sample, column, whole, inputs, False)
             if complete[0].is_exact:
                 surprise[rows], rows, fits = sample.ranges[column].surprise(y[rows]), whole, [complete]
-        zeros = [
-            CategoryCheck.fit(sample, j, "zero") for j in fits[0][0].factors if sample.ranges[j].zero_is_none
-        ]
-        voids = [check for check in zeros if check.factors]
+        voids = _voids(sample, fits[0][0])
         is_void = _is_void(voids, sample.X)[rows]
         # A formula that applies to hardly any row is no formula.
         if is_void.mean() > c.MOSTLY:
@@ -98,7 +97,7 @@ class NumberCheck:
         """The marks that need no fit. `free` inputs share no error with it through a formula or bad load."""
         j, every = self.column, np.arange(len(sample.X))
         marked = far_value(cells := sample.X[:, j])
-        marked |= miswritten(cells, sample.columns[j].kind == "date")
+        marked |= miswritten(cells, sample.columns[j].kind == "date") | converted(cells)
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
         for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
             swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]
@@ -106,6 +105,11 @@ class NumberCheck:
                 marked |= swaps
         lost = lost_amounts(sample, j)
         marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
+        if self.range.zero_is_none:
+            numbers = {k: sample.X[:, k] for k in sample.inputs(j) if sample.columns[k].kind == "number"}
+            broken, parts = broken_sum(cells, numbers, sample.columns[j].step)
+            others = [k for k in sample.inputs(j) if k not in parts]
+            marked |= broken & (not is_gathered(sample, others, every, broken, c.IF_PLAUSIBLE))
         for k in (k for k in self.needs if sample.columns[k].has_levels):
             marked |= slipped_groups(cells, sample.exact[k][1])
         return marked
@@ -134,6 +138,12 @@ class NumberCheck:
             miss, spread = np.median(np.abs(y - usual)[broken]), usual_size(y - np.median(y))
             is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
             is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
+            # So is one that only a negative part would meet, where that part stops at zero as a debt does.
+            parts, signs = (
+                X[rows[broken]][:, linear.terms.columns],
+                np.sign(linear.weights @ linear.terms.factors),
+            )
+            is_misfit |= ((parts == 0) & (np.outer((y - usual)[broken], signs) < 0)).all(axis=0).any()
             broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
             # One amount or date gives only a default for another, as a bill does for its payment.
             kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
@@ -239,7 +249,19 @@ def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
     return next((found for found in longer if regression.column in found.linear.terms.columns), None)
 
 
+def _voids(sample: Sample, fit: Regression) -> list[CategoryCheck]:
+    """The zeros that other columns predict: of factors, and of parts whose sum they switch off."""
+    X, voids = sample.X, []
+    for j in np.unique(fit.linear.terms.columns).tolist():
+        if sample.ranges[j].zero_is_none and (j in fit.factors or fit.looseness < c.EXACT):
+            some = X[_is_void([check := CategoryCheck.fit(sample, j, "zero")], X)]
+            misses = np.abs(some[:, fit.column] - fit.stages.baseline.formula(some)) > fit.step
+            if check.factors and (j in fit.factors or misses.sum() > c.MOSTLY * len(some)):
+                voids.append(check)
+    return voids
+
+
 def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:
-    """Which rows have a zero factor that is no surprise."""
+    """Which rows have a zero input that is no surprise."""
     zeros = [(X[:, v.column] == 0) & (v(X, X[:, v.column], False).surprise < c.ORDINARY) for v in voids]
     return np.any([np.zeros(len(X), dtype=bool), *zeros], axis=0)

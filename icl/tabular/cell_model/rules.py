@@ -89,7 +89,9 @@ def _stated(sample: Sample, X: Floats, target: int, weights: Formula, as_product
     rounding = sum(sample.ranges[j].step for j in used)
     is_exact = left <= EXACT * spread and (as_product or left <= rounding)
     if as_product:
-        factor = float(f"{np.exp(constant):.{4 if is_exact else 2}g}")
+        # Further digits are given only if they stand out from the rounding of the cells.
+        rough, fine = (float(f"{np.exp(constant):.{digits}g}") for digits in (2, 4))
+        factor = fine if is_exact and abs(np.log(rough) - constant) > left / 2 else rough
         formula = formula if factor == 1 else f"{factor:g} times {formula}"
     elif abs(constant) > max(left / 4, sample.ranges[target].step / 2):
         if column.kind == "date":

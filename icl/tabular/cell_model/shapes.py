@@ -25,6 +25,7 @@ _GARBLED = "^#(REF!|VALUE!|NAME\\?|DIV/0!|NUM!|NULL!)$|\ufffd|[ÃÂ][\x80-\xbf]|
 _KNOWN = {
     "an e-mail address": r"[^@\s]+@[^@\s]+\.[^@\s]+",
     "a web address": r"(?i:[a-z]+://|www\.)\S+",
+    "an IP address": r"(?i:\d{1,3}(\.\d{1,3}){3}|[\da-f]{1,4}(:[\da-f]{1,4}){7}|[\da-f:]*::[\da-f:.]*)",
     "text with a letter": r"(?s).*\pL.*",
 }
 
