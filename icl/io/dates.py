@@ -101,10 +101,11 @@ def dates_from_numbers(numbers: Floats) -> Floats:
     return values
 
 
-def format_date(seconds: float, with_time: bool) -> str:
+def format_date(seconds: float, with_time: bool, with_day: bool = False) -> str:
+    """Unless `with_day`, a moment at the start of 1970 is a time of day."""
     moment = np.datetime64(round(np.clip(seconds, -1e15, 1e15)), "s")
     text = str(moment.astype("datetime64[m]" if with_time else "datetime64[D]"))
-    return re.sub("^1970-01-0[12]T", "", text).replace("T", " ")
+    return (text if with_day else re.sub("^1970-01-0[12]T", "", text)).replace("T", " ")
 
 
 def month_for_day(seconds: Floats) -> Floats:

@@ -76,6 +76,7 @@ class Column:
     fractions: bool = False
     decimals: int = 0
     has_time: bool = False
+    has_day: bool = False
     #: Whether a sum shows that a blank means none, as for a discount.
     blank_is_zero: bool = False
     #: For a time of day that ends what another began, that column. An earlier time is then the next day's.
@@ -146,7 +147,7 @@ class Column:
         if self.kind == "key":
             return "another value"
         if self.kind == "date":
-            return format_date(value, self.has_time)
+            return format_date(value, self.has_time, self.has_day)
         if self.unit in DURATION_UNITS:
             return ":".join(duration_text(round(value)).split(":")[: self.unit.count(":") + 1])
         # A value that nobody measured needs no more than four significant digits.

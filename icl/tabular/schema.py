@@ -308,7 +308,8 @@ def _with_values(column: Column, known: Floats, spelling: str | None) -> Column:
         constant=float(np.median(known)) if is_constant else None,
     )
     if column.kind == "date":
-        return replace(column, has_time=bool((known % DAY != 0).mean() > 0.5))
+        has_time, has_day = (np.mean([known % DAY != 0, np.abs(known) >= DAY], axis=1) > 0.5).tolist()
+        return replace(column, has_time=has_time, has_day=has_day)
     some = known[known != 0] if known.any() else known
     some = np.clip(some[:: 1 + len(some) // 500], -1e15, 1e15)
     decimals = next((d for d in range(12) if np.isclose(some.round(d), some, 1e-7, 0).mean() > 0.95), 12)

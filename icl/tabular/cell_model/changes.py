@@ -128,14 +128,15 @@ def adapt(
 
 
 def _moved(part: ColumnModel, columns: list[Column], periods: Collection[int]) -> ColumnModel:
-    """Of a column that has moved on, only a date's distance from another date is still known."""
+    """Of a column that has moved on, only its blanks and its distance from another date are still known."""
     dates, number = {k for k, column in enumerate(columns) if column.kind == "date"}, part.number
     if number:
         first = number.regressions[0]
         is_gap = len(terms := first.linear.terms.columns) and {number.column, terms[0]} <= dates
         holds = is_gap and first.looseness < c.WORDED[1] and set(periods) & set(first.needs) <= dates
         number = replace(number, moved=tuple(dates)) if holds else None
-    return replace(part, number=number, aspects=[], keys=[], novelty=0.0)
+    aspects = [check for check in part.aspects if check.aspect == "settled"]
+    return replace(part, number=number, aspects=aspects, keys=[], novelty=0.0)
 
 
 def _stayed(part: ColumnModel, columns: list[Column], ran_on: list[int]) -> ColumnModel:
@@ -147,7 +148,9 @@ def _stayed(part: ColumnModel, columns: list[Column], ran_on: list[int]) -> Colu
         dates = {k for k in ran_on if columns[k].kind == "date"}
         is_stale = dates & set(first.main_inputs) and any(columns[k].constant is not None for k in dates)
         number = replace(number, regressions=[replace(first, looseness=1.0) if is_stale else first, *others])
-    return replace(part, number=number, keys=[r for r in part.keys if r.period or r.key not in ran_on])
+    aspects = [check.without_groups() if set(check.needs) & set(ran_on) else check for check in part.aspects]
+    keys = [rule for rule in part.keys if rule.period or rule.key not in ran_on]
+    return replace(part, number=number, aspects=aspects, keys=keys)
 
 
 def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> Change | None:

@@ -1,6 +1,6 @@
 """What a cell should be, given its group: a category, a blank, a zero, a time or a key's value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -52,6 +52,9 @@ class CategoryCheck:
         # A counter or a key would only repeat the time, so hours and weekends follow from small categories.
         if aspect in ("hour", "weekend"):
             inputs = [j for j in inputs if 0 < len(sample.columns[j].levels) <= c.IDENTIFYING[2]]
+        # Two wages can be equal by coincidence, one with overtime and one without.
+        if aspect == "zero":
+            inputs = [j for j in inputs if not (j in sample.exact and sample.columns[j].decimals)]
         factors, strength = _best_context(sample, inputs, rows, y)
         if settling := [f for f in factors if aspect == "blank" and _settles(sample, inputs, f, factors, y)]:
             aspect, factors = "settled", settling[:1]
@@ -66,6 +69,9 @@ class CategoryCheck:
     @property
     def needs(self) -> list[int]:
         return [factor.column for factor in self.factors]
+
+    def without_groups(self) -> Self:
+        return replace(self, factors=[], keys=self.keys[:0], pairs=self.pairs[:0])
 
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """Expects the commonest value of the row's group. `in_sample` rows do not vouch for themselves."""

@@ -71,9 +71,12 @@ def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
         tied = [k, *np.flatnonzero(is_tied[k]).tolist()]
         is_join = len(tied) > max(3, X.shape[1] / 2) and len(X) <= c.MOST_COPIES * len(pd.unique(X[:, k]))
         # An amount that is computed from a few values repeats with them, as often as they do by chance.
-        if is_join and np.nansum(X[:, k] % 1) and not is_tied[tied, k].any():
-            together, alone = (independent_chance(X[:, at], kappa[np.ix_(at, at)]) for at in (tied[1:], [k]))
-            is_join = not 1 / c.OVERESTIMATE < together / alone < c.OVERESTIMATE
+        if is_join and np.nansum(X[:, k] % 1):
+            # Amounts that follow from it in turn, as a tax does, are no parts of it.
+            some = pd.DataFrame(X[: c.LINEAR_ROWS, tied], columns=tied).corr("spearman")[k]
+            parts = [j for j in tied if not abs(some[j]) > 1 - c.RARE]
+            together, alone = (independent_chance(X[:, at], kappa[np.ix_(at, at)]) for at in (parts, [k]))
+            is_join = any(is_tied[parts, k]) or not 1 / c.OVERESTIMATE < together / alone < c.OVERESTIMATE
         if is_join or (k in people and len(tied) > 1):
             return tied
     return []

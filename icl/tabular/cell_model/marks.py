@@ -97,12 +97,13 @@ def spoilt_together(y: Floats, numbers: dict[int, Floats], groupings: list[Ints]
 
 
 def excuse_for(y: Floats, expected: Floats, is_exact: bool = False, are_dates: bool = False) -> c.Excuse:
-    """Scrambled values, and dates that miss by whole years, need a better excuse than other misses."""
+    """Scrambled or stuck values, and dates that miss by whole years, need a better excuse than others."""
     if are_dates:
         years = np.abs(misses := (y - expected).round()) / (c.CENTURY / 100)
         is_odd = np.mean(np.abs(years - years.round().clip(1)) < c.RARE) > c.MOSTLY
     else:
-        misses, is_odd = np.round(y[expected != 0] / expected[expected != 0], 2) - 1, False
+        misses = np.round(y[expected != 0] / expected[expected != 0], 2) - 1
+        is_odd = len(np.unique(y)) == 1 and y[0] != 0 and len(np.unique(misses)) >= c.FEWEST
     if is_odd or is_scrambled(misses, len(y)):
         return c.IF_MARKED if is_exact else c.IF_ODD
     return c.IF_PLAUSIBLE
@@ -143,25 +144,29 @@ def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:
 
 
 def broken_sum(y: Floats, numbers: dict[int, Floats], step: float) -> tuple[Array, list[int]]:
-    """Which of `y` miss the sum or difference of two `numbers` that the others meet, and those two.
-
-    A fit would overlook it where y is mostly zero, as a balance is, since errors can outnumber its amounts.
-    """
-    rows = np.flatnonzero(np.abs(y) > step / 2)[: c.PRODUCT_ROWS]
-    names, parts = list(numbers), np.array([x[rows] for x in numbers.values()]).reshape(-1, len(rows))
+    """Which of `y` miss the sum or difference of two `numbers` that the others meet, and those two."""
+    rows, names = np.flatnonzero(np.abs(y) > step / 2)[: c.PRODUCT_ROWS], list(numbers)
+    parts = np.array([x[rows] for x in numbers.values()]).reshape(len(names), len(rows))
     parts[parts == 0] = np.nan
     is_met = np.abs([y[rows] - parts[:, None] - sign * parts for sign in (1, -1)]) < step / 2
     is_met[:, range(len(names)), range(len(names))] = False
     if is_met.any():
         best = minus, a, b = np.unravel_index(is_met.sum(axis=-1).argmax(), is_met.shape[:-1])
-        total = numbers[names[a]] + (-1) ** minus * numbers[names[b]]
-        broken = np.abs(y - total) > 1.5 * step
-        is_sum = len(np.unique(y[rows][is_met[best]])) >= 2 * c.FEWEST
-        # A third part that only those rows have, such as a credit, explains them.
-        is_sum &= all((np.abs(x[~broken]) > 0).any() or not x[broken].any() for x in numbers.values())
-        if is_sum and is_frequent(broken) and not lines_up(broken, total):
-            return broken, [names[a], names[b]]
+        cells, signs = np.column_stack([y, numbers[names[a]], numbers[names[b]]]), [-1, 1, (-1) ** minus]
+        broken = np.abs(misses := -cells @ signs) > 1.5 * step
+        if is_frequent(broken) and len(np.unique(y[rows][is_met[best]])) >= 2 * c.FEWEST:
+            # A third part that only those rows have, such as a credit, explains them.
+            has_third = any(x[broken].any() and not np.nansum(abs(x[~broken])) for x in numbers.values())
+            if not (
+                has_third or lines_up(broken, y - misses) or is_floored(cells[broken], misses[broken], signs)
+            ):
+                return broken, [names[a], names[b]]
     return np.zeros(len(y), dtype=bool), []
+
+
+def is_floored(parts: Floats, misses: Floats, weights: Floats | list[int]) -> bool:
+    """Whether a sum misses only because one of its `parts` stops at zero, as a debt does."""
+    return bool(((parts == 0) & (np.outer(misses, weights) < 0)).all(axis=0).any())
 
 
 def lines_up(exceptions: Array, values: Floats) -> bool:

@@ -158,9 +158,7 @@ class CellModel:
 
 
 def _is_rule(check: Check) -> bool:
-    if isinstance(check, NumberCheck):
-        return check.regressions[0].looseness < c.EXACT
-    return not isinstance(check, CategoryCheck)
+    return not isinstance(check, NumberCheck) or check.regressions[0].looseness < c.EXACT
 
 
 def cleaned(columns: Sequence[Column], codes: dict[int, Floats], values: Floats) -> Floats:

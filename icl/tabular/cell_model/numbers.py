@@ -17,6 +17,7 @@ from icl.tabular.cell_model.marks import (
     detached,
     excuse_for,
     far_value,
+    is_floored,
     is_frequent,
     lines_up,
     miswritten,
@@ -105,7 +106,8 @@ class NumberCheck:
                 marked |= swaps
         lost = lost_amounts(sample, j)
         marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
-        if self.range.zero_is_none:
+        # A fit overlooks a sum if errors outnumber a mostly zero column's amounts, or if one part is enough.
+        if self.range.zero_is_none or self.regressions[0].looseness < c.FORMULA:
             numbers = {k: sample.X[:, k] for k in sample.inputs(j) if sample.columns[k].kind == "number"}
             broken, parts = broken_sum(cells, numbers, sample.columns[j].step)
             others = [k for k in sample.inputs(j) if k not in parts]
@@ -138,12 +140,8 @@ class NumberCheck:
             miss, spread = np.median(np.abs(y - usual)[broken]), usual_size(y - np.median(y))
             is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
             is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
-            # So is one that only a negative part would meet, where that part stops at zero as a debt does.
-            parts, signs = (
-                X[rows[broken]][:, linear.terms.columns],
-                np.sign(linear.weights @ linear.terms.factors),
-            )
-            is_misfit |= ((parts == 0) & (np.outer((y - usual)[broken], signs) < 0)).all(axis=0).any()
+            weights, parts = linear.weights @ linear.terms.factors, X[rows[broken]][:, linear.terms.columns]
+            is_misfit |= is_floored(parts, (y - usual)[broken], weights)
             broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
             # One amount or date gives only a default for another, as a bill does for its payment.
             kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
@@ -250,13 +248,14 @@ def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
 
 
 def _voids(sample: Sample, fit: Regression) -> list[CategoryCheck]:
-    """The zeros that other columns predict: of factors, and of parts whose sum they switch off."""
-    X, voids = sample.X, []
+    """The zeros that other columns predict: of factors, and of parts whose exact sum they switch off."""
+    voids = []
     for j in np.unique(fit.linear.terms.columns).tolist():
         if sample.ranges[j].zero_is_none and (j in fit.factors or fit.looseness < c.EXACT):
-            some = X[_is_void([check := CategoryCheck.fit(sample, j, "zero")], X)]
-            misses = np.abs(some[:, fit.column] - fit.stages.baseline.formula(some)) > fit.step
-            if check.factors and (j in fit.factors or misses.sum() > c.MOSTLY * len(some)):
+            check, zeros = CategoryCheck.fit(sample, j, "zero"), sample.X[sample.X[:, j] == 0]
+            is_off = np.abs(zeros[:, fit.column] - fit.stages.baseline.formula(zeros)) > fit.step
+            is_usual = check(zeros, zeros[:, j], True).expected == 1
+            if check.factors and (j in fit.factors or (is_off & is_usual).sum() > c.MOSTLY * len(zeros)):
                 voids.append(check)
     return voids
 

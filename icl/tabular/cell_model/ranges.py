@@ -163,7 +163,7 @@ def novelty_surprise(counts: Array) -> float:
     """
     rows, once, seldom = _tally(counts)
     natural = once if once > max(3, c.RARE * rows) else min(once, seldom)
-    return float(-np.log(min(1, (natural + c.NEW_VALUES) / rows)))
+    return float(-np.log(min(1, (natural + c.NEW_VALUES) / max(rows, 1))))
 
 
 def unseen_surprise(counts: Array, columns: int) -> float:
@@ -192,5 +192,6 @@ def find_codes(values: Floats, step: float) -> Floats:
     low, high = np.quantile(rest, [0.002, 0.998])
     # A single 9 is a code only above a short scale.
     is_outside = (suspects > high) | ((suspects < low) & (suspects != 9))
-    is_far = is_outside & (Tails.fit(rest, step / 4).surprise(suspects) > c.FAR_CODE)
+    amounts = rest[rest != 0] if (rest == 0).mean() >= c.ZERO_HEAVY else rest
+    is_far = is_outside & (Tails.fit(amounts, step / 4).surprise(suspects) > c.FAR_CODE)
     return suspects[is_far | ((suspects < 0) & (low >= 0) & (step < 1 or low > 0))]

@@ -320,10 +320,22 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
     if (equation := sample.equation(column)) and set(equation.linear.terms.columns) <= set(inputs):
         baseline, usual = Baseline(0.0, equation.linear), best[0].overall
         # A plain product stays in logarithms, which also tell what its zero factors and signs mean.
-        is_product = usual.exponents.all() and usual.has_whole_exponents
+        is_product = len(usual.weights) > 1 and usual.exponents.all() and usual.has_whole_exponents
         if misfit(baseline) < misfit(best[0]) + c.LEAST_GAIN * (-1 if is_product else 1):
             return baseline, baseline.overall(X), np.ones(len(y))
-    return best
+    return best if best[0].groups else _simplest(best, X, y, own.step)
+
+
+def _simplest(fit: _Fit, X: Floats, y: Floats, step: float) -> _Fit:
+    """A line on one input, if that is as exact. Net, gross and a flat tax then show which one is wrong."""
+    some, inputs = slice(c.LINEAR_ROWS), np.unique(fit[0].overall.terms.columns).tolist()
+    misses = np.abs(y[some] - fit[0].formula(X[some])) > step
+    for j in inputs if len(inputs) > 1 and misses.mean() < c.MOST_ERRORS else ():
+        terms = Terms.fit(X[some], {j: 0.0})
+        line = Linear.fit(terms, terms(X[some]), y[some])
+        if (np.abs(y[some] - line(X[some])) > step).sum() <= misses.sum():
+            return Baseline(0.0, line), line(X), np.ones(len(y))
+    return fit
 
 
 def _fit_within(terms: Terms, X: Floats, y: Floats, groups: Ints) -> Linear:

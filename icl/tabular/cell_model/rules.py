@@ -38,8 +38,9 @@ def describe(sample: Sample, regression: Regression) -> str:
         return words
     if needs:
         return follows(sample.columns[j] for j in needs)
-    low, high = map(column.format, sample.ranges[regression.column].tails.usual)
-    return f"it is nearly always {low}" if low == high else f"it mostly lies between {low} and {high}"
+    low, high = map(column.format, (own_range := sample.ranges[regression.column]).tails.usual)
+    usual = f"is nearly always {low}" if low == high else f"mostly lies between {low} and {high}"
+    return f"it {usual}{', unless it is 0' * own_range.zero_is_none}"
 
 
 def spell_out(sample: Sample, equation: Equation, about: int) -> str:

@@ -82,6 +82,8 @@ class Sample:
         """Column j as a sum of products, if it is one."""
         if j not in self._equations:
             numbers = [k for k in self.inputs(j) if k in self.ranges and self.columns[k].kind == "number"]
+            # A later column that is a flat tax on the result would explain it, and so hide the formula.
+            numbers = [k for k in numbers if k < j or self._ranks[:, j] @ self._ranks[:, k] < 1 - c.RARE**2]
             is_number = self.columns[j].kind == "number"
             self._equations[j] = Equation.find(self.X, j, numbers, self.ranges[j].step) if is_number else None
         return self._equations[j]
