@@ -67,9 +67,10 @@ def with_levels(
 
         keys = without_slips(keys, counts, is_vouched)
         for k, theirs in vocabularies.items():
-            if others and (foreign := _foreign(counts, theirs)):
-                rest = [others[i] for i in vocabularies if i != k and others[i] is not cells]
-                if _are_misplaced(foreign, counts.keys() - foreign, cells, others[k], rest):
+            # Two columns of countries may share values too, but misplaced ones repeat their own row's.
+            if others and (foreign := _misplaced(counts, theirs)):
+                copies = level_counts(as_text(cells).filter(pc.equal(as_text(cells), as_text(others[k]))))
+                if sum(n for _, n in copies.values()) > MOSTLY * sum(counts[key] for key in foreign):
                     keys = [key for key in keys if key not in foreign]
         column = replace(column, spelled=sum(counts[key] >= COMMON_LEVEL for key in keys))
     return replace(
@@ -85,33 +86,10 @@ def _has_own_keys(cells: pa.Array, rows: Array) -> bool:
     return len(own) > 1 and own.sum() > rows.sum() / 2
 
 
-def _are_misplaced(
-    foreign: set[str], own: set[str], cells: pa.Array, other: pa.Array, rest: list[pa.Array]
-) -> bool:
-    """Whether `foreign` values were copied from the `other` column, or exchanged with it."""
-    rows = map_distinct(cells, lambda text: value_key(text) in foreign) > 0
-    has_own = map_distinct(other, lambda text: value_key(text) in own) > 0
-    # Two columns of countries share their values in other rows too.
-    if has_own[~rows].any():
-        return False
-    if pc.mean(pc.equal(as_text(cells), as_text(other)).filter(rows)).as_py() > MOSTLY:
-        return True
-    # A return trip also exchanges two places, but it ends at one home or has a category that says so.
-    groupings = (distinct_values(column)[1] for column in rest)
-    shares = (
-        np.bincount(groups, rows)[groups[rows]] / np.bincount(groups)[groups[rows]] for groups in groupings
-    )
-    return (
-        len(own) >= MIN_GROUP
-        and has_own[rows].mean() > MOSTLY
-        and not any(np.median(s) > MOSTLY for s in shares)
-    )
-
-
-def _foreign(counts: Counter[str], theirs: dict[str, tuple[str, int]]) -> set[str]:
-    """The values that are commoner in another column, if they are this one's rarest."""
-    foreign = {key for key in theirs.keys() & counts.keys() if key and theirs[key][1] > counts[key]}
-    if len(foreign) < MIN_GROUP:
+def _misplaced(counts: Counter[str], theirs: dict[str, tuple[str, int]]) -> set[str]:
+    """The rarest values, if those and no others are commoner in another column."""
+    foreign = {key for key in theirs.keys() & counts.keys() if key}
+    if len(foreign) < MIN_GROUP or any(theirs[key][1] <= counts[key] for key in foreign):
         return set()
     sizes = [counts[key] for key in foreign]
     is_apart = not any(COMMON_LEVEL <= counts[key] <= max(sizes) for key in counts.keys() - foreign)

@@ -166,7 +166,7 @@ def score(
     findings = scored.findings
     if top is None and found.model:
         findings = with_chance(findings, found.model, len(scores), model.false_alarms)
-    for j, kind, claim, mark in scorer.changes:
+    for j, kind, claim, mark, _ in scorer.changes:
         sentence = f"{shown(scored.name(j), NAME_WIDTH)} {claim}."
         findings.append(
             Finding(finding_id(kind, j, mark, reader.checked), j, kind, sentence, len(scores), [])

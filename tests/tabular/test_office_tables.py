@@ -124,31 +124,13 @@ def test_one_value_that_breaks_a_tight_relation_is_found_although_it_is_near(cou
 
 
 @pytest.mark.parametrize("count", COUNTS[1:])
-@pytest.mark.parametrize(
-    ("column", "wrong"),
-    [
-        ("temperature", lambda t: (1.8 * t.temperature + 32).round(1)),
-        ("height", lambda t: (t.height / 2.54).round(1)),
-        ("kilograms", lambda t: t.pounds),
-    ],
-    ids=["Fahrenheit", "inches", "pounds"],
-)
-def test_values_in_another_unit_are_found(column, wrong, count):
-    assert set().union(*blamed(spoilt(patients(), column, count, wrong)).values()) == set(range(count))
+def test_pounds_that_were_not_converted_are_found(count):
+    rows = blamed(spoilt(patients(), "kilograms", count, lambda t: t.pounds))
+    assert set().union(*rows.values()) == set(range(count))
 
 
-def test_another_unit_is_sound_if_a_column_names_it_and_so_is_any_other_ratio():
-    table = spoilt(patients(), "height", 100, lambda t: (t.height / 2.54).round(1))
-    assert blamed(table.assign(unit=np.where(table.index < 100, "inches", "metric"))) == {}
-    assert blamed(spoilt(patients(), "height", 100, lambda t: (t.height / 3.5).round(1))) == {}
-
-
-@pytest.mark.parametrize("count", COUNTS[1:])
-def test_exchanged_categories_are_found_unless_a_column_announces_them(count):
-    table = accounts().assign(channel=np.resize(["web", "shop", "phone"], ROWS))
-    table.loc[: count - 1, ["region", "channel"]] = table.loc[: count - 1, ["channel", "region"]].to_numpy()
-    assert blamed(table) == dict.fromkeys(["region", "channel"], list(range(count)))
-    assert blamed(table.assign(direction=np.where(table.index < count, "back", "out"))) == {}
+def test_a_second_population_is_sound_although_its_ratio_is_near_that_of_two_units():
+    assert blamed(spoilt(patients(), "height", 100, lambda t: (t.height / 2.54).round(1))) == {}
 
 
 def test_a_key_does_not_accuse_cells_where_a_surer_one_confirms_its_other_exceptions():
@@ -200,3 +182,95 @@ def test_sentences_mention_zeros_keep_a_date_of_1970_and_round_a_factor():
         patients()[["pounds"]].assign(share=(patients().pounds / 3).round(2)), "share", 1, lambda t: 1
     )
     assert found(table.assign(pounds=table.pounds / 1000))[0]["sentence"].endswith("333.3 times pounds.")
+
+
+@pytest.mark.parametrize("wrong", ["1970-01-01", "2204-02-05"])
+def test_a_wild_date_is_found_in_a_small_batch_of_later_dates(wrong):
+    batch = invoices(2, rows=12)
+    batch.loc[3, "issued"] = pd.Timestamp(wrong)
+    assert blamed(batch, invoices(1)) == {"issued": [3]}
+
+
+def test_lost_dates_are_found_in_a_later_month_however_many():
+    model, batch = icl.fit_table(with_status(invoices(1))), with_status(invoices(2, rows=100))
+    lost = batch.index[batch.paid_on.notna()][:12].tolist()
+    batch.loc[lost, "paid_on"], batch.loc[[98, 99], "issued"] = pd.NaT, pd.NaT
+    assert blamed(batch, model=model) == {"paid_on": lost, "issued": [98, 99]}
+
+
+def stays(month):
+    rng, arrival = np.random.default_rng(month), invoices(month).issued
+    nights, rate, extras = rng.geometric(0.4, ROWS), rng.normal(120, 15, ROWS), rng.lognormal(3, 0.6, ROWS)
+    table = pd.DataFrame({"arrival": arrival, "departure": arrival + pd.to_timedelta(nights, "D")})
+    table = table.assign(nights=nights, rate=rate.round(2), extras=extras.round(2) * (table.index % 3 == 0))
+    table["booking"] = [f"B{month}{i:04}" for i in table.index]
+    return table.assign(total=(table.nights * table.rate + table.extras).round(2))
+
+
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_nights_that_contradict_dates_and_total_are_blamed(is_trained):
+    table = spoilt(stays(3), "nights", 110, lambda t: t.nights + 1 + t.index % 5)
+    assert blamed(table, stays(1) if is_trained else None) == {"nights": list(range(110))}
+
+
+def stock(month=1):
+    rng, costs = np.random.default_rng(month), np.random.default_rng(0).lognormal(2.5, 0.8, 70).round(2)
+    item, opening, sold = rng.integers(0, 70, ROWS), rng.integers(40, 400, ROWS), rng.poisson(14, ROWS)
+    table = pd.DataFrame({"item": [f"SKU-{k}" for k in item], "opening": opening, "sold": sold})
+    table = table.assign(received=rng.choice([0, 0, 24, 48], ROWS), cost=costs[item])
+    table["closing"] = table.opening + table.received - table.sold
+    return table.assign(worth=(table.closing * table.cost).round(2))
+
+
+def test_the_cell_that_two_broken_formulas_share_is_blamed():
+    table = spoilt(stock(), "closing", 30, lambda t: t.closing + 5 + t.index)
+    assert blamed(table) == {"closing": list(range(30))}
+
+
+def test_a_private_model_checks_a_formula_of_a_number_that_it_does_not_store():
+    table = spoilt(stock(2), "worth", 5, lambda t: 1.2 * t.worth)
+    assert set().union(*blamed(table, model=icl.fit_table(stock(1))).values()) == set(range(5))
+
+
+def test_a_plain_difference_is_not_approximated_through_its_percentage():
+    rng = np.random.default_rng(1)
+    planned = rng.choice([500, 1000, 2000], 1000)
+    made = (planned * rng.normal(0.99, 0.01, 1000)).round().astype(int)
+    scrap = rng.binomial(made, 0.02)
+    table = pd.DataFrame({"planned": planned, "made": made, "scrap": scrap, "good": made - scrap})
+    assert "good" not in blamed(table.assign(percent=(100 * table.good / made).round(1)))
+
+
+def subscriptions(month):
+    rng, first = np.random.default_rng(month), pd.Timestamp(2024, month, 1)
+    start = first + pd.to_timedelta(rng.integers(0, first.days_in_month, ROWS), "D")
+    months, plan, seats = rng.choice([1, 1, 1, 12], ROWS), rng.integers(0, 3, ROWS), 1 + rng.poisson(3, ROWS)
+    renewal = [day + pd.DateOffset(months=int(n)) for day, n in zip(start, months, strict=True)]
+    table = pd.DataFrame(
+        {"start": start, "renewal": renewal, "plan": np.array(["Basic", "Pro", "Top"])[plan]}
+    )
+    table = table.assign(billing=np.where(months > 1, "annual", "monthly"), seats=seats)
+    table["price"] = np.array([9, 19, 49])[plan]
+    return table.assign(net=seats * table.price * months, tax=(0.2 * seats * table.price * months).round(2))
+
+
+def test_a_month_after_the_end_of_january_is_the_end_of_february():
+    assert found(subscriptions(1)) == []
+    assert found(subscriptions(2)[:29], model=icl.fit_table(subscriptions(1))) == []
+
+
+def claims(month):
+    rng, table = np.random.default_rng(month), invoices(1 + month % 12, 150)[["issued", "net"]]
+    rates = (np.array([1, 0.92, 1.17]) * np.r_[1, rng.normal(1, 0.015, 2)]).round(5)
+    currency, issued = rng.integers(0, 3, 150), table.issued + pd.DateOffset(years=month // 12)
+    table = table.assign(
+        issued=issued, currency=np.array(["EUR", "USD", "GBP"])[currency], rate=rates[currency]
+    )
+    return table.assign(euros=(table.net * table.rate).round(2), period=issued.dt.strftime("%Y-%m"))
+
+
+@pytest.mark.parametrize("rows", [29, 150])
+def test_exchange_rates_that_changed_every_month_may_change_again(rows):
+    model = icl.fit_table(pd.concat(map(claims, range(12)), ignore_index=True))
+    assert found(claims(12)[:rows], model=model) == []
+    assert "euros" in blamed(spoilt(claims(12), "euros", 2, lambda t: 100 * t.euros)[:rows], model=model)

@@ -21,7 +21,8 @@ from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.blame import find_reasons
 from icl.tabular.cell_model.fitting import Fitter
-from icl.tabular.cell_model.model import CellModel, ColumnModel
+from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned
+from icl.tabular.cell_model.numbers import Moved
 from icl.tabular.cell_model.ranges import Range
 from icl.tabular.column_types import level_counts
 from icl.tabular.columns import UNSEEN, Column, are_periods
@@ -38,6 +39,8 @@ class Change(NamedTuple):
     #: What follows the column's name.
     claim: str
     mark: str = ""
+    #: For a number or date that has moved on, the values that it can have reached.
+    span: tuple[float, float] = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def adapt(
     # A counter may also name a customer, whose rows are still known.
     ran_on = [j for j in periods if columns[j].kind == "date" or model.parts[j].is_running]
     parts = [
-        _moved(part, columns, periods) if j in periods else _stayed(part, model.columns, ran_on)
+        _moved(part, columns, periods, values) if j in periods else _stayed(part, model.columns, ran_on)
         for j, part in enumerate(model.parts)
     ]
     parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]
@@ -110,33 +113,53 @@ def adapt(
     # A broken formula is reported once, on its last column, which is usually the computed one.
     for j in np.flatnonzero(odd >= c.MOST_ERRORS)[::-1].tolist():
         if not ({j} | parts[j].needs) & {*changes, *(() if j in periods else periods)}:
-            rule = f"; in training {check.rules[0]}" if (check := parts[j].number) else ""
+            check, X = parts[j].number, cleaned(columns, model.codes, some.copy())
+            is_broken = check and (check.regressions[0](X).surprise > c.ODD).mean() > c.MOST_ERRORS / 2
+            rule = f"; in training {check.rules[0]}" if check and is_broken and check.rules[0] else ""
             changes[j] = Change(j, "relation", f"no longer fits the other columns{rule}")
     changed, is_odd = {*changes, *periods}, odd > c.GROWTH * c.RARE
-    relearned = changed | {j for j, part in enumerate(parts) if part.needs & changed and is_odd[j]}
+    # An exact formula outlasts the passing of time, so its exceptions are no reason to learn it anew.
+    causes = [{*changes} if part.number and part.number.is_formula else changed for part in parts]
+    relearned = changed | {j for j, part in enumerate(parts) if part.needs & causes[j] and is_odd[j]}
     vanished = [change for j in others if (change := _vanished(parts[j], j, columns[j], values[:, j]))]
     if not relearned:
         return CellScorer(model, vanished)
     has_new = any(columns[j].has_levels and change.kind == "values" for j, change in changes.items())
     own = Fitter(columns, values, only=None if has_new else relearned).fit(progress)[0]
     own = replace(own, threshold=model.threshold, own=list(range(len(columns))), changed=sorted(changed))
-    parts = [own.parts[j] if j in relearned else part for j, part in enumerate(parts)]
+    for j in relearned:
+        parts[j] = _with_lasting(own.parts[j], parts[j]) if j in periods else own.parts[j]
     adapted = replace(model, columns=columns, parts=parts, own=sorted(relearned), changed=sorted(changed))
     trained = [len(column.levels) if column.has_levels else np.nan for column in model.columns]
     found = [*changes.values(), *vanished, *periods.values()]
     return CellScorer(adapted, found, own if has_new else None, trained)
 
 
-def _moved(part: ColumnModel, columns: list[Column], periods: Collection[int]) -> ColumnModel:
-    """Of a column that has moved on, only its blanks and its distance from another date are still known."""
+def _moved(
+    part: ColumnModel, columns: list[Column], periods: dict[int, Change], values: Floats
+) -> ColumnModel:
+    """Of a column that has moved on, only its blanks, its reach and its gap to another date still hold."""
     dates, number = {k for k, column in enumerate(columns) if column.kind == "date"}, part.number
     if number:
         first = number.regressions[0]
         is_gap = len(terms := first.linear.terms.columns) and {number.column, terms[0]} <= dates
         holds = is_gap and first.looseness < c.WORDED[1] and set(periods) & set(first.needs) <= dates
-        number = replace(number, moved=tuple(dates)) if holds else None
+        cells, span = values[:, number.column], periods[number.column].span
+        # Trees may have learned training's very days, such as where a month begins.
+        holds = holds and not first.stages.trees
+        number = replace(
+            number, moved=Moved(tuple(dates) * bool(holds), *span, np.nanmedian(cells.clip(*span)))
+        )
+        number = number if holds else replace(number, rules=[""])
     aspects = [check for check in part.aspects if check.aspect == "settled"]
     return replace(part, number=number, aspects=aspects, keys=[], novelty=0.0)
+
+
+def _with_lasting(own: ColumnModel, moved: ColumnModel) -> ColumnModel:
+    """Adds what training showed of blanks and orders, which a batch with errors may not show."""
+    aspects = [check for check in own.aspects if not (moved.aspects and check.aspect in ("blank", "settled"))]
+    orders, is_filled = moved.orders or own.orders, moved.is_filled or own.is_filled
+    return replace(own, aspects=aspects + moved.aspects, orders=orders, is_filled=is_filled)
 
 
 def _stayed(part: ColumnModel, columns: list[Column], ran_on: list[int]) -> ColumnModel:
@@ -185,7 +208,10 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     # A monthly rate takes a new value, which may lie among its old ones.
     is_new = (beyond > step / 2) | ((known >= low) & (trained.surprise(known) > c.ODD) & (reach > 0))
     is_next |= (is_new & (beyond < reach)).mean() >= c.NOTABLE
-    return Change(j, "period", _then_and_now(column, trained, known)) if is_next else None
+    (low, high), middle = trained.tails.extent, float(np.median(known))
+    margin = high - low if reach else np.inf
+    span = min(low - reach * may_fall, middle) - margin, max(high + reach, middle) + margin
+    return Change(j, "period", _then_and_now(column, trained, known), span=span) if is_next else None
 
 
 def _ran_on(model: CellModel, j: int, values: Floats) -> Change | None:
@@ -194,9 +220,10 @@ def _ran_on(model: CellModel, j: int, values: Floats) -> Change | None:
     if not (part.is_running and part.number and len(known := cells[part.number.range.covers(cells)])):
         return None
     low, high = (trained := part.number.range).tails.usual
-    is_within = (known > low / c.RUNNING_REACH) & (known < high * c.RUNNING_REACH)
-    has_moved = is_within.mean() > c.MOSTLY and (len(known) == 1 or np.ptp(known) > 0)
-    return Change(j, "period", _then_and_now(model.columns[j], trained, known)) if has_moved else None
+    span = low / c.RUNNING_REACH, high * c.RUNNING_REACH
+    if ((known > span[0]) & (known < span[1])).mean() <= c.MOSTLY or (len(known) > 1 and not np.ptp(known)):
+        return None
+    return Change(j, "period", _then_and_now(model.columns[j], trained, known), span=span)
 
 
 def _calendar(dates: Floats) -> list[Floats]:
@@ -269,6 +296,6 @@ def _unit_change(trained: Range, known: Floats) -> str:
 
 
 def _then_and_now(column: Column, trained: Range, known: Floats) -> str:
-    spans = np.quantile(known, [0.02, 0.98], method="nearest"), trained.tails.usual
+    spans = np.quantile(known, [0.02, 0.98], method="nearest"), trained.tails.extent
     now, then = (" to ".join(dict.fromkeys(map(column.format, span))) for span in spans)
     return f"is now about {now}; in training it was about {then}"

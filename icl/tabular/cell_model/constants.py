@@ -17,7 +17,7 @@ SURE = 0.7  # Log-odds of two to one that a group obeys its key, from which its 
 ORDINARY = 3.0  # One sound value in 20 is this remote. An expectation beyond it excuses a far value.
 
 # Blame. A repair's cost is the surprise that it leaves, in nats.
-SUSPECTS = 4  # Only so many of a row's most surprising cells are tried, since each trial scores the row.
+SUSPECTS = 6  # Only so many of a row's most surprising cells are tried, since each trial scores the row.
 FOR_SURPRISE = 0.05  # Of the cell's own surprise, as a discount: it only decides between equal repairs.
 FOR_LAST = 0.5  # The discount for the last column, less for earlier ones: totals follow their parts.
 SWAP_COSTS = (-1.5, 1)  # If both cells were odd, and if one was ordinary. A swap guesses no value.
@@ -98,9 +98,7 @@ SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their 
 PEAK_LEAD = 3  # In nats: the lead of a peak at that power over a mere tail. Chance gives it once in 140.
 PEAK_SHARE = 0.75  # Of the values there, the peak must hold so many. Real tails have lesser bumps.
 COPY = (20, 0.05)  # The slips and the p-value from which Kolmogorov-Smirnov tells a copy from a heavy tail.
-# Factors and offsets of pounds, inches, months, minutes and Fahrenheit. Each further one adds false alarms.
-CONVERSIONS = ((2.2046, 0), (2.54, 0), (12, 0), (60, 0), (1.8, 32))
-ROUNDED_COPY = 0.2  # The Kolmogorov-Smirnov distance that rounding to half a standard deviation can give.
+UNITS = (2.2046, 2.54, 3.2808, 1.6093)  # Pounds, inches, feet and miles. No tax or discount has these.
 SCATTERED = 0.25  # Shuffled amounts miss about half on each side, and promotions by a few ratios.
 CENTURY = 36_525 * DAY  # A year that was written with two digits can be read this far off.
 ROUNDING = 0.34  # In steps: the least usual miss, so that a miss of one step falls short of the next gap.
@@ -166,6 +164,7 @@ IDENTIFIER_DIGITS = 6  # Shorter numbers of one width are mostly measurements or
 CODE_WORDS = 12  # Where a place in the text holds more words than this, it is prose and no code.
 MOST_PEERS = 8  # An order is sought with so many of the columns that are most related to one.
 GATHERED = 0.15  # Exceptions are a second practice if other columns explain this share of their entropy.
+RELATED = 0.5  # With this rank correlation to one of its parts, a whole number is no identifier.
 MOST_COPIES = 10  # A join or a second load repeats a row a few times. More often, it is a common row.
 WALL = 3.0  # An order cuts the gaps' density at zero by this factor. A fifth of swapped cells leaves 4.
 NEAR_GAPS = 0.1  # That density is measured on this share of the gaps, the smallest.

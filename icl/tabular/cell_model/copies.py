@@ -70,16 +70,22 @@ def joined_columns(X: Floats, kappa: Floats, people: list[int]) -> list[int]:
     for k in np.argsort(-is_tied.sum(axis=1), kind="stable").tolist():
         tied = [k, *np.flatnonzero(is_tied[k]).tolist()]
         is_join = len(tied) > max(3, X.shape[1] / 2) and len(X) <= c.MOST_COPIES * len(pd.unique(X[:, k]))
-        # An amount that is computed from a few values repeats with them, as often as they do by chance.
-        if is_join and np.nansum(X[:, k] % 1):
-            # Amounts that follow from it in turn, as a tax does, are no parts of it.
-            some = pd.DataFrame(X[: c.LINEAR_ROWS, tied], columns=tied).corr("spearman")[k]
-            parts = [j for j in tied if not abs(some[j]) > 1 - c.RARE]
-            together, alone = (independent_chance(X[:, at], kappa[np.ix_(at, at)]) for at in (parts, [k]))
-            is_join = any(is_tied[parts, k]) or not 1 / c.OVERESTIMATE < together / alone < c.OVERESTIMATE
-        if is_join or (k in people and len(tied) > 1):
+        if (is_join or (k in people and len(tied) > 1)) and not _is_computed(X, kappa, tied):
             return tied
     return []
+
+
+def _is_computed(X: Floats, kappa: Floats, tied: list[int]) -> bool:
+    """Whether the first is an amount that follows from the others, and repeats as they do by chance."""
+    k, ranks = tied[0], pd.DataFrame(X[: c.LINEAR_ROWS, tied], columns=tied).corr("spearman")[tied[0]].abs()
+    # Amounts that follow from it in turn, as a tax does, are no parts of it.
+    parts = [j for j in tied if not ranks[j] > 1 - c.RARE]
+    if (kappa[parts, k] > c.DETERMINES).any() or not (
+        np.nansum(X[:, k] % 1) or ranks[parts].max() > c.RELATED
+    ):
+        return False
+    together, alone = (independent_chance(X[:, at], kappa[np.ix_(at, at)]) for at in (parts, [k]))
+    return 1 / c.OVERESTIMATE < together / alone < c.OVERESTIMATE
 
 
 def record_keys(X: Floats, kappa: Floats, key: int, j: int) -> list[int]:

@@ -157,7 +157,7 @@ class Fitter:
             }
             aspects |= {"weekend": has_days, "hour": has_days and column.has_time}
             # Only a formula shows further errors in later rounds. A heavy tail would be peeled off by layers.
-            marked = sample.rows[is_marked & (j not in self.marked or formula.looseness < c.EXACT)]
+            marked = sample.rows[is_marked & (j not in self.marked or number.is_formula)]
             # Two slips in a small group must not outvote its one sound cell. Plausible values still vote.
             slips = self.marked.setdefault(j, marked)
             votes[slips[number.range.surprise(X[slips, j]) > c.ODD]] = np.inf
@@ -165,7 +165,9 @@ class Fitter:
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
         keys = self._key_rules(j, votes, sample, part) if is_wanted else []
-        part = replace(part, aspects=checks, keys=keys)
+        # A rate that is set anew for each currency every month goes on too.
+        is_reset = any(r.spells and not r.period and r.spells.keep_changing for r in keys)
+        part = replace(part, aspects=checks, keys=keys, is_running=part.is_running or is_reset)
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked

@@ -21,7 +21,7 @@ def slipped(y: Floats, expected: Floats) -> Array:
         spread = max(1.5 * np.median(np.abs(core - centre)), c.LEAST_RATIO_SPREAD)
         core = some[np.abs(some - centre) < c.CORE_RATIOS * spread]
     ratios -= centre
-    found = converted(10 ** ratios.clip(-9, 9))
+    found = np.zeros(len(y), dtype=bool)
     for power in (*range(-6, 0), *range(1, 7)):
         rows = _cluster(ratios, power, spread)
         if not rows.any():
@@ -36,29 +36,6 @@ def slipped(y: Floats, expected: Floats) -> Array:
     if (expected > 0).mean() > 1 - c.RARE and is_frequent(y < 0) and not _passes_zero(y, ratios):
         found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread)
     return found
-
-
-def converted(y: Floats) -> Array:
-    """Which of `y` are in another common unit: they stand apart, and convert to a copy of the others."""
-    some = y[np.isfinite(y)][: c.LINEAR_ROWS]
-    middle, inverses = np.median(some), [(1 / factor, -offset / factor) for factor, offset in c.CONVERSIONS]
-    for factor, offset in (*c.CONVERSIONS, *inverses):
-        # The border lies equally far from the middle in both units, and counts as 1 below.
-        border = (factor * middle + offset - middle) / (1 + factor) or np.inf
-        is_off = (some - middle) / border > 1
-        mended = (np.where(is_off, (some - offset) / factor, some) - middle) / border
-        is_apart = (np.abs(mended) > 1 - c.MOST_ERRORS).sum() < is_off.sum() / 2
-        if (
-            is_apart
-            and is_frequent(is_off)
-            and len(np.unique(some[is_off])) >= c.FEWEST
-            and usual_size(mended)
-        ):
-            test = ks_2samp(mended[is_off], mended[~is_off], method="asymp")
-            # Rounding differs between units, which shows among many rows and in an exact ratio.
-            if test.pvalue > c.RARE or test.statistic < c.ROUNDED_COPY or usual_size(mended[is_off]) < c.RARE:
-                return (y - middle) / border > 1
-    return np.zeros(len(y), dtype=bool)
 
 
 def slipped_groups(y: Floats, groups: Ints) -> Array:
@@ -97,13 +74,16 @@ def spoilt_together(y: Floats, numbers: dict[int, Floats], groupings: list[Ints]
 
 
 def excuse_for(y: Floats, expected: Floats, is_exact: bool = False, are_dates: bool = False) -> c.Excuse:
-    """Scrambled or stuck values, and dates that miss by whole years, need a better excuse than others."""
+    """Values that are scrambled, stuck, in another unit or whole years off need a better excuse."""
     if are_dates:
         years = np.abs(misses := (y - expected).round()) / (c.CENTURY / 100)
         is_odd = np.mean(np.abs(years - years.round().clip(1)) < c.RARE) > c.MOSTLY
     else:
-        misses = np.round(y[expected != 0] / expected[expected != 0], 2) - 1
+        misses = (ratios := y[expected != 0] / expected[expected != 0]).round(2) - 1
         is_odd = len(np.unique(y)) == 1 and y[0] != 0 and len(np.unique(misses)) >= c.FEWEST
+        is_odd |= any(
+            np.isclose(ratios, f, c.EXACT).sum() > len(y) / 2 for f in np.power.outer(c.UNITS, [1, -1]).flat
+        )
     if is_odd or is_scrambled(misses, len(y)):
         return c.IF_MARKED if is_exact else c.IF_ODD
     return c.IF_PLAUSIBLE

@@ -61,12 +61,11 @@ class ColumnModel:
         """Of a category's values in training."""
         return next((check.shares for check in self.aspects if check.aspect == "level"), np.empty(0))
 
-    @property
-    def is_ruled(self) -> bool:
-        """Whether an exact formula or a key settles its cells, so that no exception is due to chance."""
+    def is_ruled(self, rule: str) -> bool:
+        """Whether the broken `rule` is an exact formula, or a key settles its cells."""
         if self.number and not self.is_counter and self.number.regressions[0].is_exact:
-            return True
-        return any(rule.obeying for rule in self.keys)
+            return rule == self.number.rules[0]
+        return any(key.obeying for key in self.keys)
 
     @property
     def needs(self) -> set[int]:
@@ -158,7 +157,7 @@ class CellModel:
 
 
 def _is_rule(check: Check) -> bool:
-    return not isinstance(check, NumberCheck) or check.regressions[0].looseness < c.EXACT
+    return not isinstance(check, NumberCheck) or check.is_formula
 
 
 def cleaned(columns: Sequence[Column], codes: dict[int, Floats], values: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What a number should be given its row, and which numbers have the marks of a frequent error."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, is_gathered
 from icl.tabular.cell_model.gaps import exchanged
+from icl.tabular.cell_model.groups import period_of
 from icl.tabular.cell_model.linear import Equation, usual_size
 from icl.tabular.cell_model.marks import (
     broken_sum,
-    converted,
     detached,
     excuse_for,
     far_value,
@@ -31,6 +31,17 @@ from icl.tabular.cell_model.rules import describe, spell_out
 from icl.tabular.cell_model.sample import Sample
 
 
+class Moved(NamedTuple):
+    """What is known of a column that has moved on since training."""
+
+    #: All the dates, if its distance from one of them still holds.
+    dates: tuple[int, ...]
+    #: The values that it can have reached, and its median now.
+    low: float
+    high: float
+    median: float
+
+
 @dataclass(frozen=True)
 class NumberCheck:
     column: int
@@ -44,8 +55,7 @@ class NumberCheck:
     voids: list[CategoryCheck]
     #: Another column's formula that uses this one, and which the first regression inverts only roughly.
     equation: Equation | None
-    #: For a date that has moved on since training: all the dates, whose distances alone still hold.
-    moved: tuple[int, ...] = ()
+    moved: Moved | None = None
 
     @classmethod
     def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats, Array]:
@@ -61,6 +71,12 @@ class NumberCheck:
             complete = Regression.fit(sample, column, whole, inputs, False)
             if complete[0].is_exact:
                 surprise[rows], rows, fits = sample.ranges[column].surprise(y[rows]), whole, [complete]
+        # A person's rate may be no group in a private model, but a formula tells nothing about anyone.
+        if sample.hidden_numbers and fits[0][0].looseness > c.EXACT:
+            full = Regression.fit(
+                sample, column, rows, inputs + [k for k in sample.hidden_numbers if k != column], False
+            )
+            fits = [full, *fits] if full[0].is_exact else fits
         voids = _voids(sample, fits[0][0])
         is_void = _is_void(voids, sample.X)[rows]
         # A formula that applies to hardly any row is no formula.
@@ -98,7 +114,7 @@ class NumberCheck:
         """The marks that need no fit. `free` inputs share no error with it through a formula or bad load."""
         j, every = self.column, np.arange(len(sample.X))
         marked = far_value(cells := sample.X[:, j])
-        marked |= miswritten(cells, sample.columns[j].kind == "date") | converted(cells)
+        marked |= miswritten(cells, sample.columns[j].kind == "date")
         marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
         for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
             swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]
@@ -147,7 +163,9 @@ class NumberCheck:
             kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
             is_default = kinds == [sample.columns[self.column].kind] and linear is baseline.overall
             broken &= not (is_default and excuse == c.IF_PLAUSIBLE and broken.mean() >= c.POPULATION)
-            broken &= not is_gathered(sample, free, rows, broken, excuse)
+            # The errors in a part of an exact formula would predict themselves.
+            others = [k for k in free if not (is_exact and k in linear.terms.columns)]
+            broken &= not is_gathered(sample, others, rows, broken, excuse)
 
         def is_practice(slips: Array, usual: Floats) -> bool:
             excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
@@ -176,26 +194,38 @@ class NumberCheck:
         return bool(is_alone and is_amount) and not is_gathered(sample, inputs, every, is_blank, c.IF_ODD)
 
     @property
+    def is_formula(self) -> bool:
+        return self.regressions[0].looseness < c.EXACT
+
+    @property
     def needs(self) -> list[int]:
+        if self.moved and not self.moved.dates:
+            return []
         return [j for regression in self.regressions for j in regression.main_inputs]
 
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """A cell that is not judged, such as a blank, has no surprise but still an expectation."""
         values = X[:, self.column]
         if self.moved:
-            # Each row is judged as if it dated from the middle of training, since no fit holds far beyond.
-            terms = self.regressions[0].linear.terms
-            shift = X[:, terms.columns[0]] - from_scale(terms.medians[0], terms.floors[0])
-            p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), self.moved)))
-            gaps, misses = np.abs([values - X[:, terms.columns[0]], values - shift - p.expected]) / DAY
-            surprise = np.nan_to_num(p.surprise) * (
-                (gaps < c.MONTH_LENGTHS[0]) | (misses > c.MONTH_LENGTHS[1])
-            )
-            return Prediction(surprise, p.expected + shift, p.low + shift, p.high + shift)
+            return self._after_moving(X, self.moved)
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
         merged = self._merged(X, [self._solved(X, slice(None), first), *others])
         return replace(merged, surprise=np.where(self.range.covers(values), merged.surprise, 0))
+
+    def _after_moving(self, X: Floats, moved: Moved) -> Prediction:
+        values, terms = X[:, self.column], self.regressions[0].linear.terms
+        is_wild = self.range.covers(values) & ((values < moved.low) | (values > moved.high))
+        alone = np.where(is_wild, self.range.remoteness(values), 0)
+        if not moved.dates:
+            return Prediction(alone, *np.full((3, len(X)), moved.median))
+        # Each row is judged as if it dated from the middle of training, since no fit holds far beyond.
+        shift = X[:, terms.columns[0]] - from_scale(terms.medians[0], terms.floors[0])
+        p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), moved.dates)))
+        gaps, misses = np.abs([values - X[:, terms.columns[0]], values - shift - p.expected]) / DAY
+        is_judged = (gaps < c.MONTH_LENGTHS[0]) | (misses > c.MONTH_LENGTHS[1])
+        surprise = np.where(np.isnan(p.surprise), alone, p.surprise * is_judged)
+        return Prediction(surprise, p.expected + shift, p.low + shift, p.high + shift)
 
     def _solved(self, X: Floats, rows: Ints | slice, rough: Prediction) -> Prediction:
         """The equation's solution replaces the rough one, and a cell that meets it is no surprise."""
@@ -233,6 +263,12 @@ class NumberCheck:
         surprise = np.maximum(by_row, alone) + c.AGREEMENT * agreement
         surprise -= np.maximum(surprise - c.BEYOND_DOUBT, 0) * (1 - self.range.gravity(values, expected))
         surprise[is_met & (values == 0) & (formula.linear.exponents.round() >= 0).all()] = 0
+        if self.range.step == DAY and self.needs:
+            # A month after 31 January ends with February.
+            earlier, later = np.sort(np.nan_to_num(X[:, [self.column, *set(self.needs)]]))[:, -2:].T
+            is_end = period_of(later, "month") != period_of(later + DAY, "month")
+            gaps, misses = np.abs([later - earlier, values - expected]) / DAY
+            surprise[is_end & (gaps >= c.MONTH_LENGTHS[0]) & (misses <= c.MONTH_LENGTHS[1])] = 0
         return Prediction(surprise, expected, low, high, is_second * (len(predictions) - 1))
 
 

@@ -1,6 +1,7 @@
 """Predict a number from the rest of its row: a linear fit, its group's median, then boosted trees."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -272,7 +273,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
     """The likeliest baseline: plain or logarithmic, with groups or without, or a sum of products."""
     own, y, some = sample.ranges[column], X[:, column], slice(c.LINEAR_ROWS)
     terms = Terms.fit(X[some], {j: sample.floors[j] for j in inputs if j in sample.ranges})
-    Z = terms(X[some])
+    Z, is_date = terms(X[some]), np.array([sample.columns[j].kind == "date" for j in terms.columns], bool)
     factors = sample.factors(inputs, rows, binned=False)
 
     def loss(fit: _Fit) -> float:
@@ -290,7 +291,8 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
     fits: list[tuple[Baseline, Floats, Floats]] = []
     for floor in dict.fromkeys([0.0, sample.floors[column]]):
         scaled = to_scale(y, floor)
-        overall = Linear.fit(terms, Z, scaled[some])
+        # A price that grows by a factor with a number of days does so by coincidence.
+        overall = Linear.fit(terms, Z * ~(is_date & bool(floor)), scaled[some])
         if floor < 0 and (Baseline(floor, overall).signs(X[y < 0]) < 0).mean() < c.MOSTLY:
             continue
         fits.append((Baseline(floor, overall), overall(X), np.ones(len(y))))
@@ -320,21 +322,28 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
     if (equation := sample.equation(column)) and set(equation.linear.terms.columns) <= set(inputs):
         baseline, usual = Baseline(0.0, equation.linear), best[0].overall
         # A plain product stays in logarithms, which also tell what its zero factors and signs mean.
-        is_product = len(usual.weights) > 1 and usual.exponents.all() and usual.has_whole_exponents
-        if misfit(baseline) < misfit(best[0]) + c.LEAST_GAIN * (-1 if is_product else 1):
+        is_product = usual.exponents.all() and usual.has_whole_exponents
+        # A share of an earlier column was computed from that one.
+        stays = usual.terms.columns[0] < column if len(usual.weights) == 1 else is_product
+        if misfit(baseline) < misfit(best[0]) + c.LEAST_GAIN * (-1 if stays else 1):
             return baseline, baseline.overall(X), np.ones(len(y))
-    return best if best[0].groups else _simplest(best, X, y, own.step)
+    return _simplest(best, X, y, own.step)
 
 
 def _simplest(fit: _Fit, X: Floats, y: Floats, step: float) -> _Fit:
-    """A line on one input, if that is as exact. Net, gross and a flat tax then show which one is wrong."""
-    some, inputs = slice(c.LINEAR_ROWS), np.unique(fit[0].overall.terms.columns).tolist()
-    misses = np.abs(y[some] - fit[0].formula(X[some])) > step
-    for j in inputs if len(inputs) > 1 and misses.mean() < c.MOST_ERRORS else ():
-        terms = Terms.fit(X[some], {j: 0.0})
-        line = Linear.fit(terms, terms(X[some]), y[some])
-        if (np.abs(y[some] - line(X[some])) > step).sum() <= misses.sum():
-            return Baseline(0.0, line), line(X), np.ones(len(y))
+    """A plain fit to one or two of a formula's inputs, if that is as exact.
+
+    Further terms would only follow the rounding. Without them, net, gross and a flat tax show which is wrong.
+    """
+    some, linear = slice(c.LINEAR_ROWS), fit[0].overall
+    inputs = list(dict.fromkeys(linear.terms.columns.tolist()))[: 1 + c.LEADING_TERMS]
+    misses = np.abs(y[some] - fit[0].signs(X[some]) * from_scale(fit[1][some], fit[0].floor)) > step
+    if misses.mean() < c.MOST_ERRORS and step < c.FORMULA * _spread(y[some] - np.median(y[some])):
+        for chosen in (each for n in (1, 2) if n < len(linear.weights) for each in combinations(inputs, n)):
+            terms = Terms.fit(X[some], dict.fromkeys(chosen, 0.0))
+            line = Linear.fit(terms, terms(X[some]), y[some])
+            if (np.abs(y[some] - line(X[some])) > step).sum() <= misses.sum():
+                return Baseline(0.0, line), line(X), np.ones(len(y))
     return fit
 
 

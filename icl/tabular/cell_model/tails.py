@@ -77,3 +77,12 @@ class Tails:
     @property
     def usual(self) -> tuple[float, float]:
         return -self.lower.usual_limit, self.upper.usual_limit
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """As `usual`, but with the detached populations."""
+        low, high = (
+            tail.knots[0] + np.exp(tail.population.usual[1]) if tail.population else tail.usual_limit
+            for tail in (self.lower, self.upper)
+        )
+        return -low, high
