@@ -163,8 +163,9 @@ class NumberCheck:
             kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
             is_default = kinds == [sample.columns[self.column].kind] and linear is baseline.overall
             broken &= not (is_default and excuse == c.IF_PLAUSIBLE and broken.mean() >= c.POPULATION)
-            # The errors in a part of an exact formula would predict themselves.
-            others = [k for k in free if not (is_exact and k in linear.terms.columns)]
+            # Errors in a part of a formula would predict themselves. A few values fit one by chance.
+            is_proven = is_exact and len(np.unique(y[~broken])) > c.BINS
+            others = [k for k in free if not (is_proven and k in linear.terms.columns)]
             broken &= not is_gathered(sample, others, rows, broken, excuse)
 
         def is_practice(slips: Array, usual: Floats) -> bool:
