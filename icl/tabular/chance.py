@@ -40,10 +40,7 @@ def _is_chance(finding: Finding, model: CellModel, rows: int, is_trained: bool) 
     if reason:
         if reason.kind not in ("value", "date") or reason.mark not in _DEGREES:
             return False
-        if (
-            model.parts[reason.column].is_ruled(reason.rule)
-            or model.columns[reason.column].constant is not None
-        ):
+        if model.parts[reason.column].is_ruled or model.columns[reason.column].constant is not None:
             return False
     # A sound row exceeds the score s with a chance of exp(-s). The cells come highest first.
     return bool((poisson.sf(np.arange(len(grave)), rows * np.exp(-grave)) > c.UNLIKELY).all())

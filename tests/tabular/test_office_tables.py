@@ -77,10 +77,8 @@ def test_wrong_balances_are_found_even_if_they_outnumber_the_sound_amounts(wrong
     assert set().union(*rows.values()) == set(range(count))
 
 
-def test_a_balance_may_stop_at_zero_or_include_a_credit():
+def test_a_balance_may_include_a_credit():
     table = accounts()
-    rounded_up = spoilt(table, "paid", 90, lambda t: np.ceil(t.gross / 10) * 10)
-    assert blamed(spoilt(rounded_up, "balance", 90, lambda t: 0)) == {}
     table["credit"] = (0.2 * table.balance).round(2) * (table.index < 200)
     assert blamed(table.assign(balance=(table.balance - table.credit).round(2))) == {}
 
@@ -228,11 +226,6 @@ def test_the_cell_that_two_broken_formulas_share_is_blamed():
     assert blamed(table) == {"closing": list(range(30))}
 
 
-def test_a_private_model_checks_a_formula_of_a_number_that_it_does_not_store():
-    table = spoilt(stock(2), "worth", 5, lambda t: 1.2 * t.worth)
-    assert blamed(table, model=icl.fit_table(stock(1))) == {"worth": list(range(5))}
-
-
 def test_a_plain_difference_is_not_approximated_through_its_percentage():
     rng = np.random.default_rng(1)
     planned = rng.choice([500, 1000, 2000], 1000)
@@ -275,3 +268,28 @@ def test_exchange_rates_that_changed_every_month_may_change_again(rows):
     model = icl.fit_table(pd.concat(map(claims, range(12)), ignore_index=True))
     assert found(claims(12)[:rows], model=model) == []
     assert "euros" in blamed(spoilt(claims(12), "euros", 2, lambda t: 100 * t.euros)[:rows], model=model)
+
+
+def test_a_due_date_that_was_put_off_to_the_end_of_its_month_is_found():
+    table = invoices()[["net", "issued"]].assign(due=lambda t: t.issued + pd.Timedelta(days=30))
+    late = table.index[table.due == "2024-02-27"][:5].tolist()
+    table.loc[late, "due"] = pd.Timestamp("2024-02-29")
+    assert set().union(*blamed(table).values()) == set(late)
+
+
+def test_a_wrong_status_in_a_later_month_is_blamed_and_not_the_cells_that_follow_from_it():
+    train, batch = (with_status(invoices(month)) for month in (1, 2))
+    for table in (train, batch):
+        table["fee"] = (table.index % 17 + 1.5).where(table.status == "paid")
+    batch.loc[row := batch.paid_on.first_valid_index(), "status"] = "open"
+    assert blamed(batch, train) == {"status": [row]}
+    assert set().union(*blamed(batch).values()) == {row}
+    assert "net" not in [finding["column"] for finding in icl.score_table(batch, train).attrs["findings"]]
+
+
+def test_a_formula_that_still_holds_is_not_quoted_as_broken():
+    batch = stock(2)
+    batch["cost"] = batch.cost.map(dict(zip(costs := batch.cost.unique(), np.roll(costs, 1), strict=True)))
+    findings = found(batch.assign(worth=(batch.closing * batch.cost).round(2)), stock(1))
+    broken = [finding["sentence"] for finding in findings if finding["kind"] == "relation"]
+    assert broken and not any("times" in sentence or "divided" in sentence for sentence in broken)

@@ -208,7 +208,4 @@ def _reason(model: CellModel, row: Floats, j: int, verdict: list[float]) -> Reas
         formula = regression.stages.baseline.formula(cleaned(model.columns, {}, np.array([row])))[0]
         if abs(formula - value) < abs(formula - expected):
             rule = follows(model.columns[k] for k in regression.main_inputs[: 2 + c.MOST_FACTORS])
-            # Its expectation then rests on another cell's repair, which is too rough to show a power of ten.
-            if regression.is_exact:
-                reason = replace(mismatch(j, column, value, expected, -np.inf, np.inf), partner=partner)
     return replace(reason, remark=remark, rule=rule)

@@ -96,6 +96,9 @@ def adapt(
     periods |= {j: change for j in range(len(columns)) if periods and (change := _ran_on(model, j, values))}
     # A counter may also name a customer, whose rows are still known.
     ran_on = [j for j in periods if columns[j].kind == "date" or model.parts[j].is_running]
+    # Whether a date is filled says much about its row, and that can only be learned anew.
+    optional = {j for j in ran_on if model.parts[j].blank_share}
+    undated = {j for j, part in enumerate(model.parts) if any(optional & {*a.needs} for a in part.aspects)}
     parts = [
         _moved(part, columns, periods, values) if j in periods else _stayed(part, model.columns, ran_on)
         for j, part in enumerate(model.parts)
@@ -113,6 +116,7 @@ def adapt(
     # A broken formula is reported once, on its last column, which is usually the computed one.
     for j in np.flatnonzero(odd >= c.MOST_ERRORS)[::-1].tolist():
         if not ({j} | parts[j].needs) & {*changes, *(() if j in periods else periods)}:
+            # The formula is quoted only if it broke, since a key's value may have changed instead.
             check, X = parts[j].number, cleaned(columns, model.codes, some.copy())
             is_broken = check and (check.regressions[0](X).surprise > c.ODD).mean() > c.MOST_ERRORS / 2
             rule = f"; in training {check.rules[0]}" if check and is_broken and check.rules[0] else ""
@@ -120,7 +124,8 @@ def adapt(
     changed, is_odd = {*changes, *periods}, odd > c.GROWTH * c.RARE
     # An exact formula outlasts the passing of time, so its exceptions are no reason to learn it anew.
     causes = [{*changes} if part.number and part.number.is_formula else changed for part in parts]
-    relearned = changed | {j for j, part in enumerate(parts) if part.needs & causes[j] and is_odd[j]}
+    relearned = {j for j, part in enumerate(parts) if part.needs & causes[j] and is_odd[j]}
+    relearned |= changed | undated
     vanished = [change for j in others if (change := _vanished(parts[j], j, columns[j], values[:, j]))]
     if not relearned:
         return CellScorer(model, vanished)
@@ -144,13 +149,13 @@ def _moved(
         first = number.regressions[0]
         is_gap = len(terms := first.linear.terms.columns) and {number.column, terms[0]} <= dates
         holds = is_gap and first.looseness < c.WORDED[1] and set(periods) & set(first.needs) <= dates
-        cells, span = values[:, number.column], periods[number.column].span
-        # Trees may have learned training's very days, such as where a month begins.
-        holds = holds and not first.stages.trees
-        number = replace(
-            number, moved=Moved(tuple(dates) * bool(holds), *span, np.nanmedian(cells.clip(*span)))
-        )
-        number = number if holds else replace(number, rules=[""])
+        # Trees that rest on dates alone have learned training's very days, such as where a month begins.
+        holds = holds and not (first.stages.trees and set(first.main_inputs) <= dates)
+        span = periods[number.column].span
+        median = np.nanmedian(values[:, number.column].clip(*span))
+        moved = Moved(tuple(dates) if holds else (), *span, median)
+        # Without the gap, no rule of training is left to quote.
+        number = replace(number, moved=moved, rules=number.rules if holds else [""])
     aspects = [check for check in part.aspects if check.aspect == "settled"]
     return replace(part, number=number, aspects=aspects, keys=[], novelty=0.0)
 
@@ -196,7 +201,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
         may_fall = pace > 1 / c.FEWEST or len(known) < c.SMALL_BATCH or c.UNIT * known.min() > low > 0
     # A few values, such as years, go on if the batch starts just one of their steps further.
     last = trained.common if column.constant is None else np.array([column.constant])
-    may_go_on = len(last) == 1 or (len(last) > 1 and len(known) >= c.SMALL_BATCH)
+    may_go_on = len(last) > 0 and last[-1] > high - step and (len(last) == 1 or len(known) >= c.SMALL_BATCH)
     is_next = may_go_on and 0 < known.min() - last[-1] <= c.NEXT_STEP * max(np.diff(last[-2:]), default=1)
     # A month or a week starts again each year, but restates a date both in training and now.
     is_outside = not low <= np.median(known) <= high
@@ -208,6 +213,7 @@ def _period(model: CellModel, j: int, columns: list[Column], values: Floats) -> 
     # A monthly rate takes a new value, which may lie among its old ones.
     is_new = (beyond > step / 2) | ((known >= low) & (trained.surprise(known) > c.ODD) & (reach > 0))
     is_next |= (is_new & (beyond < reach)).mean() >= c.NOTABLE
+    # The span is generous, since it only has to exclude wild values. Without a pace, it excludes none.
     (low, high), middle = trained.tails.extent, float(np.median(known))
     margin = high - low if reach else np.inf
     span = min(low - reach * may_fall, middle) - margin, max(high + reach, middle) + margin

@@ -54,9 +54,14 @@ class CategoryCheck:
             inputs = [j for j in inputs if 0 < len(sample.columns[j].levels) <= c.IDENTIFYING[2]]
         # Two wages can be equal by coincidence, one with overtime and one without.
         if aspect == "zero":
-            inputs = [j for j in inputs if not (j in sample.exact and sample.columns[j].decimals)]
+            many = [j for j, (_, groups) in sample.exact.items() if groups.max() >= c.BINS]
+            inputs = [j for j in inputs if not (j in many and sample.columns[j].decimals)]
         factors, strength = _best_context(sample, inputs, rows, y)
-        if settling := [f for f in factors if aspect == "blank" and _settles(sample, inputs, f, factors, y)]:
+        context = factors if aspect == "blank" else []
+        # Two cells that are blank together predict each other best, even where their status is wrong.
+        if context and not any(sample.columns[factor.column].has_levels for factor in context):
+            context = _best_context(sample, [j for j in inputs if sample.columns[j].has_levels], rows, y)[0]
+        if settling := [f for f in context if _settles(sample, inputs, f, context, y)]:
             aspect, factors = "settled", settling[:1]
         keys = group_keys(factors, sample.X)[rows]
         known, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)

@@ -74,13 +74,13 @@ def spoilt_together(y: Floats, numbers: dict[int, Floats], groupings: list[Ints]
 
 
 def excuse_for(y: Floats, expected: Floats, is_exact: bool = False, are_dates: bool = False) -> c.Excuse:
-    """Values that are scrambled, stuck, in another unit or whole years off need a better excuse."""
+    """Scrambled values, one negative code, another unit and whole years need a better excuse than a rate."""
     if are_dates:
         years = np.abs(misses := (y - expected).round()) / (c.CENTURY / 100)
         is_odd = np.mean(np.abs(years - years.round().clip(1)) < c.RARE) > c.MOSTLY
     else:
         misses = (ratios := y[expected != 0] / expected[expected != 0]).round(2) - 1
-        is_odd = len(np.unique(y)) == 1 and y[0] != 0 and len(np.unique(misses)) >= c.FEWEST
+        is_odd = len(np.unique(y)) == 1 and y[0] < 0 and len(np.unique(misses)) >= c.FEWEST
         is_odd |= any(
             np.isclose(ratios, f, c.EXACT).sum() > len(y) / 2 for f in np.power.outer(c.UNITS, [1, -1]).flat
         )
@@ -132,21 +132,14 @@ def broken_sum(y: Floats, numbers: dict[int, Floats], step: float) -> tuple[Arra
     is_met[:, range(len(names)), range(len(names))] = False
     if is_met.any():
         best = minus, a, b = np.unravel_index(is_met.sum(axis=-1).argmax(), is_met.shape[:-1])
-        cells, signs = np.column_stack([y, numbers[names[a]], numbers[names[b]]]), [-1, 1, (-1) ** minus]
-        broken = np.abs(misses := -cells @ signs) > 1.5 * step
+        total = numbers[names[a]] + (-1) ** minus * numbers[names[b]]
+        broken = np.abs(y - total) > 1.5 * step
         if is_frequent(broken) and len(np.unique(y[rows][is_met[best]])) >= 2 * c.FEWEST:
             # A third part that only those rows have, such as a credit, explains them.
             has_third = any(x[broken].any() and not np.nansum(abs(x[~broken])) for x in numbers.values())
-            if not (
-                has_third or lines_up(broken, y - misses) or is_floored(cells[broken], misses[broken], signs)
-            ):
+            if not (has_third or lines_up(broken, total)):
                 return broken, [names[a], names[b]]
     return np.zeros(len(y), dtype=bool), []
-
-
-def is_floored(parts: Floats, misses: Floats, weights: Floats | list[int]) -> bool:
-    """Whether a sum misses only because one of its `parts` stops at zero, as a debt does."""
-    return bool(((parts == 0) & (np.outer(misses, weights) < 0)).all(axis=0).any())
 
 
 def lines_up(exceptions: Array, values: Floats) -> bool:

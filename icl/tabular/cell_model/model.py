@@ -61,11 +61,13 @@ class ColumnModel:
         """Of a category's values in training."""
         return next((check.shares for check in self.aspects if check.aspect == "level"), np.empty(0))
 
-    def is_ruled(self, rule: str) -> bool:
-        """Whether the broken `rule` is an exact formula, or a key settles its cells."""
+    @property
+    def is_ruled(self) -> bool:
+        """Whether an exact formula, a key or a group settles its cells, so that no exception is due to chance."""
         if self.number and not self.is_counter and self.number.regressions[0].is_exact:
-            return rule == self.number.rules[0]
-        return any(key.obeying for key in self.keys)
+            return True
+        is_settled = any(a.aspect == "level" and a.strength == c.STRENGTHS[0] for a in self.aspects)
+        return is_settled or any(rule.obeying for rule in self.keys)
 
     @property
     def needs(self) -> set[int]:
@@ -136,7 +138,11 @@ class CellModel:
         def of_column(j: int, part: ColumnModel) -> list[Prediction]:
             holds = j in self.own or j in self.ran_on
             cells = for_keys(self.columns[j], values[:, j], X[:, j])
-            found = [ch(X if holds or _is_rule(ch) else timeless, cells, j in self.own) for ch in part.checks]
+            is_loose = part.number and not (holds or part.number.is_formula)
+            found = [
+                ch(timeless if is_loose and ch is part.number else X, cells, j in self.own)
+                for ch in part.checks
+            ]
             excused = part.excused(X, cells, j in self.own)
             return [replace(p, surprise=np.where(excused, 0, p.surprise)) for p in found]
 
@@ -154,10 +160,6 @@ class CellModel:
         elif part.number and not part.codes_are_blank:
             surprise[np.isin(values, part.number.range.codes)] = flagged + c.BARELY
         return surprise
-
-
-def _is_rule(check: Check) -> bool:
-    return not isinstance(check, NumberCheck) or check.is_formula
 
 
 def cleaned(columns: Sequence[Column], codes: dict[int, Floats], values: Floats) -> Floats:

@@ -17,7 +17,6 @@ from icl.tabular.cell_model.marks import (
     detached,
     excuse_for,
     far_value,
-    is_floored,
     is_frequent,
     lines_up,
     miswritten,
@@ -71,12 +70,6 @@ class NumberCheck:
             complete = Regression.fit(sample, column, whole, inputs, False)
             if complete[0].is_exact:
                 surprise[rows], rows, fits = sample.ranges[column].surprise(y[rows]), whole, [complete]
-        # A person's rate may be no group in a private model, but a formula tells nothing about anyone.
-        if sample.hidden_numbers and fits[0][0].looseness > c.EXACT:
-            full = Regression.fit(
-                sample, column, rows, inputs + [k for k in sample.hidden_numbers if k != column], False
-            )
-            fits = [full, *fits] if full[0].is_exact else fits
         voids = _voids(sample, fits[0][0])
         is_void = _is_void(voids, sample.X)[rows]
         # A formula that applies to hardly any row is no formula.
@@ -156,8 +149,6 @@ class NumberCheck:
             miss, spread = np.median(np.abs(y - usual)[broken]), usual_size(y - np.median(y))
             is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
             is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
-            weights, parts = linear.weights @ linear.terms.factors, X[rows[broken]][:, linear.terms.columns]
-            is_misfit |= is_floored(parts, (y - usual)[broken], weights)
             broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
             # One amount or date gives only a default for another, as a bill does for its payment.
             kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
@@ -265,12 +256,17 @@ class NumberCheck:
         surprise -= np.maximum(surprise - c.BEYOND_DOUBT, 0) * (1 - self.range.gravity(values, expected))
         surprise[is_met & (values == 0) & (formula.linear.exponents.round() >= 0).all()] = 0
         if self.range.step == DAY and self.needs:
-            # A month after 31 January ends with February.
-            earlier, later = np.sort(np.nan_to_num(X[:, [self.column, *set(self.needs)]]))[:, -2:].T
-            is_end = period_of(later, "month") != period_of(later + DAY, "month")
-            gaps, misses = np.abs([later - earlier, values - expected]) / DAY
-            surprise[is_end & (gaps >= c.MONTH_LENGTHS[0]) & (misses <= c.MONTH_LENGTHS[1])] = 0
+            surprise[_ends_short_month(values, expected, X[:, self.needs])] = 0
         return Prediction(surprise, expected, low, high, is_second * (len(predictions) - 1))
+
+
+def _ends_short_month(dates: Floats, expected: Floats, inputs: Floats) -> Array:
+    """Whether a month's end has cut a gap short, as a month after 31 January ends with February."""
+    # Dates count in seconds, so the largest input is the other date.
+    other = np.nan_to_num(inputs).max(axis=1)
+    end, (gap, usual) = np.maximum(dates, other), np.abs([dates - other, expected - other]) / DAY
+    is_short = (c.MONTH_LENGTHS[0] <= gap) & (gap < usual) & (usual - gap <= c.MONTH_LENGTHS[1])
+    return is_short & (period_of(end, "month") != period_of(end + DAY, "month"))
 
 
 def _equation_using(sample: Sample, regression: Regression) -> Equation | None:

@@ -26,7 +26,7 @@ class Sample:
         hidden: list[int] | None,
         times: list[int],
     ) -> None:
-        """These `rows` of X. `hidden` columns group no rows; unless it is None, the model is private."""
+        """These `rows` of X. `hidden` columns predict nothing; unless it is None, the model is private."""
         #: Some rows, including those that are left out as frequent errors.
         self.with_errors = X[: c.LINEAR_ROWS]
         self.columns, self.rows, self.X = columns, rows, (X := X[rows] if len(rows) < len(X) else X)
@@ -48,7 +48,6 @@ class Sample:
         ranks = pd.DataFrame(X[: c.LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
         self._ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
-        self.hidden_numbers = [j for j in hidden or () if j in self.ranges][: c.MOST_PEERS]
         self._equations: dict[int, Equation | None] = {}
         self.exact: dict[int, tuple[Factor, Ints]] = {}
         self._binned: dict[int, tuple[Factor, Ints]] = {}
