@@ -263,11 +263,14 @@ def claims(month):
     return table.assign(euros=(table.net * table.rate).round(2), period=issued.dt.strftime("%Y-%m"))
 
 
-@pytest.mark.parametrize("rows", [29, 150])
-def test_exchange_rates_that_changed_every_month_may_change_again(rows):
-    model = icl.fit_table(pd.concat(map(claims, range(12)), ignore_index=True))
-    assert found(claims(12)[:rows], model=model) == []
-    assert "euros" in blamed(spoilt(claims(12), "euros", 2, lambda t: 100 * t.euros)[:rows], model=model)
+@pytest.mark.parametrize(("months", "rows"), [(3, 150), (7, 29), (12, 150)])
+def test_exchange_rates_that_changed_every_month_may_change_again(months, rows):
+    model, batch = (
+        icl.fit_table(pd.concat(map(claims, range(months)), ignore_index=True)),
+        claims(months)[:rows],
+    )
+    assert found(batch, model=model) == []
+    assert "euros" in blamed(spoilt(batch, "euros", 2, lambda t: 100 * t.euros), model=model)
 
 
 def test_a_due_date_that_was_put_off_to_the_end_of_its_month_is_found():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.groups import period_of
 from icl.tabular.columns import Column, are_periods
 
 
@@ -14,7 +15,7 @@ class Clocks(NamedTuple):
     years: list[int]
     #: Numbers that go on from row to row, or from date to date.
     counters: list[int]
-    #: Numbers that go on for each key, as meter readings and the year's pay so far do.
+    #: Numbers that go on for each key, as meter readings and monthly exchange rates do.
     running: list[int]
     #: Dates, years, periods' names, counters, and whatever a date settles.
     all: list[int]
@@ -45,6 +46,8 @@ class Clocks(NamedTuple):
         for k in sorted(keys, key=lambda k: columns[k].is_amount)[: c.MOST_GROUPINGS]:
             for time in [*X[:, [*dates, *years][:1]].T, *places]:
                 is_running |= _runs_on(X, X[:, k], time)
+            if dates and columns[k].has_levels:
+                is_running |= _is_reset(some, some[:, k], period_of(some[:, dates[0]], "month"))
         return cls(years, counters, [j for j in amounts if is_running[j] and j not in dates], times)
 
 
@@ -70,6 +73,16 @@ def _adds_up(cells: Floats, amounts: Floats) -> bool:
     steps = np.abs(np.diff(cells))
     is_stated = np.isclose(steps[:, None], np.abs(np.hstack([amounts[1:], amounts[:-1]]))).any(axis=1)
     return len(np.unique(steps[is_stated])) > max(c.FEWEST, len(steps) / 2)
+
+
+def _is_reset(X: Floats, key: Floats, months: Floats) -> Array:
+    """Which columns have one value for each key and month, and mostly another in its next month."""
+    rows = np.lexsort((months, key))
+    is_equal, is_same = np.diff(X[rows], axis=0) == 0, np.diff(key[rows]) == 0
+    within, across = (is_equal[is_same & (np.diff(months[rows]) == step)] for step in (0, 1))
+    if len(across) < 2 * (~is_same).sum() + 2 or len(within) < c.FEWEST * len(across):
+        return np.zeros(X.shape[1], dtype=bool)
+    return (within.mean(axis=0) > c.MOSTLY) & (across.mean(axis=0) < 0.5)
 
 
 def _runs_on(X: Floats, key: Floats, time: Floats) -> Array:

@@ -165,9 +165,7 @@ class Fitter:
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
         keys = self._key_rules(j, votes, sample, part) if is_wanted else []
-        # A rate that is set anew for each currency every month goes on too.
-        is_reset = any(r.spells and not r.period and r.spells.keep_changing for r in keys)
-        part = replace(part, aspects=checks, keys=keys, is_running=part.is_running or is_reset)
+        part = replace(part, aspects=checks, keys=keys)
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked

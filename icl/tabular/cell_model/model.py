@@ -63,7 +63,7 @@ class ColumnModel:
 
     @property
     def is_ruled(self) -> bool:
-        """Whether an exact formula, a key or a group settles its cells, so that no exception is due to chance."""
+        """Whether an exact formula, key or group settles its cells, so that no exception is chance."""
         if self.number and not self.is_counter and self.number.regressions[0].is_exact:
             return True
         is_settled = any(a.aspect == "level" and a.strength == c.STRENGTHS[0] for a in self.aspects)

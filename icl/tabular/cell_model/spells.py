@@ -84,10 +84,6 @@ class Spells:
         spell = np.searchsorted(changes, first + 1j * np.nan_to_num(dates), "right")
         return combined(keys, np.where(np.isnan(dates) | ~np.isin(keys, self.keys), -1.0, spell))
 
-    @property
-    def keep_changing(self) -> bool:
-        return len(self.keys) >= c.FEWEST * len(np.unique(self.keys))
-
     def rounded(self, step: float) -> Self:
         """With dates or limits that are no longer those of single rows."""
         return replace(self, ends=self.ends // step * step, starts=(self.starts // step + 1) * step)
