@@ -149,9 +149,6 @@ def _moved(
         first = number.regressions[0]
         is_gap = len(terms := first.linear.terms.columns) and {number.column, terms[0]} <= dates
         holds = is_gap and first.looseness < c.WORDED[1] and set(periods) & set(first.needs) <= dates
-        # Trees or groups of dates alone have learned training's very days, such as where a month begins.
-        is_learned = first.stages.trees or first.stages.baseline.groups
-        holds = holds and not (is_learned and set(first.main_inputs) <= dates)
         span = periods[number.column].span
         median = np.nanmedian(values[:, number.column].clip(*span))
         moved = Moved(tuple(dates) if holds else (), *span, median)

@@ -213,9 +213,15 @@ class NumberCheck:
             return Prediction(alone, *np.full((3, len(X)), moved.median))
         # Each row is judged as if it dated from the middle of training, since no fit holds far beyond.
         shift = X[:, terms.columns[0]] - from_scale(terms.medians[0], terms.floors[0])
-        p = self.regressions[0](X - np.outer(shift, np.isin(range(X.shape[1]), moved.dates)))
+        then = X - np.outer(shift, np.isin(range(X.shape[1]), moved.dates))
+        p = (fit := self.regressions[0])(then)
         gaps, misses = np.abs([values - X[:, terms.columns[0]], values - shift - p.expected]) / DAY
         is_judged = (gaps < c.MONTH_LENGTHS[0]) | (misses > c.MONTH_LENGTHS[1])
+        # Trees and groups of dates know only training's days, so a gap that is usual overall is sound.
+        if set(fit.main_inputs) <= set(moved.dates):
+            is_judged &= np.abs(values - shift - fit.linear(then)) > fit.looseness * np.ptp(
+                self.range.tails.usual
+            )
         surprise = np.where(np.isnan(p.surprise), alone, p.surprise * is_judged)
         return Prediction(surprise, p.expected + shift, p.low + shift, p.high + shift)
 
