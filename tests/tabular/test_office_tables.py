@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import icl
+from icl.tabular.cell_model.marks import broken_sum
 
 ROWS = 600
 COUNTS = [6, 40, ROWS // 5]
@@ -296,3 +297,11 @@ def test_a_formula_that_still_holds_is_not_quoted_as_broken():
     findings = found(batch.assign(worth=(batch.closing * batch.cost).round(2)), stock(1))
     broken = [finding["sentence"] for finding in findings if finding["kind"] == "relation"]
     assert broken and not any("times" in sentence or "divided" in sentence for sentence in broken)
+
+
+def test_amounts_that_are_mostly_zero_together_are_no_sum():
+    rng = np.random.default_rng(0)
+    y, a, b = rng.uniform(1, 9, (3, 1000)).round(2) * (rng.random((3, 1000)) < [[0.2], [0.03], [0.03]])
+    a[:12], b[:12] = np.arange(1, 13), 2
+    y[:12] = a[:12] + b[:12]
+    assert not broken_sum(y, {1: a, 2: b}, 0.01)[0].any()

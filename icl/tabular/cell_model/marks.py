@@ -134,7 +134,9 @@ def broken_sum(y: Floats, numbers: dict[int, Floats], step: float) -> tuple[Arra
         best = minus, a, b = np.unravel_index(is_met.sum(axis=-1).argmax(), is_met.shape[:-1])
         total = numbers[names[a]] + (-1) ** minus * numbers[names[b]]
         broken = np.abs(y - total) > 1.5 * step
-        if is_frequent(broken) and len(np.unique(y[rows][is_met[best]])) >= 2 * c.FEWEST:
+        # Rows of nothing but zeros meet any sum.
+        telling = broken[(y != 0) | (numbers[names[a]] != 0)]
+        if is_frequent(telling) and len(np.unique(y[rows][is_met[best]])) >= 2 * c.FEWEST:
             # A third part that only those rows have, such as a credit, explains them.
             has_third = any(x[broken].any() and not np.nansum(abs(x[~broken])) for x in numbers.values())
             if not (has_third or lines_up(broken, total)):
