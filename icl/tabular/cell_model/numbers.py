@@ -117,7 +117,7 @@ class NumberCheck:
         marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
         # A fit overlooks a sum if errors outnumber a mostly zero column's amounts, or if one part is enough.
         if self.range.zero_is_none or self.regressions[0].looseness < c.FORMULA:
-            numbers = {k: sample.X[:, k] for k in sample.inputs(j) if sample.columns[k].kind == "number"}
+            numbers = {k: sample.X[:, k] for k in sample.number_inputs(j)}
             broken, parts = broken_sum(cells, numbers, sample.columns[j].step)
             others = [k for k in sample.inputs(j) if k not in parts]
             marked |= broken & (not is_gathered(sample, others, every, broken, c.IF_PLAUSIBLE))
@@ -288,15 +288,20 @@ def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
 
 def _voids(sample: Sample, fit: Regression) -> list[CategoryCheck]:
     """The zeros that other columns predict: of factors, and of parts whose exact sum they switch off."""
-    voids = []
-    for j in np.unique(fit.linear.terms.columns).tolist():
-        if sample.ranges[j].zero_is_none and (j in fit.factors or fit.looseness < c.EXACT):
-            check, zeros = CategoryCheck.fit(sample, j, "zero"), sample.X[sample.X[:, j] == 0]
-            is_off = np.abs(zeros[:, fit.column] - fit.stages.baseline.formula(zeros)) > fit.step
-            is_usual = check(zeros, zeros[:, j], True).expected == 1
-            if check.factors and (j in fit.factors or (is_off & is_usual).sum() > c.MOSTLY * len(zeros)):
-                voids.append(check)
-    return voids
+
+    def switches_off(check: CategoryCheck) -> bool:
+        zeros = sample.X[sample.X[:, check.column] == 0]
+        is_off = np.abs(zeros[:, fit.column] - fit.stages.baseline.formula(zeros)) > fit.step
+        is_usual = check(zeros, zeros[:, check.column], True).expected == 1
+        return bool((is_off & is_usual).sum() > c.MOSTLY * len(zeros))
+
+    inputs = (
+        np.unique(fit.linear.terms.columns).tolist() if fit.looseness < c.EXACT else sorted({*fit.factors})
+    )
+    checks = (CategoryCheck.fit(sample, j, "zero") for j in inputs if sample.ranges[j].zero_is_none)
+    return [
+        check for check in checks if check.factors and (check.column in fit.factors or switches_off(check))
+    ]
 
 
 def _is_void(voids: list[CategoryCheck], X: Floats) -> Array:

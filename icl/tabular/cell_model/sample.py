@@ -78,10 +78,13 @@ class Sample:
         numbers = [j for j in related if j in self.ranges]
         return (groups[: max(c.MOST_INPUTS // 2, c.MOST_INPUTS - len(numbers))] + numbers)[: c.MOST_INPUTS]
 
+    def number_inputs(self, target: int) -> list[int]:
+        return [k for k in self.inputs(target) if k in self.ranges and self.columns[k].kind == "number"]
+
     def equation(self, j: int) -> Equation | None:
         """Column j as a sum of products, if it is one."""
         if j not in self._equations:
-            numbers = [k for k in self.inputs(j) if k in self.ranges and self.columns[k].kind == "number"]
+            numbers = self.number_inputs(j)
             # A flat tax on the result would explain it at once, and so hide the formula.
             numbers = [k for k in numbers if self._ranks[:, j] @ self._ranks[:, k] < 1 - c.RARE**2]
             is_number = self.columns[j].kind == "number"
