@@ -28,7 +28,7 @@ PARTS: dict[str, tuple[str, Any]] = {
     "Shapes and unique identifiers": ("model.fit_shapes", lambda *_: []),
     "Orders between columns": ("cell_model.constants.MOST_PEERS", 0),
     "Misspellings": ("misspellings.Speller.meant", lambda *_: None),
-    "Counting copies once": ("cell_model.fitting.firsts", lambda X: np.ones(len(X), dtype=bool)),
+    "Counting copies once": ("cell_model.copies.firsts", lambda X: np.ones(len(X), dtype=bool)),
     "Groups": ("cell_model.constants.MOST_FACTORS", 0),
     "Trees": ("cell_model.constants.MOST_BOOSTED", 0),
     "The second regression": ("cell_model.constants.MOST_FORMULAS", 0),

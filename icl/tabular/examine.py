@@ -13,10 +13,10 @@ from icl.core.wording import listed
 from icl.io.cells import as_text, distinct_values, is_blank, is_text, shown
 from icl.io.table import Chunk
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.changes import CellScorer
 from icl.tabular.cell_model.copies import are_reloaded, first_copies
 from icl.tabular.cell_model.groups import combined
 from icl.tabular.cell_model.model import Practice
+from icl.tabular.cell_model.scorer import CellScorer
 from icl.tabular.cell_model.shapes import difference
 from icl.tabular.detector_model import DetectorModel
 from icl.tabular.findings import OUTRIGHT, Finding, group

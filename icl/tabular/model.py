@@ -17,10 +17,11 @@ from icl.core.param_checks import is_seed
 from icl.io.options import TableOptions
 from icl.io.table import Table
 from icl.tabular import DEFAULT_METHOD
-from icl.tabular.cell_model.changes import CellScorer, adapt, with_new_levels
+from icl.tabular.cell_model.changes import with_new_levels
 from icl.tabular.cell_model.constants import THRESHOLD
 from icl.tabular.cell_model.fitting import Fitter
 from icl.tabular.cell_model.model import CellModel
+from icl.tabular.cell_model.scorer import CellScorer, adapt
 from icl.tabular.cell_model.shapes import fit_shapes
 from icl.tabular.cell_model.storage import read_cells, to_json
 from icl.tabular.columns import Column

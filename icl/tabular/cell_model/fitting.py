@@ -10,17 +10,10 @@ import pandas as pd
 from icl.core.arrays import Array, Floats, Ints, shuffled
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model import copies
 from icl.tabular.cell_model.checks import Aspect, CategoryCheck, is_gathered
 from icl.tabular.cell_model.clocks import Clocks
-from icl.tabular.cell_model.copies import (
-    are_reloaded,
-    collision_chance,
-    first_copies,
-    firsts,
-    independent_chance,
-    joined_columns,
-    record_keys,
-)
+from icl.tabular.cell_model.frequent import frequent_errors, has_lost_cells
 from icl.tabular.cell_model.groups import Period, period_of, row_hashes
 from icl.tabular.cell_model.keys import KeyRule, agreements
 from icl.tabular.cell_model.marks import excuse_for
@@ -66,17 +59,20 @@ class Fitter:
         self.codes = {j: find_codes(values[:, j], columns[j].step) for j in amounts}
         # Nearly every step reads whole columns, which is quicker if each lies together in memory.
         self.X = X = np.asfortranarray(cleaned(columns, self.codes, values[order]))
-        is_reloaded = are_reloaded(first_copies(row_hashes(X)))
+        is_reloaded = copies.are_reloaded(copies.first_copies(row_hashes(X)))
         # Copies would make every column look like a key of the others.
-        self.kappa = agreements(X[firsts(X)] if is_reloaded else X)
+        self.kappa = agreements(X[copies.firsts(X)] if is_reloaded else X)
         self.dates = [j for j, column in enumerate(columns) if column.kind == "date"]
         self.date_parts = [part for k in self.dates for part in self._date_parts(k)]
         self.clocks = Clocks.find(columns, X, order, self.kappa)
         self.people, hidden = self._people() if self.private else ([], [])
         self.hidden = hidden if self.private else None
-        collision, joined = independent_chance(X, self.kappa), joined_columns(X, self.kappa, self.people)
-        self.is_first = firsts(X if is_reloaded or collision * len(X) < c.RARE else X[:, :0])
-        records = [self.is_first, firsts(X[:, joined])][: 1 + bool(joined)]
+        collision, joined = (
+            copies.independent_chance(X, self.kappa),
+            copies.joined_columns(X, self.kappa, self.people),
+        )
+        self.is_first = copies.firsts(X if is_reloaded or collision * len(X) < c.RARE else X[:, :0])
+        records = [self.is_first, copies.firsts(X[:, joined])][: 1 + bool(joined)]
 
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
         #: For each column, the rows that the first round marked.
@@ -103,7 +99,7 @@ class Fitter:
                 left[j] = np.clip(number.regressions[0].looseness, 1e-9, 1)
         # Stuck cells make rows equal by chance, but also distort the estimate for the other rows.
         tables = [X, X[is_sound]] if 0.5 < is_sound.mean() < 1 else [X]
-        collision = max(collision_chance(rows, self.kappa, left) for rows in tables)
+        collision = max(copies.collision_chance(rows, self.kappa, left) for rows in tables)
         # An order lists an item once, so its lines are no independent draws that could be equal by chance.
         if collision * len(X) < c.POPULATION and any(map(self._names_events, range(len(columns)))):
             collision /= len(X)
@@ -135,7 +131,8 @@ class Fitter:
             part = replace(part, novelty=unseen_surprise(counts, len(self.columns)))
             aspects["level"] = len(column.levels) > 1
         elif is_wanted and j in sample.ranges:
-            number, fitted, is_marked = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
+            fit = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
+            number, fitted, is_marked = fit.check, fit.surprise, frequent_errors(sample, fit)
             surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
             # An amount exceeds its price only because of the quantity, and the formula checks that.
@@ -147,7 +144,7 @@ class Fitter:
             is_habit = not self.contaminated and np.isin(values, self.codes[j]).mean() >= c.POPULATION
             part = replace(part, number=number, orders=orders, codes_are_blank=is_habit)
             part = replace(part, is_counter=j in self.clocks.counters, is_running=j in self.clocks.running)
-            if self.contaminated and number.has_lost_cells(sample):
+            if self.contaminated and has_lost_cells(number, sample):
                 part = replace(part, is_filled=True)
             has_days = column.kind == "date" and len(known) >= c.CALENDAR[0]
             has_days = has_days and len(np.unique(known // DAY)) >= c.CALENDAR[1]
@@ -180,7 +177,7 @@ class Fitter:
         is_personal = self.hidden is not None and (j in self.hidden or self.columns[j].kind == "key")
         if self.hidden is not None:
             keys = [k for k in keys if k in sample.exact and not is_personal]
-        records = {k: record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
+        records = {k: copies.record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
         dates, of = [k for k in (*self.dates, *self.clocks.years) if k != j], self.columns[j]
 
         def is_discount(rule: KeyRule) -> bool:
@@ -197,7 +194,7 @@ class Fitter:
         def fitted(k: int) -> KeyRule | None:
             is_counted, kappa = self.is_first, self.kappa[k, j]
             if records[k]:
-                is_counted = is_counted & firsts(self.X[:, records[k]])
+                is_counted = is_counted & copies.firsts(self.X[:, records[k]])
                 kappa = agreements(self.X[:, [k, j]][is_counted])[0, 1]
             counted = np.where(is_counted, cells, np.inf)
             by, hashes = self.columns[k], row_hashes(self.X[:, [k]])
@@ -243,7 +240,7 @@ class Fitter:
 
     def _date_parts(self, k: int) -> list[DatePart]:
         # Rows of one date share whatever happened on it, so only one of them counts.
-        rows = firsts(self.X[:, [k]])
+        rows = copies.firsts(self.X[:, [k]])
         some = self.X[np.flatnonzero(rows)[: c.LINEAR_ROWS]]
         # A month does not come back in a later batch, and may hold one person's rows.
         periods: list[Period] = ["weekday"] if self.private else ["weekday", "month"]

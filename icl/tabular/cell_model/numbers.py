@@ -1,31 +1,18 @@
-"""What a number should be given its row, and which numbers have the marks of a frequent error."""
+"""What a number should be given its row."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.checks import CategoryCheck, is_gathered
-from icl.tabular.cell_model.gaps import exchanged
+from icl.tabular.cell_model.checks import CategoryCheck
 from icl.tabular.cell_model.groups import period_of
-from icl.tabular.cell_model.linear import Equation, usual_size
-from icl.tabular.cell_model.marks import (
-    broken_sum,
-    detached,
-    excuse_for,
-    far_value,
-    is_frequent,
-    lines_up,
-    miswritten,
-    powers_off,
-    slipped,
-    slipped_groups,
-)
+from icl.tabular.cell_model.linear import Equation
 from icl.tabular.cell_model.ranges import Range, from_scale
-from icl.tabular.cell_model.regression import Prediction, Regression, lost_amounts
+from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe, spell_out
 from icl.tabular.cell_model.sample import Sample
 
@@ -57,8 +44,7 @@ class NumberCheck:
     moved: Moved | None = None
 
     @classmethod
-    def fit(cls, sample: Sample, column: int, boost: bool) -> tuple[Self, Floats, Array]:
-        """Also returns the cells' out-of-fold surprises, and which have the marks of a frequent error."""
+    def fit(cls, sample: Sample, column: int, boost: bool) -> "Fitted":
         y, inputs = sample.X[:, column], sample.inputs(column)
         rows = np.flatnonzero(sample.ranges[column].covers(y))
         fits = [Regression.fit(sample, column, rows, inputs, boost)]
@@ -95,99 +81,11 @@ class NumberCheck:
         check = cls(column, sample.ranges[column], regressions, rules, voids, equation)
         fits[0] = fits[0][0], check._solved(sample.X, rows, fits[0][1])
         surprise[rows] = check._merged(sample.X[rows], [p for _, p in fits]).surprise
-        if set(sample.times) & set(regressions[-1].needs.tolist()):
-            fits.append(Regression.fit(sample, column, rows, sample.timeless(inputs), boost=False))
-        marked = check._marked(sample, inputs)
-        whole = np.flatnonzero(~np.isnan(sample.X[:, check.needs][rows]).any(axis=1))
-        for fit, p in fits if len(whole) >= c.SMALL_BATCH else ():
-            marked[rows[whole]] |= check._missed(sample, rows[whole], fit, p.expected[whole], inputs)
-        return check, surprise, marked
-
-    def _marked(self, sample: Sample, free: list[int]) -> Array:
-        """The marks that need no fit. `free` inputs share no error with it through a formula or bad load."""
-        j, every = self.column, np.arange(len(sample.X))
-        marked = far_value(cells := sample.X[:, j])
-        marked |= miswritten(cells, sample.columns[j].kind == "date")
-        marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
-        for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
-            swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]
-            if is_frequent(swaps) and not is_gathered(sample, others, every, swaps, c.IF_MARKED):
-                marked |= swaps
-        lost = lost_amounts(sample, j)
-        marked |= lost & (not is_gathered(sample, sample.inputs(j), every, lost, c.IF_ODD))
-        # A fit overlooks a sum if errors outnumber a mostly zero column's amounts, or if one part is enough.
-        if self.range.zero_is_none or self.regressions[0].looseness < c.FORMULA:
-            numbers = {k: sample.X[:, k] for k in sample.number_inputs(j)}
-            broken, parts = broken_sum(cells, numbers, sample.columns[j].step)
-            others = [k for k in sample.inputs(j) if k not in parts]
-            marked |= broken & (not is_gathered(sample, others, every, broken, c.IF_PLAUSIBLE))
-        for k in (k for k in self.needs if sample.columns[k].has_levels):
-            marked |= slipped_groups(cells, sample.exact[k][1])
-        return marked
-
-    def _missed(
-        self, sample: Sample, rows: Ints, fit: Regression, expected: Floats, free: list[int]
-    ) -> Array:
-        """Which of `rows` miss what `fit` expects in the way of a frequent error."""
-        baseline, step, X = fit.stages.baseline, self.range.step, sample.X
-        formula = expected if self.equation and fit is self.regressions[0] else baseline.formula(X)[rows]
-        # Dates count from 1970, so their signs and ratios mean nothing. A distant zero makes all alike.
-        is_date = sample.columns[self.column].kind == "date"
-        y, formula, expected = np.array([X[rows, self.column], formula, expected]) + 100 * c.CENTURY * is_date
-        broken, is_exact = detached(y, formula, step)
-        usual, linear = (
-            (formula, baseline.overall) if is_exact else (expected, baseline.within or baseline.overall)
-        )
-        if not is_exact:
-            broken, is_settled = detached(y, usual, step)
-            # Exceptions to a group's one value are for `KeyRule` to judge.
-            broken &= not is_settled or len(linear.weights) > 0
-        if broken.any():
-            excuse = excuse_for(y[broken], usual[broken], is_exact, is_date)
-            # A formula that misses a little wherever a fee is charged, or above some amount, is at fault.
-            is_misfit = any(lines_up(broken, part) for part in [usual, *X[:, linear.terms.columns][rows].T])
-            miss, spread = np.median(np.abs(y - usual)[broken]), usual_size(y - np.median(y))
-            is_slight = miss < c.RELATION_GAP[0] * spread and not linear.has_whole_exponents
-            is_misfit |= excuse == c.IF_PLAUSIBLE and is_slight
-            broken &= not is_misfit or powers_off(y[broken], usual[broken]) > 0
-            # One amount or date gives only a default for another, as a bill does for its payment.
-            kinds = [sample.columns[k].kind for k in set(linear.terms.columns)]
-            is_default = kinds == [sample.columns[self.column].kind] and linear is baseline.overall
-            broken &= not (is_default and excuse == c.IF_PLAUSIBLE and broken.mean() >= c.POPULATION)
-            # Errors in a part of a formula would predict themselves. A few values fit one by chance.
-            is_proven = is_exact and len(np.unique(y[~broken])) > c.BINS
-            others = [k for k in free if not (is_proven and k in linear.terms.columns)]
-            broken &= not is_gathered(sample, others, rows, broken, excuse)
-
-        def is_practice(slips: Array, usual: Floats) -> bool:
-            excuse = {0: c.IF_ODD, 1: c.IF_SEASONAL}.get(powers_off(y[slips], usual[slips]), c.IF_MARKED)
-            return is_gathered(sample, free, rows, slips, excuse)
-
-        # A refund's sign follows from its other factor, which the later fits do not see.
-        slips = slipped(y, expected) & (self.regressions[0].stages.baseline.signs(X[rows]) > 0)
-        broken |= slips & (is_exact or not is_practice(slips, expected))
-        if fit is not self.regressions[0]:
-            return broken
-        # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
-        slips = slipped(y, formula)
-        if slips.sum() > broken.sum() and powers_off(y[slips], formula[slips]) > 1:
-            return broken if is_practice(slips, formula) else slips
-        return broken
-
-    def has_lost_cells(self, sample: Sample) -> bool:
-        """Whether cells are blank for no reason, although an exact formula of full columns gives amounts."""
-        formula, X = self.regressions[0], sample.X
-        is_blank = np.isnan(X[:, self.column])
-        if not (formula.is_exact and 0 < is_blank.mean() <= c.MOST_SWAPS):
-            return False
-        is_alone = np.isnan(X[:, formula.main_inputs]).sum() < c.CHANCE * is_blank.sum()
-        is_amount = np.median(np.abs(formula.stages.baseline.formula(X[is_blank]))) > self.range.step / 2
-        inputs, every = sample.inputs(self.column), np.arange(len(X))
-        return bool(is_alone and is_amount) and not is_gathered(sample, inputs, every, is_blank, c.IF_ODD)
+        return Fitted(check, surprise, rows, fits, inputs)
 
     @property
     def is_formula(self) -> bool:
-        return self.regressions[0].looseness < c.EXACT
+        return self.regressions[0].is_formula
 
     @property
     def needs(self) -> list[int]:
@@ -266,6 +164,17 @@ class NumberCheck:
         return Prediction(surprise, expected, low, high, is_second * (len(predictions) - 1))
 
 
+class Fitted(NamedTuple):
+    check: NumberCheck
+    #: Of each cell of the sample, out of fold.
+    surprise: Floats
+    #: The rows that were learned from, and each regression that was tried, with its predictions for them.
+    rows: Ints
+    fits: list[tuple[Regression, Prediction]]
+    #: The inputs that share no error with the column through a formula or a bad load.
+    free: list[int]
+
+
 def _ends_short_month(dates: Floats, expected: Floats, inputs: Floats) -> Array:
     """Whether a month's end has cut a gap short, as a month after 31 January ends with February."""
     # Dates count in seconds, so the largest input is the other date.
@@ -281,7 +190,7 @@ def _equation_using(sample: Sample, regression: Regression) -> Equation | None:
         return None
     equations = filter(None, map(sample.equation, regression.linear.terms.columns.tolist()))
     # A fee on few rows leaves the plain quotient exact for the others, so only its further term shows it.
-    fewest = 2 if regression.looseness < c.EXACT else 1
+    fewest = 2 if regression.is_formula else 1
     longer = (found for found in equations if len(found.linear.weights) >= fewest)
     return next((found for found in longer if regression.column in found.linear.terms.columns), None)
 
@@ -295,9 +204,7 @@ def _voids(sample: Sample, fit: Regression) -> list[CategoryCheck]:
         is_usual = check(zeros, zeros[:, check.column], True).expected == 1
         return bool((is_off & is_usual).sum() > c.MOSTLY * len(zeros))
 
-    inputs = (
-        np.unique(fit.linear.terms.columns).tolist() if fit.looseness < c.EXACT else sorted({*fit.factors})
-    )
+    inputs = np.unique(fit.linear.terms.columns).tolist() if fit.is_formula else sorted({*fit.factors})
     checks = (CategoryCheck.fit(sample, j, "zero") for j in inputs if sample.ranges[j].zero_is_none)
     return [
         check for check in checks if check.factors and (check.column in fit.factors or switches_off(check))

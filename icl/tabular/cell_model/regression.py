@@ -96,7 +96,7 @@ class Stages:
 
         features, mean, residuals = stages.features(X[some]), base.copy(), (scaled - base)[some]
         least = _local_step(base[some], least_size, baseline.floor)
-        if inputs and (unit := _spread(residuals)) > 2 * np.median(least):
+        if inputs and (unit := spread_of(residuals)) > 2 * np.median(least):
             trees, out_of_fold = Trees.for_residuals(features, categories, residuals, unit)
             stages, mean[some] = replace(stages, trees=trees), base[some] + out_of_fold
             if trees and len(X) > c.TREE_ROWS[1]:
@@ -173,7 +173,7 @@ class Regression:
         boosted = inputs if boost and len(rows) >= c.TREE_ROWS[0] and not is_exact else []
         stages, mean = Stages.fit(sample, X, scaled, fit, boosted, least_size)
 
-        left, spread = _spread(scaled - baseline.overall(X)), _spread(scaled - np.median(scaled))
+        left, spread = spread_of(scaled - baseline.overall(X)), spread_of(scaled - np.median(scaled))
         uncalibrated = cls(
             column,
             step,
@@ -198,7 +198,13 @@ class Regression:
         return self.stages.baseline.overall
 
     @property
+    def is_formula(self) -> bool:
+        """Whether the linear fit leaves next to nothing of the spread, though it may miss the last digits."""
+        return self.looseness < c.EXACT
+
+    @property
     def is_exact(self) -> bool:
+        """Whether it meets nearly all rows to their last digit, as a sum of counts does."""
         return self.least_size < self.step * c.LEAST_STEPS[0]
 
     @property
@@ -234,31 +240,6 @@ class Regression:
         return Prediction(surprise, expected, np.minimum(*ends), np.maximum(*ends))
 
 
-def lost_amounts(sample: Sample, column: int) -> Array:
-    """Which cells are zero or negative although a sum or product of positive cells gives an amount.
-
-    If they are frequent, `Regression` takes such zeros for "none", and such signs rule out its logarithms.
-    """
-    X, step = sample.X, sample.ranges[column].step
-    is_lost, rows = X[:, column] <= 0, np.flatnonzero(X[:, column] > 0)[: c.LINEAR_ROWS]
-    if not c.RARE <= is_lost.mean() <= c.MOST_ERRORS or len(rows) < c.SMALL_BATCH:
-        return np.zeros(len(X), dtype=bool)
-    some = X[rows]
-    terms = Terms.fit(some, {j: sample.floors[j] for j in sample.inputs(column) if j in sample.ranges})
-    Z, y = terms(some), some[:, column]
-    fits = [Baseline(floor, Linear.fit(terms, Z, to_scale(y, floor))) for floor in (0.0, step / 2)]
-    if equation := sample.equation(column):
-        fits.insert(0, Baseline(0.0, equation.linear))
-    for fit in fits:
-        miss, inputs = _spread(y - fit.formula(some)), np.unique(fit.overall.terms.columns)
-        # A rate on one column may be a tax or a fee that some rows do not pay.
-        if len(inputs) > 1 and miss < c.RARE * _spread(y - np.median(y)):
-            is_amount = fit.formula(X) > c.RELATION_GAP[1] * miss + step / 2
-            has_parts = X[:, inputs] >= 0 if fit.overall.terms.has_products else X[:, inputs] > 0
-            return is_lost & is_amount & has_parts.all(axis=1)
-    return np.zeros(len(X), dtype=bool)
-
-
 def _doubts(stages: Stages, X: Floats, inputs: list[int]) -> tuple[Ints, Floats]:
     """The inputs whose blanking moves the prediction, the strongest first, and by how much."""
     blanked = np.tile(X, (len(inputs) + 1, 1, 1))
@@ -284,7 +265,7 @@ def _fit_baseline(sample: Sample, column: int, rows: Ints, X: Floats, inputs: li
         errors = (
             np.abs(scaled - fit[1][some])
             + own.step / 2 / stretch
-            + 0.001 * _spread(scaled - np.median(scaled))
+            + 0.001 * spread_of(scaled - np.median(scaled))
         )
         return float(np.log(np.sqrt(errors).mean()) * 2 + np.log(stretch).mean())
 
@@ -338,7 +319,7 @@ def _simplest(fit: _Fit, X: Floats, y: Floats, step: float) -> _Fit:
     some, linear = slice(c.LINEAR_ROWS), fit[0].overall
     inputs = list(dict.fromkeys(linear.terms.columns.tolist()))[: 1 + c.LEADING_TERMS]
     misses = np.abs(y[some] - fit[0].signs(X[some]) * from_scale(fit[1][some], fit[0].floor)) > step
-    if misses.mean() < c.MOST_ERRORS and step < c.FORMULA * _spread(y[some] - np.median(y[some])):
+    if misses.mean() < c.MOST_ERRORS and step < c.FORMULA * spread_of(y[some] - np.median(y[some])):
         for chosen in (each for n in (1, 2) if n < len(linear.weights) for each in combinations(inputs, n)):
             terms = Terms.fit(X[some], dict.fromkeys(chosen, 0.0))
             line = Linear.fit(terms, terms(X[some]), y[some])
@@ -362,5 +343,5 @@ def _local_step(scaled: Floats, step: float, floor: float) -> Floats:
     return step / np.maximum(from_scale(scaled, floor), abs(floor)) if floor else np.full(len(scaled), step)
 
 
-def _spread(deviations: Floats) -> float:
+def spread_of(deviations: Floats) -> float:
     return float(np.quantile(np.abs(deviations), 0.9))
