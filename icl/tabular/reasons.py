@@ -73,13 +73,15 @@ def mismatch(
         0.8 < ratio / 10**power < 1.25
         or abs(value / 10**power - expected) < min(high - low, abs(expected) / 2)
     )
+    # Among amounts near 800, -800 has lost its sign and is no code.
+    is_amount = 0.5 < ratio < 2 or (low <= -value <= high and not value % 100)
     if column.blanks(value) or (column.blank_is_zero and not value):
         kind, claim = "blank", "is blank"
     elif not column.is_amount or math.isnan(expected):
         pass
     elif column.kind == "date" and _mends(date := float(month_for_day(np.array(value))), value, low, high):
         mark, claim, expected = "daymonth", "seems to have day and month exchanged", date
-    elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= 999) and not 0.5 < ratio < 2:
+    elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= 999) and not is_amount:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
     elif ratio <= 0 and not value:
         mark, claim = "zero", "is 0"

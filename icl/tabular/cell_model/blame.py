@@ -33,7 +33,7 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
     # A further cell is named only if it would have flagged the row by itself.
     least = np.where(blamed.any(axis=1), flagged, min(c.DISAGREES, flagged))
     ceilings = np.full(len(values), np.inf)
-    fitted = verdicts[0] <= c.DISAGREES
+    fitted, has_decimals = verdicts[0] <= c.DISAGREES, [column.decimals > 0 for column in model.columns]
     for _ in range(c.MOST_BLAMED):
         verdicts[0, blamed[rows]] = -1
         is_open = verdicts[0].max(axis=1) > least
@@ -52,8 +52,9 @@ def find_reasons(model: CellModel, values: Floats) -> list[list[Reason]]:
             found[rows[i]] += [replace(reason, score=score) for reason in reasons]
             blamed[rows[i], [reason.column for reason in reasons]] = True
         verdicts, least = _judge(model, values[rows]), np.full(len(rows), flagged)
-        # A cell that fits the row as it is written is not blamed for disagreeing with a guess.
-        verdicts[0, fitted[rows]] = -1
+        # A guess condemns no cell that fits the row as it is written, or that it misses in the last digits.
+        is_near = np.isclose(values[rows], verdicts[1], c.RARE**2, 0) & has_decimals
+        verdicts[0, fitted[rows] | is_near] = -1
     return [sorted(reasons, key=lambda reason: -reason.score) for reasons in found]
 
 

@@ -133,7 +133,9 @@ class Fitter:
         elif is_wanted and j in sample.ranges:
             fit = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             number, fitted, is_marked = fit.check, fit.surprise, frequent_errors(sample, fit)
-            surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]
+            if len(self.marked.get(j, ())):
+                number = number.with_slips(X[self.marked[j]], known)
+            surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], True).surprise)]
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
             # An amount exceeds its price only because of the quantity, and the formula checks that.
             peers = [k for k in peers if not sample.is_factor(k, j) and not sample.is_factor(j, k)]
@@ -180,17 +182,6 @@ class Fitter:
         records = {k: copies.record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
         dates, of = [k for k in (*self.dates, *self.clocks.years) if k != j], self.columns[j]
 
-        def is_discount(rule: KeyRule) -> bool:
-            """Frequent other amounts that further columns predict, as a quantity does a lower price."""
-            if self.columns[j].kind != "number" or rule.error_rate < 2 * c.RARE:
-                return False
-            y = sample.X[:, j]
-            odds, usual = rule(sample.X, cells[sample.rows], True)
-            odd = (odds > 0) & ~np.isnan(y)
-            return is_gathered(
-                sample, sample.inputs(j), np.arange(len(y)), odd, excuse_for(y[odd], usual[odd])
-            )
-
         def fitted(k: int) -> KeyRule | None:
             is_counted, kappa = self.is_first, self.kappa[k, j]
             if records[k]:
@@ -201,7 +192,8 @@ class Fitter:
             counted[np.isnan(self.X[:, k])] = np.inf
             for spells in Spells.candidates(self.X, dates, hashes, counted, of.kind == "number"):
                 rule = KeyRule.fit(self.X, k, counted, by, of, spells, kappa)
-                if (rule := None if not rule or is_discount(rule) else rule) and rule.obeying:
+                rule = None if rule and self._is_tendency(rule, j, cells, sample) else rule
+                if rule and rule.obeying:
                     break
             return self._anonymous(rule, cells) if rule and self.private else rule
 
@@ -218,6 +210,20 @@ class Fitter:
         )
         rules = [r for n, r in enumerate(rules) if not any(o.refutes(r, self.X, cells) for o in rules[:n])]
         return rules if is_personal else [*rules, *self._range_rules(j, cells, sample)]
+
+    def _is_tendency(self, rule: KeyRule, j: int, cells: Floats, sample: Sample) -> bool:
+        """Whether further columns predict its frequent exceptions, as a quantity does a lower price."""
+        is_number, is_weak = self.columns[j].kind == "number", self.kappa[rule.key, j] < c.TRUSTED
+        if rule.error_rate < 2 * c.RARE or not (is_number or is_weak):
+            return False
+        y, inputs = sample.X[:, j], sample.inputs(j)
+        odds, usual = rule(sample.X, cells[sample.rows], True)
+        odd = (odds > 0) & ~np.isnan(y)
+        if is_number and is_gathered(sample, inputs, np.arange(len(y)), odd, excuse_for(y[odd], usual[odd])):
+            return True
+        # A number that the cell itself settles is wrong along with it.
+        free = [k for k in sample.timeless(inputs) if k != rule.key and self.kappa[j, k] < c.DETERMINES]
+        return not is_number and sample.tells_apart([k for k in free if k in sample.ranges], odd, usual)
 
     def _range_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
         """Only the number whose neighbouring values agree best on the category is tried."""
@@ -236,7 +242,7 @@ class Fitter:
         if rule and rule.spells and self.private:
             step = 10 ** np.floor(np.log10(c.RARE * np.ptp(sample.ranges[k].tails.usual)))
             rule = replace(rule, spells=rule.spells.rounded(step))
-        return [rule] if rule else []
+        return [rule] if rule and not self._is_tendency(rule, j, cells, sample) else []
 
     def _date_parts(self, k: int) -> list[DatePart]:
         # Rows of one date share whatever happened on it, so only one of them counts.

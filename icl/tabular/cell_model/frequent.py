@@ -30,7 +30,7 @@ def _marked(check: NumberCheck, sample: Sample, free: list[int]) -> Array:
     """The marks that need no prediction."""
     j, every = check.column, np.arange(len(sample.X))
     marked = marks.far_value(cells := sample.X[:, j])
-    marked |= marks.miswritten(cells, sample.columns[j].kind == "date")
+    marked |= marks.miswritten(cells, sample.columns[j].kind == "date") | marks.too_fine(cells)
     marked &= not is_gathered(sample, free, every, marked, c.IF_MARKED)
     for k in (k for k in sample.inputs(j) if k < j and k in sample.ranges):
         swaps, others = exchanged(cells, sample.X[:, k]), [i for i in free if i != k]

@@ -14,6 +14,10 @@ def are_ordered(a: Floats, b: Floats, gaps: Floats, are_dates: bool) -> bool:
     # Unlike numbers, dates mostly do have an order, even if they are only a few days apart.
     if are_dates and only_errors(gaps, c.SWAP_LEAD):
         return True
+    # Where most pairs occur once, a repeated one, such as of two caps, is one observation and no wall.
+    _, first, counts = np.unique([a, b], axis=1, return_index=True, return_counts=True)
+    if (counts == 1).sum() > len(a) / 2:
+        a, b, gaps = a[first], b[first], gaps[first]
     width, is_wall, rise = _wall(gaps)
     # Small counts have too few gaps to show a wall, so only a near-unanimous order counts among them.
     if len(np.unique(gaps[(gaps > 0) & (gaps <= width)])) < c.FEWEST and (gaps < 0).mean() > c.RARE / 2:

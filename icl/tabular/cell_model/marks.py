@@ -13,8 +13,7 @@ from icl.tabular.cell_model.linear import usual_size
 
 def slipped(y: Floats, expected: Floats) -> Array:
     """Which of `y` are a power of ten off, or have the wrong sign."""
-    sizes = np.log10(np.maximum(np.abs(y), 1e-300))
-    ratios = sizes - np.log10(np.maximum(np.abs(expected), 1e-100))
+    sizes, ratios = log_ratios(y, np.ones(1)), log_ratios(y, expected)
     core = some = ratios[: c.TREE_ROWS[1]]
     for _ in range(3):
         centre = np.median(core)
@@ -27,15 +26,38 @@ def slipped(y: Floats, expected: Floats) -> Array:
         if not rows.any():
             continue
         is_near = np.abs(ratios - power) < abs(power) / 2
+        # Among percentages, 2 is no fraction, since no other value is as large as 200.
+        is_possible = power * (ratios - power) > (power * ratios[~is_near]).min(initial=0) - 1e-9
         # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
         if len(np.unique(y[rows])) >= c.FEWEST or _are_twins(sizes[is_near] - power, sizes[~is_near]):
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
-            found |= is_near if abs(power) > 1 else rows
+            found |= is_near & is_possible if abs(power) > 1 else rows
     # A column may as well be negative, as western longitudes are.
     y, expected = np.sign(np.median(expected)) * np.array([y, expected])
-    if (expected > 0).mean() > 1 - c.RARE and is_frequent(y < 0) and not _passes_zero(y, ratios):
-        found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread)
+    # A straight line through skewed amounts expects a few negative ones, but not just where they are.
+    is_unexpected = (y < 0).any() and (expected[y < 0] > 0).mean() > c.MOSTLY * (expected > 0).mean()
+    if is_unexpected and is_frequent(y < 0) and not _passes_zero(y, ratios):
+        found |= (y < 0) & (abs(np.median(ratios[y < 0])) < spread or _is_copy(ratios[y < 0], ratios[y > 0]))
     return found
+
+
+def too_fine(y: Floats) -> Array:
+    """Which values have more decimals than the others, and are like them once their point is moved."""
+    rows, is_amount = has_digits_after(y, usual_decimals(y)), np.abs(y) > 0
+    if not is_frequent(rows[is_amount]):
+        return np.zeros_like(rows)
+    fine, others = y[rows], y[is_amount & ~rows]
+    power = powers_off(np.median(fine)[None], np.median(others))
+    return rows & (power > 1 and _is_copy((fine * 10.0**power).round(9), others))
+
+
+def usual_decimals(y: Floats) -> int:
+    some = y[np.abs(y) > 0][: c.LINEAR_ROWS]
+    return next((k for k in range(15) if has_digits_after(some, k).sum() <= c.MOST_ERRORS * len(some)), 15)
+
+
+def has_digits_after(y: Floats, decimals: int) -> Array:
+    return np.abs(y - y.round(decimals)) > 1e-12 * np.abs(y)
 
 
 def slipped_groups(y: Floats, groups: Ints) -> Array:
@@ -97,8 +119,11 @@ def is_scrambled(misses: Floats, possible: int) -> bool:
 
 def powers_off(y: Floats, expected: Floats) -> int:
     """By how many powers of ten the sizes of `y` typically miss; 0 for a wrong sign."""
-    powers = np.log10(np.maximum(np.abs(y), 1e-100) / np.maximum(np.abs(expected), 1e-100))
-    return round(np.median(np.abs(powers))) if len(y) else 0
+    return round(np.median(np.abs(log_ratios(y, expected)))) if len(y) else 0
+
+
+def log_ratios(y: Floats, expected: Floats) -> Floats:
+    return np.log10(np.maximum(np.abs(y), 1e-300)) - np.log10(np.maximum(np.abs(expected), 1e-100))
 
 
 def detached(y: Floats, expected: Floats, step: float) -> tuple[Array, bool]:

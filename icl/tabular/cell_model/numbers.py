@@ -1,16 +1,18 @@
 """What a number should be given its row."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import logit
 
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import DAY
 from icl.tabular.cell_model import constants as c
-from icl.tabular.cell_model.checks import CategoryCheck
+from icl.tabular.cell_model.checks import CategoryCheck, as_error
 from icl.tabular.cell_model.groups import period_of
 from icl.tabular.cell_model.linear import Equation
+from icl.tabular.cell_model.marks import has_digits_after, log_ratios, usual_decimals
 from icl.tabular.cell_model.ranges import Range, from_scale
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe, spell_out
@@ -28,6 +30,15 @@ class Moved(NamedTuple):
     median: float
 
 
+class Slip(NamedTuple):
+    """A frequent error of the rows that a check was fitted on: a power of ten, and its share of them."""
+
+    factor: float
+    rate: float
+    #: Those of the other rows. A division adds more.
+    decimals: int
+
+
 @dataclass(frozen=True)
 class NumberCheck:
     column: int
@@ -42,6 +53,7 @@ class NumberCheck:
     #: Another column's formula that uses this one, and which the first regression inverts only roughly.
     equation: Equation | None
     moved: Moved | None = None
+    slip: Slip | None = None
 
     @classmethod
     def fit(cls, sample: Sample, column: int, boost: bool) -> "Fitted":
@@ -95,9 +107,30 @@ class NumberCheck:
 
     def __call__(self, X: Floats, cells: Floats, in_sample: bool) -> Prediction:
         """A cell that is not judged, such as a blank, has no surprise but still an expectation."""
-        values = X[:, self.column]
         if self.moved:
             return self._after_moving(X, self.moved)
+        p = self._as_written(X)
+        if not (self.slip and in_sample):
+            return p
+        # Bayes' rule: where slips are frequent, a cell is one if it fits better once it is mended.
+        factor, rate, decimals = self.slip
+        mended = np.where(np.arange(X.shape[1]) == self.column, X / factor, X)
+        left = self._as_written(mended).surprise
+        digits = has_digits_after(X[:, self.column], decimals) * max(-np.log(factor), 0)
+        lead = np.where(left < c.ODD, p.surprise + digits - left + logit(rate) - c.SURE, 0)
+        expected, low, high = np.where(lead > 0, mended[:, self.column], [p.expected, p.low, p.high])
+        return Prediction(np.maximum(p.surprise, as_error(lead, X)), expected, low, high, p.used)
+
+    def with_slips(self, marked: Floats, known: Floats) -> Self:
+        """Learn the power of ten by which most of the `marked` rows are off. Real tails reach tenfold."""
+        if len(np.unique(y := marked[:, self.column])) < 2:
+            return self
+        power = round(np.median(log_ratios(y, self._as_written(marked).expected)))
+        slip = Slip(10.0**power, len(y) / len(known), usual_decimals(known))
+        return replace(self, slip=slip) if abs(power) > 1 else self
+
+    def _as_written(self, X: Floats) -> Prediction:
+        values = X[:, self.column]
         first, *others = (regression(X) for regression in self.regressions)
         first = replace(first, surprise=np.where(_is_void(self.voids, X), 0, first.surprise))
         merged = self._merged(X, [self._solved(X, slice(None), first), *others])

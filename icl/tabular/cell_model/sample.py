@@ -6,8 +6,9 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
-from icl.core.arrays import Floats, Ints
+from icl.core.arrays import Array, Floats, Ints
 from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.groups import Factor
 from icl.tabular.cell_model.linear import Equation
@@ -42,8 +43,8 @@ class Sample:
             self.ranges[j] = replace(
                 self.ranges[j], floor=0.0, log_tails=None, zero_surprise=0.0, wrong_sign=-1e300
             )
-        #: For each amount, the `floor` of its logarithmic scale, or 0.
-        self.floors = {j: known.floor for j, known in self.ranges.items()}
+        #: For each amount, the `floor` of its logarithmic scale, or 0. A flag of 0 and 1 has no such scale.
+        self.floors = {j: r.floor * (len(r.common) != 2 or r.common[0] != 0) for j, r in self.ranges.items()}
         self.floors |= {j: -self.ranges[j].step / 2 for j in self._reversed() if not self.floors[j]}
         ranks = pd.DataFrame(X[: c.LINEAR_ROWS]).rank(pct=True).fillna(0.5).to_numpy() - 0.5
         ranks -= ranks.mean(axis=0)
@@ -99,6 +100,19 @@ class Sample:
         X, inputs = self.with_errors, self.inputs(j)
         groupings = [pd.factorize(self.exact[k][0](X))[0] for k in inputs if k not in self.ranges]
         return spoilt_together(X[:, j], {k: X[:, k] for k in inputs if k in self.ranges}, groupings)
+
+    def tells_apart(self, numbers: list[int], exceptions: Array, classes: Floats) -> bool:
+        """Whether one of `numbers` differs between exceptions and the rest of their class, by a rank test.
+
+        It does between the married and the unmarried of one age, but not between right and mistyped rows.
+        """
+        odd, classes, scores = exceptions[: len(self._ranks)], classes[: len(self._ranks)], []
+        for at in (classes == value for value in np.unique(classes[odd])):
+            if min(odd[at].sum(), (~odd[at]).sum()) >= 2 * c.FEWEST:
+                ranks = self._ranks[at][:, numbers]
+                error = np.maximum(ranks.std(axis=0), 1e-9) * odd[at].std() * np.sqrt(at.sum())
+                scores.extend(np.abs((odd[at] - odd[at].mean()) @ ranks) / error)
+        return bool(2 * norm.sf(max(scores, default=0)) * max(len(scores), 1) < c.RARE)
 
     def timeless(self, inputs: list[int]) -> list[int]:
         """A bad load fills a stretch of time, so only these inputs can excuse what looks like an error."""

@@ -1,0 +1,98 @@
+"""Households as surveys record them: skewed, capped and loosely related. Only their errors are findings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import icl
+
+ROWS = 1000
+
+
+def findings(table):
+    return {finding["id"]: sorted(finding["rows"]) for finding in icl.score_table(table).attrs["findings"]}
+
+
+def households(seed=0):
+    rng = np.random.default_rng(seed)
+    wealth = rng.normal(0, 1, ROWS)
+    return pd.DataFrame(
+        {
+            "spending": np.exp(9 + wealth + rng.normal(0, 0.3, ROWS)).round(),
+            "food": (0.4 - 0.1 * wealth + rng.normal(0, 0.02, ROWS)).round(3),
+            "percent": rng.integers(1, 100, ROWS),
+            "town": rng.choice(["North", "South", "East"], ROWS),
+        }
+    )
+
+
+def scaled(table, column, count, factor):
+    return table.assign(**{column: (table[column] * np.where(table.index < count, factor, 1)).round(9)})
+
+
+@pytest.mark.parametrize("count", [20, 200])
+def test_negated_amounts_are_found_where_a_straight_line_would_expect_some(count):
+    found = findings(scaled(households(), "spending", count, -1))
+    assert found["value:spending:sign"] == list(range(count))
+
+
+def test_losses_that_a_difference_predicts_are_no_errors():
+    rng = np.random.default_rng(0)
+    sales = rng.lognormal(8, 1, ROWS).round()
+    costs = (sales * rng.normal(0.85, 0.15, ROWS)).round()
+    assert "value:profit:sign" not in findings(
+        pd.DataFrame({"sales": sales, "costs": costs, "profit": sales - costs})
+    )
+
+
+@pytest.mark.parametrize("count", [20, 50, 200])
+def test_fractions_among_percentages_are_found_although_small_percentages_occur(count):
+    table = scaled(households(), "percent", count, 0.01)
+    scored = icl.score_table(table)
+    (finding,) = (f for f in scored.attrs["findings"] if f["column"] == "percent")
+    assert finding["id"] == "value:percent:x0.01"
+    assert sorted(finding["rows"]) == list(range(count))
+    assert f"expected about {households().percent[0]}" in scored.reasons[0]
+
+
+def test_a_flag_is_no_factor_that_excuses_the_rows_without_it():
+    rng = np.random.default_rng(0)
+    urgent = (rng.random(ROWS) < 0.5).astype(int)
+    stays = pd.DataFrame(
+        {"urgent": urgent, "ward": np.where(urgent == 1, "Acute", rng.choice(["Bones", "Eyes"], ROWS))}
+    )
+    stays["nights"] = np.ceil(rng.lognormal(1.6 + 0.45 * urgent, 0.5))
+    assert findings(scaled(stays, "nights", 200, 1000))["value:nights:x1000"] == list(range(200))
+
+
+def test_two_capped_incomes_have_no_order():
+    rng = np.random.default_rng(2)
+    before = rng.normal(16_000, 8000, ROWS)
+    after = before + rng.normal(2500, 5000, ROWS)
+    table = pd.DataFrame({"before": before.clip(0, 25_243.55), "after": after.clip(0, 25_564.67)}).round(2)
+    assert not [name for name in findings(table) if name.startswith("order")]
+
+
+def marriages(seed, premium):
+    """A fifth of the people differ from most of their age. A `premium` in their wages bears that out."""
+    rng = np.random.default_rng(seed)
+    age = rng.integers(18, 66, ROWS)
+    is_odd = rng.random(ROWS) < 0.2
+    is_married = (age > 35) ^ is_odd
+    wage = rng.normal(100 + premium * is_married, 20).round(1)
+    table = pd.DataFrame({"age": age, "status": np.where(is_married, "married", "single"), "wage": wage})
+    return table, np.flatnonzero(is_odd).tolist()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_exceptions_that_another_number_bears_out_are_no_errors(seed):
+    assert "value:status:" not in findings(marriages(seed, premium=12)[0])
+    table, wrong = marriages(seed, premium=0)
+    assert findings(table)["value:status:"] == wrong
+
+
+def test_a_repair_that_is_rounded_does_not_blame_the_unrounded_cell_it_was_computed_from():
+    logs = np.random.default_rng(0).normal(4.6, 0.3, ROWS)
+    table = pd.DataFrame({"log": logs, "wage": np.exp(logs)})
+    table.loc[:199, "log"] = (1000 * logs[:200]).round(3)
+    assert findings(table) == {"value:log:x1000": list(range(200))}
