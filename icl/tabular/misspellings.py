@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from os.path import commonprefix
 
 from icl.io.cells import BLANK_WORDS
 
@@ -10,6 +11,8 @@ from icl.io.cells import BLANK_WORDS
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
 #: A value of this many rows can have misspellings.
 COMMON_LEVEL = 5
+#: Among more values than this, as among surnames, even long words differ by one letter.
+_FEW_WORDS = 24
 _WORD = re.compile(r"[^\W\d_]{4}")
 
 
@@ -64,14 +67,15 @@ class Speller:
                     found.append(("changed", near))
                 elif near == key[:i] + key[i : i + 2][::-1] + key[i + 2 :] != key:
                     found.append(("exchanged", near))
-        return found
+        # Gold+ is a tier of its own.
+        return [(edit, near) for edit, near in found if near.count("+") == key.count("+")]
 
 
 def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[str], bool]) -> list[str]:
     """`keys`, commonest first, without misspellings and the values of one row, to which those are unseen."""
     total, kept = counts.total(), [key for key in keys if counts[key] > 1]
     # A repeated misspelling may itself be common, but then only beside a commoner value.
-    for divisor in (2.5, 30, total):
+    for divisor in (2.5, 6, 30, total):
         common = [key for key in kept if counts[key] >= max(COMMON_LEVEL, counts[keys[0]] / divisor)]
         rare, speller = keys[len(common) :], Speller(common, in_codes=True)
         # Where most rare values are near misses, errors are frequent enough to explain short codes too.
@@ -80,6 +84,7 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
         for key, k in [(key, k) for key in kept[len(common) :] if (k := speller.meant(key)) is not None]:
             # A changed letter often makes another word, above all at the start, so it must be far rarer.
             is_changed = ("changed", common[k]) in speller.neighbours(key)
+            is_changed &= not (len(kept) <= _FEW_WORDS and _differ_inside(key, common[k]))
             is_plain = is_noisy or len(common[k]) == 1 or (not is_changed and _WORD.search(common[k][-4:]))
             least = min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total)
             if counts[common[k]] < least or (is_changed and key[0] != common[k][0] and not is_noisy):
@@ -87,6 +92,12 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
             if is_noisy or not is_vouched(key):
                 kept.remove(key)
     return kept
+
+
+def _differ_inside(key: str, other: str) -> bool:
+    """Whether they first differ inside a word of six letters or more, as few pairs of real words do."""
+    at = len(commonprefix([key, other]))
+    return any(word.start() < at < word.end() - 1 for word in re.finditer(r"[^\W\d_]{6,}", key))
 
 
 def _deletions(key: str) -> list[str]:

@@ -96,3 +96,21 @@ def test_a_repair_that_is_rounded_does_not_blame_the_unrounded_cell_it_was_compu
     table = pd.DataFrame({"log": logs, "wage": np.exp(logs)})
     table.loc[:199, "log"] = 1000 * logs[:200]
     assert findings(table) == {"value:log:x1000": list(range(200))}
+
+
+@pytest.mark.parametrize("count", [5, 50, 100])
+def test_a_frequent_wrong_letter_inside_a_long_word_is_a_misspelling(count):
+    status = np.where(np.arange(ROWS) < 500, "Separated", "Married")
+    status[:count] = "Seperated"
+    assert findings(households().assign(status=status))["misspelt:status:"] == list(range(count))
+
+
+@pytest.mark.parametrize("pair", [("Women", "Woman"), ("Gambia", "Zambia"), ("Eastern A", "Eastern B"), ("Gold+", "Gold")])
+def test_a_frequent_other_letter_elsewhere_makes_another_value(pair):
+    group = np.where(np.arange(ROWS) < 200, *pair)
+    assert "misspelt:group:" not in findings(households().assign(group=group))
+
+
+def test_a_lesser_value_has_frequent_misspellings_too():
+    job = np.repeat(["Farmmer", "Farmer", "Clerk"], [30, 170, 800])
+    assert findings(households().assign(job=job))["misspelt:job:"] == list(range(30))
