@@ -79,7 +79,9 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
         common = [key for key in kept if counts[key] >= max(COMMON_LEVEL, counts[keys[0]] / divisor)]
         rare, speller = keys[len(common) :], Speller(common, in_codes=True)
         # Where most rare values are near misses, errors are frequent enough to explain short codes too.
-        is_noisy = sum(speller.meant(key) is not None for key in rare) >= max(2 * COMMON_LEVEL, len(rare) / 2)
+        # Two letters, as of a state, are a near miss by chance.
+        near = sum(len(key) > 2 and speller.meant(key) is not None for key in rare)
+        is_noisy = near >= max(2 * COMMON_LEVEL, len(rare) / 2)
         speller = speller if is_noisy else Speller(common)
         for key, k in [(key, k) for key in kept[len(common) :] if (k := speller.meant(key)) is not None]:
             # A changed letter often makes another word, above all at the start, so it must be far rarer.

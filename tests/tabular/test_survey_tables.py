@@ -114,3 +114,11 @@ def test_a_frequent_other_letter_elsewhere_makes_another_value(pair):
 def test_a_lesser_value_has_frequent_misspellings_too():
     job = np.repeat(["Farmmer", "Farmer", "Clerk"], [30, 170, 800])
     assert findings(households().assign(job=job))["misspelt:job:"] == list(range(30))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_states_that_differ_by_a_letter_are_no_misspellings(seed):
+    states = "CA TX FL NY PA IL OH GA NC MI NJ VA WA AZ TN MA IN MO MD WI CO MN SC AL LA KY OR OK CT UT IA NV"
+    shares = 1 / np.arange(1, 33)
+    state = np.random.default_rng(seed).choice(states.split(), ROWS, p=shares / shares.sum())
+    assert not [name for name in findings(households().assign(state=state)) if ":state:" in name]

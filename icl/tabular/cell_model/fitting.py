@@ -77,6 +77,7 @@ class Fitter:
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
         #: For each column, the rows that the first round marked.
         self.marked = dict[int, Ints]()
+        self.scattered = set[int]()
         for _ in range(c.ROUNDS):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]
             samples = [Sample(columns, X, rows, self.codes, self.hidden, self.clocks.all) for rows in kept]
@@ -133,8 +134,12 @@ class Fitter:
         elif is_wanted and j in sample.ranges:
             fit = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             number, fitted, is_marked = fit.check, fit.surprise, frequent_errors(sample, fit)
-            if len(self.marked.get(j, ())):
+            if j in self.scattered:
                 number = number.with_slips(X[self.marked[j]], known)
+            # Marks that other columns predict may be a kind of row, so they need a surprise of their own.
+            elif j not in self.marked and is_marked.any():
+                is_kind = is_gathered(sample, fit.free, np.arange(len(is_marked)), is_marked, c.IF_ODD)
+                self.scattered.update([] if is_kind else [j])
             surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], True).surprise)]
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
             # An amount exceeds its price only because of the quantity, and the formula checks that.
