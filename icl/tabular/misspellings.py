@@ -58,7 +58,8 @@ class Speller:
         if self._are_initials and key[2:].isalpha() and key[0] in self._whole and key not in BLANK_WORDS:
             found.append(("in full", key[0]))
         for i, shorter in enumerate(_deletions(key)):
-            if shorter in self._whole and i and key[i] == key[i - 1]:
+            # XXL and AAA are codes of their own.
+            if shorter in self._whole and i and key[i] == key[i - 1] and (is_word or key[i] != key[0]):
                 found.append(("doubled digit" if key[i].isdigit() else "doubled", shorter))
             elif shorter in self._whole and is_word and (self._word is _WORD or key[i].isalpha()):
                 found.append(("length", shorter))
@@ -97,9 +98,9 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
 
 
 def _differ_inside(key: str, other: str) -> bool:
-    """Whether they first differ inside a word of six letters or more, as few pairs of real words do."""
+    """Whether they first differ inside a word of eight letters or more. Shirts and skirts are shorter."""
     at = len(commonprefix([key, other]))
-    return any(word.start() < at < word.end() - 1 for word in re.finditer(r"[^\W\d_]{6,}", key))
+    return any(word.start() < at < word.end() - 1 for word in re.finditer(r"[^\W\d_]{8,}", key))
 
 
 def _deletions(key: str) -> list[str]:

@@ -81,7 +81,7 @@ def mismatch(
         pass
     elif column.kind == "date" and _mends(date := float(month_for_day(np.array(value))), value, low, high):
         mark, claim, expected = "daymonth", "seems to have day and month exchanged", date
-    elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= 999) and not is_amount:
+    elif CODE.fullmatch(text := f"{value:.12g}") and abs(value) >= 99 and not is_amount:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
     elif ratio <= 0 and not value:
         mark, claim = "zero", "is 0"

@@ -33,8 +33,10 @@ def collision_chance(X: Floats, kappa: Floats, left: Floats) -> float:
     expected = [0.0, independent, pairs * independent_chance(X, kappa, left)]
     most = c.OVERESTIMATE * copies + c.FEWEST
     for j, own in enumerate(cells):
-        if (equal := _equal_pairs(own)) < (1 - c.MOST_ERRORS) * pairs:
-            near, is_tied = _equal_pairs(whole - own) - copies, np.max([kappa[j], kappa[:, j]]) > c.DETERMINES
+        equal, near = _equal_pairs(own), _equal_pairs(whole - own) - copies
+        # The odds of a column with one usual value are long, so a few such rows would count for too many.
+        if equal < (1 - c.MOST_ERRORS) * pairs or near >= c.SMALL_BATCH:
+            is_tied = np.max([kappa[j], kappa[:, j]]) > c.DETERMINES
             # The other columns are a key, as country and year are, if they would often collide and never do.
             if not near and not is_tied and independent * pairs / (equal + 1) > most + c.FEWEST:
                 return 0.0

@@ -94,7 +94,7 @@ def _missed(
         return broken
     # Where most of a group has slipped, so has its median. The fit without groups still shows those rows.
     slips = marks.slipped(y, formula)
-    if slips.sum() > broken.sum() and marks.powers_off(y[slips], formula[slips]) > 1:
+    if slips.sum() > broken.sum() and marks.powers_off(y[slips], formula[slips]) != 1:
         return broken if is_practice(slips, formula) else slips
     return broken
 

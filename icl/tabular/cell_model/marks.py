@@ -26,10 +26,13 @@ def slipped(y: Floats, expected: Floats) -> Array:
         if not rows.any():
             continue
         is_near = np.abs(ratios - power) < abs(power) / 2
-        # Among percentages, 2 is no fraction, since no other value is as large as 200.
+        # Among percentages, 2 is no fraction, since none is as large as 200. Far from all, it would be.
         is_possible = power * (ratios - power) > (power * ratios[~is_near]).min(initial=0) - 1e-9
+        is_possible |= np.abs(ratios) > c.RELATION_GAP[1] * spread
         # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
-        if len(np.unique(y[rows])) >= c.FEWEST or _are_twins(sizes[is_near] - power, sizes[~is_near]):
+        width = max(usual_size(sizes[rows] - np.median(sizes[rows])), c.LEAST_RATIO_SPREAD)
+        varies = len(np.unique(y[rows])) >= c.FEWEST and (rows.sum() < c.COPY[0] or width > c.NARROW * spread)
+        if varies or _are_twins(sizes[is_near] - power, sizes[~is_near]):
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
             found |= is_near & is_possible if abs(power) > 1 else rows
     # A column may as well be negative, as western longitudes are.
@@ -47,17 +50,26 @@ def too_fine(y: Floats) -> Array:
     if not is_frequent(rows[is_amount]):
         return np.zeros_like(rows)
     fine, others = y[rows], y[is_amount & ~rows]
-    power = powers_off(np.median(fine)[None], np.median(others))
+    power = powers_off(np.median(fine, keepdims=True), np.median(others, keepdims=True))
     return rows & (power > 1 and _is_copy((fine * 10.0**power).round(9), others))
 
 
 def usual_decimals(y: Floats) -> int:
+    """Those of most values; all that a float has if they were not rounded."""
     some = y[np.abs(y) > 0][: c.LINEAR_ROWS]
-    return next((k for k in range(15) if has_digits_after(some, k).sum() <= c.MOST_ERRORS * len(some)), 15)
+    return next(
+        (
+            k
+            for k in range(c.MOST_DECIMALS + 1)
+            if has_digits_after(some, k).sum() <= c.MOST_ERRORS * len(some)
+        ),
+        15,
+    )
 
 
 def has_digits_after(y: Floats, decimals: int) -> Array:
-    return np.abs(y - y.round(decimals)) > 1e-12 * np.abs(y)
+    """But for the noise of single precision."""
+    return np.abs(y - y.round(decimals)) > 1e-7 * np.abs(y)
 
 
 def slipped_groups(y: Floats, groups: Ints) -> Array:

@@ -35,8 +35,8 @@ class Slip(NamedTuple):
 
     factor: float
     rate: float
-    #: Those of the other rows. A division adds more.
-    decimals: int
+    #: Those of the other rows, if a division has given the slips more.
+    decimals: int | None
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,10 @@ class NumberCheck:
         factor, rate, decimals = self.slip
         mended = np.where(np.arange(X.shape[1]) == self.column, X / factor, X)
         left = self._as_written(mended).surprise
-        digits = has_digits_after(X[:, self.column], decimals) * max(-np.log(factor), 0)
-        lead = np.where(left < c.ODD, p.surprise + digits - left + logit(rate) - c.SURE, 0)
+        lead = p.surprise - left + logit(rate) - c.SURE
+        if decimals is not None:
+            lead += np.where(has_digits_after(X[:, self.column], decimals), -1, 1) * np.log(factor)
+        lead[left >= c.ODD] = 0
         expected, low, high = np.where(lead > 0, mended[:, self.column], [p.expected, p.low, p.high])
         return Prediction(np.maximum(p.surprise, as_error(lead, X)), expected, low, high, p.used)
 
@@ -126,7 +128,8 @@ class NumberCheck:
         if len(np.unique(y := marked[:, self.column])) < 2:
             return self
         power = round(np.median(log_ratios(y, self._as_written(marked).expected)))
-        slip = Slip(10.0**power, len(y) / len(known), usual_decimals(known))
+        is_finer = power < 0 and has_digits_after(y, decimals := usual_decimals(known)).mean() > 0.5
+        slip = Slip(10.0**power, len(y) / len(known), decimals if is_finer else None)
         return replace(self, slip=slip) if abs(power) > 1 else self
 
     def _as_written(self, X: Floats) -> Prediction:

@@ -39,6 +39,9 @@ class OrderCheck:
             return None
         # Zeros that mean "none" can hide what the exceptions among the amounts follow.
         amounts = sample.ranges[column].covers(a) & sample.ranges[other].covers(b)
+        # They also obey any order, so the amounts by themselves must show one.
+        if amounts.sum() >= c.SMALL_BATCH and (gaps[amounts] < 0).mean() >= 0.5:
+            return None
         for at in (np.ones_like(amounts), amounts) if rate >= c.RARE else ():
             if is_gathered(sample, sample.inputs(column), rows[at], gaps[at] < 0, c.IF_SEASONAL):
                 return None
