@@ -159,3 +159,36 @@ def test_the_living_of_one_year_are_alike_by_chance():
     assert "duplicate::" not in findings(
         table.assign(hand=rng.choice(["left", "right"], ROWS, p=[0.15, 0.85]))
     )
+
+
+def test_a_fifth_of_exchanged_numbers_is_found_where_they_are_never_close():
+    rng = np.random.default_rng(0)
+    age, siblings = rng.integers(18, 90, ROWS), rng.poisson(3, ROWS)
+    age[:200], siblings[:200] = siblings[:200].copy(), age[:200].copy()
+    scored = icl.score_table(pd.DataFrame({"age": age, "siblings": siblings}))
+    assert np.flatnonzero(scored.is_anomaly).tolist() == list(range(200))
+
+
+def panel(seed):
+    """Three interviews with each of 300 people."""
+    rng = np.random.default_rng(0)
+    person = np.random.default_rng(seed).permutation(np.repeat(np.arange(300), 3))
+    born, town = rng.integers(1940, 2000, 300), rng.choice(["North", "South", "East"], 300)
+    table = pd.DataFrame({"person": [f"P{k:04}" for k in person], "born": born[person], "town": town[person]})
+    return table.assign(hours=np.random.default_rng(seed).normal(38, 5, 900).round(1))
+
+
+@pytest.mark.parametrize("column", ["born", "town"])
+def test_a_private_model_finds_a_person_who_disagrees_with_their_other_rows(tmp_path, column):
+    icl.fit_table(panel(1)).save(tmp_path / "m")
+    assert not any(part.keys for part in icl.load(tmp_path / "m").fitted.parts)
+    batch = panel(2)
+    batch.loc[0, column] = next(value for value in batch[column] if value != batch[column][0])
+    found = icl.score_table(batch, model=tmp_path / "m").attrs["findings"]
+    assert [(f["column"], f["rows"]) for f in found if f["kind"] != "chance"] == [(column, [0])]
+
+
+def test_a_model_finds_fractions_among_its_percentages():
+    scored = icl.score_table(scaled(households(1), "percent", 30, 0.01), households())
+    found = {f["id"]: sorted(f["rows"]) for f in scored.attrs["findings"]}
+    assert found["value:percent:x0.01"] == list(range(30))

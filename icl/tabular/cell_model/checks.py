@@ -204,4 +204,6 @@ def _best_context(
     # Where the groups all but settle the value, the worst rows are errors and not natural exceptions.
     is_rule = found_losses.mean(axis=1).min() < -c.SETTLED * np.log(prior).mean()
     kept = len(y) - int(len(y) * c.RARE / 2) * is_rule
-    return factors, strengths[int(found_losses[:, :kept].mean(axis=1).argmin())]
+    best = strengths[int(found_losses[:, :kept].mean(axis=1).argmin())]
+    # Beside mixed groups, a few rows may all agree by luck.
+    return factors, best if is_rule or len(y) >= 1 / c.RARE else max(best, c.STRENGTHS[3])

@@ -15,7 +15,7 @@ from icl.tabular.cell_model.checks import Aspect, CategoryCheck, is_gathered
 from icl.tabular.cell_model.clocks import Clocks
 from icl.tabular.cell_model.frequent import frequent_errors, has_lost_cells
 from icl.tabular.cell_model.groups import Period, period_of, row_hashes
-from icl.tabular.cell_model.keys import KeyRule, agreements
+from icl.tabular.cell_model.keys import KeyRule, agreements, split_keys
 from icl.tabular.cell_model.marks import excuse_for
 from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned, for_keys, side_by_side
 from icl.tabular.cell_model.numbers import NumberCheck
@@ -135,12 +135,12 @@ class Fitter:
             fit = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             number, fitted, is_marked = fit.check, fit.surprise, frequent_errors(sample, fit)
             if j in self.scattered:
-                number = number.with_slips(X[self.marked[j]], known)
+                number = number.with_slips(X[self.marked[j]], len(known))
             # Marks that other columns predict may be a kind of row, so they need a surprise of their own.
             elif j not in self.marked and is_marked.any():
                 is_kind = is_gathered(sample, fit.free, np.arange(len(is_marked)), is_marked, c.IF_ODD)
                 self.scattered.update([] if is_kind else [j])
-            surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], True).surprise)]
+            surprises = [self._completed(fitted, sample, lambda at: number(X[at], cells[at], False).surprise)]
             peers = [k for k in sample.inputs(j) if self.columns[k].kind == column.kind][: c.MOST_PEERS]
             # An amount exceeds its price only because of the quantity, and the formula checks that.
             peers = [k for k in peers if not sample.is_factor(k, j) and not sample.is_factor(j, k)]
@@ -169,7 +169,7 @@ class Fitter:
         # A blank or a zero is odd only where other columns say that there should be none.
         checks = [check for check in checks if check.factors or check.aspect not in ("blank", "zero")]
         keys = self._key_rules(j, votes, sample, part) if is_wanted else []
-        part = replace(part, aspects=checks, keys=keys)
+        part = replace(part, aspects=checks, keys=keys, withheld=self._withheld(j, sample, keys))
         surprises += [check(X, cells, True).surprise for check in part.checks if check is not part.number]
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked
@@ -215,6 +215,16 @@ class Fitter:
         )
         rules = [r for n, r in enumerate(rules) if not any(o.refutes(r, self.X, cells) for o in rules[:n])]
         return rules if is_personal else [*rules, *self._range_rules(j, cells, sample)]
+
+    def _withheld(self, j: int, sample: Sample, rules: list[KeyRule]) -> list[int]:
+        """The keys that settle column j, and whose values a private model must not hold."""
+        if self.hidden is None or self.columns[j].constant is not None:
+            return []
+        stored = {rule.key for rule in rules}
+        keys = [k for k in np.flatnonzero(self.kappa[:, j] > c.COPIED).tolist() if k not in stored]
+        keys = [k for k in keys if k not in sample.exact or j in self.hidden or self.columns[j].kind == "key"]
+        keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
+        return [k for k in keys if split_keys(self.X[:, k], self.X[:, j]) < c.MIN_GROUP]
 
     def _is_tendency(self, rule: KeyRule, j: int, cells: Floats, sample: Sample) -> bool:
         """Whether further columns predict its frequent exceptions, as a quantity does a lower price."""

@@ -40,6 +40,11 @@ def agreements(X: Floats, keys: Floats | None = None) -> Floats:
     return kappa * (1 - np.eye(len(kappa))) if keys is None else kappa
 
 
+def split_keys(keys: Floats, cells: Floats) -> int:
+    """How many keys have more than one value. A blank is one."""
+    return int((pd.Series(cells).groupby(keys).nunique(dropna=False) > 1).sum())
+
+
 @dataclass(frozen=True)
 class KeyRule:
     """The rows of each key either have one true value, seen wrongly at some rate, or vary freely."""

@@ -42,6 +42,8 @@ class ColumnModel:
     aspects: list[CategoryCheck] = field(default_factory=list)
     orders: list[OrderCheck] = field(default_factory=list)
     keys: list[KeyRule] = field(default_factory=list)
+    #: Keys that settled its value in training, but may name people. Each batch must agree with itself.
+    withheld: list[int] = field(default_factory=list)
     #: The surprise of a category that training did not hold.
     novelty: float = 0.0
     #: Whether its codes for missing are only its way of writing a blank.

@@ -31,11 +31,11 @@ class Moved(NamedTuple):
 
 
 class Slip(NamedTuple):
-    """A frequent error of the rows that a check was fitted on: a power of ten, and its share of them."""
+    """A frequent error of the table that is being scored: a power of ten, and its share of them."""
 
     factor: float
     rate: float
-    #: Those of the other rows, if a division has given the slips more.
+    #: The column's decimals, if a division has given the slips more.
     decimals: int | None
 
 
@@ -52,6 +52,8 @@ class NumberCheck:
     voids: list[CategoryCheck]
     #: Another column's formula that uses this one, and which the first regression inverts only roughly.
     equation: Equation | None
+    #: Those of most of its values. Format 2 did not store them.
+    decimals: int | None
     moved: Moved | None = None
     slip: Slip | None = None
 
@@ -90,7 +92,7 @@ class NumberCheck:
         regressions = [regression for regression, _ in fits[:1] + fits[1:][-1:]]
         rules = [describe(sample, regression) for regression in regressions]
         rules[0] = (equation and spell_out(sample, equation, column)) or rules[0]
-        check = cls(column, sample.ranges[column], regressions, rules, voids, equation)
+        check = cls(column, sample.ranges[column], regressions, rules, voids, equation, usual_decimals(y))
         fits[0] = fits[0][0], check._solved(sample.X, rows, fits[0][1])
         surprise[rows] = check._merged(sample.X[rows], [p for _, p in fits]).surprise
         return Fitted(check, surprise, rows, fits, inputs)
@@ -110,7 +112,7 @@ class NumberCheck:
         if self.moved:
             return self._after_moving(X, self.moved)
         p = self._as_written(X)
-        if not (self.slip and in_sample):
+        if not self.slip:
             return p
         # Bayes' rule: where slips are frequent, a cell is one if it fits better once it is mended.
         factor, rate, decimals = self.slip
@@ -123,14 +125,14 @@ class NumberCheck:
         expected, low, high = np.where(lead > 0, mended[:, self.column], [p.expected, p.low, p.high])
         return Prediction(np.maximum(p.surprise, as_error(lead, X)), expected, low, high, p.used)
 
-    def with_slips(self, marked: Floats, known: Floats) -> Self:
+    def with_slips(self, marked: Floats, filled: int) -> Self:
         """Learn the power of ten by which most of the `marked` rows are off. Real tails reach tenfold."""
-        if len(np.unique(y := marked[:, self.column])) < 2:
-            return self
+        if self.decimals is None or len(np.unique(y := marked[:, self.column])) < 2:
+            return replace(self, slip=None)
         power = round(np.median(log_ratios(y, self._as_written(marked).expected)))
-        is_finer = power < 0 and has_digits_after(y, decimals := usual_decimals(known)).mean() > 0.5
-        slip = Slip(10.0**power, len(y) / len(known), decimals if is_finer else None)
-        return replace(self, slip=slip) if abs(power) > 1 else self
+        is_finer = power < 0 and has_digits_after(y, self.decimals).mean() > 0.5
+        slip = Slip(10.0**power, len(y) / filled, self.decimals if is_finer else None)
+        return replace(self, slip=slip if abs(power) > 1 else None)
 
     def _as_written(self, X: Floats) -> Prediction:
         values = X[:, self.column]

@@ -14,7 +14,9 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.blame import find_reasons
 from icl.tabular.cell_model.changes import Change, column_change, vanished_values
 from icl.tabular.cell_model.fitting import Fitter
-from icl.tabular.cell_model.model import CellModel, cleaned
+from icl.tabular.cell_model.keys import split_keys
+from icl.tabular.cell_model.marks import too_fine
+from icl.tabular.cell_model.model import CellModel, ColumnModel, cleaned
 from icl.tabular.cell_model.periods import (
     after_moving,
     after_staying,
@@ -78,11 +80,13 @@ def adapt(
         for j, part in enumerate(model.parts)
     ]
     parts = [replace(p, is_filled=False, keys=[]) if j in ignored else p for j, p in enumerate(parts)]
+    some = values[:: 1 + len(values) // c.LINEAR_ROWS]
+    X = cleaned(columns, model.codes, some.copy())
+    parts = [_with_slips(part, X) for part in parts]
     model = replace(model, parts=parts, changed=sorted(periods), ran_on=ran_on)
     if len(values) < c.SMALL_BATCH:
         return CellScorer(model, list(periods.values()))
 
-    some = values[:: 1 + len(values) // c.LINEAR_ROWS]
     judged = np.isfinite(some)
     odd = ((model.surprises(some) > c.ODD) & judged).sum(axis=0) / np.maximum(judged.sum(axis=0), c.FEWEST)
     others = [j for j in range(len(columns)) if j not in ignored and j not in periods]
@@ -93,7 +97,7 @@ def adapt(
     for j in np.flatnonzero(odd >= c.MOST_ERRORS)[::-1].tolist():
         if not ({j} | parts[j].needs) & {*changes, *(() if j in periods else periods)}:
             # The formula is quoted only if it broke, since a key's value may have changed instead.
-            check, X = parts[j].number, cleaned(columns, model.codes, some.copy())
+            check = parts[j].number
             is_broken = check and (check.regressions[0](X).surprise > c.ODD).mean() > c.MOST_ERRORS / 2
             rule = f"; in training {check.rules[0]}" if check and is_broken and check.rules[0] else ""
             changes[j] = Change(j, "relation", f"no longer fits the other columns{rule}")
@@ -102,15 +106,32 @@ def adapt(
     causes = [{*changes} if part.number and part.number.is_formula else changed for part in parts]
     relearned = {j for j, part in enumerate(parts) if part.needs & causes[j] and is_odd[j]}
     relearned |= changed | undated
+    split = {j for j in others for k in parts[j].withheld if split_keys(values[:, k], values[:, j])}
     vanished = [change for j in others if (change := vanished_values(parts[j], j, columns[j], values[:, j]))]
-    if not relearned:
+    if not relearned | split:
         return CellScorer(model, vanished)
     has_new = any(columns[j].has_levels and change.kind == "values" for j, change in changes.items())
-    own = Fitter(columns, values, only=None if has_new else relearned).fit(progress)[0]
+    own = Fitter(columns, values, only=None if has_new else relearned | split).fit(progress)[0]
     own = replace(own, threshold=model.threshold, own=list(range(len(columns))), changed=sorted(changed))
+    for j in split:
+        parts[j] = _with_withheld(parts[j], own.parts[j])
     for j in relearned:
         parts[j] = with_lasting(own.parts[j], parts[j]) if j in periods else own.parts[j]
     adapted = replace(model, columns=columns, parts=parts, own=sorted(relearned), changed=sorted(changed))
     trained = [len(column.levels) if column.has_levels else np.nan for column in model.columns]
     found = [*changes.values(), *vanished, *periods.values()]
     return CellScorer(adapted, found, own if has_new else None, trained)
+
+
+def _with_slips(part: ColumnModel, X: Floats) -> ColumnModel:
+    """A rate of slips belongs to one table, so the batch's replaces that of training."""
+    if not part.number:
+        return part
+    y = X[:, part.number.column]
+    return replace(part, number=part.number.with_slips(X[too_fine(y)], np.isfinite(y).sum()))
+
+
+def _with_withheld(part: ColumnModel, own: ColumnModel) -> ColumnModel:
+    """Adds the batch's own rules for withheld keys. Their counts hold the judged row, unlike training's."""
+    rules = [replace(r, counts=(r.counts - [0, 1]).clip(0)) for r in own.keys if r.key in part.withheld]
+    return replace(part, keys=part.keys + rules)

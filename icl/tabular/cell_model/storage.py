@@ -37,8 +37,9 @@ FIELDS: dict[str, tuple[Any, str]] = {
     "spells": (Spells, "date:column keys:hash[n] ends:float[n] starts:float[n]"),
     "checks": (
         ColumnModel,
-        "number:number? aspects:aspect* orders:order* keys:key* novelty:float stray_share:float "
-        "blank_share:float is_filled:flag codes_are_blank:flag is_counter:flag is_running:flag",
+        "number:number? aspects:aspect* orders:order* keys:key* withheld:column* novelty:float "
+        "stray_share:float blank_share:float is_filled:flag codes_are_blank:flag "
+        "is_counter:flag is_running:flag",
     ),
     "aspect": (
         CategoryCheck,
@@ -47,7 +48,8 @@ FIELDS: dict[str, tuple[Any, str]] = {
     ),
     "number": (
         NumberCheck,
-        "column:column range:range regressions:regression* rules:text* voids:aspect* equation:equation?",
+        "column:column range:range regressions:regression* rules:text* voids:aspect* equation:equation? "
+        "decimals:int?",
     ),
     "equation": (Equation, "column:column step:float linear:linear"),
     "range": (
@@ -132,9 +134,11 @@ def read_cells(saved: Any, arrays: dict[str, Array], columns: list[Column], thre
     if isinstance(saved, list):
         # Format 2 lacks the later expectations, and took a code in a twentieth of the rows for a blank.
         parts, rows = from_format_2(saved, arrays)
+        later: dict[str, Any] = {"voids": [], "equation": None, "decimals": None}
         for part in parts:
-            part |= {"orders": [], "keys": [], "is_filled": False, "is_counter": False, "is_running": False}
-            part["number"] = part["number"] and part["number"] | {"voids": [], "equation": None}
+            part |= {"orders": [], "keys": [], "withheld": []}
+            part |= {"is_filled": False, "is_counter": False, "is_running": False}
+            part["number"] = part["number"] and part["number"] | later
             part["codes_are_blank"] = bool(part["number"]) and part["number"]["range"]["code_share"] >= 0.05
         saved = {"parts": parts, "rows": rows, "collision": 1.0, "shapes": [], "practice": []}
     fields = {name: from_json(saved[name], kind, arrays, len(columns), {}) for name, kind in _fields("cells")}
