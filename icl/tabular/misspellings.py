@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
 
 from icl.io.cells import BLANK_WORDS
 
@@ -11,8 +10,6 @@ from icl.io.cells import BLANK_WORDS
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
 #: A value of this many rows can have misspellings.
 COMMON_LEVEL = 5
-#: Among more values than this, as among surnames, even long words differ by one letter.
-_FEW_WORDS = 24
 _WORD = re.compile(r"[^\W\d_]{4}")
 
 
@@ -58,8 +55,9 @@ class Speller:
         if self._are_initials and key[2:].isalpha() and key[0] in self._whole and key not in BLANK_WORDS:
             found.append(("in full", key[0]))
         for i, shorter in enumerate(_deletions(key)):
-            # XXL and AAA are codes of their own.
-            if shorter in self._whole and i and key[i] == key[i - 1] and (is_word or key[i] != key[0]):
+            # XXL and AAA are codes of their own, but MM beside M and F is not.
+            may_double = is_word or len(key) == 2 or key[i] != key[0]
+            if shorter in self._whole and i and key[i] == key[i - 1] and may_double:
                 found.append(("doubled digit" if key[i].isdigit() else "doubled", shorter))
             elif shorter in self._whole and is_word and (self._word is _WORD or key[i].isalpha()):
                 found.append(("length", shorter))
@@ -87,7 +85,6 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
         for key, k in [(key, k) for key in kept[len(common) :] if (k := speller.meant(key)) is not None]:
             # A changed letter often makes another word, above all at the start, so it must be far rarer.
             is_changed = ("changed", common[k]) in speller.neighbours(key)
-            is_changed &= not (len(kept) <= _FEW_WORDS and _differ_inside(key, common[k]))
             is_plain = is_noisy or len(common[k]) == 1 or (not is_changed and _WORD.search(common[k][-4:]))
             least = min(4 * counts[key] ** 1.5, 2.5 * counts[key] if is_plain else total)
             if counts[common[k]] < least or (is_changed and key[0] != common[k][0] and not is_noisy):
@@ -95,12 +92,6 @@ def without_slips(keys: list[str], counts: Counter[str], is_vouched: Callable[[s
             if is_noisy or not is_vouched(key):
                 kept.remove(key)
     return kept
-
-
-def _differ_inside(key: str, other: str) -> bool:
-    """Whether they first differ inside a word of eight letters or more. Shirts and skirts are shorter."""
-    at = len(commonprefix([key, other]))
-    return any(word.start() < at < word.end() - 1 for word in re.finditer(r"[^\W\d_]{8,}", key))
 
 
 def _deletions(key: str) -> list[str]:

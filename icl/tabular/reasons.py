@@ -62,9 +62,18 @@ class Cell(NamedTuple):
 
 
 def mismatch(
-    j: int, column: Column, value: float, expected: float, low: float = math.nan, high: float = math.nan
+    j: int,
+    column: Column,
+    value: float,
+    expected: float,
+    low: float = math.nan,
+    high: float = math.nan,
+    least_code: int = 999,
 ) -> Reason:
-    """The reason for a cell that should be `expected`, or else between `low` and `high`."""
+    """The reason for a cell that should be `expected`, or else between `low` and `high`.
+
+    A single 99 may well be an amount, hence `least_code`.
+    """
     kind, mark, claim = "value", "", "is out of place"
     ratio = value / expected if expected and column.kind == "number" else math.nan
     power = round(math.log10(abs(ratio))) if 1e-9 < abs(ratio) < 1e9 else 0
@@ -81,7 +90,7 @@ def mismatch(
         pass
     elif column.kind == "date" and _mends(date := float(month_for_day(np.array(value))), value, low, high):
         mark, claim, expected = "daymonth", "seems to have day and month exchanged", date
-    elif CODE.fullmatch(text := f"{value:.12g}") and abs(value) >= 99 and not is_amount:
+    elif CODE.fullmatch(text := f"{value:.12g}") and (value <= -99 or value >= least_code) and not is_amount:
         kind, mark, claim = "code", text, f"is {text}, which looks like a code for missing,"
     elif ratio <= 0 and not value:
         mark, claim = "zero", "is 0"

@@ -98,17 +98,16 @@ def test_a_repair_that_is_rounded_does_not_blame_the_unrounded_cell_it_was_compu
     assert findings(table) == {"value:log:x1000": list(range(200))}
 
 
-@pytest.mark.parametrize("count", [5, 50, 100])
-def test_a_frequent_wrong_letter_inside_a_long_word_is_a_misspelling(count):
-    status = np.where(np.arange(ROWS) < 500, "Separated", "Married")
-    status[:count] = "Seperated"
-    assert findings(households().assign(status=status))["misspelt:status:"] == list(range(count))
-
-
 @pytest.mark.parametrize(
-    "pair", [("Skirts", "Shirts"), ("Gambia", "Zambia"), ("Eastern A", "Eastern B"), ("Gold+", "Gold")]
+    "pair",
+    [
+        ("Skirts", "Shirts"),
+        ("Microeconomics", "Macroeconomics"),
+        ("Eastern A", "Eastern B"),
+        ("Gold+", "Gold"),
+    ],
 )
-def test_a_frequent_other_letter_elsewhere_makes_another_value(pair):
+def test_a_frequent_other_letter_makes_another_value(pair):
     group = np.where(np.arange(ROWS) < 200, *pair)
     assert "misspelt:group:" not in findings(households().assign(group=group))
 
@@ -139,8 +138,8 @@ def test_a_narrow_block_of_numbers_is_no_slip_of_a_wide_one():
 
 def test_99_above_a_short_scale_is_called_a_code():
     years = np.random.default_rng(0).normal(11, 2, ROWS).round()
-    years[:3] = 99
-    assert findings(households().assign(years=years))["code:years:99"] == [0, 1, 2]
+    years[:30] = 99
+    assert findings(households().assign(years=years))["code:years:99"] == list(range(30))
 
 
 def test_zeros_give_two_shares_no_order():
@@ -192,3 +191,15 @@ def test_a_model_finds_fractions_among_its_percentages():
     scored = icl.score_table(scaled(households(1), "percent", 30, 0.01), households())
     found = {f["id"]: sorted(f["rows"]) for f in scored.attrs["findings"]}
     assert found["value:percent:x0.01"] == list(range(30))
+
+
+@pytest.mark.parametrize("parts", [4, 12])
+def test_quarters_and_twelfths_among_whole_numbers_are_no_slips(parts):
+    table = households().astype({"percent": float})
+    table.loc[:89, "percent"] = (np.random.default_rng(0).integers(1, parts, 90) / parts).round(2)
+    assert "value:percent:x0.01" not in findings(table)
+
+
+def test_a_doubled_initial_is_a_misspelling():
+    sex = np.repeat(["MM", "M", "F"], [10, 490, 500])
+    assert findings(households().assign(sex=sex))["misspelt:sex:"] == list(range(10))

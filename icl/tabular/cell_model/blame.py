@@ -147,7 +147,7 @@ def _outright_reason(model: CellModel, j: int, value: float, expected: float) ->
     elif math.isinf(value):
         reason = Reason(j, "stray", f"not a {column.kind}", claim=f"is not a {column.kind}")
     else:
-        reason = replace(mismatch(j, column, value, expected), remark="a code for missing")
+        reason = replace(mismatch(j, column, value, expected, least_code=99), remark="a code for missing")
     remark = reason.remark if math.isnan(expected) else f"{reason.remark}, {column.expecting(expected)}"
     return replace(reason, remark=remark, value=value, expected=expected)
 

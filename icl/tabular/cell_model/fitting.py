@@ -135,7 +135,7 @@ class Fitter:
             fit = NumberCheck.fit(sample, j, len(self.columns) <= c.MOST_BOOSTED)
             number, fitted, is_marked = fit.check, fit.surprise, frequent_errors(sample, fit)
             if j in self.scattered:
-                number = number.with_slips(X[self.marked[j]], len(known))
+                number = number.with_slips(X[self.marked[j]], known)
             # Marks that other columns predict may be a kind of row, so they need a surprise of their own.
             elif j not in self.marked and is_marked.any():
                 is_kind = is_gathered(sample, fit.free, np.arange(len(is_marked)), is_marked, c.IF_ODD)

@@ -40,10 +40,12 @@ def exchanged(a: Floats, b: Floats) -> Array:
     sign = np.sign(np.sign(pairs @ [1, -1]).sum())
     if not 0 < ((gaps := sign * pairs @ [1, -1]) < 0).sum() <= c.MOST_SWAPS * np.count_nonzero(gaps):
         return np.zeros(len(a), dtype=bool)
-    # No tail leads to the negative gaps if there is no small gap at all. Many rows show a narrower void.
+    # No tail leads to the negative gaps if there is no small gap at all.
     least, low, high = np.quantile(np.abs(gaps), [c.RARE, 0.25, 0.75])
-    is_apart = bool(least > high - low or (least > low / c.FEWEST and c.RARE * len(gaps) >= 2))
     gaps, pairs = gaps[gaps != 0], np.sort(pairs[gaps != 0])
+    # Nor does one if the numbers hardly overlap, as ages and counts of children do not.
+    is_below = np.quantile(pairs[:, 0], 1 - c.RARE) < np.quantile(pairs[:, 1], c.RARE)
+    is_apart = bool(least > high - low or (is_below and least > low / c.FEWEST))
     is_swap = is_apart or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
     # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
     is_swap = is_swap and all(_eighths(cells).max() + 1 >= c.FEWEST for cells in pairs.T)

@@ -21,7 +21,7 @@ def slipped(y: Floats, expected: Floats) -> Array:
         core = some[np.abs(some - centre) < c.CORE_RATIOS * spread]
     ratios -= centre
     found = np.zeros(len(y), dtype=bool)
-    for power in (*range(-6, 0), *range(1, 7)):
+    for power in (*range(-c.MOST_POWERS, 0), *range(1, c.MOST_POWERS + 1)):
         rows = _cluster(ratios, power, spread)
         if not rows.any():
             continue
@@ -51,7 +51,13 @@ def too_fine(y: Floats) -> Array:
         return np.zeros_like(rows)
     fine, others = y[rows], y[is_amount & ~rows]
     power = powers_off(np.median(fine, keepdims=True), np.median(others, keepdims=True))
-    return rows & (power > 1 and _is_copy((fine * 10.0**power).round(9), others))
+    is_slip = 1 < power <= c.MOST_POWERS and are_as_varied(fine, others)
+    return rows & (is_slip and _is_copy((fine * 10.0**power).round(9), others))
+
+
+def are_as_varied(slips: Floats, others: Floats) -> bool:
+    """Quarters of an hour and the months of infants are spread evenly too, but take fewer values."""
+    return len(np.unique(slips)) > max(1, (1 - c.MOST_ERRORS) * len(np.unique(others[: len(slips)])))
 
 
 def usual_decimals(y: Floats) -> int:

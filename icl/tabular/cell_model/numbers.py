@@ -12,7 +12,7 @@ from icl.tabular.cell_model import constants as c
 from icl.tabular.cell_model.checks import CategoryCheck, as_error
 from icl.tabular.cell_model.groups import period_of
 from icl.tabular.cell_model.linear import Equation
-from icl.tabular.cell_model.marks import has_digits_after, log_ratios, usual_decimals
+from icl.tabular.cell_model.marks import are_as_varied, has_digits_after, log_ratios, usual_decimals
 from icl.tabular.cell_model.ranges import Range, from_scale
 from icl.tabular.cell_model.regression import Prediction, Regression
 from icl.tabular.cell_model.rules import describe, spell_out
@@ -125,14 +125,14 @@ class NumberCheck:
         expected, low, high = np.where(lead > 0, mended[:, self.column], [p.expected, p.low, p.high])
         return Prediction(np.maximum(p.surprise, as_error(lead, X)), expected, low, high, p.used)
 
-    def with_slips(self, marked: Floats, filled: int) -> Self:
+    def with_slips(self, marked: Floats, known: Floats) -> Self:
         """Learn the power of ten by which most of the `marked` rows are off. Real tails reach tenfold."""
-        if self.decimals is None or len(np.unique(y := marked[:, self.column])) < 2:
+        if self.decimals is None or not are_as_varied(y := marked[:, self.column], known):
             return replace(self, slip=None)
         power = round(np.median(log_ratios(y, self._as_written(marked).expected)))
         is_finer = power < 0 and has_digits_after(y, self.decimals).mean() > 0.5
-        slip = Slip(10.0**power, len(y) / filled, self.decimals if is_finer else None)
-        return replace(self, slip=slip if abs(power) > 1 else None)
+        slip = Slip(10.0**power, len(y) / len(known), self.decimals if is_finer else None)
+        return replace(self, slip=slip if 1 < abs(power) <= c.MOST_POWERS else None)
 
     def _as_written(self, X: Floats) -> Prediction:
         values = X[:, self.column]

@@ -128,7 +128,7 @@ def _with_slips(part: ColumnModel, X: Floats) -> ColumnModel:
     if not part.number:
         return part
     y = X[:, part.number.column]
-    return replace(part, number=part.number.with_slips(X[too_fine(y)], np.isfinite(y).sum()))
+    return replace(part, number=part.number.with_slips(X[too_fine(y)], y[~np.isnan(y)]))
 
 
 def _with_withheld(part: ColumnModel, own: ColumnModel) -> ColumnModel:
