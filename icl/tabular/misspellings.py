@@ -10,6 +10,8 @@ from icl.io.cells import BLANK_WORDS
 _MEANINGFUL = {"doubled": 0.4, "doubled digit": 0.02, "length": 0.1, "changed": 0.1}
 #: A value of this many rows can have misspellings.
 COMMON_LEVEL = 5
+#: Sizes and ratings that count by repeating a letter, such as XXL and AAA.
+_GRADE = re.compile(r"xx+[ls]|(\w)\1\1+")
 _WORD = re.compile(r"[^\W\d_]{4}")
 
 
@@ -46,7 +48,7 @@ class Speller:
         return min(codes, default=None)
 
     def neighbours(self, key: str) -> list[tuple[str, str]]:
-        if key.isdigit():
+        if _GRADE.fullmatch(key) or key.isdigit():
             return []
         # Any code is one edit from another, and a changed digit is usually another item.
         is_word = bool(self._word.search(key))
@@ -55,9 +57,7 @@ class Speller:
         if self._are_initials and key[2:].isalpha() and key[0] in self._whole and key not in BLANK_WORDS:
             found.append(("in full", key[0]))
         for i, shorter in enumerate(_deletions(key)):
-            # XXL and AAA are codes of their own, but MM beside M and F is not.
-            may_double = is_word or len(key) == 2 or key[i] != key[0]
-            if shorter in self._whole and i and key[i] == key[i - 1] and may_double:
+            if shorter in self._whole and i and key[i] == key[i - 1]:
                 found.append(("doubled digit" if key[i].isdigit() else "doubled", shorter))
             elif shorter in self._whole and is_word and (self._word is _WORD or key[i].isalpha()):
                 found.append(("length", shorter))
