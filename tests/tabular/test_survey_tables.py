@@ -203,3 +203,10 @@ def test_quarters_and_twelfths_among_whole_numbers_are_no_slips(parts):
 def test_a_doubled_initial_is_a_misspelling():
     sex = np.repeat(["MM", "M", "F"], [10, 490, 500])
     assert findings(households().assign(sex=sex))["misspelt:sex:"] == list(range(10))
+
+
+def test_a_few_rows_that_agree_by_luck_make_no_rule():
+    train = pd.DataFrame({"chamber": ["house"] * 34 + ["senate"] * 11})
+    train["region"] = ["north", "south"] * 17 + ["north"] * 11
+    batch = pd.DataFrame({"chamber": ["senate"], "region": ["south"]})
+    assert icl.score_table(batch, train).anomaly_score[0] < 5

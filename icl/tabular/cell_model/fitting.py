@@ -77,6 +77,7 @@ class Fitter:
         is_sound, chosen = np.ones(len(X), dtype=bool), dict[int, Sample]()
         #: For each column, the rows that the first round marked.
         self.marked = dict[int, Ints]()
+        #: The columns whose marked rows no other column predicts.
         self.scattered = set[int]()
         for _ in range(c.ROUNDS):
             kept = [np.flatnonzero(r & is_sound if (r & is_sound).any() else r) for r in records]

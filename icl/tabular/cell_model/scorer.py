@@ -106,6 +106,7 @@ def adapt(
     causes = [{*changes} if part.number and part.number.is_formula else changed for part in parts]
     relearned = {j for j, part in enumerate(parts) if part.needs & causes[j] and is_odd[j]}
     relearned |= changed | undated
+    # These columns disagree within a key that the model does not hold.
     split = {j for j in others for k in parts[j].withheld if split_keys(values[:, k], values[:, j])}
     vanished = [change for j in others if (change := vanished_values(parts[j], j, columns[j], values[:, j]))]
     if not relearned | split:
