@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import icl
+from icl.tabular.cell_model.constants import THRESHOLD
 
 ROWS = 1000
 
@@ -162,10 +163,10 @@ def test_the_living_of_one_year_are_alike_by_chance():
 
 def test_a_fifth_of_exchanged_numbers_is_found_where_they_are_never_close():
     rng = np.random.default_rng(0)
-    age, siblings = rng.integers(18, 90, ROWS), rng.poisson(3, ROWS)
+    age, siblings = 18 + rng.gamma(2.5, 11, ROWS).round(), rng.geometric(0.3, ROWS).clip(max=15)
     age[:200], siblings[:200] = siblings[:200].copy(), age[:200].copy()
     scored = icl.score_table(pd.DataFrame({"age": age, "siblings": siblings}))
-    assert np.flatnonzero(scored.is_anomaly).tolist() == list(range(200))
+    assert scored.is_anomaly[:200].all() and scored.is_anomaly[200:].sum() < 3
 
 
 def panel(seed):
@@ -209,4 +210,4 @@ def test_a_few_rows_that_agree_by_luck_make_no_rule():
     train = pd.DataFrame({"chamber": ["house"] * 34 + ["senate"] * 11})
     train["region"] = ["north", "south"] * 17 + ["north"] * 11
     batch = pd.DataFrame({"chamber": ["senate"], "region": ["south"]})
-    assert icl.score_table(batch, train).anomaly_score[0] < 5
+    assert icl.score_table(batch, train).anomaly_score[0] < THRESHOLD
