@@ -6,6 +6,7 @@ import pytest
 
 import icl
 from icl.tabular.cell_model.constants import THRESHOLD
+from icl.tabular.cell_model.marks import slipped
 
 ROWS = 1000
 
@@ -211,3 +212,12 @@ def test_a_few_rows_that_agree_by_luck_make_no_rule():
     train["region"] = ["north", "south"] * 17 + ["north"] * 11
     batch = pd.DataFrame({"chamber": ["senate"], "region": ["south"]})
     assert icl.score_table(batch, train).anomaly_score[0] < THRESHOLD
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_on_one_side_of_values_around_zero_is_no_slip(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.normal(size=2000)
+    is_other = np.arange(2000) < 140
+    assert not slipped(y + 8 * is_other, np.full(2000, 0.09)).any()
+    assert slipped(y * np.where(is_other, 1000, 1), np.full(2000, 0.09))[is_other].mean() > 0.8

@@ -31,7 +31,9 @@ def slipped(y: Floats, expected: Floats) -> Array:
         is_possible |= np.abs(ratios) > c.RELATION_GAP[1] * spread
         # Pack sizes of 10 and 100 are no errors, so the values must vary as the others do.
         width = max(usual_size(sizes[rows] - np.median(sizes[rows])), c.LEAST_RATIO_SPREAD)
-        varies = len(np.unique(y[rows])) >= c.FEWEST and (rows.sum() < c.COPY[0] or width > c.NARROW * spread)
+        # That holds for their signs too: around zero, any cluster is some power of ten away.
+        is_alike = width > c.NARROW * spread and abs((y[rows] < 0).mean() - (y < 0).mean()) < c.MOST_ERRORS
+        varies = len(np.unique(y[rows])) >= c.FEWEST and (rows.sum() < c.COPY[0] or is_alike)
         if varies or _are_twins(sizes[is_near] - power, sizes[~is_near]):
             # Slips have tails as sound values do, and any that were left would vouch for the rest.
             found |= is_near & is_possible if abs(power) > 1 else rows
