@@ -221,3 +221,9 @@ def test_a_cluster_on_one_side_of_values_around_zero_is_no_slip(seed):
     is_other = np.arange(2000) < 140
     assert not slipped(y + 8 * is_other, np.full(2000, 0.09)).any()
     assert slipped(y * np.where(is_other, 1000, 1), np.full(2000, 0.09))[is_other].mean() > 0.8
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(150, 8), (300, 5)])
+def test_a_heavy_tail_through_zero_has_no_lost_signs(rows, seed):
+    y = (np.random.default_rng(seed).standard_t(3, rows) + 1.5).round(2)
+    assert not slipped(y, np.full(rows, 1.5)).any()

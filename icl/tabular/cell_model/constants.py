@@ -98,6 +98,7 @@ SLIP_REACH = 3  # In spreads: nearly all slipped values lie this close to their 
 NARROW = 0.2  # Slips vary as sound values do. With less than this share of their spread, they are a kind.
 MOST_DECIMALS = 4  # Numbers with more were computed, and small ones among them have more still.
 MOST_POWERS = 6  # Units differ by up to a million.
+TAIL_LEAD = 2  # In nats, of a tail through zero over lost signs. Those reach it in about one column of 150.
 PEAK_LEAD = 3  # In nats: the lead of a peak at that power over a mere tail. Chance gives it once in 140.
 PEAK_SHARE = 0.75  # Of the values there, the peak must hold so many. Real tails have lesser bumps.
 COPY = (20, 0.05)  # The slips and the p-value from which Kolmogorov-Smirnov tells a copy from a heavy tail.

@@ -46,7 +46,7 @@ def exchanged(a: Floats, b: Floats) -> Array:
     # Nor does one if the numbers hardly overlap, as ages and counts of children do not.
     is_below = np.quantile(pairs[:, 0], 1 - c.RARE) < np.quantile(pairs[:, 1], c.RARE)
     is_apart = bool(least > high - low or (is_below and least > low / c.FEWEST))
-    is_swap = is_apart or _lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
+    is_swap = is_apart or lead_over_tail(gaps) > c.PLAUSIBLE_LEAD
     # Few values may well occur in both orders, as a debit's zero or a picture's sides do.
     is_swap = is_swap and all(_eighths(cells).max() + 1 >= c.FEWEST for cells in pairs.T)
     traits = *pairs.T, np.abs(gaps), np.abs(gaps) / np.abs(pairs).sum(axis=1)
@@ -58,7 +58,7 @@ def exchanged(a: Floats, b: Floats) -> Array:
 def only_errors(gaps: Floats, lead: float) -> bool:
     """Whether the negative gaps are rare, or by `lead` likelier as errors than as a tail."""
     gaps = gaps[gaps != 0]
-    return ((gaps < 0).mean() <= c.RARE or _lead_over_tail(gaps) > lead) and not _is_tail(gaps, c.RARE)
+    return ((gaps < 0).mean() <= c.RARE or lead_over_tail(gaps) > lead) and not _is_tail(gaps, c.RARE)
 
 
 def has_one_rate(exceptions: Array, groups: Array, level: float = c.RARE**2) -> bool:
@@ -75,7 +75,7 @@ def _is_tail(gaps: Floats, level: float) -> bool:
     return bool((is_crowded & (c.WALL * broken > seen - broken)).any())
 
 
-def _lead_over_tail(gaps: Floats) -> float:
+def lead_over_tail(gaps: Floats) -> float:
     """The log-likelihood ratio of errors at one rate to a smooth tail, as the cause of the negative gaps.
 
     In Laplace's tail, the log-odds of a positive gap start at 0 and rise with its size, up to the median.

@@ -7,6 +7,7 @@ from scipy.stats import binom, ks_2samp, norm, t
 from icl.core.arrays import Array, Floats, Ints
 from icl.io.dates import month_for_day
 from icl.tabular.cell_model import constants as c
+from icl.tabular.cell_model.gaps import lead_over_tail
 from icl.tabular.cell_model.groups import mean_of_others, period_of
 from icl.tabular.cell_model.linear import usual_size
 
@@ -284,6 +285,8 @@ def _mixture(densities: Floats, counts: Ints) -> Floats:
 
 def _passes_zero(y: Floats, ratios: Floats) -> bool:
     """Whether negative values continue the others. Then half of the small ones are negative."""
+    if (y > 0).any() and lead_over_tail(y[y != 0]) < -c.TAIL_LEAD:
+        return True
     if (ratios < -1).mean() < 2 * c.RARE:
         return False
     small = y[(ratios < -1) & (y != 0)]
