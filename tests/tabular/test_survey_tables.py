@@ -189,10 +189,12 @@ def test_a_private_model_finds_a_person_who_disagrees_with_their_other_rows(tmp_
     assert [(f["column"], f["rows"]) for f in found if f["kind"] != "chance"] == [(column, [0])]
 
 
-def test_a_model_finds_fractions_among_its_percentages():
-    scored = icl.score_table(scaled(households(1), "percent", 30, 0.01), households())
-    found = {f["id"]: sorted(f["rows"]) for f in scored.attrs["findings"]}
-    assert found["value:percent:x0.01"] == list(range(30))
+@pytest.mark.parametrize("count", [30, 200])
+def test_a_model_finds_fractions_among_its_percentages(count):
+    train, batch = (table.assign(percent=1 + table.percent % 31) for table in map(households, (0, 1)))
+    scored = icl.score_table(scaled(batch, "percent", count, 0.01).sample(frac=1, random_state=0), train)
+    found = {f["id"]: sorted(scored.index[f["rows"]]) for f in scored.attrs["findings"]}
+    assert found["value:percent:x0.01"] == list(range(count))
 
 
 @pytest.mark.parametrize("parts", [4, 12])

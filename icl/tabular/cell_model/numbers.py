@@ -127,7 +127,8 @@ class NumberCheck:
 
     def with_slips(self, marked: Floats, known: Floats) -> Self:
         """Learn the power of ten by which most of the `marked` rows are off. Real tails reach tenfold."""
-        if self.decimals is None or not are_as_varied(y := marked[:, self.column], known):
+        y = marked[:, self.column]
+        if self.decimals is None or not are_as_varied(y, known[~np.isin(known, y)]):
             return replace(self, slip=None)
         power = round(np.median(log_ratios(y, self._as_written(marked).expected)))
         is_finer = power < 0 and has_digits_after(y, self.decimals).mean() > 0.5
