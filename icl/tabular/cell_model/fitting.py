@@ -175,14 +175,20 @@ class Fitter:
         worst = np.max([np.zeros(len(X)), *surprises], axis=0)
         return part, np.where(part.excused(X, cells, True), 0, worst), marked
 
-    def _key_rules(self, j: int, cells: Floats, sample: Sample, part: ColumnModel) -> list[KeyRule]:
+    def _keys(self, j: int) -> list[int]:
+        """The columns whose rows agree on column j, the best first."""
         keys = [k for k in np.argsort(-self.kappa[:, j]).tolist() if self.kappa[k, j] >= c.KEY_AGREEMENT[0]]
         # Amounts and times are equal by coincidence too, so they are no keys.
-        keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
-        # Nor is a whole number that acts as an amount within groups, as a salary does for its bonus.
+        return [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
+
+    def _is_personal(self, j: int) -> bool:
+        return self.hidden is not None and (j in self.hidden or self.columns[j].kind == "key")
+
+    def _key_rules(self, j: int, cells: Floats, sample: Sample, part: ColumnModel) -> list[KeyRule]:
+        keys, is_personal = self._keys(j), self._is_personal(j)
+        # A whole number is no key if it acts as an amount within groups, as a salary does for its bonus.
         if part.number and (within := part.number.regressions[0].stages.baseline.within):
             keys = [k for k in keys if k not in within.terms.columns]
-        is_personal = self.hidden is not None and (j in self.hidden or self.columns[j].kind == "key")
         if self.hidden is not None:
             keys = [k for k in keys if k in sample.exact and not is_personal]
         records = {k: copies.record_keys(self.X, self.kappa, k, j) for k in keys[: c.MOST_KEYS]}
@@ -222,9 +228,8 @@ class Fitter:
         if self.hidden is None or self.columns[j].constant is not None:
             return []
         stored = {rule.key for rule in rules}
-        keys = [k for k in np.flatnonzero(self.kappa[:, j] > c.COPIED).tolist() if k not in stored]
-        keys = [k for k in keys if k not in sample.exact or j in self.hidden or self.columns[j].kind == "key"]
-        keys = [k for k in keys if not (self.columns[k].decimals or self.columns[k].has_time)]
+        keys = [k for k in sorted(self._keys(j)) if self.kappa[k, j] > c.COPIED and k not in stored]
+        keys = [k for k in keys if k not in sample.exact or self._is_personal(j)]
         return [k for k in keys if split_keys(self.X[:, k], self.X[:, j]) < c.MIN_GROUP]
 
     def _is_tendency(self, rule: KeyRule, j: int, cells: Floats, sample: Sample) -> bool:
@@ -235,11 +240,11 @@ class Fitter:
         y, inputs = sample.X[:, j], sample.inputs(j)
         odds, usual = rule(sample.X, cells[sample.rows], True)
         odd = (odds > 0) & ~np.isnan(y)
-        if is_number and is_gathered(sample, inputs, np.arange(len(y)), odd, excuse_for(y[odd], usual[odd])):
-            return True
+        if is_number:
+            return is_gathered(sample, inputs, np.arange(len(y)), odd, excuse_for(y[odd], usual[odd]))
         # A number that the cell itself settles is wrong along with it.
         free = [k for k in sample.timeless(inputs) if k != rule.key and self.kappa[j, k] < c.DETERMINES]
-        return not is_number and sample.tells_apart([k for k in free if k in sample.ranges], odd, usual)
+        return sample.tells_apart([k for k in free if k in sample.ranges], odd, usual)
 
     def _range_rules(self, j: int, cells: Floats, sample: Sample) -> list[KeyRule]:
         """Only the number whose neighbouring values agree best on the category is tried."""

@@ -66,14 +66,10 @@ def are_as_varied(slips: Floats, others: Floats) -> bool:
 def usual_decimals(y: Floats) -> int:
     """Those of most values; all that a float has if they were not rounded."""
     some = y[np.abs(y) > 0][: c.LINEAR_ROWS]
-    return next(
-        (
-            k
-            for k in range(c.MOST_DECIMALS + 1)
-            if has_digits_after(some, k).sum() <= c.MOST_ERRORS * len(some)
-        ),
-        15,
-    )
+    for decimals in range(c.MOST_DECIMALS + 1):
+        if has_digits_after(some, decimals).sum() <= c.MOST_ERRORS * len(some):
+            return decimals
+    return 15
 
 
 def has_digits_after(y: Floats, decimals: int) -> Array:
